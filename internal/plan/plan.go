@@ -1,0 +1,114 @@
+// Package plan reads every plan format into one model, and writes progress back in the plan's own convention.
+package plan
+
+// Plan is a plan as pawl runs it. It survives a round trip through JSON, and Render works on the copy.
+type Plan struct {
+	Format string `json:"format"`
+	Title  string `json:"title"`
+	// Name is the feature name that the plan suggests, safe in a git ref and a path.
+	Name   string `json:"name"`
+	Ticket string `json:"ticket,omitempty"`
+	// Paths are the absolute files or folders that the plan was loaded from.
+	Paths    []string `json:"paths"`
+	Overview string   `json:"overview,omitempty"`
+	Phases   []Phase  `json:"phases"`
+	// Tasks are in running order: by phase, then stage, then priority.
+	Tasks []Task `json:"tasks"`
+	// Checks are the plan's commands for every task.
+	Checks []string `json:"checks,omitempty"`
+	// Context names files whose text goes in every prompt; Pointers, files and folders that are only pointed out.
+	Context  []string `json:"context,omitempty"`
+	Pointers []string `json:"pointers,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Rows says that tasks are single lines, too small to leave a test suite green.
+	Rows    bool     `json:"rows,omitempty"`
+	Implies Defaults `json:"implies"`
+	// Sources are the files that hold the tasks, byte for byte.
+	Sources []File `json:"sources"`
+	// Tracker is the program that owns the tasks' state when Sources are only its export.
+	Tracker string `json:"tracker,omitempty"`
+}
+
+// Defaults are the settings that a format implies. Any setting of the user's wins.
+type Defaults struct {
+	Gate   string   `json:"gate,omitempty"`
+	Lead   bool     `json:"lead,omitempty"`
+	Review []string `json:"review,omitempty"`
+	Teams  int      `json:"teams,omitempty"`
+}
+
+// Phase is a group of tasks that waits for the group before it. Every phase has a task.
+type Phase struct {
+	Name string `json:"name"`
+	// Review names the reviewers that the plan asks for at this phase's end.
+	Review []string `json:"review,omitempty"`
+	// Manual is what a person should verify at this phase's gate.
+	Manual []string `json:"manual,omitempty"`
+}
+
+// Task is one unit of work, and one commit.
+type Task struct {
+	ID string `json:"id"`
+	// OwnID says that the plan spells the id out, so that it does not come from the task's position.
+	OwnID bool   `json:"own_id,omitempty"`
+	Title string `json:"title"`
+	// Phase indexes Plan.Phases.
+	Phase int `json:"phase"`
+	// Stage orders a phase: a task waits for all lower stages, and may run beside the tasks of its own.
+	Stage int `json:"stage"`
+	// Priority orders the tasks of a stage, lowest first.
+	Priority int `json:"priority,omitempty"`
+	// DependsOn holds only the dependencies that the plan names. None is in a later phase or stage.
+	DependsOn []string `json:"depends_on,omitempty"`
+
+	Done    bool `json:"done,omitempty"`
+	Blocked bool `json:"blocked,omitempty"`
+	Skipped bool `json:"skipped,omitempty"`
+
+	// Body is the task's text for the prompt, steps included.
+	Body     string      `json:"body,omitempty"`
+	Criteria []Criterion `json:"criteria,omitempty"`
+	// Files are the paths and globs that the task names, relative to the repository: its reservation.
+	Files []string `json:"files,omitempty"`
+	// Checks are the task's own commands.
+	Checks  []string `json:"checks,omitempty"`
+	Concern string   `json:"concern,omitempty"`
+	// Guidance is what the format, the concern or the role adds to the prompt.
+	Guidance string `json:"guidance,omitempty"`
+	// Pointers are files to point out for this task alone.
+	Pointers  []string `json:"pointers,omitempty"`
+	TestFirst bool     `json:"test_first,omitempty"`
+	// Notes are what earlier workers left in the plan.
+	Notes string `json:"notes,omitempty"`
+
+	Source string `json:"source"`
+	Line   int    `json:"line,omitempty"`
+}
+
+// Criterion is something that must hold when its task is done.
+type Criterion struct {
+	Text string `json:"text"`
+	Done bool   `json:"done,omitempty"`
+	// Manual criteria need a person; pawl never ticks them on its own.
+	Manual bool `json:"manual,omitempty"`
+	// Browser marks a manual criterion that a check covering the task's files settles after all.
+	Browser bool `json:"browser,omitempty"`
+	// Command is the check that verifies the criterion, if the plan gives one.
+	Command string `json:"command,omitempty"`
+}
+
+// File is a file's whole content, under its absolute path.
+type File struct {
+	Path string `json:"path"`
+	Data []byte `json:"data"`
+}
+
+// Options narrow how a plan is read.
+type Options struct {
+	// Root is the repository, or the working directory outside one. Named files are relative to it.
+	Root   string
+	Format string
+	Epic   string
+	// Env is the environment in which a tracker's program is found and run. Nil means that none is used.
+	Env []string
+}

@@ -1,0 +1,93 @@
+package plan
+
+import "time"
+
+// State is where a task stands, as far as its plan should show.
+type State string
+
+// The states that progress can record.
+const (
+	Pending State = "pending"
+	Running State = "running"
+	Done    State = "done"
+	Blocked State = "blocked"
+)
+
+// Progress is everything that pawl has to say about a plan. Rendering is a function of the plan's text and this, so
+// it can be repeated on any version of the text, one that already shows some of it included.
+type Progress struct {
+	Feature string
+	// Tasks holds the tasks that pawl has touched. The others' bytes are left alone.
+	Tasks []Mark
+	// Stops are the times that a run ended blocked, oldest first.
+	Stops []Stop
+}
+
+// Mark is one task's progress. Its state is exact: any but Done takes a tick away, and any but Blocked a blocked mark.
+type Mark struct {
+	ID    string
+	State State
+	// At is when the task reached its state.
+	At time.Time
+	// Note says what was done, or why the task is blocked and what a person should look at.
+	Note string
+	// Commit is empty in the task's own commit, which cannot hold its hash.
+	Commit string
+	Files  []string
+	// Checks are the commands that passed.
+	Checks []string
+	// Unmet lists the texts of criteria that stay open though the task is done, such as those of a dropped check.
+	Unmet []string
+	// Covered says that a check scoped to the task's files passed, which settles its Browser criteria.
+	Covered bool
+	// Confirmed says that a person has ticked the manual criteria.
+	Confirmed  bool
+	Iterations []Iteration
+}
+
+// Iteration is one launch of an agent on a task.
+type Iteration struct {
+	Number  int
+	Started time.Time
+	// Ended is zero while the agent runs.
+	Ended time.Time
+	// Outcome is the agent's: done, noop, handoff, question, blocked, crash and so on.
+	Outcome string
+	Note    string
+	Focus   string
+	// Failure says why the iteration was a failed attempt.
+	Failure   string
+	Criteria  []CriterionNote
+	Learnings []string
+	// Handoff is set when the next iteration continues this one.
+	Handoff *Handoff
+}
+
+// CriterionNote is an agent's word on one criterion, which it names by its text.
+type CriterionNote struct {
+	Text  string `json:"text"`
+	Done  bool   `json:"done"`
+	Notes string `json:"notes,omitempty"`
+}
+
+// Handoff is what a continuation reads in place of walking the plan again.
+type Handoff struct {
+	Task       string   `json:"task"`
+	Files      []string `json:"files,omitempty"`
+	Done       string   `json:"done,omitempty"`
+	Remaining  string   `json:"remaining,omitempty"`
+	Decisions  []string `json:"decisions,omitempty"`
+	DeadEnds   []string `json:"dead_ends,omitempty"`
+	LastCommit string   `json:"last_commit,omitempty"`
+	DiffStat   string   `json:"diff_stat,omitempty"`
+}
+
+// Stop is the state of a run at the moment that it ended blocked.
+type Stop struct {
+	At        time.Time `json:"at"`
+	Done      int       `json:"done"`
+	Total     int       `json:"total"`
+	Blockers  []string  `json:"blockers,omitempty"`
+	Next      string    `json:"next,omitempty"`
+	Decisions []string  `json:"decisions,omitempty"`
+}
