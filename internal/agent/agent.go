@@ -1,0 +1,157 @@
+// Package agent runs a coding agent as a job and says how the run ended. Each CLI is one file: arguments in, events
+// and a verdict out. Everything that Run concludes comes from the job's folder, so a restarted service concludes
+// the same.
+package agent
+
+import "time"
+
+// Access is what an agent may do in its worktree.
+type Access string
+
+// The access levels.
+const (
+	Full     Access = "full" // shell, network and caches, and never a prompt
+	Edit     Access = "edit" // read and edit files only
+	ReadOnly Access = "read" // no writes
+)
+
+// Choice names an agent and how to call it.
+type Choice struct {
+	Name    string   `json:"name"`              // claude, codex, gemini or command
+	Command string   `json:"command,omitempty"` // the shell command of the command agent
+	Model   string   `json:"model,omitempty"`
+	Args    []string `json:"args,omitempty"` // more flags for the CLI
+}
+
+// Price is in USD per million tokens.
+type Price struct {
+	Input       float64 `json:"input"        yaml:"input"`
+	CachedInput float64 `json:"cached_input" yaml:"cached_input"`
+	Output      float64 `json:"output"       yaml:"output"`
+}
+
+// PromptFile is the prompt's name in a job's folder.
+const PromptFile = "prompt.md"
+
+// Launch is one run of an agent.
+type Launch struct {
+	Choice Choice
+	Access Access
+	// Dir is the job's folder. The prompt is already there, as PromptFile.
+	Dir          string
+	Cwd          string
+	Env, Secrets []string
+	// MaxTurns caps the model's replies. 0 is no cap.
+	MaxTurns int
+	// BudgetUSD is what is left to spend. 0 is no cap.
+	BudgetUSD float64
+	// Idle bounds silence, Total the whole run, and AfterResult the process's life after its result. 0 is no limit.
+	Idle, Total, AfterResult time.Duration
+	// HostCap is how many agents may live on this host at once. 0 is no cap.
+	HostCap int
+	// Prices extends the built-in table, by model name or prefix.
+	Prices map[string]Price
+	// Observe, if set, gets readable events as they come, from the start of the run on every call.
+	Observe func(Event)
+}
+
+// Kind is how a run ended.
+type Kind string
+
+// The first five kinds are also the statuses that an agent may report.
+const (
+	Done     Kind = "done"
+	Noop     Kind = "noop"
+	Handoff  Kind = "handoff"
+	Question Kind = "question"
+	Blocked  Kind = "blocked"
+	Crash    Kind = "crash"
+	Lost     Kind = "lost"    // the supervisor died, or nobody watched the job
+	Stopped  Kind = "stopped" // stopped from outside this package
+	Limit    Kind = "limit"   // a rate or usage limit
+	Overload Kind = "overload"
+	Login    Kind = "login"
+	Billing  Kind = "billing"
+	Budget   Kind = "budget"
+	Disk     Kind = "disk"
+)
+
+// Report is an agent's own account of its run.
+type Report struct {
+	Status    string          `json:"status"`
+	Note      string          `json:"note,omitempty"`
+	Focus     string          `json:"focus,omitempty"`
+	Remaining string          `json:"remaining,omitempty"`
+	Decisions []string        `json:"decisions,omitempty"`
+	DeadEnds  []string        `json:"dead_ends,omitempty"`
+	Learnings []string        `json:"learnings,omitempty"`
+	CostUSD   *float64        `json:"cost_usd,omitempty"`
+	ExpectRed bool            `json:"expect_red,omitempty"`
+	Relay     bool            `json:"relay,omitempty"`
+	Criteria  []CriterionNote `json:"criteria,omitempty"`
+	Findings  []Finding       `json:"findings,omitempty"`
+}
+
+// CriterionNote is what an agent says of one acceptance criterion.
+type CriterionNote struct {
+	Text  string `json:"text"`
+	Done  bool   `json:"done"`
+	Notes string `json:"notes,omitempty"`
+}
+
+// Finding is a fault that a reviewer found.
+type Finding struct {
+	Severity string `json:"severity"` // high, medium or low
+	Text     string `json:"text"`
+}
+
+// Usage is what one run consumed.
+type Usage struct {
+	Model        string  `json:"model,omitempty"`
+	InputTokens  int64   `json:"input_tokens,omitempty"`  // not read from the cache
+	CachedTokens int64   `json:"cached_tokens,omitempty"` // read from the cache
+	OutputTokens int64   `json:"output_tokens,omitempty"`
+	CostUSD      float64 `json:"cost_usd"`
+	Known        bool    `json:"known"`               // false: CostUSD says nothing
+	Estimated    bool    `json:"estimated,omitempty"` // priced by pawl from tokens
+	Notional     bool    `json:"notional,omitempty"`  // on a subscription, so not billed
+}
+
+// Outcome is the result of a run. Every string and list in it is bounded.
+type Outcome struct {
+	Kind   Kind   `json:"kind"`
+	Report Report `json:"report"`
+	// Detail says why in one line: the exit code, the turn cap, the API's message.
+	Detail string `json:"detail,omitempty"`
+	// Denied names the tools that were denied.
+	Denied []string `json:"denied,omitempty"`
+	// Trail is an account of what the agent did, for a successor.
+	Trail string `json:"trail,omitempty"`
+	// ResetAt is when a Limit ends. It is zero when unknown.
+	ResetAt time.Time     `json:"reset_at,omitzero"`
+	Usage   Usage         `json:"usage"`
+	Started time.Time     `json:"started,omitzero"`
+	Ended   time.Time     `json:"ended,omitzero"`
+	Elapsed time.Duration `json:"elapsed"`
+}
+
+// Event is one readable step of a run.
+type Event struct {
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+// The kinds of Event.
+const (
+	EventText   = "text"   // what the agent said
+	EventTool   = "tool"   // a tool call
+	EventResult = "result" // what a tool returned
+	EventNotice = "notice" // what the CLI itself reports
+)
+
+// Route is how an agent's runs are paid for.
+type Route struct {
+	Description  string `json:"description"`
+	Subscription bool   `json:"subscription"`
+	LoggedIn     bool   `json:"logged_in"`
+}
