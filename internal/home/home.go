@@ -1,0 +1,111 @@
+// Package home finds, stamps and lays out PAWL_HOME, the folder that holds all of pawl's state.
+package home
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// Format is the version of the layout that this binary reads and writes.
+const Format = 1
+
+// Home is an opened PAWL_HOME.
+type Home struct {
+	// Dir is absolute.
+	Dir string
+}
+
+// Open creates or opens the home that env names: PAWL_HOME, else pawl in the user's state directory.
+// It makes the folder private and refuses one written by a newer pawl. Concurrent calls are safe.
+func Open(env []string) (Home, error) {
+	dir, err := locate(env)
+	if err != nil {
+		return Home{}, err
+	}
+	if err := makePrivate(dir); err != nil {
+		return Home{}, fmt.Errorf("cannot keep pawl's state in %s: %w; set PAWL_HOME to a folder that you own", dir, err)
+	}
+	h := Home{Dir: dir}
+	if err := h.checkFormat(); err != nil {
+		return Home{}, err
+	}
+	return h, nil
+}
+
+// Repos is the folder that holds each repository's features and worktrees.
+func (h Home) Repos() string { return filepath.Join(h.Dir, "repos") }
+
+// Jobs is the registry of live jobs.
+func (h Home) Jobs() string { return filepath.Join(h.Dir, "jobs") }
+
+// Logs is the folder of the service's logs.
+func (h Home) Logs() string { return filepath.Join(h.Dir, "logs") }
+
+// Service is the folder of the service's lock, record and credential.
+func (h Home) Service() string { return filepath.Join(h.Dir, "service") }
+
+// Temporal is the embedded server's data folder.
+func (h Home) Temporal() string { return filepath.Join(h.Dir, "temporal") }
+
+func locate(env []string) (string, error) {
+	if dir := lookup(env, "PAWL_HOME"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	// The XDG specification says to ignore a relative path.
+	if state := lookup(env, "XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "pawl"), nil
+	}
+	if user := lookup(env, "HOME"); user != "" {
+		return filepath.Abs(filepath.Join(user, ".local", "state", "pawl"))
+	}
+	return "", errors.New("neither PAWL_HOME nor HOME is set; set PAWL_HOME to the folder for pawl's state")
+}
+
+// lookup returns the last value, as exec does.
+func lookup(env []string, name string) string {
+	value := ""
+	for _, entry := range env {
+		if rest, ok := strings.CutPrefix(entry, name+"="); ok {
+			value = rest
+		}
+	}
+	return value
+}
+
+func makePrivate(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	info, err := os.Stat(dir)
+	switch {
+	case err != nil:
+		return err
+	case info.Mode()&fs.ModeSticky != 0:
+		return errors.New("it is a folder that users share")
+	case info.Mode().Perm() != 0o700:
+		return os.Chmod(dir, 0o700)
+	}
+	return nil
+}
+
+func (h Home) checkFormat() error {
+	path := filepath.Join(h.Dir, "format")
+	stamp, err := Keep(path, func() string { return strconv.Itoa(Format) })
+	if err != nil {
+		return fmt.Errorf("cannot stamp pawl's state folder: %w; set PAWL_HOME to a folder that you can write", err)
+	}
+	format, err := strconv.Atoi(stamp)
+	if err != nil || format < 1 {
+		return fmt.Errorf("%s holds %.20q, not a format number; set PAWL_HOME to a folder that only pawl uses", path, stamp)
+	}
+	if format > Format {
+		return fmt.Errorf("%s was written by a newer pawl (format %d; this one reads %d): upgrade pawl, "+
+			"or set PAWL_HOME to another folder", h.Dir, format, Format)
+	}
+	return nil
+}
