@@ -1,0 +1,187 @@
+// Package prompt turns what pawl knows into the text that an agent is sent, through templates that a repository can
+// override.
+package prompt
+
+import "github.com/pawl/pawl/internal/plan"
+
+// Shared is what every role is told about the feature.
+type Shared struct {
+	Feature   string
+	Branch    string
+	PlanTitle string
+	// PlanPath is optional. It says where the rest of an overview that had to be cut can be read.
+	PlanPath string
+	Overview string
+	// Instructions are AGENTS.md or CLAUDE.md; Context, the plan's context files.
+	Instructions []Document
+	Context      []Document
+	// Pointers are files and folders that are only pointed out.
+	Pointers []string
+	Research string
+	// Learnings and Notes are oldest first. Notes come from people and the lead: word for word, never cut.
+	Learnings []string
+	Notes     []string
+}
+
+// Implement asks for one iteration on one task.
+type Implement struct {
+	Shared
+	Task  plan.Task
+	Phase string
+	// Iteration counts launches; Attempt, of at most Attempts, counts those that can fail.
+	Iteration int
+	Attempt   int
+	Attempts  int
+	Checks    []string
+	Protected []string
+	// Earlier lists the latest finished tasks, oldest first, as "id title: note".
+	Earlier  []string
+	LastNote string
+	Failure  *Failure
+	// Recovery is what a predecessor had done before it died.
+	Recovery string
+	Handoff  *plan.Handoff
+	// Conflicts are the files that hold conflict markers.
+	Conflicts []string
+	// Held are the tasks whose failing tests this one builds on.
+	Held []string
+	// Edits says that earlier edits are in the worktree.
+	Edits bool
+	// EditOnly says that the agent has no shell.
+	EditOnly bool
+}
+
+// Failure is why the last attempt failed.
+type Failure struct {
+	Summary string
+	// Excerpt is the end of the output, and Log the path of all of it.
+	Excerpt string
+	Log     string
+}
+
+// Research asks for a study of the code before any task starts.
+type Research struct {
+	Shared
+	Tasks []string
+}
+
+// Review asks one reviewer to judge the commits after From, up to To.
+type Review struct {
+	Shared
+	Reviewer string
+	From     string
+	To       string
+	DiffStat string
+	DiffPath string
+	Diff     string
+	Tasks    []plan.Task
+	// Earlier holds the last round's findings.
+	Earlier []string
+}
+
+// Lead puts one matter to the lead.
+type Lead struct {
+	Shared
+	// Trigger is question, failure or gate.
+	Trigger string
+	Task    *plan.Task
+	Matter  string
+	// Memory holds the lead's notes from earlier triggers, oldest first.
+	Memory []string
+}
+
+// Operator puts one message of the user's to the operator.
+type Operator struct {
+	Shared
+	Status  string
+	History []Exchange
+	Message string
+}
+
+// Exchange is an earlier message and the operator's reply to it.
+type Exchange struct {
+	Message string
+	Reply   string
+}
+
+// Library renders prompts. Templates in Repo/.pawl/prompts override the built-in ones, and
+// Repo/.pawl/prompts/reviewers/<name>.md defines a reviewer.
+type Library struct {
+	Repo string
+	// Spill is an optional folder. It receives the whole of any text that had to be cut and has no file of its own.
+	Spill string
+}
+
+// Implement renders an implementer's prompt.
+func (l Library) Implement(in Implement) (string, error) {
+	c := l.cutter()
+	if in.PlanPath == "" {
+		in.PlanPath = in.Task.Source
+	}
+	in.Shared = c.shared(in.Shared)
+	in.Task = c.task(in.Task, largePart)
+	in.Phase = c.text(in.Phase, linePart, "")
+	in.Checks = c.first(in.Checks, mediumPart, "")
+	in.Protected = c.first(in.Protected, smallPart, "")
+	in.Earlier = c.latest(in.Earlier, mediumPart)
+	in.LastNote = c.text(in.LastNote, mediumPart, "")
+	in.Failure = c.failure(in.Failure)
+	in.Recovery = c.text(in.Recovery, mediumPart, "")
+	in.Handoff = c.handoff(in.Handoff)
+	in.Conflicts = c.first(in.Conflicts, smallPart, "")
+	in.Held = c.first(in.Held, smallPart, "")
+	return render(l, "implement.md", in, in.Notes)
+}
+
+// Research renders the researcher's prompt.
+func (l Library) Research(in Research) (string, error) {
+	c := l.cutter()
+	in.Shared = c.shared(in.Shared)
+	in.Tasks = c.first(in.Tasks, largePart, in.PlanPath)
+	return render(l, "research.md", in, in.Notes)
+}
+
+// reviewPage is a Review with the text that defines its reviewer.
+type reviewPage struct {
+	Review
+	Brief string
+	// MoreTasks counts the tasks left out of Tasks.
+	MoreTasks int
+}
+
+// Review renders a reviewer's prompt.
+func (l Library) Review(in Review) (string, error) {
+	brief, err := l.reviewer(in.Reviewer)
+	if err != nil {
+		return "", err
+	}
+	c := l.cutter()
+	in.Shared = c.shared(in.Shared)
+	in.DiffStat = c.text(in.DiffStat, mediumPart, in.DiffPath)
+	in.Diff = c.text(in.Diff, diffPart, in.DiffPath)
+	in.Earlier = c.first(in.Earlier, mediumPart, "")
+	total := len(in.Tasks)
+	in.Tasks = c.tasks(in.Tasks)
+	return render(l, "review.md", reviewPage{in, brief, total - len(in.Tasks)}, in.Notes)
+}
+
+// Lead renders the lead's prompt.
+func (l Library) Lead(in Lead) (string, error) {
+	c := l.cutter()
+	in.Shared = c.shared(in.Shared)
+	if in.Task != nil {
+		in.Task = new(c.task(*in.Task, largePart))
+	}
+	in.Matter = c.text(in.Matter, largePart, "")
+	in.Memory = c.latest(in.Memory, mediumPart)
+	return render(l, "lead.md", in, in.Notes)
+}
+
+// Operator renders the operator's prompt. The message is a person's, so it is never cut.
+func (l Library) Operator(in Operator) (string, error) {
+	c := l.cutter()
+	in.Shared = c.shared(in.Shared)
+	in.Status = c.text(in.Status, largePart, "")
+	in.History = c.history(in.History)
+	return render(l, "operator.md", in, append([]string{in.Message}, in.Notes...))
+}
