@@ -1,0 +1,189 @@
+package feature
+
+import (
+	"time"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/plan"
+)
+
+// Kind says what a journal entry records, and so which of its fields are set.
+type Kind string
+
+// Entries about an agent in any role. Task is the task's id for an implementer, and else names the role or reviewer.
+const (
+	// Launched has Role, Agent, Team, Phase, Iteration and Job; Files are those with conflict markers.
+	Launched Kind = "launched"
+	// Returned has the same and Outcome; Handoff where a continuation follows; Commit where a reviewer saw one.
+	Returned Kind = "returned"
+)
+
+// Entries about a task.
+const (
+	// Committed has the Commit to be checked, its Files, and Flags such as deleted tests.
+	Committed Kind = "committed"
+	// Checked has Commit and Checks. Without a Task it is of the branch, and Text says why: one of the Occasions.
+	Checked Kind = "checked"
+	// Failed has the Iteration, Text for why it was a failed attempt, and Excerpt and Job for the output and its file.
+	Failed Kind = "failed"
+	// Landed has the Commit on the branch, and Noop.
+	Landed Kind = "landed"
+	// Blocked has Text for why.
+	Blocked Kind = "blocked"
+	// Skipped is a person's decision to go on without the task.
+	Skipped Kind = "skipped"
+	// Reopened takes back Landed, Blocked, Skipped, and a tick in the plan.
+	Reopened Kind = "reopened"
+	// Confirmed says that a person has verified the manual criteria.
+	Confirmed Kind = "confirmed"
+	// Rework makes a task that is not in the plan, from Title, Text and Phase. Role is its cause: one of the
+	// Occasions, "review" or "rejection".
+	Rework Kind = "rework"
+)
+
+// Entries about the feature.
+const (
+	// Noted has Text for every later prompt, or for those of Task.
+	Noted Kind = "noted"
+	// Asked has a message to the operator in Text, and its reply in Excerpt.
+	Asked Kind = "asked"
+	// Detected has the checks that --check auto has found so far, in Set.
+	Detected Kind = "detected"
+	// Closed says that Phase, or with no Phase the feature, got through its checks, reviews and gate at Commit.
+	Closed Kind = "closed"
+	// Stopped has Stop.
+	Stopped Kind = "stopped"
+	// Merged says that the branch, at Commit, has reached its base branch.
+	Merged Kind = "merged"
+	// Restarted is --fresh: all before it counts only as spend.
+	Restarted Kind = "restarted"
+)
+
+// The Occasions on which the branch as a whole is checked.
+const (
+	OnBase    = "base"
+	OnLanding = "landing"
+	OnPhase   = "phase"
+	OnFinal   = "final"
+	OnUndo    = "undo"
+	OnMerge   = "merge"
+)
+
+// The roles of agents.
+const (
+	Implement = "implement"
+	Research  = "research"
+	Review    = "review"
+	Lead      = "lead"
+	Operator  = "operator"
+)
+
+// Entry is one line of the journal.
+type Entry struct {
+	// ID is the same however often the entry's author is retried.
+	ID        string    `json:"id"`
+	Kind      Kind      `json:"kind"`
+	Time      time.Time `json:"time,omitzero"`
+	Task      string    `json:"task,omitempty"`
+	Iteration int       `json:"iteration,omitempty"`
+	Phase     string    `json:"phase,omitempty"`
+	Role      string    `json:"role,omitempty"`
+	Agent     string    `json:"agent,omitempty"`
+	Team      int       `json:"team,omitempty"`
+	Job       string    `json:"job,omitempty"`
+
+	Title   string   `json:"title,omitempty"`
+	Text    string   `json:"text,omitempty"`
+	Excerpt string   `json:"excerpt,omitempty"`
+	Commit  string   `json:"commit,omitempty"`
+	Noop    bool     `json:"noop,omitempty"`
+	Files   []string `json:"files,omitempty"`
+	Flags   []string `json:"flags,omitempty"`
+
+	Outcome *agent.Outcome `json:"outcome,omitempty"`
+	Handoff *plan.Handoff  `json:"handoff,omitempty"`
+	Checks  []check.Result `json:"checks,omitempty"`
+	Set     *check.Set     `json:"set,omitempty"`
+	Stop    *plan.Stop     `json:"stop,omitempty"`
+}
+
+// Entries are journal entries, oldest first. They are shared, and must not be changed.
+type Entries []*Entry
+
+// Last returns the latest entry of any of these kinds, or nil.
+func (entries Entries) Last(kinds ...Kind) *Entry {
+	for i := len(entries) - 1; i >= 0; i-- {
+		for _, kind := range kinds {
+			if entries[i].Kind == kind {
+				return entries[i]
+			}
+		}
+	}
+	return nil
+}
+
+// Only returns the entries of one kind.
+func (entries Entries) Only(kind Kind) Entries {
+	var kept Entries
+	for _, entry := range entries {
+		if entry.Kind == kind {
+			kept = append(kept, entry)
+		}
+	}
+	return kept
+}
+
+// Standing returns the kind of the entry that says where a task stands, or "" if nothing has been decided of it.
+func (entries Entries) Standing() Kind {
+	if entry := entries.Last(Landed, Blocked, Skipped, Reopened); entry != nil {
+		return entry.Kind
+	}
+	return ""
+}
+
+// Note returns the note of the latest agent that left one.
+func (entries Entries) Note() string {
+	for i := len(entries) - 1; i >= 0; i-- {
+		if outcome := entries[i].Outcome; outcome != nil && outcome.Report.Note != "" {
+			return outcome.Report.Note
+		}
+	}
+	return ""
+}
+
+// Spend is what a feature's agents have cost, over all its runs.
+type Spend struct {
+	// Runs counts the launches that have ended. Of two figures for one feature, the one with more is the later.
+	Runs int     `json:"runs"`
+	USD  float64 `json:"usd"`
+	// NotionalUSD is the part of USD that a subscription covers.
+	NotionalUSD float64 `json:"notional_usd,omitempty"`
+	Estimated   bool    `json:"estimated,omitempty"`
+	// Unknown counts the launches whose cost is not known.
+	Unknown int `json:"unknown,omitempty"`
+}
+
+// Add counts one launch.
+func (s *Spend) Add(usage agent.Usage) {
+	s.Runs++
+	s.USD += usage.CostUSD
+	s.Estimated = s.Estimated || usage.Estimated
+	if usage.Notional {
+		s.NotionalUSD += usage.CostUSD
+	}
+	if !usage.Known {
+		s.Unknown++
+	}
+}
+
+// Counted returns the spend that counts against the budget: a subscription's only if the user set one.
+func (s Spend) Counted(budgetGiven bool) float64 {
+	if budgetGiven {
+		return s.USD
+	}
+	return s.USD - s.NotionalUSD
+}
+
+// Reached reports whether spent has reached limit, allowing for sums of decimals that fall just short in binary.
+func Reached(spent, limit float64) bool { return spent >= limit-1e-9 }

@@ -1,0 +1,153 @@
+// Package git runs the git program. It knows repositories, refs and commits, and nothing of features.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/job"
+)
+
+// commandTimeout bounds a command that waits on something it will never get, such as a signing prompt.
+const commandTimeout = 15 * time.Minute
+
+// Durable are the options of every git command that writes: by default git syncs neither objects nor refs, and
+// may leave a collector running behind it.
+var Durable = []string{"-c", "core.fsync=committed,reference", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
+
+// quiet keeps out all that could outlive a command. Hooks run only where a caller starts git as a job.
+var quiet = []string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false",
+	"-c", "log.showSignature=false", "-c", "rerere.enabled=false", "-c", "submodule.recurse=false"}
+
+// Repo is a directory in which to run git.
+type Repo struct {
+	Dir string
+	// Env is the user's environment.
+	Env []string
+	// Lock is inherited by every command, so that a git that outlives the service still holds it.
+	Lock *os.File
+}
+
+// Error is a git command that failed.
+type Error struct {
+	Args   []string
+	Code   int
+	Stderr string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("git %s: %s (exit %d)", strings.Join(e.Args[:min(len(e.Args), 6)], " "), e.Stderr, e.Code)
+}
+
+// Refused reports whether git ran to its end and said no, as opposed to being killed or not starting.
+func Refused(err error) bool {
+	var failed *Error
+	return errors.As(err, &failed) && failed.Code > 0
+}
+
+// In returns the repository as seen from another of its worktrees.
+func (r Repo) In(dir string) Repo {
+	r.Dir = dir
+	return r
+}
+
+// With returns the repository with more variables set.
+func (r Repo) With(variables ...string) Repo {
+	r.Env = slices.Concat(r.Env, variables)
+	return r
+}
+
+// Run returns a command's output, less its last line end.
+func (r Repo) Run(ctx context.Context, args ...string) (string, error) {
+	return r.Feed(ctx, "", args...)
+}
+
+// Do runs a command for its effect.
+func (r Repo) Do(ctx context.Context, args ...string) error {
+	_, err := r.Feed(ctx, "", args...)
+	return err
+}
+
+// Feed is Run with text on stdin.
+func (r Repo) Feed(ctx context.Context, stdin string, args ...string) (string, error) {
+	for {
+		var out bytes.Buffer
+		err := r.stream(ctx, stdin, &out, args)
+		if err == nil || !outwaitLock(err) {
+			return strings.TrimSuffix(out.String(), "\n"), err
+		}
+	}
+}
+
+// Stream copies a command's output to w, for output of any size.
+func (r Repo) Stream(ctx context.Context, w io.Writer, args ...string) error {
+	return r.stream(ctx, "", w, args)
+}
+
+// Paths returns the NUL-separated fields of a command's output.
+func (r Repo) Paths(ctx context.Context, args ...string) ([]string, error) {
+	out, err := r.Run(ctx, args...)
+	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
+}
+
+func (r Repo) stream(ctx context.Context, stdin string, stdout io.Writer, args []string) error {
+	program, err := job.LookPath("git", r.Env)
+	if err != nil {
+		return fmt.Errorf("git is needed and is not on PATH: %w", err)
+	}
+	// A git that is killed leaves locks behind, so it finishes even when its caller has gone.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commandTimeout)
+	defer cancel()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, program, slices.Concat(Durable, quiet, args)...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.Dir, stdout, &stderr, 5*time.Second
+	cmd.Env = slices.Concat(r.Env, []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
+		"GIT_LITERAL_PATHSPECS=1", "GIT_EDITOR=true"})
+	if stdin != "" {
+		cmd.Stdin = strings.NewReader(stdin)
+	}
+	if r.Lock != nil {
+		cmd.ExtraFiles = []*os.File{r.Lock}
+	}
+	err = cmd.Run()
+	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
+		return &Error{Args: args, Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+	}
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return fmt.Errorf("git %s in %s: %w", args[0], r.Dir, err)
+	}
+	return nil
+}
+
+// refLock matches the locks on pawl's own refs, and the one that deleting any ref takes.
+var refLock = regexp.MustCompile(`Unable to create '(.*(?:/refs/(?:heads/)?pawl[-/].*|/packed-refs)\.lock)': File exists`)
+
+// staleAfter is far longer than any live git holds a ref's lock.
+const staleAfter = 5 * time.Second
+
+// outwaitLock reports whether err was about a ref's lock that has now gone. A killed git's lock is removed.
+func outwaitLock(err error) bool {
+	match := refLock.FindStringSubmatch(err.Error())
+	if match == nil {
+		return false
+	}
+	for {
+		info, err := os.Stat(match[1])
+		if err != nil {
+			return errors.Is(err, os.ErrNotExist)
+		}
+		if time.Since(info.ModTime()).Abs() > staleAfter {
+			return os.Remove(match[1]) == nil
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}

@@ -1,0 +1,112 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// ErrNoRepository says that a directory is in no git repository.
+var ErrNoRepository = errors.New("not in a git repository")
+
+// Location says where a repository is.
+type Location struct {
+	// Root is the top of the checkout.
+	Root string
+	// Common is the git directory that all worktrees of the repository share.
+	Common string
+}
+
+// Locate finds the repository that holds r.Dir.
+func (r Repo) Locate(ctx context.Context) (Location, error) {
+	out, err := r.Run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
+	if Refused(err) && strings.Contains(err.Error(), "not a git repository") {
+		return Location{}, fmt.Errorf("%s is %w; run `git init` there first", r.Dir, ErrNoRepository)
+	}
+	if err != nil {
+		return Location{}, err
+	}
+	root, common, _ := strings.Cut(out, "\n")
+	common, err = filepath.EvalSymlinks(common)
+	return Location{Root: root, Common: common}, err
+}
+
+// Resolve returns the commit that rev names, or "" if it names none.
+func (r Repo) Resolve(ctx context.Context, rev string) (string, error) {
+	out, err := r.Run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", rev+"^{commit}")
+	if no(err) {
+		return "", nil
+	}
+	return out, err
+}
+
+// Branch returns the branch that is checked out, born or not, or "" when HEAD is detached.
+func (r Repo) Branch(ctx context.Context) (string, error) {
+	out, err := r.Run(ctx, "symbolic-ref", "--quiet", "HEAD")
+	if no(err) {
+		return "", nil
+	}
+	return strings.TrimPrefix(out, "refs/heads/"), err
+}
+
+// Contains reports whether ancestor is tip or comes before it.
+func (r Repo) Contains(ctx context.Context, tip, ancestor string) (bool, error) {
+	err := r.Do(ctx, "merge-base", "--is-ancestor", ancestor, tip)
+	if no(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Refs returns what each ref under prefix points at, by the rest of its name.
+func (r Repo) Refs(ctx context.Context, prefix string) (map[string]string, error) {
+	out, err := r.Run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", prefix)
+	refs := map[string]string{}
+	for line := range strings.Lines(out) {
+		commit, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		refs[strings.TrimPrefix(name, prefix)] = commit
+	}
+	return refs, err
+}
+
+// CheckedOut returns the worktree that has the branch checked out, or "".
+func (r Repo) CheckedOut(ctx context.Context, branch string) (string, error) {
+	out, err := r.Run(ctx, "worktree", "list", "--porcelain")
+	for record := range strings.SplitSeq(out, "\n\n") {
+		record += "\n"
+		if strings.Contains(record, "\nbranch refs/heads/"+branch+"\n") && !strings.Contains(record, "\nprunable") {
+			first, _, _ := strings.Cut(record, "\n")
+			return strings.TrimPrefix(first, "worktree "), err
+		}
+	}
+	return "", err
+}
+
+// Ignored reports whether git ignores a path.
+func (r Repo) Ignored(ctx context.Context, path string) (bool, error) {
+	// check-ignore refuses the literal pathspec mode that every other command runs in.
+	err := r.Do(ctx, "--no-literal-pathspecs", "check-ignore", "--quiet", "--", "./"+path)
+	if no(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Identity returns the variables that commits need where the user has told git no name or address.
+func (r Repo) Identity(ctx context.Context) []string {
+	var variables []string
+	for _, who := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
+		if r.Do(ctx, "var", who+"_IDENT") != nil {
+			variables = append(variables, who+"_NAME=pawl", who+"_EMAIL=pawl@localhost")
+		}
+	}
+	return variables
+}
+
+// no reports whether a command answered its question with no.
+func no(err error) bool {
+	var failed *Error
+	return errors.As(err, &failed) && failed.Code == 1
+}

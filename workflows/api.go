@@ -1,0 +1,135 @@
+// Package workflows holds pawl's Temporal workflows, and the types with which any client starts, steers and queries
+// a feature.
+package workflows
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/feature"
+)
+
+// TaskQueue takes features in. Each then moves to its host's queue.
+const TaskQueue = "pawl"
+
+// HostQueue returns the task queue of the host with this id.
+func HostQueue(host string) string { return TaskQueue + "-" + host }
+
+// The workflow types that a client starts.
+const (
+	FeatureType  = "Feature"
+	OperatorType = "Operator"
+	MergeType    = "Merge"
+)
+
+// StatusQuery returns a feature's Status.
+const StatusQuery = "status"
+
+// The search attributes of a feature, all keywords.
+const (
+	RepositoryAttribute = "PawlRepository"
+	FeatureAttribute    = "PawlFeature"
+	StateAttribute      = "PawlState"
+	PhaseAttribute      = "PawlPhase"
+)
+
+// SearchAttributes must be registered in the namespace before a feature may set them.
+var SearchAttributes = []string{RepositoryAttribute, FeatureAttribute, StateAttribute, PhaseAttribute}
+
+// The types of the application errors that a client may want to tell apart.
+const (
+	// RefusedError is a bad plan, setting or input. Nothing was started or spent.
+	RefusedError = "Refused"
+	// DeclinedError is a message that does not fit the feature's state, such as an approval with no gate open.
+	DeclinedError = "Declined"
+)
+
+// Flags are the flags of `pawl run` that stay with a feature. In JSON they have the keys of pawl.yaml.
+type Flags = config.Flags
+
+// Ref names a feature on its host.
+type Ref = feature.Ref
+
+// Spend is what a feature's agents have cost.
+type Spend = feature.Spend
+
+// Input starts a Feature. Repo and Plan are enough.
+type Input struct {
+	// Repo is the absolute path of the repository on the host.
+	Repo string `json:"repo"`
+	// Plan is a path, absolute or relative to Repo, or a ticket id. Plans are more files, which run after it.
+	Plan  string   `json:"plan,omitempty"`
+	Plans []string `json:"plans,omitempty"`
+	Name  string   `json:"name,omitempty"`
+	// Host is the id of the host that has the repository, where several share a cluster.
+	Host string `json:"host,omitempty"`
+	Flags
+
+	From         string `json:"from,omitempty"`
+	Only         string `json:"only,omitempty"`
+	SkipBlockers bool   `json:"skip_blockers,omitempty"`
+	Fresh        bool   `json:"fresh,omitempty"`
+	IncludeDirty bool   `json:"include_dirty,omitempty"`
+	// Paused opens the feature and launches nothing.
+	Paused bool `json:"paused,omitempty"`
+
+	// Parcel is set by the pawl command, which passes flags and its environment by disk to keep secrets out of history.
+	Parcel string `json:"parcel,omitempty"`
+	// Carried is set by Feature itself when it continues as new.
+	Carried json.RawMessage `json:"carried,omitempty"`
+}
+
+// UnmarshalJSON refuses unknown keys, since a mistyped limit must not be ignored.
+func (in *Input) UnmarshalJSON(data []byte) error {
+	type plain Input
+	if err := strictly(data, (*plain)(in)); err != nil {
+		return fmt.Errorf(`%w; a feature's input looks like {"repo": "/abs/path", "plan": "docs/plan.md"}`, err)
+	}
+	return nil
+}
+
+func strictly[T any](data []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
+
+// Result is what a Feature that is done returns.
+type Result struct {
+	Feature string  `json:"feature"`
+	Branch  string  `json:"branch"`
+	Commit  string  `json:"commit"`
+	CostUSD float64 `json:"cost_usd"`
+}
+
+// MergeInput starts a Merge, on the queue of the feature's host.
+type MergeInput struct {
+	Feature Ref  `json:"feature"`
+	Squash  bool `json:"squash,omitempty"`
+}
+
+// MergeResult says where a feature's work went.
+type MergeResult struct {
+	Branch string `json:"branch"`
+	Commit string `json:"commit"`
+	// Commits counts what the base branch gained: none if it had the work already.
+	Commits int `json:"commits"`
+}
+
+// MergeID is the workflow id of a feature's Merge.
+func MergeID(ref Ref) string { return ref.WorkflowID() + "/merge" }
+
+// OperatorInput starts an Operator, on the queue of the feature's host, by signal-with-start with Ask.
+type OperatorInput struct {
+	Feature Ref `json:"feature"`
+	// Queue holds the messages that wait when the Operator continues as new.
+	Queue []Question `json:"queue,omitempty"`
+}
+
+// OperatorID is the workflow id of a feature's Operator.
+func OperatorID(ref Ref) string { return ref.WorkflowID() + "/operator" }
+
+// ReplyID is the id of the event that holds the operator's reply to the Question with this id.
+func ReplyID(question string) string { return "reply/" + question }
