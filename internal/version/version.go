@@ -24,9 +24,10 @@ func String() string {
 
 // Newer reports whether this binary is a later version than the given one.
 // A version that is not semantic, such as "dev", is neither newer nor older than any other.
-func Newer(than string) bool { return later(String(), than) }
+func Newer(than string) bool { return Later(String(), than) }
 
-func later(a, b string) bool {
+// Later reports whether a and b are both semantic versions and a is the later.
+func Later(a, b string) bool {
 	first, errA := semver.StrictNewVersion(strings.TrimPrefix(a, "v"))
 	second, errB := semver.StrictNewVersion(strings.TrimPrefix(b, "v"))
 	return errA == nil && errB == nil && first.GreaterThan(second)

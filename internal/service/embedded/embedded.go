@@ -1,0 +1,35 @@
+// Package embedded is what the service and the embedded server know of each other.
+// Neither imports the other, so only binaries that start the server pay for linking it.
+package embedded
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+)
+
+// Namespace is the embedded server's only namespace.
+const Namespace = "default"
+
+// Options say how to start the server.
+type Options struct {
+	// Dir is the data folder. The server creates and locks it.
+	Dir string
+	// Port is a free loopback port for clients.
+	Port int
+	// Key is the API key that every call must carry.
+	Key string
+	// SearchAttributes are the keyword attributes of a new namespace.
+	SearchAttributes []string
+	// QueuePrefix names the task queues that only this process serves. Their tasks die with it.
+	QueuePrefix string
+	Log         *slog.Logger
+}
+
+// Server is a running server.
+type Server struct {
+	// UI serves the Web UI with the key's authority. It has no port of its own; whoever serves it must guard it.
+	UI http.Handler
+	// Stop shuts the server down, or gives up when ctx ends. Giving up loses nothing: every write is already on disk.
+	Stop func(ctx context.Context)
+}

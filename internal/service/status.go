@@ -1,0 +1,143 @@
+// Package service runs pawl's background process (Temporal, its Web UI and the worker) and lets commands reach it.
+package service
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/pawl/pawl/internal/home"
+)
+
+// Info describes the service. When it is not running, the other fields are empty.
+type Info struct {
+	Running bool `json:"running"`
+	PID     int  `json:"pid"`
+	// Address is Temporal's host and port.
+	Address string `json:"address"`
+	// UI is the Web UI's address, without a login; see UIURL.
+	UI        string `json:"ui"`
+	Namespace string `json:"namespace,omitempty"`
+	// Host is this worker's id in the cluster.
+	Host    string `json:"host,omitempty"`
+	Version string `json:"version,omitempty"`
+	// External is set when the service is a worker for an existing cluster.
+	External bool `json:"external"`
+	// HTTP is the base URL of /metrics and /healthz.
+	HTTP string `json:"http,omitempty"`
+	// Log is the path of the service's log.
+	Log string `json:"log,omitempty"`
+}
+
+// record is what a ready service publishes. It outlives a crash, but not a clean stop.
+type record struct {
+	Info
+	Cluster cluster `json:"cluster"`
+	Binary  binary  `json:"binary"`
+}
+
+// Status describes the service without starting it. One that was just killed is not running.
+func Status(h home.Home) Info {
+	r, _ := running(h)
+	return r.Info
+}
+
+// Health asks the running service whether it can reach Temporal.
+func Health(ctx context.Context, h home.Home) error {
+	r, ok := running(h)
+	if !ok {
+		return errors.New("the service is not running; start it with `pawl service start`")
+	}
+	return get(ctx, h, r.HTTP+"/healthz")
+}
+
+func running(h home.Home) (record, bool) {
+	pid, held := holder(h)
+	if !held {
+		return record{}, false
+	}
+	r, err := load[record](recordPath(h))
+	if err != nil || r.PID != pid {
+		return record{}, false
+	}
+	// A killed process keeps its lock while the kernel tears it down, but it never answers. A busy one is only slow.
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	var answer *refusal
+	if err := get(ctx, h, r.HTTP+"/ping"); err != nil && ctx.Err() == nil && !errors.As(err, &answer) {
+		return record{}, false
+	}
+	return r, true
+}
+
+// refusal is an HTTP answer other than success.
+type refusal struct{ text string }
+
+func (r *refusal) Error() string { return r.text }
+
+// direct uses no proxy and keeps no connection.
+var direct = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+
+func get(ctx context.Context, h home.Home, url string) error {
+	key, err := readKey(h)
+	if err != nil {
+		return &refusal{err.Error()}
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+key)
+	response, err := direct.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		text, _ := io.ReadAll(io.LimitReader(response.Body, 4096)) // a part of the reason will do
+		return &refusal{strings.TrimSpace(string(text))}
+	}
+	return nil
+}
+
+// readKey returns the credential for every port of the service, making it at first use.
+func readKey(h home.Home) (string, error) {
+	path := filepath.Join(h.Service(), "key")
+	key, err := home.Keep(path, func() string { return rand.Text() + rand.Text() })
+	if err != nil {
+		return "", fmt.Errorf("cannot read the service's key: %w", err)
+	}
+	if len(key) < 26 {
+		return "", fmt.Errorf("%s is too short to be a key; delete it and restart the service", path)
+	}
+	return key, nil
+}
+
+func recordPath(h home.Home) string { return filepath.Join(h.Service(), "record.json") }
+
+func load[T record | ports](path string) (T, error) {
+	var value T
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &value)
+	}
+	return value, err
+}
+
+func save[T record | ports](path string, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+}
