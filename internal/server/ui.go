@@ -1,0 +1,58 @@
+package server
+
+import (
+	"io/fs"
+	"net/http"
+	"sync"
+
+	"github.com/labstack/echo/v4"
+	"github.com/temporalio/ui-server/v2/server/config"
+	"github.com/temporalio/ui-server/v2/server/route"
+	"github.com/temporalio/ui-server/v2/ui"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/pawl/pawl/internal/service/embedded"
+)
+
+// newUI returns the Web UI as a handler that calls the frontend with the key. It is built at the first request.
+func newUI(address, key string) http.Handler {
+	build := sync.OnceValues(func() (http.Handler, error) { return uiRoutes(address) })
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		routes, err := build()
+		if err != nil {
+			http.Error(w, "cannot load the Web UI: "+err.Error(), http.StatusInternalServerError)
+			return
+		}
+		// Most routes forward the header; the raw history's forwards the context.
+		r = r.Clone(metadata.AppendToOutgoingContext(r.Context(), "authorization", "Bearer "+key))
+		r.Header.Set("Authorization", "Bearer "+key)
+		routes.ServeHTTP(w, r)
+	})
+}
+
+// uiRoutes mounts ui-server's routes without its server, which would open a port that nothing guards.
+func uiRoutes(address string) (http.Handler, error) {
+	settings, err := config.NewConfigProviderWithRefresh(&config.Config{
+		TemporalGRPCAddress:  address,
+		EnableUI:             true,
+		DefaultNamespace:     embedded.Namespace,
+		DisableNewsFetch:     true, // it would send the cluster's id to the vendor
+		BatchActionsDisabled: true, // they need the system worker
+	})
+	if err != nil {
+		return nil, err
+	}
+	assets, err := ui.Assets()
+	if err != nil {
+		return nil, err
+	}
+	if assets, err = fs.Sub(assets, "local"); err != nil {
+		return nil, err
+	}
+	routes := echo.New()
+	if err := route.SetAPIRoutes(routes, settings, nil); err != nil {
+		return nil, err
+	}
+	route.SetRenderRoute(routes, "/")
+	return routes, route.SetUIRoutes(routes, "", assets, settings)
+}
