@@ -27,6 +27,26 @@ type Plan struct {
 	Sources []File `json:"sources"`
 	// Tracker is the program that owns the tasks' state when Sources are only its export.
 	Tracker string `json:"tracker,omitempty"`
+	// Root is the Options.Root that the plan was read with.
+	Root string `json:"root,omitempty"`
+	// Parts are set when several plans were joined into this one.
+	Parts []Part `json:"parts,omitempty"`
+
+	// rendered holds the side files that the parts before this one have already added to.
+	rendered map[string][]byte
+}
+
+// Part is one of the plans that a joined plan runs in order.
+type Part struct {
+	Format string   `json:"format"`
+	Name   string   `json:"name"`
+	Title  string   `json:"title"`
+	Ticket string   `json:"ticket,omitempty"`
+	Paths  []string `json:"paths"`
+	// Sources, Phases and Tasks count the part's share of the joined plan's, which follows that of the parts before.
+	Sources int `json:"sources"`
+	Phases  int `json:"phases"`
+	Tasks   int `json:"tasks"`
 }
 
 // Defaults are the settings that a format implies. Any setting of the user's wins.
@@ -111,4 +131,25 @@ type Options struct {
 	Epic   string
 	// Env is the environment in which a tracker's program is found and run. Nil means that none is used.
 	Env []string
+}
+
+// Task finds a task by its id.
+func (p *Plan) Task(id string) (*Task, bool) {
+	for i := range p.Tasks {
+		if p.Tasks[i].ID == id {
+			return &p.Tasks[i], true
+		}
+	}
+	return nil, false
+}
+
+// Manual lists the open criteria that need a person.
+func (t Task) Manual() []string {
+	var texts []string
+	for _, c := range t.Criteria {
+		if c.Manual && !c.Done {
+			texts = append(texts, c.Text)
+		}
+	}
+	return texts
 }

@@ -1,0 +1,190 @@
+package plan
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// A bare number is not an id: "10 fixtures committed" is a title.
+var rowNumber = regexp.MustCompile(`^(?:~~)?(\*\*)?(?:(\d+(?:\.\d+)+[a-z]?)[.:)]?|(\d+[a-z]?)[.)])(\*{1,2})?(?:[\s\pZ]+|$)`)
+
+// checklistRow is a task, or the parent of numbered rows.
+type checklistRow struct {
+	taskRow
+	parent int // among the rows, or -1
+	inner  bool
+}
+
+func checklistFormat() format {
+	return format{name: "checklist", sniff: sniffChecklist, read: readChecklist, render: renderChecklist}
+}
+
+func sniffChecklist(in input) int {
+	if len(in.markdown().boxes) > 0 {
+		return anyBoxes
+	}
+	return 0
+}
+
+func cutNumber(text string) (id, rest string) {
+	if bare := strings.TrimLeft(text, "~*"); bare == "" || bare[0] < '0' || bare[0] > '9' {
+		return "", text
+	}
+	m := rowNumber.FindStringSubmatch(text)
+	if m == nil {
+		return "", text
+	}
+	if rest = text[len(m[0]):]; m[4] != "**" {
+		rest = m[1] + rest
+	}
+	return m[2] + m[3], rest
+}
+
+// checklistRows lists the top-level boxes and their numbered children.
+func (d *document) checklistRows() []checklistRow {
+	var rows []checklistRow
+	// holder leads from a line to the row that holds it, plus one.
+	holder := make([]int, len(d.lines))
+	for i, l := range d.lines {
+		if l.parent >= 0 {
+			holder[i] = holder[l.parent]
+		}
+		if l.kind != itemLine || l.box == 0 {
+			continue
+		}
+		r := checklistRow{taskRow: taskRow{line: i}, parent: holder[i] - 1}
+		r.id, r.text = cutNumber(d.sentence(i))
+		if r.parent >= 0 && (!strings.Contains(r.id, ".") ||
+			(rows[r.parent].id == "" && !strings.HasSuffix(r.id, ".1") && !rows[r.parent].inner)) {
+			continue
+		}
+		// Kiro often writes 2.1 below 2 without indenting it.
+		for above := len(rows) - 1; r.id != "" && above > r.parent; above = rows[above].parent {
+			if rows[above].id != "" && strings.HasPrefix(r.id, rows[above].id+".") {
+				r.parent = above
+				break
+			}
+		}
+		if r.id == "" && r.text == "" {
+			continue
+		}
+		if r.parent >= 0 {
+			rows[r.parent].inner = true
+		}
+		rows = append(rows, r)
+		holder[i] = len(rows)
+	}
+	plain := make([]taskRow, len(rows))
+	for i, r := range rows {
+		plain[i] = r.taskRow
+	}
+	d.gather(plain)
+	for i := range rows {
+		rows[i].own = plain[i].own
+	}
+	return rows
+}
+
+// numbersAreIDs is false where a few titles happen to start with a number, or each section counts from 1 again.
+func numbersAreIDs(rows []checklistRow) bool {
+	numbered, ones, nested := 0, 0, false
+	for _, r := range rows {
+		nested = nested || r.inner
+		if r.id != "" {
+			numbered++
+		}
+	}
+	for i, r := range rows {
+		if r.id == "1" && (i == 0 || rows[i-1].id != "1") {
+			ones++
+		}
+	}
+	return ones < 2 && (nested || numbered*2 >= len(rows))
+}
+
+func leavesOf(rows []checklistRow) int {
+	n := 0
+	for _, r := range rows {
+		if !r.inner {
+			n++
+		}
+	}
+	return n
+}
+
+func readChecklist(in input) (*Plan, error) {
+	rows := in.markdown().checklistRows()
+	d, err := newDraft(in, leavesOf(rows))
+	if err != nil {
+		return nil, err
+	}
+	ids := numbersAreIDs(rows)
+	intros, aside := make([]string, len(rows)), make([]bool, len(rows))
+	for i, r := range rows {
+		if !ids && r.id != "" {
+			r.id, r.text = "", d.sentence(r.line)
+		}
+		t := d.rowTask(r.taskRow, r.text)
+		if r.parent >= 0 {
+			t.Skipped = t.Skipped || aside[r.parent]
+		}
+		if r.inner {
+			intros[i], aside[i] = shorten(strings.TrimSpace("Part of: "+t.Title+"\n"+t.Body), 2000), t.Skipped
+			for _, s := range d.rowSteps(r.taskRow) {
+				d.taken[s.line] = false
+			}
+			continue
+		}
+		if r.parent >= 0 {
+			t.Body = strings.TrimRight(intros[r.parent]+"\n\n"+t.Body, "\n")
+		}
+		if heading := d.lines[r.line].heading; len(d.plan.Phases) == 0 || heading != d.phase {
+			d.enter(heading, d.headingName(heading))
+		}
+		d.add(r.line, t, false)
+	}
+	if err := d.followWaves(); err != nil {
+		return nil, err
+	}
+	if strings.EqualFold(filepath.Base(in.path), "tasks.md") {
+		d.plan.Pointers = d.beside("proposal.md", "requirements.md", "design.md", "specs")
+	}
+	d.plan.Rows = true
+	return d.complete(), nil
+}
+
+func renderChecklist(p *Plan, progress Progress) ([]File, error) {
+	e, err := newEditor(p, progress)
+	if err != nil {
+		return nil, err
+	}
+	rows := e.checklistRows()
+	if err := e.expect(leavesOf(rows)); err != nil {
+		return nil, err
+	}
+	// What has become of the tasks below a parent. Going backwards meets them before it.
+	type below struct{ finished, reopened, open bool }
+	states := make([]below, len(rows))
+	task := len(e.marks)
+	for i := len(rows) - 1; i >= 0; i-- {
+		r, s := rows[i], states[i]
+		switch {
+		case !r.inner:
+			task--
+			if m := e.marks[task]; m != nil {
+				s.finished, s.reopened = m.State == Done, e.markRow(r.taskRow, m)
+			}
+			s.open = !e.lines[r.line].ticked
+		case s.reopened:
+			e.tick(r.line, false)
+		case s.finished && !s.open:
+			e.tick(r.line, true)
+		}
+		if r.parent >= 0 {
+			up := &states[r.parent]
+			*up = below{up.finished || s.finished, up.reopened || s.reopened, up.open || s.open}
+		}
+	}
+	return []File{e.file()}, nil
+}

@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// maxFound bounds how many candidates Find reads, newest first.
+const maxFound = 200
+
+var (
+	usualPlaces = []string{
+		"[Pp][Ll][Aa][Nn].md", "[Tt][Aa][Ss][Kk][Ss].md", "[Tt][Oo][Dd][Oo].md", "*[-_.][Pp][Ll][Aa][Nn].md",
+		"[Pp][Ll][Aa][Nn][-_]*.md", ".ralph/*fix_plan.md", "docs/[Pp][Ll][Aa][Nn].md", "docs/tasks.md",
+		"plans/*.md", "plans/*/plan.md", "docs/plans/*.md", "docs/*/plans/*.md", "flow/plans/*.md", "tasks/tasks-*.md",
+		".claude/plans/*.md", ".claude/plans/*/plan.md", "thoughts/plans/*.md", "thoughts/*/plans/*.md",
+		"specs/*/tasks.md", ".kiro/specs/*/tasks.md", "openspec/changes/*/tasks.md",
+		"prd.json", "tasks/prd.json", "ralph/prd.json", ".ralph/prd.json", "scripts/ralph/prd.json",
+		".beads/issues.jsonl", "phases/phase_*", "plan.yaml", "*/plan.yaml", "plans/*/plan.yaml", "features/*/plan.yaml",
+	}
+	ticketPlaces = []string{"thoughts/*/plans/*.md", "thoughts/*/plans/*/*.md", "thoughts/plans/*.md"}
+	ticketID     = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*-\d+$`)
+)
+
+// Found is a plan that lies in a repository.
+type Found struct {
+	Path     string    `json:"path"`
+	Name     string    `json:"name"`
+	Format   string    `json:"format"`
+	Tasks    int       `json:"tasks"`
+	Done     int       `json:"done"`
+	Modified time.Time `json:"modified"`
+}
+
+// Find lists the readable plans in the places where planning tools put them, newest first.
+func Find(root string) []Found {
+	var candidates []Found
+	for _, path := range globUnder(root, usualPlaces) {
+		info, err := os.Stat(path)
+		if err != nil {
+			continue
+		}
+		if filepath.Base(path) == "plan.yaml" {
+			path = filepath.Dir(path)
+		}
+		candidates = append(candidates, Found{Path: path, Modified: info.ModTime()})
+	}
+	// A fresh clone gives all files one time, and then the later name is usually the later plan.
+	slices.SortFunc(candidates, func(a, b Found) int {
+		return cmp.Or(b.Modified.Compare(a.Modified), cmp.Compare(b.Path, a.Path))
+	})
+	var found []Found
+	for _, f := range candidates[:min(len(candidates), maxFound)] {
+		p, err := Load([]string{f.Path}, Options{Root: root})
+		if err != nil {
+			continue
+		}
+		f.Name, f.Format, f.Tasks = p.Name, p.Format, len(p.Tasks)
+		for _, t := range p.Tasks {
+			if t.Done {
+				f.Done++
+			}
+		}
+		found = append(found, f)
+	}
+	return found
+}
+
+func globUnder(root string, patterns []string) []string {
+	var paths []string
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(os.DirFS(root), pattern) // fails only on a malformed pattern
+		for _, name := range names {
+			paths = append(paths, filepath.Join(root, name))
+		}
+	}
+	return distinct(paths)
+}
+
+// Locate turns a path, relative to the working directory, or a ticket id into a plan's absolute path.
+// Of several plans for a ticket it takes the one whose name has the latest date.
+func Locate(root, arg string) (string, error) {
+	_, err := os.Stat(arg)
+	switch {
+	case err == nil:
+		return filepath.Abs(arg)
+	case !ticketID.MatchString(arg):
+		return "", fmt.Errorf("cannot find the plan: %w; give a path or a ticket id, or see `pawl list`", err)
+	}
+	named := regexp.MustCompile(`(?i)(^|[^a-z0-9])` + arg + `([^a-z0-9]|$)`)
+	paths := globUnder(root, ticketPlaces)
+	// A plan that is for the ticket beats one that only mentions it in its name.
+	matches := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return !strings.EqualFold(ticketOf(path, ""), arg)
+	})
+	if len(matches) == 0 {
+		matches = slices.DeleteFunc(paths, func(path string) bool { return !named.MatchString(filepath.Base(path)) })
+	}
+	if len(matches) == 0 {
+		return "", fmt.Errorf("no plan for ticket %s in %s; write one such as thoughts/shared/plans/2026-01-31-%s.md, "+
+			"or give a path", arg, filepath.Join(root, "thoughts"), arg)
+	}
+	return filepath.Abs(slices.MaxFunc(matches, func(a, b string) int {
+		return cmp.Compare(filepath.Base(a), filepath.Base(b))
+	}))
+}

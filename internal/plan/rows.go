@@ -1,0 +1,133 @@
+package plan
+
+import "strings"
+
+// taskRow is a task that is one list item, in the checklist, phx and speckit formats.
+type taskRow struct {
+	line int
+	id   string
+	// text is what follows the id.
+	text string
+	// own are the lines below the title that are not another task's.
+	own []int
+}
+
+// taskStep is a box, or a criterion without one, that belongs to a task.
+type taskStep struct {
+	Criterion
+	line int
+	// automated says that the plan lists it as a criterion that needs no person.
+	automated bool
+}
+
+// gather gives each line below a row to the innermost row that holds it.
+func (d *document) gather(rows []taskRow) {
+	var open []int
+	next := 0
+	for i := 0; i < len(d.lines); i++ {
+		for len(open) > 0 && d.lines[rows[topOf(open)].line].last <= i {
+			open = open[:len(open)-1]
+		}
+		if next < len(rows) && rows[next].line == i {
+			open, next, i = append(open, next), next+1, d.wrapEnd(i)-1
+		} else if len(open) > 0 {
+			rows[topOf(open)].own = append(rows[topOf(open)].own, i)
+		}
+	}
+}
+
+// rowsWithID lists the boxes from whose text cut can take an id.
+func (d *document) rowsWithID(cut func(text string) (id, rest string)) []taskRow {
+	var rows []taskRow
+	for _, i := range d.boxes {
+		if id, _ := cut(d.words(i)); id != "" {
+			_, rest := cut(d.sentence(i))
+			rows = append(rows, taskRow{line: i, id: id, text: rest})
+		}
+	}
+	d.gather(rows)
+	return rows
+}
+
+func (d *document) rowSteps(r taskRow) []taskStep {
+	var steps []taskStep
+	for _, i := range r.own {
+		if l := d.lines[i]; l.box > 0 {
+			text := d.sentence(i)
+			steps = append(steps, taskStep{line: i, Criterion: Criterion{Text: text, Done: l.ticked, Manual: needsPerson(text)}})
+		}
+	}
+	return steps
+}
+
+// details is the text below a row's title.
+func (d *document) details(r taskRow) string {
+	var b strings.Builder
+	for _, i := range r.own {
+		b.WriteString(d.shown(i) + "\n")
+	}
+	return strings.Trim(b.String(), "\n")
+}
+
+// rowTask reads a row whose title, without the format's own tags, is given.
+func (d *draft) rowTask(r taskRow, title string) Task {
+	l := d.lines[r.line]
+	t := Task{ID: r.id, Title: plainTitle(title), Done: l.ticked, Body: d.details(r), Files: filesIn(title)}
+	t.Skipped = !t.Done && (strings.HasSuffix(d.visible[:l.box], "~~[") || setAside(title) || setAside(d.sentence(r.line)))
+	d.take(r.line, d.wrapEnd(r.line))
+	for _, i := range r.own {
+		d.taken[i] = true
+		t.Files = append(t.Files, d.filesOn(i)...)
+	}
+	t.Files = distinct(t.Files)
+	for _, s := range d.rowSteps(r) {
+		t.Criteria = append(t.Criteria, s.Criterion)
+	}
+	return t
+}
+
+// filesOn lists the files that line i names, outside code blocks.
+func (d *document) filesOn(i int) []string {
+	if kind := d.lines[i].kind; kind != proseLine && kind != itemLine && kind != headingLine {
+		return nil
+	}
+	return filesIn(d.words(i))
+}
+
+// markRow sets a row's box and those below it. It reports whether that took a tick away.
+func (e *editor) markRow(r taskRow, m *Mark) (reopened bool) {
+	reopened = m.State != Done && e.lines[r.line].ticked
+	e.tick(r.line, m.State == Done)
+	if m.State == Done {
+		e.tickSteps(e.rowSteps(r), m)
+	} else if reopened {
+		e.clearSteps(e.rowSteps(r))
+	}
+	return reopened
+}
+
+// phaseAbove is the nearest "Phase N" heading that holds line i, or -1.
+func (d *document) phaseAbove(i int) int {
+	for h := d.lines[i].heading; h >= 0 && !d.isTitle(h); h = d.lines[h].heading {
+		if s := d.words(h); phaseHeading.MatchString(s[:min(len(s), 80)]) {
+			return h
+		}
+	}
+	return -1
+}
+
+// cutTags takes the bracketed tags, such as [P] or [ecto], off the start of text.
+func cutTags(text string) (tags []string, rest string) {
+	for rest = trimGap(text); ; {
+		inside, ok := strings.CutPrefix(strings.TrimLeft(rest, "*`"), "[")
+		tag, after, closed := strings.Cut(inside, "]")
+		if !ok || !closed || len(tag) > 40 || strings.HasPrefix(after, "(") {
+			return tags, rest
+		}
+		wrap := rest[:len(rest)-len(inside)-1]
+		tags, rest = append(tags, tag), trimGap(strings.TrimPrefix(after, wrap))
+		if wrap == "" && strings.HasPrefix(rest, "** ") {
+			rest = rest[len("** "):]
+		}
+	}
+}
