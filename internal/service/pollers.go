@@ -1,0 +1,68 @@
+package service
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/worker"
+)
+
+// cachedWorkflows bounds memory, yet holds 50 features with all their tasks. An evicted workflow is replayed.
+const cachedWorkflows = 600
+
+// poll starts a worker on each task queue, and returns what stops them.
+func (d *daemon) poll(register func(worker.Worker), queues ...string) (stop func(), err error) {
+	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
+	var started []worker.Worker
+	stop = func() { stopAll(started) }
+	for _, queue := range queues {
+		w := worker.New(d.client, queue, d.workerOptions(queue))
+		register(w)
+		if err := w.Start(); err != nil {
+			stop()
+			return nil, fmt.Errorf("cannot start the worker of task queue %s: %w", queue, err)
+		}
+		started = append(started, w)
+	}
+	return stop, nil
+}
+
+func (d *daemon) workerOptions(queue string) worker.Options {
+	return worker.Options{
+		// An activity only watches a job, and the job runner has its own caps. One that waited for a slot here
+		// could be the one that frees the others.
+		MaxConcurrentActivityExecutionSize:          10_000,
+		MaxConcurrentActivityTaskPollers:            4,
+		MaxConcurrentWorkflowTaskPollers:            8,
+		MaxEagerActivityReservationsPerWorkflowTask: new(16),
+		// A cancel reaches an activity in the answer to a heartbeat.
+		MaxHeartbeatThrottleInterval:     500 * time.Millisecond,
+		DefaultHeartbeatThrottleInterval: 500 * time.Millisecond,
+		// How long a task waits for a worker that has died. Any shorter, and a busy machine would replay histories.
+		StickyScheduleToStartTimeout: 2 * time.Second,
+		// The default second passes easily while agents' builds have every core.
+		DeadlockDetectionTimeout: time.Minute,
+		WorkerStopTimeout:        50 * time.Millisecond,
+		OnFatalError: func(err error) {
+			d.fail(fmt.Errorf("the worker of task queue %s cannot go on: %w", queue, err))
+		},
+	}
+}
+
+// stopAll does not wait long: a worker says goodbye to its cluster, which may be down.
+func stopAll(workers []worker.Worker) {
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		var all sync.WaitGroup
+		for _, w := range workers {
+			all.Go(w.Stop)
+		}
+		all.Wait()
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(time.Second):
+	}
+}
