@@ -1,0 +1,100 @@
+package job
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+)
+
+// MaxLine is the length to which Follow and Lines cut a line. The file keeps all of it.
+const MaxLine = 8 << 20
+
+// Stdout is the path of the job's stdout.
+func Stdout(dir string) string { return filepath.Join(dir, "stdout") }
+
+// Stderr is the path of the job's stderr. A Combined job has no such file.
+func Stderr(dir string) string { return filepath.Join(dir, "stderr") }
+
+// Lines passes on each line of a finished file, without its "\n" and cut to MaxLine. The slice is only valid during
+// the call.
+func Lines(path string, line func([]byte)) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := splitter{from: file, line: line}
+	for more := true; more; {
+		if more, err = lines.step(); err != nil {
+			return err
+		}
+	}
+	lines.flush()
+	return nil
+}
+
+// splitter reads lines from a file that may still grow, which bufio.Scanner cannot do.
+type splitter struct {
+	from    io.Reader
+	line    func([]byte)
+	partial []byte
+}
+
+// step reads one chunk, and reports whether there was any.
+func (s *splitter) step() (more bool, err error) {
+	chunk := chunks.Get().(*[chunkSize]byte)
+	defer chunks.Put(chunk)
+	n, err := s.from.Read(chunk[:])
+	for piece := range bytes.Lines(chunk[:n]) {
+		text, whole := bytes.CutSuffix(piece, []byte("\n"))
+		s.partial = append(s.partial, text[:min(len(text), MaxLine-len(s.partial))]...)
+		if whole {
+			s.line(s.partial)
+			s.partial = s.partial[:0]
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return n > 0, err
+}
+
+// flush passes on a last line that has no line break.
+func (s *splitter) flush() {
+	if len(s.partial) > 0 {
+		s.line(s.partial)
+	}
+}
+
+// Tail returns at most maxBytes from the end of a file, as valid UTF-8, and from the start of a line unless that would
+// drop most of them. It is "" for a file that cannot be read.
+func Tail(path string, maxBytes int) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || maxBytes <= 0 {
+		return ""
+	}
+	cut := info.Size() > int64(maxBytes)
+	data := make([]byte, min(info.Size()-1, int64(maxBytes))+1) // one more, to see whether a line starts there
+	n, _ := file.ReadAt(data, info.Size()-int64(len(data)))
+	data = data[:n]
+	if cut && n > 0 {
+		start := 1
+		if i := bytes.IndexByte(data, '\n'); i >= 0 && (i < n/2 || n-i > 200) && i < n-1 {
+			start = i + 1
+		}
+		for start < n && !utf8.RuneStart(data[start]) {
+			start++
+		}
+		data = data[start:]
+	}
+	return strings.ToValidUTF8(string(data), "?") // one byte, so the bound holds
+}
