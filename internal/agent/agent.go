@@ -33,6 +33,9 @@ type Price struct {
 // PromptFile is the prompt's name in a job's folder.
 const PromptFile = "prompt.md"
 
+// Pool is the job pool that Launch.HostCap bounds.
+const Pool = "agents"
+
 // Launch is one run of an agent.
 type Launch struct {
 	Choice Choice
@@ -51,7 +54,7 @@ type Launch struct {
 	HostCap int
 	// Prices extends the built-in table, by model name or prefix.
 	Prices map[string]Price
-	// Observe, if set, gets readable events as they come, from the start of the run on every call.
+	// Observe, if set, gets readable events as they come. A call that attaches repeats the earlier ones.
 	Observe func(Event)
 }
 
@@ -112,7 +115,7 @@ type Usage struct {
 	CachedTokens int64   `json:"cached_tokens,omitempty"` // read from the cache
 	OutputTokens int64   `json:"output_tokens,omitempty"`
 	CostUSD      float64 `json:"cost_usd"`
-	Known        bool    `json:"known"`               // false: CostUSD says nothing
+	Known        bool    `json:"known"`               // false: CostUSD is at most a part of the cost
 	Estimated    bool    `json:"estimated,omitempty"` // priced by pawl from tokens
 	Notional     bool    `json:"notional,omitempty"`  // on a subscription, so not billed
 }

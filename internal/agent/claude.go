@@ -1,0 +1,114 @@
+package agent
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// claude is Claude Code.
+type claude struct{}
+
+const (
+	claudeReadTools = "Read,Glob,Grep"
+	claudeEditTools = claudeReadTools + ",Edit,Write,NotebookEdit"
+	claudeFullTools = claudeEditTools + ",Bash,Monitor,WebFetch,WebSearch,Task,Agent,Skill"
+	// claudeReportTool is the tool that --json-schema adds.
+	claudeReportTool = "StructuredOutput"
+	claudeRetries    = "CLAUDE_CODE_MAX_RETRIES"
+)
+
+func (claude) name() string { return "claude" }
+
+func (claude) invoke(l Launch) invocation {
+	argv := []string{"claude", "-p", "--output-format", "stream-json", "--verbose", "--json-schema", reportSchema(false)}
+	switch l.Access {
+	case Full:
+		// Not bypassPermissions: that refuses to start as root, and an organisation can turn it off.
+		argv = append(argv, "--permission-mode", "dontAsk", "--allowedTools", claudeFullTools,
+			"--disallowedTools", "EnterWorktree")
+	case Edit:
+		// --tools removes the rest, so no allow rule in the user's settings brings the shell back.
+		argv = append(argv, "--permission-mode", "acceptEdits", "--tools", claudeEditTools,
+			"--allowedTools", claudeReadTools, "--strict-mcp-config")
+	default:
+		argv = append(argv, "--permission-mode", "dontAsk", "--tools", claudeReadTools,
+			"--allowedTools", claudeReadTools, "--strict-mcp-config")
+	}
+	if l.MaxTurns > 0 {
+		argv = append(argv, "--max-turns", strconv.Itoa(l.MaxTurns))
+	}
+	if l.BudgetUSD > 0 {
+		argv = append(argv, "--max-budget-usd", strconv.FormatFloat(max(l.BudgetUSD, 1e-6), 'f', 6, 64))
+	}
+	if l.Choice.Model != "" {
+		argv = append(argv, "--model="+l.Choice.Model)
+	}
+	in := invocation{argv: append(argv, l.Choice.Args...)}
+	// Three retries ride out a fault of a few seconds. The CLI's own ten take three minutes.
+	if getenv(l.Env, claudeRetries) == "" {
+		in.env = []string{claudeRetries + "=3"}
+	}
+	return in
+}
+
+// route follows the CLI's order of precedence, in which a key wins over a subscription.
+func (claude) route(env []string) Route {
+	for _, cloud := range []struct{ variable, name string }{
+		{"CLAUDE_CODE_USE_BEDROCK", "Amazon Bedrock"},
+		{"CLAUDE_CODE_USE_VERTEX", "Google Vertex AI"},
+		{"CLAUDE_CODE_USE_FOUNDRY", "Microsoft Foundry"},
+	} {
+		if enabled(env, cloud.variable) {
+			return billedTo(cloud.name)
+		}
+	}
+	dir := configDir(env, "CLAUDE_CONFIG_DIR", ".claude")
+	type present struct{ json.RawMessage } // any value; it is never looked at
+	settings, _ := decode[struct {
+		Helper string `json:"apiKeyHelper"`
+		Env    struct {
+			Key   *present `json:"ANTHROPIC_API_KEY"`
+			Token *present `json:"ANTHROPIC_AUTH_TOKEN"`
+		} `json:"env"`
+	}](readIn(dir, "settings.json"))
+	// On macOS the login is in the keychain, and only this file shows that there is one.
+	state, _ := decode[struct {
+		Account *struct{} `json:"oauthAccount"`
+		Key     *present  `json:"primaryApiKey"`
+	}](readIn(configDir(env, "CLAUDE_CONFIG_DIR", ""), ".claude.json"))
+	stored := exists(dir, ".credentials.json") || state.Account != nil
+
+	for _, variable := range []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"} {
+		if getenv(env, variable) != "" {
+			route := billedTo("API key in " + variable)
+			if stored || getenv(env, "CLAUDE_CODE_OAUTH_TOKEN") != "" {
+				route.Description += " (unset it to use your Claude login)"
+			}
+			return route
+		}
+	}
+	switch {
+	case settings.Helper != "" || settings.Env.Key != nil || settings.Env.Token != nil:
+		return billedTo("API key from Claude Code's settings")
+	case getenv(env, "CLAUDE_CODE_OAUTH_TOKEN") != "":
+		return subscription("Claude subscription (CLAUDE_CODE_OAUTH_TOKEN)")
+	case state.Key != nil:
+		return billedTo("Claude Console account")
+	case stored:
+		return subscription("Claude subscription")
+	}
+	return Route{Description: "no login found: run `claude auth login` or set ANTHROPIC_API_KEY"}
+}
+
+var claudeSmallWindow = regexp.MustCompile(`claude-(3|(haiku|sonnet)-4|opus-4($|-[0-6]|@))`)
+
+// claudeWindow is a model's context window. The stream tells it only with the result, which is too late.
+func claudeWindow(model string, env []string) int64 {
+	small := claudeSmallWindow.MatchString(model) && !strings.HasSuffix(model, "[1m]")
+	if small || enabled(env, "CLAUDE_CODE_DISABLE_1M_CONTEXT") {
+		return 200_000
+	}
+	return 1_000_000
+}

@@ -1,0 +1,116 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/pawl/pawl/internal/job"
+)
+
+// cli is one kind of agent.
+type cli interface {
+	name() string
+	invoke(l Launch) invocation
+	// open returns a reader that records one run in p.
+	open(l Launch, p *progress) reader
+	route(env []string) Route
+}
+
+// invocation is how to start a CLI.
+type invocation struct {
+	argv  []string
+	env   []string          // added to the launch's
+	files map[string]string // written to the job's folder first, by name
+}
+
+// reader interprets one run.
+type reader interface {
+	// read takes a line of stdout.
+	read(line []byte) []Event
+	// poll looks at what the CLI tells only elsewhere than on stdout.
+	poll()
+	// finish is called once, after the last line.
+	finish(exit job.Exit)
+}
+
+// builtIn is in order of preference.
+var builtIn = []cli{
+	claude{},
+	codex{},
+	gemini{},
+}
+
+func find(name string) (cli, error) {
+	if name == (command{}).name() {
+		return command{}, nil
+	}
+	for _, c := range builtIn {
+		if c.name() == name {
+			return c, nil
+		}
+	}
+	return nil, fmt.Errorf("unknown agent %q: choose one of %s, or give --agent-cmd", name, strings.Join(Names(), ", "))
+}
+
+// Names lists the built-in agents, in order of preference.
+func Names() []string {
+	var names []string
+	for _, c := range builtIn {
+		names = append(names, c.name())
+	}
+	return names
+}
+
+// Installed lists the built-in agents that are on env's PATH, in order of preference.
+func Installed(env []string) []string {
+	var names []string
+	for _, name := range Names() {
+		if _, err := job.LookPath(name, env); err == nil {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// BillingRoute says how c's runs are paid for, from env and the login files in its HOME. It starts no process.
+func BillingRoute(c Choice, env []string) Route {
+	agent, err := find(c.Name)
+	if err != nil {
+		return Route{Description: "unknown"}
+	}
+	return agent.route(env)
+}
+
+// NewTranscript returns a function that makes the named agent's stdout readable, a line at a time and in order.
+// The output of an unknown agent is shown as plain text.
+func NewTranscript(name string) func(line []byte) []Event {
+	agent, err := find(name)
+	if err != nil {
+		agent = command{}
+	}
+	return agent.open(Launch{}, &progress{}).read
+}
+
+// decode reads one event. A field of an unexpected type is passed over, as CLIs add and change fields often.
+func decode[T any](line []byte) (event T, ok bool) {
+	err := json.Unmarshal(line, &event)
+	var mistyped *json.UnmarshalTypeError
+	return event, err == nil || errors.As(err, &mistyped) && mistyped.Field != ""
+}
+
+// statusKind classifies an API's HTTP status.
+func statusKind(status int) Kind {
+	switch {
+	case status == 401 || status == 403:
+		return Login
+	case status == 402:
+		return Billing
+	case status == 429:
+		return Limit
+	case status == 408 || status >= 500:
+		return Overload
+	}
+	return Crash
+}

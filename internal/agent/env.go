@@ -1,0 +1,86 @@
+package agent
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var droppedNames = []string{
+	// A CLI that finds these takes itself for a part of another session, or refuses to start.
+	"CLAUDECODE", "CLAUDE_PID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_SSE_PORT",
+	"CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ATTENDED", "AI_AGENT",
+	"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI", "GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH",
+	// Whoever holds these can steer every feature.
+	"PAWL_TEMPORAL_API_KEY", "TEMPORAL_API_KEY", "TEMPORAL_CLI_AUTH", "TEMPORAL_CODEC_AUTH",
+	"PAWL_FEATURE", "PAWL_TASK", "PAWL_ITERATION", "PAWL_TEAM", "PAWL_ROLE",
+	// These would point the agent's git at the user's checkout.
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE",
+	"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_IMPLICIT_WORK_TREE", "GIT_QUARANTINE_PATH",
+}
+
+var droppedPrefixes = []string{
+	"CLAUDE_CODE_MESSAGING_", "CODEX_SANDBOX",
+	"PAWL_TEMPORAL_TLS_", "TEMPORAL_TLS_", "TEMPORAL_CLI_TLS_", "TEMPORAL_GRPC_META_",
+}
+
+// CleanEnv returns env less the markers of an enclosing agent or job, pawl's and Temporal's credentials, and the
+// variables that tie git to one checkout.
+func CleanEnv(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(droppedNames, name) ||
+			slices.ContainsFunc(droppedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
+}
+
+// getenv returns name's last value, which is the one that a process sees.
+func getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func enabled(env []string, name string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(getenv(env, name)))
+}
+
+// configDir is the folder that the variable override names, else HOME/name, else "".
+func configDir(env []string, override, name string) string {
+	if dir := getenv(env, override); dir != "" {
+		return dir
+	}
+	if home := getenv(env, "HOME"); home != "" {
+		return filepath.Join(home, name)
+	}
+	return ""
+}
+
+func exists(dir, name string) bool {
+	if dir == "" {
+		return false
+	}
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
+}
+
+// readIn returns a file's content, or nothing if it cannot be read.
+func readIn(dir, name string) []byte {
+	if dir == "" {
+		return nil
+	}
+	data, _ := os.ReadFile(filepath.Join(dir, name))
+	return data
+}
+
+func billedTo(account string) Route {
+	return Route{Description: account + ", billed by use", LoggedIn: true}
+}
+
+func subscription(account string) Route {
+	return Route{Description: account + ", cost is notional", Subscription: true, LoggedIn: true}
+}

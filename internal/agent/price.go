@@ -1,0 +1,132 @@
+package agent
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// listPrices holds standard, short-context rates, by prefix of the model's name.
+var listPrices = map[string]Price{
+	"claude-fable":       {8, 0.2, 40},
+	"claude-fable-5":     {10, 1, 50},
+	"claude-fable-5-2":   {8, 0.2, 40},
+	"claude-opus":        {4, 0.2, 20},
+	"claude-opus-4":      {5, 0.5, 25},
+	"claude-opus-5":      {5, 0.5, 25},
+	"claude-opus-5-5":    {4, 0.2, 20},
+	"claude-opus-5-6":    {4, 0.2, 20},
+	"claude-sonnet":      {2, 0.1, 10},
+	"claude-sonnet-4":    {3, 0.3, 15},
+	"claude-haiku":       {0.1, 0.01, 0.5},
+	"claude-haiku-4":     {1, 0.1, 5},
+	"gpt-5":              {1.25, 0.125, 10},
+	"gpt-5-mini":         {0.25, 0.025, 2},
+	"gpt-5.1-codex-mini": {0.25, 0.025, 2},
+	"gpt-5.2":            {1.75, 0.175, 14},
+	"gpt-5.3":            {1.75, 0.175, 14},
+	"gpt-5.4":            {2.5, 0.25, 15},
+	"gpt-5.4-mini":       {0.75, 0.075, 4.5},
+	"gpt-5.4-nano":       {0.2, 0.02, 1.25},
+	"gpt-5.4-pro":        {30, 30, 180},
+	"gpt-5.5":            {5, 0.5, 30},
+	"gpt-5.5-pro":        {30, 30, 180},
+	"gpt-5.6":            {4, 0.4, 20},
+	"gpt-5.6-terra":      {2, 0.2, 12},
+	"gpt-5.6-luna":       {0.2, 0.02, 1.2},
+	"gpt-6-astra":        {10, 1, 50},
+	"gpt-6-sol":          {2, 0.2, 10},
+	"gpt-6-luna":         {0.1, 0.01, 0.5},
+
+	"gemini-2.5-pro":        {1.25, 0.125, 10},
+	"gemini-2.5-flash":      {0.3, 0.03, 2.5},
+	"gemini-2.5-flash-lite": {0.1, 0.01, 0.4},
+	"gemini-3-pro":          {2, 0.2, 12},
+	"gemini-3-flash":        {0.5, 0.05, 3},
+	"gemini-3.1-flash-lite": {0.25, 0.025, 1.5},
+	"gemini-3.5-flash":      {1.5, 0.15, 9},
+	"gemini-3.5-flash-lite": {0.3, 0.03, 2.5},
+	"gemini-3.8-flash":      {1.5, 0.15, 7.5},
+}
+
+// priceOf looks in the user's table, then in the built-in one. There, a point release that is not listed costs what
+// its major release does: gpt-6.3-astra as gpt-6-astra.
+func priceOf(model string, own map[string]Price) (Price, bool) {
+	if price, ok := byPrefix(own, model); ok {
+		return price, true
+	}
+	for _, family := range []string{"claude-", "gpt-", "gemini-"} { // gateways put their own name in front
+		if at := strings.Index(model, family); at > 0 {
+			model = model[at:]
+		}
+	}
+	if price, ok := byPrefix(listPrices, model); ok {
+		return price, true
+	}
+	major, rest, _ := strings.Cut(model, ".")
+	return byPrefix(listPrices, major+strings.TrimLeft(rest, "0123456789"))
+}
+
+func byPrefix(table map[string]Price, model string) (Price, bool) {
+	best, found := "", false
+	for prefix := range table {
+		if strings.HasPrefix(model, prefix) && len(prefix) >= len(best) {
+			best, found = prefix, true
+		}
+	}
+	return table[best], found
+}
+
+// tokens are counts that do not overlap.
+type tokens struct{ input, cacheWrite, cacheRead, output int64 }
+
+func (t tokens) plus(o tokens) tokens {
+	return tokens{t.input + o.input, t.cacheWrite + o.cacheWrite, t.cacheRead + o.cacheRead, t.output + o.output}
+}
+
+// cacheWriteFactor is what a write to the cache costs, as a multiple of plain input.
+const cacheWriteFactor = 1.25
+
+func (t tokens) cost(p Price) float64 {
+	input := float64(t.input) + cacheWriteFactor*float64(t.cacheWrite)
+	return max(0, input*p.Input+float64(t.cacheRead)*p.CachedInput+float64(t.output)*p.Output) / 1e6
+}
+
+// meter holds what a run has consumed.
+type meter struct {
+	model string
+	// billed is the agent's own latest figure for the whole run so far, which covers billedTokens.
+	billed       *float64
+	billedTokens tokens
+	// unbilled is what no figure covers, by model.
+	unbilled map[string]tokens
+}
+
+func (m *meter) add(model string, t tokens) {
+	if m.unbilled == nil {
+		m.unbilled = map[string]tokens{}
+	}
+	m.unbilled[model] = m.unbilled[model].plus(t)
+}
+
+func (m *meter) usage(prices map[string]Price) Usage {
+	u := Usage{Model: oneLine(m.model, maxName)}
+	total, unpriced := m.billedTokens, false
+	for _, model := range slices.Sorted(maps.Keys(m.unbilled)) {
+		t := m.unbilled[model]
+		if t == (tokens{}) {
+			continue
+		}
+		total = total.plus(t)
+		price, ok := priceOf(model, prices)
+		u.CostUSD += t.cost(price)
+		u.Estimated, unpriced = u.Estimated || ok, unpriced || !ok
+	}
+	u.Known = u.Estimated && !unpriced
+	if m.billed != nil {
+		u.CostUSD += *m.billed
+		u.Known, u.Estimated = true, u.Estimated || unpriced
+	}
+	u.InputTokens, u.CachedTokens, u.OutputTokens = total.input+total.cacheWrite, total.cacheRead, total.output
+	return u
+}

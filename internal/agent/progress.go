@@ -1,0 +1,210 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// contextMark is the share of the context window, in percent, at which a run hands off.
+	contextMark = 65
+	// crowdedTurns are granted to a run that begins over the mark. Its successor would begin there too, so stopping
+	// at once would only repeat the first turn for ever.
+	crowdedTurns = 5
+	maxSteps     = 40
+	// maxMessage is how much of the final message is searched for a report.
+	maxMessage = 1 << 20
+)
+
+// verdict is how a run ended, as far as the agent's output tells.
+type verdict struct {
+	Kind    Kind      `json:"kind"`
+	Detail  string    `json:"detail,omitempty"`
+	Report  Report    `json:"report"`
+	ResetAt time.Time `json:"reset_at,omitzero"`
+}
+
+// halt is a reason for pawl to stop a run.
+type halt struct {
+	Verdict verdict `json:"verdict"`
+	// Final means that Verdict is the agent's result, and nothing that it prints as it dies replaces that.
+	Final bool `json:"final,omitempty"`
+	// after is how long the reason must last.
+	after time.Duration
+}
+
+// progress is what is known of a run, in terms common to all agents.
+type progress struct {
+	meter
+	// result is the agent's last word. settled says that it has shown no sign of work since.
+	result  *verdict
+	settled bool
+	// stall is set while the CLI waits to retry a failed request.
+	stall *halt
+	// waits counts the times that the run settled or stalled, so that each is timed afresh.
+	waits int
+
+	// turns counts the main agent's replies whose tools have run. A final answer is not one, so no cap falls on it.
+	turns                         int
+	firstContext, context, window int64
+	compacted                     bool
+	// capsItself is set for a CLI that enforces the turn cap and the budget.
+	capsItself bool
+
+	calls   int
+	steps   []string
+	dropped int
+	message []byte // said since the last tool call
+	remark  string // the last thing said before that
+	denied  []string
+}
+
+func (p *progress) settle(v verdict) {
+	p.result, p.settled, p.stall = &v, true, nil
+	p.waits++
+}
+
+func (p *progress) retrying(v verdict, patience time.Duration) {
+	if p.stall == nil {
+		p.waits++
+	}
+	p.stall = &halt{Verdict: v, after: patience}
+}
+
+func (p *progress) working() { p.settled, p.stall = false, nil }
+
+// measure records the size of the main agent's context.
+func (p *progress) measure(context int64) {
+	p.firstContext, p.context = cmp.Or(p.firstContext, context), context
+}
+
+// due returns the reason to stop the run, if there is one.
+func (p *progress) due(l Launch) (halt, bool) {
+	over := func(context int64) bool { return p.window > 0 && context*100 >= p.window*contextMark }
+	now := func(kind Kind, detail string) (halt, bool) {
+		return halt{Verdict: verdict{Kind: kind, Detail: detail}}, true
+	}
+	switch {
+	case p.settled:
+		return halt{Verdict: *p.result, Final: true, after: l.AfterResult}, l.AfterResult > 0
+	case p.stall != nil:
+		return *p.stall, true
+	case len(p.message) > 0: // this may be the final answer; if not, a tool call follows
+		return halt{}, false
+	case p.compacted:
+		return now(Handoff, "the context filled up")
+	case over(p.context) && (!over(p.firstContext) || p.turns >= crowdedTurns):
+		return now(Handoff, fmt.Sprintf("context at %d%% of %d tokens", p.context*100/p.window, p.window))
+	case p.capsItself:
+		return halt{}, false
+	case l.MaxTurns > 0 && p.turns >= l.MaxTurns:
+		return now(Handoff, turnCap(l.MaxTurns))
+	case l.BudgetUSD > 0 && p.turns > 0 && p.usage(l.Prices).CostUSD >= l.BudgetUSD:
+		return now(Budget, "the budget ran out")
+	}
+	return halt{}, false
+}
+
+func turnCap(turns int) string {
+	if turns <= 0 {
+		return "reached the agent's own turn cap"
+	}
+	return fmt.Sprintf("reached the turn cap of %d", turns)
+}
+
+// tooLong is the verdict when the API refuses a request for its size.
+func (p *progress) tooLong() verdict {
+	if p.calls == 0 {
+		return verdict{Kind: Handoff, Detail: "the prompt is too long for the model: shorten the task or its context files"}
+	}
+	return verdict{Kind: Handoff, Detail: "the context filled up"}
+}
+
+// say records a piece of the main agent's message.
+func (p *progress) say(text string) {
+	p.working()
+	if p.message = append(p.message, text...); len(p.message) > 2*maxMessage {
+		p.message = slices.Clone(p.message[len(p.message)-maxMessage:])
+	}
+}
+
+// paragraph records a whole block of the main agent's message.
+func (p *progress) paragraph(text string) []Event {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil
+	}
+	if strings.TrimSpace(string(p.message)) != text { // a model that is reminded to report may only repeat itself
+		p.say(text + "\n\n")
+	}
+	return []Event{{EventText, head(text, maxNote)}}
+}
+
+// call records the main agent's use of a tool.
+func (p *progress) call(tool, subject string) []Event {
+	p.working()
+	p.endMessage()
+	p.calls++
+	text := oneLine(tool+" "+subject, maxItem)
+	p.step("- " + head(text, maxStep))
+	return []Event{{EventTool, text}}
+}
+
+// returned records what a tool gave back.
+func (p *progress) returned(output string, failed bool) []Event {
+	output = strings.TrimSpace(output)
+	if failed {
+		p.step("  failed: " + oneLine(tail(output, maxStep), maxStep))
+	}
+	if output == "" {
+		return nil
+	}
+	return []Event{{EventResult, head(output, 2*maxItem)}}
+}
+
+func (p *progress) endMessage() {
+	if text := strings.TrimSpace(string(p.message)); text != "" {
+		p.remark = tail(text, 2*maxItem)
+		p.step("- said: " + oneLine(text, maxStep))
+	}
+	p.message = nil
+}
+
+func (p *progress) step(text string) {
+	if p.steps = append(p.steps, text); len(p.steps) > maxSteps {
+		p.steps = slices.Delete(p.steps, 0, 1)
+		p.dropped++
+	}
+}
+
+func (p *progress) deny(tool string) {
+	tool = oneLine(tool, maxName)
+	if tool != "" && len(p.denied) < maxItems && !slices.Contains(p.denied, tool) {
+		p.denied = append(p.denied, tool)
+	}
+}
+
+func (p *progress) trail() string {
+	text := strings.Join(p.steps, "\n")
+	if p.dropped > 0 {
+		text = fmt.Sprintf("(%d earlier steps are left out)\n%s", p.dropped, text)
+	}
+	return tail(text, maxTrail)
+}
+
+// subjectOf picks what a tool call is about from its arguments.
+func subjectOf(arguments json.RawMessage) string {
+	a, _ := decode[struct {
+		Command     string `json:"command"`
+		File        string `json:"file_path"`
+		Notebook    string `json:"notebook_path"`
+		Pattern     string `json:"pattern"`
+		URL         string `json:"url"`
+		Query       string `json:"query"`
+		Description string `json:"description"`
+	}](arguments)
+	return cmp.Or(a.Command, a.File, a.Notebook, a.Pattern, a.URL, a.Query, a.Description, string(arguments))
+}

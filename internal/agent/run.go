@@ -1,0 +1,184 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/pawl/pawl/internal/job"
+)
+
+// Files that Run keeps in the job's folder.
+const (
+	// haltFile says why Run stopped the job. It is written first, so that a restart in between loses nothing.
+	haltFile = "agent-halt.json"
+	// outcomeFile fixes the outcome, which also rests on things that change: settings, session files, free space.
+	outcomeFile = "agent-outcome.json"
+)
+
+const pollInterval = 200 * time.Millisecond
+
+// Run starts l's job or attaches to it, reads its output from the start, enforces the limits that the CLI cannot, and
+// returns the outcome. Every call for one Dir gives the same. The end of ctx only detaches: the agent goes on.
+func Run(ctx context.Context, jobs *job.Runner, l Launch) (Outcome, error) {
+	if outcome, ok := load[Outcome](l.Dir, outcomeFile); ok {
+		return outcome, nil
+	}
+	r, err := newRun(l)
+	if err != nil {
+		return Outcome{}, err
+	}
+	j, err := r.start(ctx, jobs)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return Outcome{Kind: Disk, Detail: oneLine(err.Error(), maxDetail)}, nil
+	}
+	if err != nil {
+		return Outcome{}, fmt.Errorf("start the %s agent: %w", l.Choice.Name, err)
+	}
+
+	watching, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var watcher sync.WaitGroup
+	if _, ended := job.Result(l.Dir); !ended {
+		watcher.Go(func() { r.enforce(watching, j) })
+	}
+	exit, err := j.Follow(ctx, r.read)
+	cancel()
+	watcher.Wait()
+	if err != nil {
+		return Outcome{}, fmt.Errorf("follow the %s agent: %w", l.Choice.Name, err)
+	}
+	outcome := r.outcome(exit)
+	save(l.Dir, outcomeFile, outcome)
+	return outcome, nil
+}
+
+// Recorded returns the outcome of a job that has finished, or was stopped or lost, with its cost so far. It starts and
+// stops nothing, and returns false if the job never started.
+func Recorded(l Launch) (Outcome, bool) {
+	if outcome, ok := load[Outcome](l.Dir, outcomeFile); ok {
+		return outcome, true
+	}
+	exit, ended := job.Result(l.Dir)
+	l.Observe = nil
+	r, err := newRun(l)
+	if err != nil || !ended && !job.Started(l.Dir) {
+		return Outcome{}, false
+	}
+	if !ended {
+		exit = job.Exit{Ending: job.Lost}
+	}
+	_ = job.Lines(job.Stdout(l.Dir), r.read) // a job that died early has no output
+	return r.outcome(exit), true
+}
+
+// run is one call's view of a job.
+type run struct {
+	launch Launch
+	agent  cli
+	// wake has the limits looked at again.
+	wake chan struct{}
+
+	mu       sync.Mutex
+	progress progress
+	reader   reader
+	// halted is this call's reason to stop, in case a full disk kept it from haltFile.
+	halted *halt
+}
+
+func newRun(l Launch) (*run, error) {
+	agent, err := find(l.Choice.Name)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{launch: l, agent: agent, wake: make(chan struct{}, 1)}
+	r.reader = agent.open(l, &r.progress)
+	return r, nil
+}
+
+func (r *run) start(ctx context.Context, jobs *job.Runner) (*job.Job, error) {
+	l := r.launch
+	if !slices.Contains([]Access{Full, Edit, ReadOnly}, l.Access) {
+		return nil, fmt.Errorf("unknown access level %q: use %s, %s or %s", l.Access, Full, Edit, ReadOnly)
+	}
+	in := r.agent.invoke(l)
+	for name, text := range in.files {
+		// A live agent may be reading it.
+		if string(readIn(l.Dir, name)) == text || job.Started(l.Dir) {
+			continue
+		}
+		if err := os.WriteFile(filepath.Join(l.Dir, name), []byte(text), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	return jobs.Start(ctx, job.Spec{
+		Dir: l.Dir, Argv: in.argv, Cwd: l.Cwd, Env: slices.Concat(l.Env, in.env), Secrets: l.Secrets,
+		Stdin: filepath.Join(l.Dir, PromptFile), Idle: l.Idle, Total: l.Total, Pool: Pool, PoolSize: l.HostCap,
+	})
+}
+
+func (r *run) read(line []byte) {
+	r.mu.Lock()
+	events := r.reader.read(line)
+	r.mu.Unlock()
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+	if r.launch.Observe != nil {
+		for _, event := range events {
+			r.launch.Observe(event)
+		}
+	}
+}
+
+// enforce stops the job once a limit is due, or if an earlier call had set out to.
+func (r *run) enforce(ctx context.Context, j *job.Job) {
+	tick := time.NewTicker(pollInterval)
+	defer tick.Stop()
+	_, stopping := load[halt](r.launch.Dir, haltFile)
+	for waits, since := 0, time.Now(); ; {
+		if !stopping {
+			r.mu.Lock()
+			r.reader.poll()
+			if waits != r.progress.waits {
+				waits, since = r.progress.waits, time.Now()
+			}
+			if h, due := r.progress.due(r.launch); due && time.Since(since) >= h.after {
+				stopping, r.halted = true, &h
+				save(r.launch.Dir, haltFile, h)
+			}
+			r.mu.Unlock()
+		}
+		if stopping {
+			if _, err := j.Stop(ctx); err == nil {
+				return
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.wake:
+		case <-tick.C:
+		}
+	}
+}
+
+// save and load keep records that can be done without: a torn or missing one is worked out again from the output.
+func save[T any](dir, name string, record T) {
+	if data, err := json.Marshal(record); err == nil {
+		_ = os.WriteFile(filepath.Join(dir, name), data, 0o600)
+	}
+}
+
+func load[T any](dir, name string) (record T, ok bool) {
+	err := json.Unmarshal(readIn(dir, name), &record)
+	return record, err == nil
+}

@@ -1,0 +1,72 @@
+package agent
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Bounds in bytes. An Outcome goes into Temporal's history and into later prompts.
+const (
+	maxNote   = 16 << 10
+	maxTrail  = 8 << 10
+	maxItem   = 1 << 10
+	maxDetail = 500
+	maxStep   = 300
+	maxName   = 100
+	maxItems  = 30
+)
+
+const ellipsis = "…"
+
+// head returns at most limit bytes from the start of s, as valid UTF-8 without NULs, in memory of its own.
+func head(s string, limit int) string {
+	if len(s) <= limit {
+		return clean(s)
+	}
+	end := limit - len(ellipsis)
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return clean(s[:end]) + ellipsis
+}
+
+// tail is like head, for the end of s.
+func tail(s string, limit int) string {
+	if len(s) <= limit {
+		return clean(s)
+	}
+	return ellipsis + clean(s[len(s)-limit+len(ellipsis):])
+}
+
+func clean(s string) string {
+	return strings.Clone(strings.ReplaceAll(strings.ToValidUTF8(s, "?"), "\x00", ""))
+}
+
+// oneLine is like head, with every run of spaces and control characters made one space.
+func oneLine(s string, limit int) string {
+	blank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	return head(strings.Join(strings.FieldsFunc(head(s, 4*limit), blank), " "), limit)
+}
+
+func containsAny(s string, parts ...string) bool {
+	for _, part := range parts {
+		if strings.Contains(s, part) {
+			return true
+		}
+	}
+	return false
+}
+
+// plain shows a line that is not an event.
+func plain(line []byte) []Event {
+	text := strings.TrimRight(head(string(line[:min(len(line), maxNote+1)]), maxNote), " \t\r\n")
+	if text == "" {
+		return nil
+	}
+	return []Event{{EventText, text}}
+}
+
+func notice(text string) []Event {
+	return []Event{{EventNotice, oneLine(text, maxItem)}}
+}
