@@ -1,0 +1,104 @@
+package check
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// shownFailures bounds Result.Failing, which is stored in history. Comparisons use the whole log.
+const shownFailures = 50
+
+// judge names the failures of a check that did not pass, and weighs them against the base's.
+func (r *Result) judge(names []string, cutShort bool, baseline []Result) {
+	if cutShort && len(names) > 0 {
+		names = append(names, unfinished)
+	}
+	i := slices.IndexFunc(baseline, func(base Result) bool { return !base.Passed && base.Check.String() == r.Check.String() })
+	if i >= 0 {
+		names = r.compare(names, baseline[i])
+	}
+	r.Failing = names[:min(len(names), shownFailures)]
+	r.MoreFailing = len(names) - len(r.Failing)
+}
+
+// compare returns the names with the new ones first.
+func (r *Result) compare(names []string, base Result) []string {
+	before := base.Failing
+	if base.MoreFailing > 0 {
+		before = slices.Concat(before, failuresIn(base.Log, base.Worktree))
+	}
+	known := map[string]bool{}
+	for _, name := range before {
+		known[name] = true
+	}
+	// With a cut list and its log gone, old failures cannot be told from new ones either.
+	if !slices.ContainsFunc(before, isTest) || len(known) < len(base.Failing)+base.MoreFailing-1 {
+		r.Unenforced = true
+		return names
+	}
+	var fresh, old []string
+	for _, name := range names {
+		if known[name] {
+			old = append(old, name)
+		} else {
+			fresh = append(fresh, name)
+		}
+	}
+	switch {
+	case len(fresh) > 0:
+		r.Detail += fmt.Sprintf("; new since the base: %s", strings.Join(fresh[:min(len(fresh), 3)], ", "))
+		if len(fresh) > 3 {
+			r.Detail += fmt.Sprintf(" and %d more", len(fresh)-3)
+		}
+	case !slices.ContainsFunc(names, isTest):
+		r.Detail += "; it names no failed test, unlike on the base"
+	default:
+		r.Tolerated = true
+	}
+	return append(fresh, old...)
+}
+
+const signatureLines = 40
+
+var (
+	escapes = regexp.MustCompile(`\x1b(\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))`)
+	// volatile matches what differs between two runs of the same failure.
+	volatile = regexp.MustCompile(strings.Join([]string{
+		`(/private)?(/tmp|/var/tmp|/var/folders)/[^\s:'")]*`,
+		`\b0x[0-9a-fA-F]+\b`,
+		`\b[0-9a-f]{12,}\b|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`,
+		`\d{4}[-/]\d\d[-/]\d\d(T[\d:._]+Z?)?|\b\d\d?:\d\d:\d\d([.,]\d+)?`,
+		`\b(\d+(\.\d+)? ?(ns|µs|us|ms|s|m|h|sec|seconds?))+\b|\(cached\)|duration_ms:? [\d.]+`,
+		`(?i:goroutine|pid|seed|port|localhost|127\.0\.0\.1|node)[ :=]+\d+|#PID<[\d.]+>|' \(\d+\) panicked`,
+	}, "|"))
+)
+
+// plain drops a terminal's colours and carriage returns.
+func plain(text string) string {
+	if strings.ContainsRune(text, '\x1b') {
+		text = escapes.ReplaceAllString(text, "")
+	}
+	return strings.ReplaceAll(text, "\r", "")
+}
+
+// Signature is the same for the same failure, whatever its durations, addresses, temporary paths and order of lines.
+func Signature(r Result) string {
+	text := r.Excerpt
+	if r.Worktree != "" {
+		text = strings.ReplaceAll(text, r.Worktree, "")
+	}
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	if len(r.Excerpt) > excerptBytes/2 {
+		lines = lines[max(0, len(lines)-signatureLines):] // where a long excerpt starts depends on the durations in it
+	}
+	for i, line := range lines {
+		lines[i] = strings.Join(strings.Fields(strings.Trim(volatile.ReplaceAllString(line, "?"), "=-_ ")), " ")
+	}
+	slices.Sort(lines)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %t %q %q", r.Check, r.Passed, slices.Sorted(slices.Values(r.Failing)), lines))
+	return hex.EncodeToString(sum[:8])
+}

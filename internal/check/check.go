@@ -1,0 +1,162 @@
+// Package check finds, runs and guards the commands that decide whether work is done.
+package check
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Check is one command that pawl runs with `sh -c`.
+type Check struct {
+	Run string `json:"run"`
+	// Paths are globs from the repository's root. If there are any, the check runs only when such a file changed.
+	Paths []string `json:"paths,omitempty"`
+	// Dir is the subproject to run in, relative to the repository's root.
+	Dir string `json:"dir,omitempty"`
+	// Timeout replaces the request's limit when it is not zero.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Detected says that pawl chose the command, and no person did.
+	Detected bool `json:"detected,omitempty"`
+}
+
+// String is the command as a person would type it at the repository's root.
+func (c Check) String() string {
+	if dir := c.dir(); dir != "" {
+		return "cd " + quote(dir) + " && " + c.Run
+	}
+	return c.Run
+}
+
+// dir is Dir in its shortest form, "" for the root.
+func (c Check) dir() string {
+	if dir := path.Clean(c.Dir); dir != "." {
+		return dir
+	}
+	return ""
+}
+
+// covers reports whether a change to file is the check's business.
+func (c Check) covers(file string) bool {
+	return len(c.Paths) == 0 || slices.ContainsFunc(c.Paths, func(glob string) bool { return Match(glob, file) })
+}
+
+// Set holds the checks that run after each task, after each phase, and once at the end.
+type Set struct {
+	Task  []Check `json:"task,omitempty"`
+	Phase []Check `json:"phase,omitempty"`
+	Final []Check `json:"final,omitempty"`
+}
+
+// Empty reports whether there is no check at all.
+func (s Set) Empty() bool { return len(s.Task)+len(s.Phase)+len(s.Final) == 0 }
+
+// All lists each command once. One that is listed with several scopes gets the widest.
+func (s Set) All() []Check { return distinct(slices.Concat(s.Task, s.Phase, s.Final)) }
+
+// Select returns the checks that the changed files call for, each command once.
+func Select(checks []Check, changed []string) []Check {
+	return distinct(slices.DeleteFunc(slices.Clone(checks), func(c Check) bool {
+		return len(c.Paths) > 0 && !slices.ContainsFunc(changed, c.covers)
+	}))
+}
+
+func distinct(checks []Check) []Check {
+	var out []Check
+	seen := map[string]int{}
+	for _, c := range checks {
+		i, again := seen[c.String()]
+		switch {
+		case !again:
+			seen[c.String()] = len(out)
+			out = append(out, c)
+		case len(c.Paths) == 0:
+			out[i].Paths = nil
+		case len(out[i].Paths) > 0 && !slices.Equal(out[i].Paths, c.Paths):
+			out[i].Paths = slices.Concat(out[i].Paths, c.Paths)
+		}
+	}
+	return out
+}
+
+// Match reports whether a glob covers a file, both from the repository's root. As in .gitignore, a folder stands for
+// all that is in it, and a pattern with a wildcard and no slash, such as *.go, matches at any depth.
+func Match(glob, file string) bool {
+	anywhere := !strings.Contains(glob, "/") && strings.ContainsAny(glob, "*?[{")
+	glob = strings.TrimPrefix(path.Clean(glob), "/")
+	if glob == "." || glob == "" || file == glob || strings.HasPrefix(file, glob+"/") {
+		return true
+	}
+	if anywhere {
+		glob = "**/" + glob
+	}
+	return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
+}
+
+// quote makes s one word for sh.
+func quote(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@+,"
+	if s != "" && strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// Step is one set-up command.
+type Step struct {
+	Run string `json:"run"`
+	// Dir is the subproject to run in, relative to the repository's root.
+	Dir string `json:"dir,omitempty"`
+	// Locks are the files, from the repository's root, whose change repeats the step.
+	Locks []string `json:"locks,omitempty"`
+}
+
+// String is the command as a person would type it at the repository's root.
+func (s Step) String() string { return Check{Run: s.Run, Dir: s.Dir}.String() }
+
+// Request says what Run is to run, and where.
+type Request struct {
+	// Dir holds the jobs, in Dir/1, Dir/2 and so on. The same Dir attaches to the same jobs.
+	Dir      string
+	Worktree string
+	// Checks all run: Select is the caller's to apply.
+	Checks []Check
+	// Changed are the changed files, from the repository's root.
+	Changed      []string
+	Env, Secrets []string
+	// Timeout limits each check that has no limit of its own.
+	Timeout time.Duration
+	// All goes on after a red check.
+	All bool
+	// Baseline holds the results that were red on the base, under --allow-red.
+	Baseline []Result
+}
+
+// Result is how one check ended.
+type Result struct {
+	Check  Check `json:"check"`
+	Passed bool  `json:"passed"`
+	// Tolerated says that it failed, but only as it did on the base.
+	Tolerated bool `json:"tolerated,omitempty"`
+	// Unenforced says that it failed here and on the base, where the runner named no tests to compare with.
+	Unenforced bool `json:"unenforced,omitempty"`
+	// Detail is one line, such as "exit 1" or "timed out after 30m".
+	Detail string `json:"detail,omitempty"`
+	// Failing names the failed tests. Under a baseline, the new ones come first.
+	Failing []string `json:"failing,omitempty"`
+	// MoreFailing counts the failed tests that did not fit in Failing.
+	MoreFailing int `json:"more_failing,omitempty"`
+	// Worktree is where it ran, if it failed. Its path is no part of a failure.
+	Worktree string `json:"worktree,omitempty"`
+	// Excerpt is the bounded end of the output.
+	Excerpt string `json:"excerpt,omitempty"`
+	// Log is the path of the whole output.
+	Log     string        `json:"log,omitempty"`
+	Elapsed time.Duration `json:"elapsed,omitempty"`
+}
+
+// Red reports whether the result counts against the work.
+func (r Result) Red() bool { return !r.Passed && !r.Tolerated && !r.Unenforced }

@@ -1,0 +1,112 @@
+package check
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Isolate returns env for work in worktree. What leads back to the user's checkout would test their code in place of
+// the agent's: an active virtualenv and PATH entries there are dropped, and import paths move to the worktree.
+// The worktree's own .venv comes first on PATH.
+func Isolate(env []string, worktree, checkout string) []string {
+	inCheckout := func(entry string) (string, bool) {
+		_, own := below(worktree, entry)
+		_, holdsHome := below(checkout, lookup(env, "HOME")) // dotfiles: all the user's tools are in there
+		rest, ok := below(checkout, entry)
+		return rest, ok && !own && !holdsHome
+	}
+	active := lookup(env, "VIRTUAL_ENV")
+	var out []string
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		entries := filepath.SplitList(value)
+		switch name {
+		case "VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "PYENV_VIRTUAL_ENV", "POETRY_ACTIVE", "PIPENV_ACTIVE",
+			"UV_PROJECT_ENVIRONMENT", "UV_PROJECT":
+			continue
+		case "PYENV_VERSION":
+			if lookup(env, "PYENV_VIRTUAL_ENV") != "" {
+				continue
+			}
+		case "CARGO_TARGET_DIR", "MIX_BUILD_PATH", "CONDA_PREFIX":
+			if _, theirs := inCheckout(value); theirs {
+				continue
+			}
+		case "PATH":
+			own := filepath.Join(worktree, ".venv", "bin")
+			entries = slices.DeleteFunc(entries, func(entry string) bool {
+				_, theirs := inCheckout(entry)
+				_, inherited := below(active, entry)
+				return theirs || inherited || entry == own
+			})
+			value = joinList(append([]string{own}, entries...))
+		case "PYTHONPATH", "NODE_PATH", "GOWORK":
+			for i, entry := range entries {
+				if rest, theirs := inCheckout(entry); theirs {
+					entries[i] = filepath.Join(worktree, rest)
+				}
+			}
+			value = joinList(entries)
+		default:
+			out = append(out, pair)
+			continue
+		}
+		out = append(out, name+"="+value)
+	}
+	if lookup(env, "PYTHONDONTWRITEBYTECODE") == "" {
+		// __pycache__ would be committed where it is not ignored, and misses an edit made within the same second.
+		out = with(out, "PYTHONDONTWRITEBYTECODE", "1")
+	}
+	return out
+}
+
+// activate puts the virtualenv of the check's own folder first, if there is one.
+func activate(env []string, cwd string, c Check) []string {
+	venv := filepath.Join(cwd, ".venv")
+	if _, err := os.Stat(filepath.Join(venv, "pyvenv.cfg")); err != nil {
+		return env
+	}
+	if c.Detected { // a person's command may go on to another project, where this would mislead poetry
+		env = with(env, "VIRTUAL_ENV", venv)
+	}
+	return with(env, "PATH", joinList(append([]string{filepath.Join(venv, "bin")}, filepath.SplitList(lookup(env, "PATH"))...)))
+}
+
+// below returns path relative to dir if it is inside, also when only one of them goes through a link.
+func below(dir, path string) (string, bool) {
+	if !filepath.IsAbs(dir) || !filepath.IsAbs(path) {
+		return "", false
+	}
+	for _, pair := range [][2]string{{dir, path}, {resolved(dir), resolved(path)}} {
+		if rest, err := filepath.Rel(pair[0], pair[1]); err == nil && filepath.IsLocal(rest) {
+			return rest, true
+		}
+	}
+	return "", false
+}
+
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
+func joinList(entries []string) string { return strings.Join(entries, string(filepath.ListSeparator)) }
+
+func lookup(env []string, name string) string {
+	for _, pair := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// with returns a copy of env in which name has the value.
+func with(env []string, name, value string) []string {
+	out := slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+	return append(out, name+"="+value)
+}
