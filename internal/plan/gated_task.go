@@ -1,0 +1,202 @@
+package plan
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// gatedFields are the keys of a task's front matter that pawl reads. The others go in the task's text.
+const gatedFields = "id taskid title name role dependson files scope contextfiles verifycommands acceptance " +
+	"acceptancecriteria criteria status"
+
+var gatedIDLine = regexp.MustCompile(`(?m)^(?:task_)?id[ \t]*:[ \t]*["']?([^"'#\n]*[^"'#\s])`)
+
+// gatedSplit cuts a task's file into its front matter, the line on which that starts, and its body.
+func gatedSplit(text string) (front string, line int, body string, closed bool) {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	first, rest, _ := strings.Cut(strings.TrimLeft(text, " \t\n"), "\n")
+	if strings.TrimSpace(first) != "---" {
+		return "", 1, strings.TrimSpace(text), true
+	}
+	line, at := gatedLine(text, "---")+1, 0
+	for row := range strings.Lines(rest) {
+		if mark := strings.TrimRight(row, " \t\n"); mark == "---" || mark == "..." {
+			return rest[:at], line, strings.TrimSpace(rest[at+len(row):]), true
+		}
+		at += len(row)
+	}
+	return "", line - 1, "", false
+}
+
+func gatedStem(path string) string {
+	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+}
+
+// gatedLocalID is a task's id within its phase. It needs no YAML parser, since every Render asks for it.
+func gatedLocalID(file File) string {
+	text, _ := decode(file.Data)
+	front, _, _, _ := gatedSplit(text)
+	if m := gatedIDLine.FindStringSubmatch(front); m != nil {
+		return jsonID(m[1])
+	}
+	return jsonID(gatedStem(file.Path))
+}
+
+// gatedIDs returns the plan's own id for each task's file. An id that several phases use gets its phase in front.
+func gatedIDs(sources []File) map[string]string {
+	ids, home, shared := map[string]string{}, map[string]string{}, map[string]bool{}
+	for _, file := range sources {
+		if dir := filepath.Dir(file.Path); filepath.Base(dir) == "tasks" {
+			id := gatedLocalID(file)
+			shared[id] = shared[id] || home[id] != "" && home[id] != dir
+			ids[file.Path], home[id] = id, dir
+		}
+	}
+	for path, id := range ids {
+		if shared[id] {
+			ids[path] = jsonID(filepath.Base(filepath.Dir(filepath.Dir(path))) + "-" + id)
+		}
+	}
+	return ids
+}
+
+func gatedTasks(p *Plan, reader *jsonReader, phases []gatedPhase, root string) error {
+	// names finds a task by "phase/name", and by "/name" from any phase.
+	names := map[string]int{}
+	var scopes []string
+	for _, phase := range phases {
+		paths := slices.DeleteFunc(jsonMarkdown(filepath.Join(phase.dir, "tasks")), func(path string) bool {
+			return strings.EqualFold(filepath.Base(path), "README.md")
+		})
+		if len(paths) == 0 {
+			p.Warnings = append(p.Warnings, "phases/"+filepath.Base(phase.dir)+" has no tasks, so it is not counted as a gate")
+			continue
+		}
+		listed := map[string]jsonObject{}
+		for _, entry := range gatedListed(phase.fields.get("tasks")) {
+			listed[jsonID(entry.text("id"))] = entry
+		}
+		first, graph := len(p.Tasks), false
+		for _, path := range paths {
+			file, text, err := reader.read(path)
+			if err != nil {
+				return err
+			}
+			front, line, body, closed := gatedSplit(text)
+			if !closed {
+				return jsonFault(path, line, gatedExample, "the front matter never ends: close it with a line of ---")
+			}
+			fields, err := gatedYAML(path, front, line)
+			if err != nil {
+				return err
+			}
+			id := gatedLocalID(file)
+			fields.members = slices.Concat(listed[id].members, fields.members)
+			t := gatedTask(fields, body, path, root)
+			t.Phase, t.Line = len(p.Phases), gatedLine(text, "depends_on")
+			if goal := phase.fields.text("objective", "description"); goal != "" {
+				t.Guidance = jsonParagraphs(t.Guidance, "The goal of this phase: "+goal)
+			}
+			if t.Skipped {
+				p.Warnings = append(p.Warnings, id+" is set aside, so it is skipped")
+			}
+			for _, name := range []string{id, gatedStem(path), filepath.Base(path)} {
+				names["/"+gatedKey(name)] = len(p.Tasks)
+				for _, scope := range phase.names {
+					names[scope+"/"+gatedKey(name)], names["/"+gatedKey(scope+"-"+name)] = len(p.Tasks), len(p.Tasks)
+				}
+			}
+			graph = graph || fields.find("dependson") >= 0
+			p.Sources, p.Tasks, scopes = append(p.Sources, file), append(p.Tasks, t), append(scopes, phase.names[0])
+		}
+		for i := range p.Tasks[first:] {
+			if p.Tasks[first+i].Priority = i; !graph {
+				p.Tasks[first+i].Stage = i
+			}
+		}
+		p.Phases = append(p.Phases, gatedGate(p, phase, root))
+	}
+	gatedLink(p, phases, names, scopes)
+	return nil
+}
+
+// gatedLink gives tasks their ids, and turns what they depend on into ids. Load reports what is left unknown.
+func gatedLink(p *Plan, phases []gatedPhase, names map[string]int, scopes []string) {
+	ids, isPhase := gatedIDs(p.Sources), map[string]bool{}
+	for _, phase := range phases {
+		for _, name := range phase.names {
+			isPhase[name] = true
+		}
+	}
+	for i := range p.Tasks {
+		t := &p.Tasks[i]
+		t.ID = ids[t.Source]
+		for n, name := range t.DependsOn {
+			key := gatedKey(name)
+			j, known := names[scopes[i]+"/"+key]
+			if !known {
+				j, known = names["/"+key]
+			}
+			if known {
+				t.DependsOn[n] = ids[p.Tasks[j].Source]
+			} else if isPhase[key] {
+				t.DependsOn[n] = "" // Every task already waits for the phases before its own.
+			}
+		}
+		t.DependsOn = jsonUnique(t.DependsOn)
+	}
+}
+
+func gatedTask(fields jsonObject, body, path, root string) Task {
+	scope, files, acceptance := jsonObjectOf(fields.get("scope")), jsonObjectOf(fields.get("files")), jsonObjectOf(fields.get("acceptance"))
+	t := Task{
+		OwnID:     true,
+		Title:     jsonTitle(fields.text("title", "name"), jsonHeadingOf(body), gatedStem(path)),
+		DependsOn: jsonIDs(fields.get("dependson")),
+		Body:      jsonParagraphs(body, jsonOthers(fields, gatedFields)),
+		Concern:   fields.text("role"),
+		Pointers:  slices.Concat(fields.texts("contextfiles"), scope.texts("read"), files.texts("read")),
+		Source:    path,
+	}
+	t.Skipped = jsonSetAside(t.Title, fields.text("status"))
+	if t.Concern != "" {
+		t.Guidance = "Your role on this task: " + t.Concern + "."
+		plan := filepath.Dir(filepath.Dir(filepath.Dir(filepath.Dir(path))))
+		for _, dir := range []string{filepath.Join(plan, "roles"), filepath.Join(root, ".claude", "agents")} {
+			if role := filepath.Join(dir, Slug(t.Concern)+".md"); jsonExists(role) {
+				t.Pointers = append(t.Pointers, role)
+			}
+		}
+	}
+	named := fields.texts("files", "filestomodify", "filestocreate", "scope")
+	for _, item := range jsonItems(fields.get("files")) {
+		named = append(named, jsonObjectOf(item).texts("path", "create", "modify", "delete")...)
+	}
+	if t.Files = jsonPaths(append(named, scope.texts("files", "create", "modify", "delete")...)); t.Files == nil {
+		t.Files = jsonListedFiles(jsonSection(body, jsonFilesHeading))
+	}
+	list := fields.get("acceptancecriteria", "criteria", "acceptance")
+	if list.IsObject() {
+		list = jsonObjectOf(list).get("usercriteria", "criteria")
+	}
+	for _, item := range jsonItems(list) {
+		if c := jsonCriterionOf(item); c.Text != "" {
+			t.Criteria = append(t.Criteria, c)
+		} else if text := jsonOthers(jsonObjectOf(item), "id"); text != "" {
+			t.Criteria = append(t.Criteria, jsonCriterion(strings.ReplaceAll(text, "\n", "; ")))
+		}
+	}
+	if t.Criteria == nil {
+		t.Criteria = jsonBullets(jsonSection(body, jsonCriteriaHeading))
+	}
+	given := fields
+	if acceptance.find("verifycommands") >= 0 {
+		given = acceptance
+	}
+	commands, prose := jsonCommands(given.get("verifycommands"))
+	t.Criteria = append(t.Criteria, prose...)
+	t.Checks = jsonChecks(commands, t.Criteria)
+	return t
+}
