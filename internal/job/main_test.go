@@ -103,7 +103,9 @@ func (b *bench) spec(name, script string) job.Spec {
 	const prelude = `await() { while [ ! -s "$1" ]; do sleep 0.05; done; }; `
 	return job.Spec{
 		Dir: filepath.Join(b.jobs, name), Argv: []string{"sh", "-c", prelude + script}, Cwd: b.work,
-		Env: []string{"PATH=" + os.Getenv("PATH"), "SELF=" + b.options.Supervisor[0], "GOCOVERDIR=" + b.jobs},
+		Env: []string{
+			"PATH=" + os.Getenv("PATH"), "SELF=" + b.options.Supervisor[0], "GORACE=atexit_sleep_ms=0",
+		},
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// entry is a job in the registry: a symbolic link named "<pool's digest>-<mark>" to the job's folder. A supervisor makes
-// it under the job's lock before the launch, and it stays until the job's processes are gone.
+// entry is a job in the registry: a symbolic link named "<pool's digest>-<mark>" to the job's folder. A supervisor
+// makes it under the job's lock before the launch, and it stays until the job's processes are gone.
 type entry struct{ path, pool, mark, dir string }
 
 func (r *Runner) entryPath(pool, mark string) string {
@@ -63,7 +63,8 @@ func (r *Runner) Live() []string {
 	return slices.Compact(dirs)
 }
 
-// StopUnder stops every job whose folder is dir or under it, and the remains of lost ones. It returns when they are gone.
+// StopUnder stops every job whose folder is dir or under it, and the remains of lost ones.
+// It returns when they are gone.
 func (r *Runner) StopUnder(ctx context.Context, dir string) error {
 	entries, err := r.entries()
 	if err != nil {

@@ -195,8 +195,8 @@ func (r *run) look() {
 		r.end(Deadline, fmt.Sprintf("timed out after %s", r.Spec.Total))
 	case r.Spec.Idle > 0 && now-r.heard >= r.Spec.Idle:
 		r.end(Idle, fmt.Sprintf("no output for %s", r.Spec.Idle))
-	case now-r.watched >= r.order.Unwatched:
-		r.end(Unwatched, fmt.Sprintf("nobody watched the job for %s", r.order.Unwatched))
+	case now-r.watched >= r.Unwatched:
+		r.end(Unwatched, fmt.Sprintf("nobody watched the job for %s", r.Unwatched))
 	}
 }
 

@@ -152,7 +152,8 @@ func (r *Runner) launch(ctx context.Context, spec Spec) (*Job, error) {
 		return nil, err
 	}
 	mark := newMark(r.crew.registry)
-	answer, err := l.ask(ctx, order{Spec: spec, Mark: mark, Entry: r.entryPath(spec.Pool, mark), Unwatched: r.unwatched})
+	o := order{Spec: spec, Mark: mark, Entry: r.entryPath(spec.Pool, mark), Unwatched: r.unwatched}
+	answer, err := l.ask(ctx, o)
 	if err != nil {
 		_ = l.conn.Close()
 		return nil, errSupervisorGone

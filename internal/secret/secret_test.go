@@ -45,7 +45,8 @@ func TestValuesLeavesOrdinaryText(t *testing.T) {
 
 func TestMask(t *testing.T) {
 	values := []string{"abcd1234", "1234wxyz", "abcd1234-long", ""}
-	assert.Equal(t, "a [masked], [masked]. [masked] abcd123", secret.Mask("a abcd1234, abcd1234-long. abcd1234wxyz abcd123", values))
+	assert.Equal(t, "a [masked], [masked]. [masked] abcd123",
+		secret.Mask("a abcd1234, abcd1234-long. abcd1234wxyz abcd123", values))
 }
 
 func TestMaskKeepsJSONValid(t *testing.T) {
@@ -58,7 +59,9 @@ func TestMaskKeepsJSONValid(t *testing.T) {
 func TestWriterHoldsBackOnlyAPossibleStart(t *testing.T) {
 	var out strings.Builder
 	w := secret.NewWriter(&out, []string{"abcd1234"})
-	for _, step := range [][2]string{{"x abc", "x "}, {"!\n", "x abc!\n"}, {"abcd", "x abc!\n"}, {"1234", "x abc!\n[masked]"}} {
+	for _, step := range [][2]string{
+		{"x abc", "x "}, {"!\n", "x abc!\n"}, {"abcd", "x abc!\n"}, {"1234", "x abc!\n[masked]"},
+	} {
 		_, err := w.Write([]byte(step[0]))
 		require.NoError(t, err)
 		assert.Equal(t, step[1], out.String())

@@ -14,7 +14,8 @@ const minLength = 8
 var (
 	// secretName matches whole words of a name, so that KEYBOARD, AUTHOR and TOKENIZERS_PARALLELISM do not count.
 	secretName = regexp.MustCompile(`(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|` +
-		`(API|ACCESS|SECRET|PRIVATE)KEY)(_|\d|$)|(^|_)(KEYS?|PASS|PWD|PAT|AUTH|AUTHORIZATION|COOKIE|WEBHOOK|JWT)(_|\d|$)`)
+		`(API|ACCESS|SECRET|PRIVATE)KEY)(_|\d|$)|` +
+		`(^|_)(KEYS?|PASS|PWD|PAT|AUTH|AUTHORIZATION|COOKIE|WEBHOOK|JWT)(_|\d|$)`)
 	// settingName matches names that describe a secret but hold none.
 	settingName = regexp.MustCompile(`^GIT_CONFIG_KEY_|^(OLD)?PWD$|(^|_)(PUBLIC|PUBLISHABLE)_|` +
 		`_(FILE|PATH|DIR|SOCK|SOCKET|ENV|NAME|USER|USERNAME|EMAIL|TYPE|MODE|METHOD|PROVIDER|BACKEND|HELPER|` +

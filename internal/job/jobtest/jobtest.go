@@ -32,7 +32,8 @@ func Options(t testing.TB) job.Options {
 		t.Fatal(err)
 	}
 	// Without Main, the flag makes the supervisor fail instead of running the tests again, and again.
-	return job.Options{Dir: t.TempDir(), Supervisor: []string{self, "-TestMain-must-call-jobtest.Main"}, AllowSleep: true}
+	argv := []string{self, "-TestMain-must-call-jobtest.Main"}
+	return job.Options{Dir: t.TempDir(), Supervisor: argv, AllowSleep: true}
 }
 
 // Runner returns a Runner whose jobs are stopped when the test ends.
