@@ -22,7 +22,8 @@ const (
 func (claude) name() string { return "claude" }
 
 func (claude) invoke(l Launch) invocation {
-	argv := []string{"claude", "-p", "--output-format", "stream-json", "--verbose", "--json-schema", reportSchema(false)}
+	argv := []string{"claude", "-p", "--output-format", "stream-json", "--verbose",
+		"--json-schema", reportSchema(false)}
 	switch l.Access {
 	case Full:
 		// Not bypassPermissions: that refuses to start as root, and an organisation can turn it off.

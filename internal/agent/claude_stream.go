@@ -153,7 +153,7 @@ func (r *claudeReader) system(e claudeEvent) []Event {
 	case "background_tasks_changed":
 		r.delegating = false
 		for _, task := range e.Tasks {
-			r.delegating = r.delegating || strings.Contains(task.Type, "agent") || strings.Contains(task.Type, "workflow")
+			r.delegating = r.delegating || containsAny(task.Type, "agent", "workflow")
 		}
 	}
 	return nil
@@ -250,7 +250,7 @@ func (r *claudeReader) conclude(e claudeEvent) []Event {
 // judge also tells whether the verdict is the agent's structured report.
 func (r *claudeReader) judge(e claudeEvent) (v verdict, own bool) {
 	capped := e.Subtype == "error_max_turns" || e.Subtype == "error_max_budget_usd"
-	message := cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)
+	message := cmp.Or(strings.Join(e.Errors, "; "), e.Result, e.Subtype)
 	switch {
 	case isReport(e.Report):
 		return reported(e.Report), true

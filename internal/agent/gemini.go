@@ -172,7 +172,8 @@ func (r *geminiReader) event(e geminiEvent) []Event {
 	switch e.Type {
 	case "init":
 		if r.model = e.Model; isID(e.Session) {
-			r.chat = sessionFile{dir: geminiHome(r.launch.Env), pattern: "tmp/*/chats/session-*-" + e.Session[:8] + ".jsonl"}
+			pattern := "tmp/*/chats/session-*-" + e.Session[:8] + ".jsonl"
+			r.chat = sessionFile{dir: geminiHome(r.launch.Env), pattern: pattern}
 		}
 		return notice("Gemini CLI started with " + e.Model)
 	case "tool_use":
@@ -220,8 +221,6 @@ func (r *geminiReader) conclude(e geminiEvent) []Event {
 		v.Kind = Limit
 	case containsAny(text, "fetch failed", "econnrefused", "econnreset", "etimedout", "enotfound"):
 		v.Kind = Overload
-	case strings.Contains(text, "no space left on device") && e.Error.Type == "FatalToolExecutionError":
-		v.Kind = Disk
 	default:
 		r.failed = true
 	}
@@ -241,7 +240,7 @@ func (r *geminiReader) poll() {
 			r.seen[record.ID] = true
 			r.add(r.model, geminiTokens(t.Total, t.Input, t.Cached, t.Output))
 		}
-		if n := len(record.Calls); n > 0 && (record.Calls[n-1].Status == "success" || record.Calls[n-1].Status == "error") {
+		if n := len(record.Calls); n > 0 && containsAny(record.Calls[n-1].Status, "success", "error") {
 			r.measure(t.Input + t.Output)
 		}
 	})

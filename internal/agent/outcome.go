@@ -29,7 +29,8 @@ func (r *run) outcome(exit job.Exit) Outcome {
 
 	p.endMessage()
 	if v.Kind == Handoff && v.Report.Status == "" {
-		v.Report = Report{Status: string(Handoff), Note: "The agent left no report (" + oneLine(v.Detail, maxDetail) + ")."}
+		v.Report.Status = string(Handoff)
+		v.Report.Note = "The agent left no report (" + oneLine(v.Detail, maxDetail) + ")."
 		if p.remark != "" {
 			v.Report.Note += " Its last words: " + p.remark
 		}

@@ -119,7 +119,7 @@ func turnCap(turns int) string {
 // tooLong is the verdict when the API refuses a request for its size.
 func (p *progress) tooLong() verdict {
 	if p.calls == 0 {
-		return verdict{Kind: Handoff, Detail: "the prompt is too long for the model: shorten the task or its context files"}
+		return verdict{Kind: Handoff, Detail: "the prompt is too long for the model: shorten the task or its context"}
 	}
 	return verdict{Kind: Handoff, Detail: "the context filled up"}
 }

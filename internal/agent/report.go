@@ -37,7 +37,8 @@ func parseReport(data []byte) (Report, error) {
 	}
 	r.bound()
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return r, fmt.Errorf("the report's %q should be %s, not %s", mistyped.Field, jsonType(mistyped.Type), mistyped.Value)
+		return r, fmt.Errorf("the report's %q should be %s, not %s",
+			mistyped.Field, jsonType(mistyped.Type), mistyped.Value)
 	}
 	if err != nil {
 		return r, fmt.Errorf("the report is malformed: %w", err)

@@ -66,7 +66,8 @@ func (anthropic) answer(w http.ResponseWriter, id string, request Request, reply
 	case reply.Report != "" && request.Schema != nil:
 		tool, input = reportTool, reply.Report
 	}
-	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(reply.words())+`}`, "end_turn"
+	block, stop := `{"type":"text","text":""}`, "end_turn"
+	delta := `{"type":"text_delta","text":` + quote(reply.words()) + `}`
 	if tool != "" {
 		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%s","name":%q,"input":{}}`, id, tool)
 		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(input)+`}`, "tool_use"

@@ -44,8 +44,8 @@ func (openAI) answer(w http.ResponseWriter, id string, _ Request, reply Reply) {
 		command = fmt.Sprintf("apply_patch <<'PATCH'\n*** Begin Patch\n*** Add File: %s\n%s\n*** End Patch\nPATCH",
 			reply.Write.Path, added)
 	}
-	item := fmt.Sprintf(`{"type":"message","id":"msg_%s","role":"assistant","content":[{"type":"output_text","text":%s}]}`,
-		id, quote(reply.words()))
+	item := fmt.Sprintf(`{"type":"message","id":"msg_%s","role":"assistant",`+
+		`"content":[{"type":"output_text","text":%s}]}`, id, quote(reply.words()))
 	if command != "" {
 		item = fmt.Sprintf(`{"type":"function_call","id":"fc_%s","call_id":"call_%[1]s","name":"exec_command",`+
 			`"arguments":%s}`, id, quote(`{"yield_time_ms":30000,"cmd":`+quote(command)+`}`))
