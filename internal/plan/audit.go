@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -33,6 +34,11 @@ func Audit(p *Plan, root string) []string {
 			if seen[name] || strings.Contains(name, "*") {
 				continue
 			}
+			// Prose calls a file by the end of a path that it has spelled out.
+			if len(t.Files) < 100 &&
+				slices.ContainsFunc(t.Files, func(f string) bool { return strings.HasSuffix(f, "/"+name) }) {
+				continue
+			}
 			seen[name] = true
 			info, err := os.Stat(filepath.Join(root, name))
 			if at, known := written[t.Source]; err != nil {
@@ -50,11 +56,13 @@ func Audit(p *Plan, root string) []string {
 				strings.Join(missing, ", "))
 		}
 		if len(newer) > 0 {
-			warnings = append(warnings, where+t.ID+" names files that are newer than the plan: "+strings.Join(newer, ", "))
+			warnings = append(warnings,
+				where+t.ID+" names files that are newer than the plan: "+strings.Join(newer, ", "))
 		}
 	}
 	if extra := len(warnings) - maxAuditWarnings; extra > 0 {
-		warnings = append(warnings[:maxAuditWarnings], fmt.Sprintf("%d more warnings about missing or newer files", extra))
+		warnings = append(warnings[:maxAuditWarnings],
+			fmt.Sprintf("%d more warnings about missing or newer files", extra))
 	}
 	return warnings
 }

@@ -7,7 +7,8 @@ import (
 )
 
 // A bare number is not an id: "10 fixtures committed" is a title.
-var rowNumber = regexp.MustCompile(`^(?:~~)?(\*\*)?(?:(\d+(?:\.\d+)+[a-z]?)[.:)]?|(\d+[a-z]?)[.)])(\*{1,2})?(?:[\s\pZ]+|$)`)
+var rowNumber = regexp.MustCompile(`^(?:~~)?(\*\*)?(?:(\d+(?:\.\d+)+[a-z]?)[.:)]?|` +
+	`(\d+[a-z]?)[.)])(\*{1,2})?(?:[\s\pZ]+|$)`)
 
 // checklistRow is a task, or the parent of numbered rows.
 type checklistRow struct {
@@ -87,20 +88,18 @@ func (d *document) checklistRows() []checklistRow {
 }
 
 // numbersAreIDs is false where a few titles happen to start with a number, or each section counts from 1 again.
-func numbersAreIDs(rows []checklistRow) bool {
-	numbered, ones, nested := 0, 0, false
+func (d *document) numbersAreIDs(rows []checklistRow) bool {
+	numbered, nested, counted := 0, false, map[int]bool{}
 	for _, r := range rows {
 		nested = nested || r.inner
 		if r.id != "" {
 			numbered++
 		}
-	}
-	for i, r := range rows {
-		if r.id == "1" && (i == 0 || rows[i-1].id != "1") {
-			ones++
+		if r.id == "1" {
+			counted[d.lines[r.line].heading] = true
 		}
 	}
-	return ones < 2 && (nested || numbered*2 >= len(rows))
+	return len(counted) < 2 && (nested || numbered*2 >= len(rows))
 }
 
 func leavesOf(rows []checklistRow) int {
@@ -119,7 +118,7 @@ func readChecklist(in input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	ids := numbersAreIDs(rows)
+	ids := d.numbersAreIDs(rows)
 	intros, aside := make([]string, len(rows)), make([]bool, len(rows))
 	for i, r := range rows {
 		if !ids && r.id != "" {

@@ -15,8 +15,9 @@ import (
 var (
 	sideFiles = wordSet("progress.md scratchpad.md feature-status.md")
 	// companions explain the tasks.md beside them.
-	companions = wordSet("spec.md plan.md proposal.md design.md requirements.md research.md data-model.md quickstart.md")
-	digitRun   = regexp.MustCompile(`\d+`)
+	companions = wordSet("spec.md plan.md proposal.md design.md requirements.md research.md data-model.md " +
+		"quickstart.md")
+	digitRun = regexp.MustCompile(`\d+`)
 )
 
 // loadFolder reads the Markdown plans in a folder, in the order of their names.
@@ -81,7 +82,8 @@ func plansIn(dir string) ([]string, error) {
 	}
 	// 2-api.md comes before 10-docs.md.
 	padded := func(name string) string {
-		return digitRun.ReplaceAllStringFunc(strings.ToLower(name), func(n string) string { return fmt.Sprintf("%020s", n) })
+		return digitRun.ReplaceAllStringFunc(strings.ToLower(name),
+			func(n string) string { return fmt.Sprintf("%020s", n) })
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(padded(a), padded(b)) })
 	return names, nil
@@ -94,7 +96,8 @@ func combine(plans []*Plan) (*Plan, error) {
 	renameApart(plans)
 	for _, p := range plans {
 		if p.Tracker != "" {
-			return nil, fmt.Errorf("%s is kept by %s, and cannot be joined to other plans; run it alone", p.Paths[0], p.Tracker)
+			return nil, fmt.Errorf("%s is kept by %s, and cannot be joined to other plans; run it alone", p.Paths[0],
+				p.Tracker)
 		}
 		for _, t := range p.Tasks {
 			t.Phase += len(all.Phases)
@@ -121,7 +124,8 @@ func combine(plans []*Plan) (*Plan, error) {
 		all.Ticket, all.Rows = cmp.Or(all.Ticket, p.Ticket), all.Rows || p.Rows
 		all.Implies = Defaults{
 			Gate: cmp.Or(all.Implies.Gate, p.Implies.Gate), Lead: all.Implies.Lead || p.Implies.Lead,
-			Review: distinct(append(all.Implies.Review, p.Implies.Review...)), Teams: cmp.Or(all.Implies.Teams, p.Implies.Teams),
+			Review: distinct(append(all.Implies.Review, p.Implies.Review...)), Teams: cmp.Or(all.Implies.Teams,
+				p.Implies.Teams),
 		}
 	}
 	all.Context, all.Pointers = distinct(all.Context), distinct(all.Pointers)

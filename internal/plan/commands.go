@@ -15,32 +15,38 @@ const maxCommand = 4 << 10
 var (
 	// soloPrograms are commands even with no argument.
 	soloPrograms = wordSet("make pytest tox nox rspec jest vitest tsc mypy pyright phpunit rubocop ctest rake")
-	programs     = wordSet("go gofmt golangci-lint staticcheck govulncheck cargo rustc npm npx pnpm yarn bun bunx deno node " +
-		"tsx eslint prettier biome playwright cypress mocha turbo nx ng python python3 uv uvx poetry pipenv pdm hatch " +
-		"ruff black flake8 pylint isort coverage pre-commit mix elixir rebar3 bundle ruby rails php composer phpstan " +
-		"mvn gradle sbt dotnet swift swiftlint xcodebuild flutter dart cmake ninja meson bazel zig stack cabal dune " +
-		"lein just task mise sh bash zsh bats shellcheck test [ grep rg ls cat diff cmp jq curl git docker " +
-		"docker-compose terraform helm buf sqlc hadolint actionlint yamllint markdownlint mkdocs cd env timeout")
+	programs     = wordSet(
+		"go gofmt golangci-lint staticcheck govulncheck cargo rustc npm npx pnpm yarn bun bunx deno node tsx eslint " +
+			"prettier biome playwright cypress mocha turbo nx ng python python3 uv uvx poetry pipenv pdm hatch ruff " +
+			"black flake8 pylint isort coverage pre-commit mix elixir rebar3 bundle ruby rails php composer phpstan mvn " +
+			"gradle sbt dotnet swift swiftlint xcodebuild flutter dart cmake ninja meson bazel zig stack cabal dune " +
+			"lein just task mise sh bash zsh bats shellcheck test [ grep rg ls cat diff cmp jq curl git docker " +
+			"docker-compose terraform helm buf sqlc hadolint actionlint yamllint markdownlint mkdocs cd env timeout")
 
 	commandName = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
 	scriptPath  = regexp.MustCompile(`^(\./|(\.?venv|vendor|node_modules)/\.?bin/|bin/|scripts?/)[\w./-]+$`)
 	sourceFile  = regexp.MustCompile(`\.(go|rs|[jt]sx?|exs?|md|json|ya?ml|toml|txt|html|css|sql|lock)$|/$`)
 	placeholder = regexp.MustCompile(`<[\w-]+( [\w-]+)*>|(^| )(\.\.\.|…)( |$)|(^| )\{[a-zA-Z_-]+\}|path/to/`)
 	// notACheck matches what never ends, publishes, or changes the repository.
-	notACheck = regexp.MustCompile(`(^|[;&|] *)(sudo |git (add|commit|push|pull|checkout|switch|reset|clean|stash|merge|` +
-		`rebase|tag|rm|mv|init|clone|restore)\b|(npm|pnpm|yarn|bun|cargo|make|just)( run)? (dev|start|serve|watch|` +
-		`preview|storybook|publish|deploy|release)( |$)|mix phx\.server|rails s(erver)?( |$)|iex( |$)|` +
-		`(terraform|helm) (apply|destroy|install|upgrade)|docker[ -]compose up$)| --watch(All)?( |$)|[^&]&$`)
-	failsAfter = regexp.MustCompile(`(?i)^\W*((should|must|will|now|still|expect(ed|s)?|to|it|and|tests?|the|new)\W+)*` +
-		`(fail(s|ure)?\b|errors\b|(exits?|returns?)( with)?( (exit )?(code|status))? (non-?zero|[1-9]\d?\W*$))`)
-	failsBefore = regexp.MustCompile(`(?i)\b(fails?|failing|red)( (as expected|first|initially|for now|before [^:]*|\(.*\)))?\W*$`)
-	negation    = regexp.MustCompile(`(?i)\b(no|not|none|never|nothing|empty|zero|0|without|gone|removed)\b|n't\b`)
-	proseWords  = wordSet("the a an is are should must all that passes succeeds works and with sure")
-	person      = regexp.MustCompile(`(?i)^\W*manual(ly)?( (verification|verify|test|testing|check|qa|review|smoke|step)\b|\W*:)|` +
-		`[(\[]manual(ly)?\b[^)\]]{0,20}[)\]]|\bmanual(ly)? (verif|test|check|confirm|inspect|review|qa\b|smoke|validat)|` +
-		`\b(verif|test|check|confirm|inspect|review|validat)\w* (\S+ ){0,4}(manually|visually|by hand|by eye)\b|` +
-		`\bvisual(ly)? (verif|check|confirm|inspect|review)|\bsign-?off (from|by)\b|\bhuman (review|approv|verif)|` +
-		`\b(verif(y|ied)|check|confirm|test(ed)?) (\S+ ){0,4}(in (the |a )?browser|on (a )?(real|physical) device)\b`)
+	notACheck = regexp.MustCompile(
+		`(^|[;&|] *)(sudo |git (add|commit|push|pull|checkout|switch|reset|clean|stash|merge|rebase|tag|rm|mv|` +
+			`init|clone|restore)\b|(npm|pnpm|yarn|bun|cargo|make|just)( run)? (dev|start|serve|watch|preview|` +
+			`storybook|publish|deploy|release)( |$)|mix phx\.server|rails s(erver)?( |$)|iex( |$)|` +
+			`(terraform|helm) (apply|destroy|install|upgrade)|docker[ -]compose up$)| --watch(All)?( |$)|[^&]&$`)
+	failsAfter = regexp.MustCompile(
+		`(?i)^\W*((should|must|will|now|still|expect(ed|s)?|to|it|and|tests?|the|new)\W+)*(fail(s|ure)?\b|` +
+			`errors\b|(exits?|returns?)( with)?( (exit )?(code|status))? (non-?zero|[1-9]\d?\W*$))`)
+	failsBefore = regexp.MustCompile(
+		`(?i)\b(fails?|failing|red)( (as expected|first|initially|for now|before [^:]*|\(.*\)))?\W*$`)
+	negation   = regexp.MustCompile(`(?i)\b(no|not|none|never|nothing|empty|zero|0|without|gone|removed)\b|n't\b`)
+	proseWords = wordSet("the a an is are should must all that passes succeeds works and with sure")
+	person     = regexp.MustCompile(
+		`(?i)^\W*manual(ly)?( (verification|verify|test|testing|check|qa|review|smoke|step)\b|\W*:)|` +
+			`[(\[]manual(ly)?\b[^)\]]{0,20}[)\]]|\bmanual(ly)? (verif|test|check|confirm|inspect|review|qa\b|` +
+			`smoke|validat)|\b(verif|test|check|confirm|inspect|review|validat)\w* (\S+ ){0,4}(manually|visually|` +
+			`by hand|by eye)\b|\bvisual(ly)? (verif|check|confirm|inspect|review)|\bsign-?off (from|by)\b|` +
+			`\bhuman (review|approv|verif)|\b(verif(y|ied)|check|confirm|` +
+			`test(ed)?) (\S+ ){0,4}(in (the |a )?browser|on (a )?(real|physical) device)\b`)
 )
 
 func wordSet(words string) map[string]bool {
@@ -102,7 +108,8 @@ func criterionCommands(text string) []string {
 	}
 	return spanCommands(text, func(s codeSpan) bool {
 		before := strings.ToLower(strings.TrimRight(s.before, "* "))
-		return strings.Contains(s.code, " ") && (before == "" || strings.HasSuffix(before, ":") || strings.HasSuffix(before, "run"))
+		return strings.Contains(s.code, " ") &&
+			(before == "" || strings.HasSuffix(before, ":") || strings.HasSuffix(before, "run"))
 	})
 }
 
@@ -187,8 +194,9 @@ func mayBeCommand(s string) bool {
 		(strings.HasPrefix(program, "/") && strings.Contains(program, "/bin/"))
 }
 
-var codeWords = wordSet("import from def defp fn func function class const let var type interface struct enum use pub " +
-	"return new async await select export package module no not rm mv open")
+var codeWords = wordSet(
+	"import from def defp fn func function class const let var type interface struct enum use pub return new " +
+		"async await select export package module no not rm mv open")
 
 // isCheck says that a command is complete, and fit to run unattended after every task.
 func isCheck(command string) bool {
@@ -206,7 +214,8 @@ func scriptCommands(script string) []string {
 		return nil
 	}
 	var statements []string
-	if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil && !strings.Contains(script, "<<") {
+	if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil &&
+		!strings.Contains(script, "<<") {
 		for _, s := range file.Stmts {
 			statements = append(statements, strings.TrimSuffix(script[s.Pos().Offset():s.End().Offset()], ";"))
 		}
@@ -220,7 +229,8 @@ func scriptCommands(script string) []string {
 	for _, s := range statements {
 		program, args := programOf(s)
 		switch {
-		case !isCheck(s) || program == "" || (program[0] >= 'A' && program[0] <= 'Z' && !strings.Contains(program, "=")):
+		case !isCheck(s) || program == "" ||
+			(program[0] >= 'A' && program[0] <= 'Z' && !strings.Contains(program, "=")):
 		case program == "cd" && strings.Contains(s, "&&"):
 			// Authors write each such line as if from the repository's root.
 			commands = append(commands, setup+s)

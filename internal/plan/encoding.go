@@ -9,7 +9,8 @@ import (
 // decode turns a file into text, and returns the function that turns text back into a file of the same encoding.
 // Bytes that are not valid UTF-8 pass through both unchanged.
 func decode(raw []byte) (text string, encode func(string) []byte) {
-	for mark, order := range map[string]unicode.Endianness{"\xff\xfe": unicode.LittleEndian, "\xfe\xff": unicode.BigEndian} {
+	for mark, order := range map[string]unicode.Endianness{"\xff\xfe": unicode.LittleEndian,
+		"\xfe\xff": unicode.BigEndian} {
 		if !bytes.HasPrefix(raw, []byte(mark)) {
 			continue
 		}

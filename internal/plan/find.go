@@ -23,7 +23,8 @@ var (
 		".claude/plans/*.md", ".claude/plans/*/plan.md", "thoughts/plans/*.md", "thoughts/*/plans/*.md",
 		"specs/*/tasks.md", ".kiro/specs/*/tasks.md", "openspec/changes/*/tasks.md",
 		"prd.json", "tasks/prd.json", "ralph/prd.json", ".ralph/prd.json", "scripts/ralph/prd.json",
-		".beads/issues.jsonl", "phases/phase_*", "plan.yaml", "*/plan.yaml", "plans/*/plan.yaml", "features/*/plan.yaml",
+		".beads/issues.jsonl", "phases/phase_*", "plan.yaml", "*/plan.yaml",
+		"plans/*/plan.yaml", "features/*/plan.yaml",
 	}
 	ticketPlaces = []string{"thoughts/*/plans/*.md", "thoughts/*/plans/*/*.md", "thoughts/plans/*.md"}
 	ticketID     = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*-\d+$`)

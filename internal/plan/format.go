@@ -54,6 +54,10 @@ func formats() []format {
 		phxFormat(),
 		thoughtsFormat(),
 		speckitFormat(),
+		prdFormat(),
+		storiesFormat(),
+		beadsFormat(),
+		gatedFormat(),
 	}
 }
 
@@ -87,7 +91,8 @@ var formatExamples = map[string]string{
 	"stories": "phases/phase_1/stories/US-P1-002/status.json:\n" +
 		`{"story_id": "US-P1-002", "title": "Test it", "status": "pending", "dependencies": ["US-P1-001"]}`,
 	"beads": `{"id": "bd-1", "title": "Add the form", "status": "open"}` + "\n" +
-		`{"id": "bd-2", "title": "Test it", "status": "open", "dependencies": [{"depends_on_id": "bd-1", "type": "blocks"}]}`,
+		`{"id": "bd-2", "title": "Test it", "status": "open", "dependencies": [{"depends_on_id": "bd-1", ` +
+		`"type": "blocks"}]}`,
 	"gated": "phases/login/tasks/test.md, beside form.md:\n---\ndepends_on: [form]\n---\n# Test the form",
 }
 

@@ -95,7 +95,8 @@ func readInput(path string, o Options) (input, error) {
 		in.dir = true
 		return in, nil
 	case !info.Mode().IsRegular():
-		return in, fmt.Errorf("%s is not a regular file; save the plan to one, so that progress can be written back", path)
+		return in, fmt.Errorf("%s is not a regular file; save the plan to one, so that progress can be written back",
+			path)
 	case info.Size() > maxPlanBytes:
 		return in, errTooLarge(path)
 	}
@@ -112,6 +113,13 @@ func readInput(path string, o Options) (input, error) {
 		return in, fmt.Errorf("%s is not text, or is UTF-16 without a byte-order mark; save it as UTF-8", path)
 	}
 	in.outline = parseMarkdown(in.text)
+	for i, l := range in.outline.lines {
+		// A colour code in front of a bullet or a heading would hide a task.
+		if l.kind == proseLine && strings.HasPrefix(in.text[l.content:], "\x1b[") {
+			return in, fmt.Errorf("%s: line %d starts with a terminal colour code; save the plan as plain text", path,
+				i+1)
+		}
+	}
 	return in, nil
 }
 

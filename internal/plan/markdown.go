@@ -166,10 +166,16 @@ func (d *document) classify(i, item int) {
 		next := strings.TrimSpace(d.visible[d.lines[i+1].start:d.lines[i+1].end])
 		if isRule(next) && strings.Trim(next, "=") == "" {
 			l.kind, l.depth = headingLine, 1
-		} else if isRule(next) && strings.Trim(next, "-") == "" {
+		} else if isRule(next) && strings.Trim(next, "-") == "" && !readsAsSentence(rest) {
 			l.kind, l.depth = headingLine, 2
 		}
 	}
+}
+
+// readsAsSentence tells a paragraph with a rule right below it from an underlined heading.
+func readsAsSentence(s string) bool {
+	return len(s) > 100 || strings.HasSuffix(strings.TrimSpace(s), ".") || strings.HasPrefix(s, "**") ||
+		strings.HasPrefix(s, "Expected")
 }
 
 func isRule(s string) bool {

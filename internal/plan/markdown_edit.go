@@ -48,7 +48,8 @@ func newEditor(p *Plan, progress Progress) (*editor, error) {
 // expect refuses to write into a text that is not the one the tasks were read from.
 func (e *editor) expect(tasks int) error {
 	if tasks != len(e.marks) {
-		return fmt.Errorf("%s holds %d tasks, but %d were read from it; load the plan again", e.path, tasks, len(e.marks))
+		return fmt.Errorf("%s holds %d tasks, but %d were read from it; load the plan again", e.path, tasks,
+			len(e.marks))
 	}
 	return nil
 }

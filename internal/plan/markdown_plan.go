@@ -18,7 +18,8 @@ var (
 	checksLabel = regexp.MustCompile(`(?i)^(\d+\W+)?(validation|verification) commands?\b`)
 	boldWords   = regexp.MustCompile(`(^|[\s(])\*\*([^\s*/][^*]*)\*\*`)
 	skipTag     = regexp.MustCompile(`(^|[\[(]|\*\*|[—–:-] |[^\pL\pN\pP ] ?)(SKIPPED|DEFERRED)` +
-		`( ?($|[\]):*—–(.-])| (to|until|for|because|as|per|by)\b)|[\[(](?i:skipped|deferred)( ?[\]):—–-]| (to|until)\b)`)
+		`( ?($|[\]):*—–(.-])| (to|until|for|because|as|per|by)\b)|[\[(](?i:skipped|deferred)( ?[\]):—–-]| ` +
+		`(to|until)\b)`)
 	skipAtEnd  = regexp.MustCompile(`(\S+) (SKIPPED|DEFERRED)$`)
 	skipAsNoun = regexp.MustCompile(`(?i)^(to|as|is|are|or|and|for|of|with|add|when|if|status|state|.*,)$`)
 )
@@ -176,7 +177,7 @@ func (d *document) headingName(i int) string {
 	if i < 0 || d.words(i) == "" {
 		return "Tasks"
 	}
-	return plainTitle(d.words(i))
+	return plainTitle(shorten(d.words(i), 300))
 }
 
 // plainTitle drops the emphasis from a title, and what parted it from its id.

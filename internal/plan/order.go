@@ -87,13 +87,15 @@ func dependenciesFirst(p *Plan, index map[string]int) ([]int, error) {
 			return nil
 		case visiting:
 			cycle := strings.Join(path[slices.Index(path, t.ID):], " -> ")
-			return taskError(p, *t, "dependency cycle: %s -> %s; remove one of these dependencies", shorten(cycle, 300), t.ID)
+			return taskError(p, *t, "dependency cycle: %s -> %s; remove one of these dependencies", shorten(cycle, 300),
+				t.ID)
 		}
 		state[i], path = visiting, append(path, t.ID)
 		for _, id := range t.DependsOn {
 			at, known := index[id]
 			if !known {
-				return taskError(p, *t, "unknown dependency: %s depends on %s, which is not a task of this plan", t.ID, id)
+				return taskError(p, *t, "unknown dependency: %s depends on %s, which is not a task of this plan", t.ID,
+					id)
 			}
 			if err := visit(at); err != nil {
 				return err
@@ -125,7 +127,8 @@ func delayDependents(p *Plan, index map[string]int, order []int) (moved bool) {
 		if places[i] = at; waits != "" {
 			moved = true
 			p.Warnings = append(p.Warnings,
-				fmt.Sprintf("line %d: %s depends on %s, which comes later, so it will run after that", t.Line, t.ID, waits))
+				fmt.Sprintf("line %d: %s depends on %s, which comes later, so it will run after that", t.Line, t.ID,
+					waits))
 		}
 	}
 	if moved {

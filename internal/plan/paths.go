@@ -8,18 +8,23 @@ import (
 )
 
 var (
-	extensions = wordSet("go mod sum rs py pyi ipynb js jsx mjs cjs ts tsx mts cts vue svelte astro ex exs heex eex erl rb " +
-		"erb rake php java kt kts scala gradle swift dart cs csproj sln fs cpp cc cxx hpp c h zig hs ml clj lua sh bash " +
-		"ps1 bat sql prisma proto graphql gql html htm css scss sass less md mdx rst txt json jsonl jsonc yaml yml toml " +
-		"ini cfg conf xml plist lock csv tsv svg png jpg jpeg gif ico tf nix mk cmake tmpl tpl j2 properties example")
-	wellKnownFiles = wordSet("Makefile Dockerfile Justfile justfile Gemfile Rakefile Procfile Jenkinsfile CODEOWNERS " +
-		"LICENSE .gitignore .gitattributes .dockerignore .editorconfig .env .eslintrc .prettierrc .npmrc .nvmrc " +
-		".vscodeignore .prettierignore .tool-versions")
-	sourceFolders = wordSet("src lib app apps internal cmd pkg packages crates test tests spec docs scripts bin config " +
-		"web frontend backend server client priv public assets migrations tools .github")
+	extensions = wordSet(
+		"go mod sum rs py pyi ipynb js jsx mjs cjs ts tsx mts cts vue svelte astro ex exs heex eex erl rb erb rake " +
+			"php java kt kts scala gradle swift dart cs csproj sln fs cpp cc cxx hpp c h zig hs ml clj lua sh bash ps1 " +
+			"bat sql prisma proto graphql gql html htm css scss sass less md mdx rst txt json jsonl jsonc yaml yml toml " +
+			"ini cfg conf xml plist lock csv tsv svg png jpg jpeg gif ico tf nix mk cmake tmpl tpl j2 properties " +
+			"example")
+	wellKnownFiles = wordSet(
+		"Makefile Dockerfile Justfile justfile Gemfile Rakefile Procfile Jenkinsfile CODEOWNERS LICENSE .gitignore " +
+			".gitattributes .dockerignore .editorconfig .env .eslintrc .prettierrc .npmrc .nvmrc .vscodeignore " +
+			".prettierignore .tool-versions")
+	sourceFolders = wordSet(
+		"src lib app apps internal cmd pkg packages crates test tests spec docs scripts bin config web frontend " +
+			"backend server client priv public assets migrations tools .github")
 	// productNames end like a file's name.
-	productNames = wordSet("node next nuxt vue react express three d3 chart nest angular ember alpine p5 pdf video " +
-		"socket highlight auth solid day moment anime transformers llama whisper")
+	productNames = wordSet(
+		"node next nuxt vue react express three d3 chart nest angular ember alpine p5 pdf video socket highlight " +
+			"auth solid day moment anime transformers llama whisper")
 
 	pathSuffix = regexp.MustCompile(`(::.*|#L?[\w-]+|(:L?\d+([-–]\d+)?)+|:[A-Za-z_]\w*(\(\))?|'s)$`)
 	hostName   = regexp.MustCompile(`^[\w.-]+\.(com|org|net|io|dev|in|app|ai|co|cc)$`)

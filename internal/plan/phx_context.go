@@ -39,7 +39,8 @@ var concernGuidance = map[string]string{
 func concernOf(tags []string) (concern, guidance string) {
 	var texts []string
 	for _, tag := range tags {
-		for _, name := range strings.FieldsFunc(strings.ToLower(tag), func(r rune) bool { return r == '/' || r == ',' }) {
+		for _, name := range strings.FieldsFunc(strings.ToLower(tag),
+			func(r rune) bool { return r == '/' || r == ',' }) {
 			name = strings.TrimSpace(name)
 			concern = cmp.Or(concern, name)
 			if text, known := concernGuidance[name]; !known {
@@ -113,8 +114,9 @@ func (s solutions) matching(text string) []string {
 	return paths[:min(len(paths), solutionsPerTask)]
 }
 
-var fillerWords = wordSet("the and for with from that this into when then than not are was has have add fix use new all " +
-	"any can via its out write create update make implement direct file issue")
+var fillerWords = wordSet(
+	"the and for with from that this into when then than not are was has have add fix use new all any can via " +
+		"its out write create update make implement direct file issue")
 
 func keywordsOf(text string) []string {
 	var words []string

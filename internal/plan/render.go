@@ -29,7 +29,8 @@ func Render(p *Plan, progress Progress) ([]File, error) {
 			return nil, errors.New("the plan no longer matches the files that it was read from; load it again")
 		}
 		one := Plan{
-			Format: part.Format, Name: part.Name, Title: part.Title, Ticket: part.Ticket, Paths: part.Paths, Root: p.Root,
+			Format: part.Format, Name: part.Name, Title: part.Title, Ticket: part.Ticket,
+			Paths: part.Paths, Root: p.Root,
 			Sources: rest.Sources[:part.Sources], Phases: p.Phases[phase : phase+part.Phases],
 			Tasks: slices.Clone(rest.Tasks[:part.Tasks]), rendered: side,
 		}
@@ -84,7 +85,7 @@ func markedTasks(p *Plan, progress Progress) iter.Seq2[*Task, *Mark] {
 
 var markupBreaker = strings.NewReplacer("<!--", "<! --", "-->", "-- >", "\x00", "")
 
-// inlineText makes an agent's words safe inside a line of Markdown: they cannot start a row, or open or close a comment.
+// inlineText makes an agent's words safe inside a line of Markdown: they cannot start a row or a comment.
 func inlineText(s string) string {
 	return strings.Join(strings.FieldsFunc(markupBreaker.Replace(strings.ToValidUTF8(s, "\ufffd")), isGap), " ")
 }

@@ -54,7 +54,8 @@ func (d *document) rowSteps(r taskRow) []taskStep {
 	for _, i := range r.own {
 		if l := d.lines[i]; l.box > 0 {
 			text := d.sentence(i)
-			steps = append(steps, taskStep{line: i, Criterion: Criterion{Text: text, Done: l.ticked, Manual: needsPerson(text)}})
+			steps = append(steps,
+				taskStep{line: i, Criterion: Criterion{Text: text, Done: l.ticked, Manual: needsPerson(text)}})
 		}
 	}
 	return steps
@@ -73,7 +74,8 @@ func (d *document) details(r taskRow) string {
 func (d *draft) rowTask(r taskRow, title string) Task {
 	l := d.lines[r.line]
 	t := Task{ID: r.id, Title: plainTitle(title), Done: l.ticked, Body: d.details(r), Files: filesIn(title)}
-	t.Skipped = !t.Done && (strings.HasSuffix(d.visible[:l.box], "~~[") || setAside(title) || setAside(d.sentence(r.line)))
+	t.Skipped = !t.Done &&
+		(strings.HasSuffix(d.visible[:l.box], "~~[") || setAside(title) || setAside(d.sentence(r.line)))
 	d.take(r.line, d.wrapEnd(r.line))
 	for _, i := range r.own {
 		d.taken[i] = true

@@ -14,11 +14,14 @@ const (
 )
 
 var (
-	taskHeading = numberedHeading(`task|iteration|tarea|tarefa|tâche|tache|itération|iteración|iteração|aufgabe|compito|`+
-		`attività|taak|zadanie|úkol|uppgift|opgave|oppgave|tehtävä|görev|tugas|nhiệm vụ|задача|задание|итерация|`+
-		`завдання|εργασία|任务|任務|迭代|タスク|작업|태스크|مهمة|المهمة|משימה|कार्य`, `\d+(?:[.-]\d+)*[a-z]?|(?-i:[A-Z]\d+(?:\.\d+)*)`)
-	phaseHeading = numberedHeading(`phase|fase|faza|fáze|fas|vaihe|aşama|giai đoạn|etapa|фаза|этап|етап|阶段|階段|フェーズ|`+
-		`단계|페이즈`, `P?\d+(?:\.\d+)*[a-z]?|(?-i:[A-Z]\d*|[IVX]+)`)
+	taskHeading = numberedHeading(
+		`task|iteration|tarea|tarefa|tâche|tache|itération|iteración|iteração|aufgabe|compito|attività|taak|zadanie|`+
+			`úkol|uppgift|opgave|oppgave|tehtävä|görev|tugas|nhiệm vụ|задача|задание|итерация|завдання|εργασία|`+
+			`任务|任務|迭代|タスク|작업|태스크|مهمة|المهمة|משימה|कार्य`,
+		`\d+(?:[.-]\d+)*[a-z]?|(?-i:[A-Z]\d+(?:\.\d+)*)`)
+	phaseHeading = numberedHeading(
+		`phase|fase|faza|fáze|fas|vaihe|aşama|giai đoạn|etapa|фаза|этап|етап|阶段|階段|フェーズ|단계|페이즈`,
+		`P?\d+(?:\.\d+)*[a-z]?|(?-i:[A-Z]\d*|[IVX]+)`)
 	headingStatus = regexp.MustCompile(`(?:[\s—–-]*(?:[✅✔✓☑]\x{fe0f}?(?: ?\(?(?i:done|completed?)\)?)?|` +
 		`[\[(](?i:done|completed?|pending|in.progress)[\])]))+$`)
 )
@@ -53,7 +56,8 @@ func (d *document) sections(pattern *regexp.Regexp) []taskSection {
 		s := taskSection{line: i, end: d.lines[i].last, number: words[m[2]:m[3]]}
 		rest := strings.TrimLeft(words[m[3]:], "*] ")
 		s.punctuated = rest == "" || strings.IndexAny(rest, ":：.)-—–(") == 0
-		s.title = cmp.Or(plainTitle(headingStatus.ReplaceAllString(strings.TrimLeft(rest, ".)"), "")), plainTitle(words))
+		s.title = cmp.Or(plainTitle(headingStatus.ReplaceAllString(strings.TrimLeft(rest, ".)"), "")),
+			plainTitle(words))
 		if n := len(found) - 1; n >= 0 && i < found[n].end {
 			if outer := found[n]; d.isTitle(outer.line) {
 				found = found[:n]

@@ -6,10 +6,15 @@ import (
 	"strings"
 )
 
-const speckitID = `T-?\d+(?:[.-]\d+)*[a-zA-Z]?\d?(?:-[a-z]+)?`
+const (
+	speckitID = `T-?\d+(?:[.-]\d+)*[a-zA-Z]?\d?(?:-[a-z]+)?`
+	// maxRange keeps the edges of a plan linear in its size. Plan order already puts the rest of a range first.
+	maxRange = 100
+)
 
 var (
-	speckitRow = regexp.MustCompile(`^(?:~~)?(\*\*|__)?[\[` + "`" + `]?(T-?\d+(?:[.-]\d+)*[a-zA-Z]?\d?(?:-[A-Za-z]+\d*)?)\b[\]` +
+	speckitRow = regexp.MustCompile(`^(?:~~)?(\*\*|__)?[\[` + "`" +
+		`]?(T-?\d+(?:[.-]\d+)*[a-zA-Z]?\d?(?:-[A-Za-z]+\d*)?)\b[\]` +
 		"`" + `]?( ?\(P\))?[.:：]?(\*\*|__)?(?:~~)?`)
 	dependsClause = regexp.MustCompile(`(?i:\bdepends(?: on|:)|\bdependenc(?:y|ies):|\bblocked by)[:* ]*` +
 		`((?:\[?` + speckitID + `\b\]?(?:[-–—,;&+/ ]|\.\.|\band\b|\bthrough\b|\bto\b)*)+)`)
@@ -109,7 +114,7 @@ func speckitDependencies(text, self string, rows []taskRow, places map[string]in
 				ids, from = append(ids, part[1]), -1
 				continue
 			}
-			for i := from + 1; from >= 0 && i < at; i++ {
+			for i := max(from+1, at-maxRange); from >= 0 && i < at; i++ {
 				if rows[i].id != self {
 					ids = append(ids, rows[i].id)
 				}

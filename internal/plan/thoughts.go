@@ -36,7 +36,8 @@ var (
 
 // verificationLabel matches "Manual", "Manual Verification (later)" and "Vérification manuelle", not "Manual entry".
 func verificationLabel(word string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(?:[\d.]+ )?(?:(?:` + word + `)(?:$| ?\(| ?(?:` + verifyWord + `))|(?:` + verifyWord +
+	return regexp.MustCompile(`(?i)^(?:[\d.]+ )?(?:(?:` + word + `)(?:$| ?\(| ?(?:` + verifyWord + `))|(?:` +
+		verifyWord +
 		`)\W+(?:` + word + `)$)`)
 }
 
@@ -109,7 +110,12 @@ func sniffThoughts(in input) int {
 	switch {
 	case automated:
 		return verifiedPhases
-	case len(d.sections(taskHeading)) > 0, work:
+	case len(d.sections(taskHeading)) > 0:
+		return 0
+	case work && slices.ContainsFunc(sections, d.isTestFirst):
+		// Run box by box, its failing tests would be commits of their own.
+		return likely
+	case work:
 		return 0
 	}
 	for _, i := range d.boxes {
@@ -134,7 +140,8 @@ func (d *document) thoughtsPhases() []thoughtsPhase {
 			i := s.line + n
 			l := d.lines[i]
 			// A bullet below a criterion is a remark on it.
-			bullet := l.kind == itemLine && part >= automatedPart && !strings.HasSuffix(strings.Trim(d.words(i), "*"), ":") &&
+			bullet := l.kind == itemLine && part >= automatedPart &&
+				!strings.HasSuffix(strings.Trim(d.words(i), "*"), ":") &&
 				(l.parent < 0 || parts[l.parent-s.line] < automatedPart || d.labelOf(l.parent) != "")
 			if l.box == 0 && !bullet {
 				continue
@@ -179,13 +186,9 @@ func readThoughts(in input) (*Plan, error) {
 
 // readPhase finds a phase's checks, its files, and whether it is test-first.
 func (d *draft) readPhase(ph thoughtsPhase, t *Task) {
-	red, green := false, false
 	for n, part := range ph.parts {
 		i := ph.line + n
 		l := d.lines[i]
-		if label := shorten(d.labelOf(i), 80); label != "" && n > 0 {
-			red, green = red || redLabel.MatchString(label), green || greenLabel.MatchString(label)
-		}
 		switch {
 		case part == workPart:
 			t.Files = append(t.Files, d.filesOn(i)...)
@@ -201,7 +204,17 @@ func (d *draft) readPhase(ph thoughtsPhase, t *Task) {
 			}
 		}
 	}
-	t.Files, t.Checks, t.TestFirst = distinct(t.Files), distinct(t.Checks), red && green
+	t.Files, t.Checks, t.TestFirst = distinct(t.Files), distinct(t.Checks), d.isTestFirst(ph.taskSection)
+}
+
+func (d *document) isTestFirst(s taskSection) bool {
+	red, green := false, false
+	for i := s.line + 1; i < s.end; i++ {
+		if label := shorten(d.labelOf(i), 80); label != "" {
+			red, green = red || redLabel.MatchString(label), green || greenLabel.MatchString(label)
+		}
+	}
+	return red && green
 }
 
 func isShellFence(line string) bool {

@@ -52,7 +52,8 @@ func handoffDocuments(p *Plan, progress Progress) ([]File, error) {
 				continue
 			}
 			at := cmp.Or(it.Ended, it.Started)
-			name := fmt.Sprintf("%s_%s_%s-%d.md", at.Format("2006-01-02_15-04-05"), cmp.Or(p.Ticket, p.Name), t.ID, it.Number)
+			name := fmt.Sprintf("%s_%s_%s-%d.md", at.Format("2006-01-02_15-04-05"), cmp.Or(p.Ticket, p.Name), t.ID,
+				it.Number)
 			path := filepath.Join(handoffFolder(p), name)
 			data, err := p.sideFile(path)
 			if err != nil {
