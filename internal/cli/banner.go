@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/secret"
+)
+
+// shownAtMost is how many warnings, uncommitted files or other plans a run names.
+const shownAtMost = 8
+
+// sheet is text in two columns, in which a label may have many lines.
+type sheet struct{ strings.Builder }
+
+func (s *sheet) add(label string, texts ...string) {
+	for _, text := range texts {
+		for line := range strings.SplitSeq(text, "\n") {
+			fmt.Fprintf(s, "%-13s %s\n", label, line)
+			label = ""
+		}
+	}
+}
+
+// banner says what a run is about to do, and with what powers.
+func (a *app) banner(r *intake.Resolved) string {
+	spec, settings := r.Spec, r.Spec.Settings
+	var s sheet
+	open := openTasks(r)
+	var paths []string
+	for _, path := range spec.Plan.Paths {
+		paths = append(paths, a.short(path))
+	}
+	s.add("Feature", r.Folder.Name+", on the branch "+r.Folder.Branch())
+	s.add("Plan", fmt.Sprintf("%s (%s): %s, %d open", strings.Join(paths, ", "), spec.Plan.Format,
+		count(len(spec.Plan.Tasks), "task"), len(open)))
+	a.describeAgents(&s, r.Agents)
+	if settings.Permissions == string(agent.Edit) {
+		s.add("Permissions", "edit: the agent can only read and edit files")
+	} else {
+		s.add("Permissions", "full: the agent has your shell and the network, and is never prompted")
+	}
+	describeChecks(&s, spec, open)
+	s.add("Set-up", spell(spec.Setup)...)
+	s.add("Budget", fmt.Sprintf("$%.2f, with %s a task and up to %s at once", settings.Budget,
+		count(settings.Attempts, "attempt"), count(settings.Teams, "team")))
+	if settings.Gate != "none" {
+		s.add("Gate", map[string]string{"phase": "after each phase", "final": "at the end"}[settings.Gate])
+	}
+	if settings.Deliver != "branch" {
+		s.add("Delivery", map[string]string{"push": "push to ", "pr": "pull request on "}[settings.Deliver]+settings.Remote)
+	}
+	warnings := slices.Concat(spec.Plan.Warnings, plan.Audit(spec.Plan, spec.Repo))
+	s.add("Warning", firstFew(warnings, "; `pawl plan` shows them all")...)
+	for _, notice := range r.Notices {
+		s.add("Note", notice)
+	}
+	switch files := firstFew(r.Dirty, ""); {
+	case len(files) == 0:
+	case r.IncludeDirty && r.Head == "":
+		s.add("Uncommitted", append([]string{"These become the branch's first commit:"}, files...)...)
+	case r.Head == "":
+		s.add("Uncommitted", append([]string{"Agents will not see these (--include-dirty takes them in):"}, files...)...)
+	default:
+		s.add("Uncommitted", append([]string{"Agents will not see these:"}, files...)...)
+	}
+	return secret.Mask(s.String(), secret.Values(a.env))
+}
+
+func openTasks(r *intake.Resolved) []plan.Task {
+	landed := map[string]bool{}
+	for _, task := range r.Finished {
+		landed[task.ID] = true
+	}
+	return slices.DeleteFunc(slices.Clone(r.Spec.Plan.Tasks), func(task plan.Task) bool {
+		return task.Done || task.Skipped || landed[task.ID]
+	})
+}
+
+func (a *app) describeAgents(s *sheet, agents map[string][]agent.Choice) {
+	main := agents[feature.Implement]
+	lines := []string{describeChoice(main[0])}
+	for _, fallback := range main[1:] {
+		lines = append(lines, "during a usage limit: "+describeChoice(fallback))
+	}
+	all := slices.Clone(main)
+	for _, role := range slices.Sorted(maps.Keys(agents)) {
+		if role == feature.Implement {
+			continue
+		}
+		choice := describeChoice(agents[role][0])
+		if choice == lines[0] {
+			choice = "the same"
+		}
+		lines = append(lines, role+": "+choice)
+		all = append(all, agents[role]...)
+	}
+	s.add("Agent", lines...)
+	var routes []string
+	for _, choice := range all {
+		route := agent.BillingRoute(choice, a.env).Description
+		if choice.Name != main[0].Name {
+			route = choice.Name + ": " + route
+		}
+		if !slices.Contains(routes, route) {
+			routes = append(routes, route)
+		}
+	}
+	s.add("Billing", routes...)
+}
+
+func describeChoice(c agent.Choice) string {
+	text := c.Name
+	if c.Command != "" {
+		text = "the command " + c.Command
+	}
+	if c.Model != "" {
+		text += ", model " + c.Model
+	}
+	if len(c.Args) > 0 {
+		text += ", with " + strings.Join(c.Args, " ")
+	}
+	return text
+}
+
+func describeChecks(s *sheet, spec *feature.Spec, open []plan.Task) {
+	if spec.Settings.NoCheck {
+		s.add("Checks", "none: every task will be marked unchecked")
+		return
+	}
+	if spec.Settings.AutoCheck {
+		s.add("Checks", "detected anew on each commit; tasks are unchecked until there is one")
+	}
+	own := func(checks []check.Check) (lines []string) {
+		for _, c := range checks {
+			text := c.String()
+			switch {
+			case slices.Contains(spec.Plan.Checks, c.Run) && !c.Detected:
+				text += "  (from the plan)"
+			case c.Detected:
+				text += "  (detected)"
+			}
+			lines = append(lines, text)
+		}
+		return lines
+	}
+	s.add("Task checks", own(spec.Checks.Task)...)
+	s.add("Phase checks", own(spec.Checks.Phase)...)
+	s.add("Final checks", own(spec.Checks.Final)...)
+	// A plan may be anyone's, so none of its commands is left out.
+	var commands []string
+	users := map[string][]string{}
+	for _, task := range open {
+		for _, command := range task.Checks {
+			if users[command] == nil && !slices.Contains(spec.Settings.DropCheck, command) {
+				commands = append(commands, command)
+			}
+			users[command] = append(users[command], task.ID)
+		}
+	}
+	for i, command := range commands {
+		commands[i] += "  (" + strings.Join(firstFew(users[command], ""), ", ") + ")"
+	}
+	s.add("From the plan", commands...)
+	s.add("Dropped", spec.Settings.DropCheck...)
+}
+
+func spell[T fmt.Stringer](values []T) []string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = value.String()
+	}
+	return texts
+}
+
+// firstFew cuts a list short, and says how many it left out.
+func firstFew(texts []string, hint string) []string {
+	if len(texts) <= shownAtMost+1 {
+		return texts
+	}
+	return append(slices.Clone(texts[:shownAtMost]), fmt.Sprintf("and %d more%s", len(texts)-shownAtMost, hint))
+}

@@ -1,0 +1,236 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/prompt"
+	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/service"
+	"github.com/pawl/pawl/internal/version"
+)
+
+// oldestGit is the first version that can sync refs to disk and merge without a worktree.
+var oldestGit = []int{2, 38}
+
+// The free space below which a run is likely to fail, and that below which it may.
+const (
+	tooLittleSpace = 200 << 20
+	littleSpace    = 2 << 30
+)
+
+// The grades of a finding.
+const (
+	gradeOK   = "ok"
+	gradeWarn = "warn"
+	gradeFail = "fail"
+)
+
+// diagnosis is what `pawl doctor --json` prints.
+type diagnosis struct {
+	OK       bool      `json:"ok"`
+	Findings []finding `json:"findings"`
+}
+
+type finding struct {
+	Name   string `json:"name"`
+	Grade  string `json:"grade"`
+	Detail string `json:"detail"`
+	Cure   string `json:"cure,omitempty"`
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	return a.printing(&cobra.Command{
+		Use:     "doctor",
+		Short:   "Check git, agents, settings, checks, disk and service, and say how to mend each",
+		Long:    "Check what a run needs. It starts no agent, check or service, and exits 1 if a run could not work.",
+		Example: "  pawl doctor",
+	}, func(ctx context.Context, _ []string) error {
+		d := diagnosis{OK: true, Findings: a.examine(ctx)}
+		secrets := secret.Values(a.env)
+		for i, f := range d.Findings {
+			d.OK = d.OK && f.Grade != gradeFail
+			d.Findings[i].Detail = secret.Mask(f.Detail, secrets)
+		}
+		if err := result(a, d, d.show); err != nil || d.OK {
+			return err
+		}
+		return exitFailed
+	})
+}
+
+func (d diagnosis) show(w io.Writer) {
+	indent := "\n" + strings.Repeat(" ", 17)
+	for _, f := range d.Findings {
+		text := strings.TrimSpace(f.Detail + "\n" + f.Cure)
+		line("%-5s %-10s %s", f.Grade, f.Name, strings.ReplaceAll(text, "\n", indent))(w)
+	}
+}
+
+func (a *app) examine(ctx context.Context) []finding {
+	here := a.project(ctx)
+	findings := examineGit(ctx, here)
+	settings, err := config.Load(here.repo.Dir, a.env, config.Flags{}, config.Implied{})
+	if err == nil {
+		err = prompt.Library{Repo: here.repo.Dir}.Validate(settings.Review)
+	}
+	if err != nil {
+		findings = append(findings, finding{"settings", gradeFail, err.Error(),
+			"Correct that; `pawl init --print` shows the keys."})
+	} else {
+		findings = append(findings, finding{"settings", gradeOK,
+			cmp.Or(strings.Join(settings.Files, ", "), "the defaults; `pawl init` writes a pawl.yaml"), ""})
+	}
+	findings = slices.Concat(findings, a.examineAgents(settings), a.examineChecks(ctx, here, settings))
+	if err := a.open(); err != nil {
+		return append(findings, finding{"disk", gradeFail, err.Error(), ""})
+	}
+	return append(findings, a.examineDisk(), a.examineService(ctx))
+}
+
+func examineGit(ctx context.Context, here place) []finding {
+	cure := fmt.Sprintf("Install git %d.%d or later.", oldestGit[0], oldestGit[1])
+	text, err := here.repo.Run(ctx, "version")
+	if err != nil {
+		return []finding{{"git", gradeFail, err.Error(), cure}}
+	}
+	var major, minor int
+	findings := []finding{{"git", gradeOK, text, ""}}
+	if _, err := fmt.Sscanf(text, "git version %d.%d", &major, &minor); err == nil &&
+		slices.Compare([]int{major, minor}, oldestGit) < 0 {
+		findings[0].Grade, findings[0].Cure = gradeFail, cure
+	}
+	if _, err := here.repo.Locate(ctx); err != nil {
+		return append(findings, finding{"repository", gradeWarn, err.Error(), ""})
+	}
+	if len(here.repo.Identity(ctx)) > 0 {
+		return append(findings, finding{"repository", gradeWarn, "git does not know your name, so commits will be by pawl",
+			"git config --global user.name NAME; git config --global user.email ADDRESS"})
+	}
+	return append(findings, finding{"repository", gradeOK, here.repo.Dir, ""})
+}
+
+var logins = map[string]string{
+	"claude": "Run `claude` and log in, or set ANTHROPIC_API_KEY.",
+	"codex":  "Run `codex login`, or set CODEX_API_KEY.",
+	"gemini": "Run `gemini` and log in, or set GEMINI_API_KEY.",
+}
+
+func (a *app) examineAgents(settings config.Settings) []finding {
+	var findings []finding
+	chosen, err := settings.Choice(feature.Implement, "", a.env)
+	if err != nil {
+		findings = append(findings, finding{"agent", gradeFail, err.Error(), ""})
+	} else {
+		findings = append(findings, finding{"agent", gradeOK, describeChoice(chosen), ""})
+	}
+	wanted := slices.Clone(settings.Fallback)
+	for _, role := range settings.Roles {
+		wanted = append(wanted, role.Agent)
+	}
+	for _, name := range agent.Names() {
+		path, err := job.LookPath(name, a.env)
+		switch route := agent.BillingRoute(agent.Choice{Name: name}, a.env); {
+		case err != nil && slices.Contains(wanted, name):
+			findings = append(findings, finding{name, gradeFail, "the settings name it, and it is not on PATH",
+				"Install it, or take it out of `fallback` and `roles`."})
+		case err != nil:
+		case route.LoggedIn:
+			findings = append(findings, finding{name, gradeOK, path + "; " + route.Description, ""})
+		default:
+			// A login in the system's keychain leaves no trace that can be seen from here.
+			findings = append(findings, finding{name, gradeWarn, path + "; " + route.Description, logins[name]})
+		}
+	}
+	return findings
+}
+
+func (a *app) examineChecks(ctx context.Context, here place, settings config.Settings) []finding {
+	checks := here.checks(ctx, settings, false).All()
+	var findings []finding
+	switch {
+	case settings.NoCheck:
+		findings = append(findings, finding{"checks", gradeWarn, "turned off, so every task is unchecked",
+			"Take `no_check` out of the settings."})
+	case len(checks) == 0 && settings.AutoCheck:
+		findings = append(findings, finding{"checks", gradeOK, "detected on each commit; there are none yet", ""})
+	case len(checks) == 0:
+		findings = append(findings, finding{"checks", gradeWarn, "none are set or detected, so only a plan's own can run",
+			"Set `checks` in pawl.yaml, or pass --check CMD (--check auto in a new project)."})
+	}
+	for _, c := range checks {
+		findings = append(findings, a.examineCommand("check", c.String(), c.Run, c.Detected))
+	}
+	if !settings.SetupGiven {
+		for _, step := range check.DetectSetup(here.repo.Dir, here.files(ctx)) {
+			findings = append(findings, a.examineCommand("set-up", step.String(), step.Run, true))
+		}
+	} else if settings.Setup != "" {
+		findings = append(findings, a.examineCommand("set-up", settings.Setup, settings.Setup, false))
+	}
+	return findings
+}
+
+var shellWords = strings.Fields("! . : [ case cd command eval exec exit export for if set source test true false " +
+	"echo printf until while")
+
+// examineCommand looks for the program that a command starts with, where its first word plainly is one.
+func (a *app) examineCommand(name, shown, command string, detected bool) finding {
+	program, _, _ := strings.Cut(strings.TrimSpace(command), " ")
+	if detected {
+		shown += "  (detected)"
+	}
+	if strings.ContainsAny(program, "/=$({'\"`;&|<>\n") || slices.Contains(shellWords, program) {
+		return finding{name, gradeOK, shown, ""}
+	}
+	if _, err := job.LookPath(program, a.env); err != nil {
+		return finding{name, gradeWarn, shown,
+			program + " is not on PATH. Unless set-up provides it, install it or name another command in pawl.yaml."}
+	}
+	return finding{name, gradeOK, shown, ""}
+}
+
+func (a *app) examineDisk() finding {
+	var stat syscall.Statfs_t
+	if err := syscall.Statfs(a.home.Dir, &stat); err != nil {
+		return finding{"disk", gradeFail, a.home.Dir + ": " + err.Error(), "Set PAWL_HOME to a folder on a local disk."}
+	}
+	free := stat.Bavail * uint64(stat.Bsize)
+	f := finding{"disk", gradeOK, fmt.Sprintf("%.1f GB free in %s", float64(free)/(1<<30), a.home.Dir), ""}
+	if free < littleSpace {
+		f.Grade, f.Cure = gradeWarn, "Each team needs a checkout. `pawl clean` frees those of ended features."
+	}
+	if free < tooLittleSpace {
+		f.Grade = gradeFail
+	}
+	return f
+}
+
+func (a *app) examineService(ctx context.Context) finding {
+	info := service.Status(a.home)
+	if !info.Running {
+		return finding{"service", gradeOK, "not running; it starts when it is needed", ""}
+	}
+	if err := service.Health(ctx, a.home); err != nil {
+		return finding{"service", gradeFail, err.Error(),
+			"Read " + info.Log + ", then run `pawl service stop` and `pawl service start`."}
+	}
+	f := finding{"service", gradeOK, fmt.Sprintf("running, pid %d, with Temporal at %s", info.PID, info.Address), ""}
+	if info.Version != version.String() {
+		f.Grade, f.Cure = gradeWarn, fmt.Sprintf("It is version %s and this is %s; `pawl service stop` lets this one "+
+			"take over.", info.Version, version.String())
+	}
+	return f
+}

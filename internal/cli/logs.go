@@ -1,0 +1,274 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/view"
+)
+
+// longestLine bounds the memory that one line of output takes.
+const longestLine = 8 << 20
+
+func (a *app) logsCommand() *cobra.Command {
+	var follow bool
+	command := &cobra.Command{
+		Use:   "logs [TASK]",
+		Short: "Print what agents and checks wrote, in readable form",
+		Long: `Print what agents and checks wrote, for the whole feature or one task. In place of a task, name
+research, lead, operator or a reviewer, as in review-code. With --json, each piece is one line of JSON.`,
+		Example:           "  pawl logs T3\n  pawl logs -f",
+		Args:              takes(0, 1),
+		ValidArgsFunction: a.completeFirstTask,
+	}
+	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the feature has ended")
+	return a.onFeature(command, func(ctx context.Context, t *target, args []string) error {
+		journal, err := t.folder.Journal()
+		if err != nil {
+			return err
+		}
+		l := &logs{target: t, journal: journal, known: map[string]bool{}, checking: map[string]*feature.Entry{}}
+		if len(args) > 0 {
+			if l.only = args[0]; len(journal.Of(l.only)) == 0 {
+				if l.only, err = t.spelt(args[0]); err != nil {
+					return err
+				}
+			}
+		}
+		if err := t.repeat(ctx, follow, l.read); err != nil {
+			return err
+		}
+		if l.heading == "" {
+			a.tell("No agent or check has run for %s yet.", cmp.Or(l.only, t.claim.Name))
+		}
+		return nil
+	})
+}
+
+// logLine is one piece of output.
+type logLine struct {
+	Task      string `json:"task,omitempty"`
+	Iteration int    `json:"iteration,omitempty"`
+	// Source names the agent or the check.
+	Source string `json:"source"`
+	// Kind is an agent.Event's, or output, or ending for how the job ended.
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+// logs walks a feature's journal and prints the output of each job that it names.
+type logs struct {
+	*target
+	journal *feature.Journal
+	only    string
+	// seen counts the journal entries that have been handled.
+	seen  int
+	known map[string]bool
+	open  []*output
+	// checking holds the commits whose checks have no entry yet, by task.
+	checking map[string]*feature.Entry
+	heading  string
+}
+
+func (l *logs) read(last bool) error {
+	if err := l.journal.Refresh(); err != nil {
+		return err
+	}
+	entries := l.journal.Ever()
+	for _, entry := range entries[l.seen:] {
+		if l.only == "" || entry.Task == l.only {
+			l.take(entry)
+		}
+	}
+	l.seen = len(entries)
+	for _, entry := range l.checking {
+		l.findChecks(entry)
+	}
+	l.drain(func(o *output) bool {
+		_, finished := job.Result(filepath.Dir(o.path))
+		return last || finished
+	})
+	return nil
+}
+
+func (l *logs) take(entry *feature.Entry) {
+	about := logLine{Task: entry.Task, Iteration: entry.Iteration, Source: entry.Agent}
+	delete(l.checking, entry.Task)
+	switch entry.Kind {
+	case feature.Launched:
+		l.watch(job.Stdout(entry.Job), about, agent.NewTranscript(entry.Agent))
+		l.watch(job.Stderr(entry.Job), about, verbatim)
+	case feature.Returned:
+		l.finish(job.Stdout(entry.Job), job.Stderr(entry.Job))
+		if outcome := entry.Outcome; outcome != nil {
+			l.print(about, "ending", strings.TrimSuffix(string(outcome.Kind)+": "+cmp.Or(outcome.Report.Note, outcome.Detail), ": "))
+		}
+	case feature.Committed:
+		l.checking[entry.Task] = entry
+	case feature.Checked:
+		for _, result := range entry.Checks {
+			about.Source = strings.TrimSpace(entry.Text + " check: " + result.Check.String())
+			l.watch(result.Log, about, verbatim)
+			l.finish(result.Log)
+			if !exists(result.Log) && result.Excerpt != "" {
+				l.print(about, "output", result.Excerpt)
+			}
+			l.print(about, "ending", verdict(result))
+		}
+	case feature.Failed:
+		about.Source = "pawl"
+		path := entry.Job
+		if exists(job.Stdout(path)) {
+			path = job.Stdout(path)
+		}
+		l.watch(path, about, verbatim)
+		l.finish(path)
+		l.print(about, "ending", "attempt failed: "+entry.Text)
+	}
+}
+
+func verdict(result check.Result) string {
+	switch {
+	case result.Passed:
+		return "passed"
+	case !result.Red():
+		return "failed, as on the base: " + result.Detail
+	}
+	return "failed: " + result.Detail
+}
+
+// findChecks watches the jobs that are running on a task's commit, which the journal names only once they have ended.
+func (l *logs) findChecks(entry *feature.Entry) {
+	folder := l.folder
+	if claim, claimed, _ := folder.Claim(); claimed {
+		folder.Ref = claim.Ref
+	}
+	_ = filepath.WalkDir(folder.Jobs(entry.Task, strconv.Itoa(entry.Iteration)), func(dir string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() && job.Started(dir) {
+			if _, finished := job.Result(dir); !finished {
+				l.watch(job.Stdout(dir), logLine{Task: entry.Task, Iteration: entry.Iteration, Source: "running check"}, verbatim)
+			}
+		}
+		return nil
+	})
+}
+
+func (l *logs) watch(path string, about logLine, decode func([]byte) []agent.Event) {
+	if filepath.IsAbs(path) && !l.known[path] {
+		l.known[path] = true
+		l.open = append(l.open, &output{path: path, about: about, decode: decode})
+	}
+}
+
+// finish prints the rest of these files.
+func (l *logs) finish(paths ...string) {
+	l.open = slices.DeleteFunc(l.open, func(o *output) bool {
+		if slices.Contains(paths, o.path) {
+			l.copy(o, true)
+			return true
+		}
+		return false
+	})
+}
+
+// drain prints what every open file has so far, and lets go of those that are complete.
+func (l *logs) drain(complete func(*output) bool) {
+	l.open = slices.DeleteFunc(l.open, func(o *output) bool {
+		whole := complete(o)
+		l.copy(o, whole)
+		return whole
+	})
+}
+
+func (l *logs) copy(o *output, whole bool) {
+	err := o.read(whole, func(line []byte) {
+		for _, event := range o.decode(line) {
+			l.print(o.about, event.Kind, event.Text)
+		}
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		l.print(o.about, agent.EventNotice, "cannot read the output: "+err.Error())
+	}
+}
+
+func (l *logs) print(about logLine, kind, text string) {
+	heading := about.Source
+	if about.Iteration > 0 {
+		heading = fmt.Sprintf("iteration %d, %s", about.Iteration, heading)
+	}
+	if about.Task != "" {
+		heading = about.Task + ", " + heading
+	}
+	changed := heading != l.heading
+	if l.heading = heading; l.json {
+		about.Kind, about.Text = kind, text
+		_ = newEncoder(l.out).Encode(about) // a closed pipe ends the process
+		return
+	}
+	if changed {
+		fmt.Fprintf(l.out, "── %s\n", feature.Line(heading, 200))
+	}
+	mark := map[string]string{agent.EventTool: "> ", agent.EventResult: "  ", agent.EventNotice: "! ", "ending": "= "}[kind]
+	for line := range strings.SplitSeq(strings.TrimRight(view.Clean(text), "\n"), "\n") {
+		fmt.Fprintln(l.out, mark+feature.Cut(line, 16<<10))
+	}
+}
+
+func verbatim(line []byte) []agent.Event { return []agent.Event{{Kind: "output", Text: string(line)}} }
+
+// output is a job's file, read as it grows.
+type output struct {
+	path   string
+	about  logLine
+	decode func([]byte) []agent.Event
+	offset int64
+	// partial is the start of a line whose end has not been written.
+	partial []byte
+}
+
+// read passes on each new line. Once the file is whole, its last line needs no line end.
+func (o *output) read(whole bool, each func([]byte)) error {
+	file, err := os.Open(o.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := file.Seek(o.offset, io.SeekStart); err != nil {
+		return err
+	}
+	for reader := bufio.NewReaderSize(file, 64<<10); ; {
+		piece, err := reader.ReadSlice('\n')
+		o.offset += int64(len(piece))
+		if err == nil {
+			piece = piece[:len(piece)-1]
+		}
+		o.partial = append(o.partial, piece[:min(len(piece), longestLine-len(o.partial))]...)
+		ended := errors.Is(err, io.EOF)
+		if err == nil || ended && whole && len(o.partial) > 0 {
+			each(o.partial)
+			o.partial = o.partial[:0]
+		}
+		if ended {
+			return nil
+		}
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/internal/plan"
+)
+
+// runOptions are the flags of `pawl run`.
+type runOptions struct {
+	intake.Request
+	resumeOnly, detach bool
+}
+
+func (a *app) runFlags(command *cobra.Command, o *runOptions) {
+	flags, kept := command.Flags(), &o.Flags
+	flags.SortFlags = false
+	toggle := func(into **bool, name, help string) {
+		flags.VarPF(optional[bool]{into, strconv.ParseBool, "bool", "true or false"}, name, "", help).NoOptDefVal = "true"
+	}
+	number := func(into **int, name, help string) {
+		flags.Var(optional[int]{into, strconv.Atoi, "N", "a whole number"}, name, help)
+	}
+	choice := func(into *string, name, help string, words ...string) {
+		flags.StringVar(into, name, "", fmt.Sprintf(help, strings.Join(words, "|")))
+		complete(command, name, oneOf(words...))
+	}
+
+	choice(&kept.Agent, "agent", "`%s` (default: the first installed)", agent.Names()...)
+	flags.StringVar(&kept.AgentCmd, "agent-cmd", "", "run the shell command `CMD` as the agent, with the prompt on stdin")
+	flags.StringVar(&kept.Model, "model", "", "the `MODEL` that the agent uses")
+	choice(&kept.Permissions, "permissions", "`%s`: the shell and network, or only files (default full)", "full", "edit")
+
+	flags.StringArrayVar(&kept.Check, "check", nil,
+		"a `CMD` that each task must pass, in place of detected ones; repeatable; auto detects on each commit")
+	toggle(&kept.NoCheck, "no-check", "run without checks, and mark every task unchecked")
+	flags.StringArrayVar(&kept.DropCheck, "drop-check", nil, "make the check `CMD` a manual criterion; repeatable")
+	toggle(&kept.AllowRed, "allow-red", "start although detected checks fail on the base; only new failures count")
+
+	number(&kept.Teams, "teams", "agents that may work at once (default 3)")
+	number(&kept.Attempts, "attempts", "failed attempts after which a task is blocked (default 3)")
+	flags.Var(dollars(&kept.Budget), "budget", "spend at which no further agent starts (default 50)")
+	number(&kept.MaxTurns, "max-turns", "turns after which an agent hands off to a fresh one (default 200)")
+
+	choice(&kept.Gate, "gate", "`%s`: where to wait for approval (default none)", "none", "phase", "final")
+	flags.StringSliceVar(&kept.Review, "review", nil,
+		"reviewers, as `ROLE,...`: code, security, tests, types, the repository's own, or none")
+	complete(command, "review", oneOf("code", "security", "tests", "types", "none"))
+	toggle(&kept.Lead, "lead", "have a lead agent answer questions and diagnose failures before you are asked")
+	toggle(&kept.Research, "research", "have a read-only agent study the code first")
+
+	flags.StringVar(&o.Name, "name", "", "the feature's `NAME`; its branch is pawl/NAME (default: from the plan)")
+	flags.StringVar(&kept.Base, "base", "", "the `REF` to build on (default HEAD)")
+	choice(&kept.Deliver, "deliver", "`%s`: keep the branch local, push it, or open a pull request (default branch)",
+		"branch", "push", "pr")
+	readingFlags(command, kept)
+
+	flags.StringVar(&o.From, "from", "", "start at `TASK`, retrying it if it is blocked (this run only)")
+	flags.StringVar(&o.Only, "only", "", "run just `TASK`, and print its result (this run only)")
+	complete(command, "from", a.completeTasks)
+	complete(command, "only", a.completeTasks)
+	flags.BoolVar(&o.SkipBlockers, "skip-blockers", false, "go past blocked tasks and open questions (this run only)")
+	flags.BoolVar(&o.resumeOnly, "continue", false, "resume what has begun, and start nothing new (this run only)")
+	flags.BoolVar(&o.detach, "detach", false, "return once the feature has opened (this run only)")
+	flags.BoolVar(&o.Fresh, "fresh", false, "start over, saving the old branch (this run only)")
+	flags.BoolVar(&o.IncludeDirty, "include-dirty", false, "make uncommitted work the first commit (this run only)")
+}
+
+// readingFlags say how a plan is read.
+func readingFlags(command *cobra.Command, into *config.Flags) {
+	command.Flags().StringVar(&into.Format, "format", "", "read the plan as the format `NAME` (default: detected)")
+	complete(command, "format", oneOf(plan.Formats()...))
+	command.Flags().StringVar(&into.Epic, "epic", "", "take only the beads under the epic `ID`")
+}
+
+// optional is a flag whose absence must be told from its zero value, since a feature keeps earlier runs' flags.
+type optional[T bool | int | float64] struct {
+	into       **T
+	parse      func(string) (T, error)
+	name, want string
+}
+
+func (o optional[T]) Set(text string) error {
+	value, err := o.parse(text)
+	if err != nil {
+		return fmt.Errorf("it must be %s", o.want)
+	}
+	*o.into = &value
+	return nil
+}
+
+func (o optional[T]) String() string {
+	if o.into == nil || *o.into == nil {
+		return ""
+	}
+	return fmt.Sprint(**o.into)
+}
+
+func (o optional[T]) Type() string { return o.name }
+
+func dollars(into **float64) optional[float64] {
+	return optional[float64]{into, parseDollars, "USD", "an amount of dollars above 0, such as 20 or 7.50"}
+}
+
+func parseDollars(text string) (float64, error) {
+	amount, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
+	if err == nil && !(amount > 0 && amount <= 1e9) {
+		err = strconv.ErrRange
+	}
+	return amount, err
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/home"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/version"
+)
+
+// initialized is what `pawl init --json` prints.
+type initialized struct {
+	Path   string       `json:"path"`
+	Checks check.Set    `json:"checks"`
+	Setup  []check.Step `json:"setup"`
+}
+
+func (a *app) initCommand() *cobra.Command {
+	var show, schema bool
+	command := &cobra.Command{
+		Use:     "init",
+		Short:   "Write a commented pawl.yaml from what the project has",
+		Long:    "Write a commented pawl.yaml with the checks and set-up that pawl detects. No run needs one.",
+		Example: "  pawl init\n  pawl init --print\n  pawl init --schema > pawl.schema.json",
+	}
+	command.Flags().BoolVar(&show, "print", false, "print the file and write nothing")
+	command.Flags().BoolVar(&schema, "schema", false, "print the file's JSON Schema, for editors, and write nothing")
+	return a.printing(command, func(ctx context.Context, _ []string) error {
+		if schema {
+			_, err := a.out.Write(config.Schema())
+			return err
+		}
+		here := a.project(ctx)
+		root, files := here.repo.Dir, here.files(ctx)
+		made := initialized{
+			Path: filepath.Join(root, "pawl.yaml"), Checks: check.Detect(root, files, here.hasRowPlans()),
+			Setup: listed(check.DetectSetup(root, files)),
+		}
+		text := config.Template(made.Checks, made.Setup)
+		if show {
+			return result(a, made, func(w io.Writer) { fmt.Fprint(w, text) })
+		}
+		if old, err := config.File(root); old != "" || err != nil {
+			return errors.Join(err, fmt.Errorf("%s has settings already, and they were left alone; "+
+				"`pawl init --print` shows what would be written", root))
+		}
+		if err := os.WriteFile(made.Path, []byte(text), 0o666); err != nil {
+			return err
+		}
+		found := "No checks were detected: add yours under `checks`."
+		if !made.Checks.Empty() {
+			found = fmt.Sprintf("It has the %s that pawl detected.", count(len(made.Checks.All()), "check"))
+		}
+		return result(a, made, line("Wrote %s. %s\nNext: pawl doctor", a.short(made.Path), found))
+	})
+}
+
+// hasRowPlans reports whether the project's most recent plan has one-line tasks, whose tests run per phase.
+func (p place) hasRowPlans() bool {
+	found := plan.Find(p.repo.Dir)
+	if len(found) == 0 {
+		return false
+	}
+	latest, err := plan.Load([]string{found[0].Path}, plan.Options{Root: p.repo.Dir})
+	return err == nil && latest.Rows
+}
+
+// release is what `pawl version --json` prints.
+type release struct {
+	Version    string `json:"version"`
+	Go         string `json:"go"`
+	Platform   string `json:"platform"`
+	HomeFormat int    `json:"home_format"`
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return a.printing(&cobra.Command{
+		Use: "version", Short: "Print pawl's version", Example: "  pawl version",
+	}, func(context.Context, []string) error {
+		r := release{version.String(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, home.Format}
+		return result(a, r, line("pawl %s (%s, %s)", r.Version, r.Go, r.Platform))
+	})
+}

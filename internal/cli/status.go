@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/view"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return a.onFeature(&cobra.Command{
+		Use:     "status",
+		Short:   "Show a feature in detail",
+		Example: "  pawl status\n  pawl status --feature auth --json",
+	}, func(ctx context.Context, t *target, _ []string) error {
+		status, err := t.status(ctx)
+		var scene view.Scene
+		if err == nil && !a.json {
+			scene, err = t.sceneOf(status)
+		}
+		if err != nil {
+			return err
+		}
+		return result(a, status, func(w io.Writer) { view.Status(w, scene) })
+	})
+}
+
+func (a *app) costCommand() *cobra.Command {
+	return a.onFeature(&cobra.Command{
+		Use:     "cost",
+		Short:   "Show the spend by phase, task, role and model",
+		Example: "  pawl cost",
+	}, func(_ context.Context, t *target, _ []string) error {
+		journal, err := t.folder.Journal()
+		if err != nil {
+			return err
+		}
+		costs := evidence.Costs(journal)
+		return result(a, costs, func(w io.Writer) { view.Costs(w, costs) })
+	})
+}
+
+// written is the result of a command that writes a file.
+type written struct {
+	Path string `json:"path"`
+}
+
+func (a *app) reportCommand() *cobra.Command {
+	var output string
+	command := &cobra.Command{
+		Use:     "report",
+		Short:   "Write one self-contained HTML page on the feature, and print its path",
+		Example: "  open \"$(pawl report)\"\n  pawl report -o auth.html",
+	}
+	command.Flags().StringVarP(&output, "output", "o", "", "the `FILE` to write, or - for stdout (default: in PAWL_HOME)")
+	return a.onFeature(command, func(ctx context.Context, t *target, _ []string) error {
+		scene, err := t.scene(ctx)
+		if err != nil {
+			return err
+		}
+		var page bytes.Buffer
+		if err := view.Report(ctx, &page, scene, t.repo); err != nil {
+			return err
+		}
+		if output == "-" {
+			_, err := page.WriteTo(a.out)
+			return err
+		}
+		path := cmp.Or(output, t.folder.Path("report.html"))
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(a.cwd, path)
+		}
+		if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
+			return fmt.Errorf("cannot write the report: %w; choose another place with -o", err)
+		}
+		return result(a, written{path}, line("%s", path))
+	})
+}

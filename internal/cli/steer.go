@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/workflows"
+)
+
+// replied prints the feature's reply to a message.
+func (t *target) replied(reply workflows.Reply, err error) error {
+	if err != nil {
+		return err
+	}
+	return result(t.app, reply, line("%s", reply.Text))
+}
+
+// noteCommand is a command that sends a text, for one task or for any.
+func (a *app) noteCommand(command *cobra.Command, verb workflows.Verb[workflows.Note], note *workflows.Note, taskHelp string) *cobra.Command {
+	command.Args = takes(1, many)
+	command.Flags().StringVar(&note.Task, "task", "", taskHelp)
+	complete(command, "task", a.completeTasks)
+	return a.onFeature(command, func(ctx context.Context, t *target, args []string) (err error) {
+		if note.Text, err = t.text(args); err == nil && note.Task != "" {
+			note.Task, err = t.spelt(note.Task)
+		}
+		if err != nil {
+			return err
+		}
+		return t.replied(update(ctx, t, verb, *note))
+	})
+}
+
+func (a *app) sayCommand() *cobra.Command {
+	var note workflows.Note
+	command := &cobra.Command{
+		Use:     "say TEXT",
+		Short:   "Add a note to the next prompt and all later ones",
+		Long:    "Add a note to the next prompt and all later ones. `pawl status` shows whose prompt had it first.",
+		Example: "  pawl say 'Use the v2 client everywhere'\n  pawl say --task T3 --now 'Leave the schema as it is'",
+	}
+	command.Flags().BoolVar(&note.Now, "now", false, "interrupt the agents that it is for; their edits stay")
+	return a.noteCommand(command, workflows.Say, &note, "only for the prompts of the task `ID`")
+}
+
+func (a *app) answerCommand() *cobra.Command {
+	return a.forPeople(a.noteCommand(&cobra.Command{
+		Use:     "answer TEXT",
+		Short:   "Answer an agent's question",
+		Example: "  pawl answer 'Store times in UTC'\n  pawl answer --task T2 'Yes, drop the column'",
+	}, workflows.Answer, &workflows.Note{}, "the `ID` of the task that asked, where several did"))
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	var approval workflows.Approval
+	command := &cobra.Command{
+		Use:     "approve",
+		Short:   "Pass the open gate",
+		Example: "  pawl approve\n  pawl approve --commit 4f2a91c",
+	}
+	command.Flags().StringVar(&approval.Commit, "commit", "", "approve only if the gate is still at this `SHA`")
+	return a.forPeople(a.onFeature(command, func(ctx context.Context, t *target, _ []string) error {
+		// A script whose variable was empty must not approve whatever is there.
+		if approval.Commit == "" && command.Flags().Changed("commit") {
+			return usagef("--commit is empty; `pawl review` shows the gate's commit")
+		}
+		return t.replied(update(ctx, t, workflows.Approve, approval))
+	}))
+}
+
+func (a *app) rejectCommand() *cobra.Command {
+	return a.forPeople(a.onFeature(&cobra.Command{
+		Use:     "reject TEXT",
+		Short:   "Send the open gate's work back, with what to change",
+		Example: "  pawl reject 'The error messages leak file paths'",
+		Args:    takes(1, many),
+	}, func(ctx context.Context, t *target, args []string) error {
+		text, err := t.text(args)
+		if err != nil {
+			return err
+		}
+		return t.replied(update(ctx, t, workflows.Reject, workflows.Rejection{Text: text}))
+	}))
+}
+
+func (a *app) pauseCommand() *cobra.Command {
+	return a.onFeature(&cobra.Command{
+		Use:     "pause",
+		Short:   "Stop the agents, keeping their edits, at no cost in attempts",
+		Example: "  pawl pause",
+	}, func(ctx context.Context, t *target, _ []string) error {
+		return t.replied(update(ctx, t, workflows.Pause, workflows.Nothing{}))
+	})
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	var budget *float64
+	command := &cobra.Command{
+		Use:     "resume",
+		Short:   "End a pause or cut a wait short, without following the feature",
+		Long:    "End a pause or cut a wait short. Agents and checks get this shell's environment from here on.",
+		Example: "  pawl resume\n  pawl resume --budget 80",
+	}
+	command.Flags().Var(dollars(&budget), "budget", "the new budget, which counts what has been spent")
+	return a.forPeople(a.onFeature(command, func(ctx context.Context, t *target, _ []string) error {
+		return t.replied(t.resume(ctx, budget))
+	}))
+}
+
+func (t *target) resume(ctx context.Context, budget *float64) (workflows.Reply, error) {
+	parcel, err := intake.Send(t.home, intake.Parcel{Env: t.env})
+	if err != nil {
+		return workflows.Reply{}, err
+	}
+	return update(ctx, t, workflows.Resume, workflows.Resumption{Budget: budget, Parcel: parcel})
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	return a.onFeature(&cobra.Command{
+		Use:     "cancel",
+		Short:   "End the feature, keeping its branch and its unfinished work",
+		Example: "  pawl cancel\n  pawl cancel --feature auth",
+	}, func(ctx context.Context, t *target, _ []string) error {
+		if t.claim.Ended == "" {
+			if err := t.cancel(ctx); err != nil {
+				return err
+			}
+		}
+		status, err := t.status(ctx)
+		if err != nil {
+			return err
+		}
+		text := fmt.Sprintf("Cancelled %s. Its commits stay on %s, and `pawl run` takes it up again.",
+			status.Feature, status.Branch)
+		if t.claim.Ended != "" || status.State == workflows.FeatureDone {
+			text = fmt.Sprintf("%s had already ended: it is %s.", status.Feature, status.State)
+		}
+		return result(a, status, line("%s", text))
+	})
+}
