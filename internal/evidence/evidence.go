@@ -1,0 +1,201 @@
+// Package evidence collects what is known of a feature's work, for a person who must decide whether to trust it.
+// Every text in its results has been through Clean.
+package evidence
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
+)
+
+// Evidence is what there is to know of a feature's branch between two commits.
+type Evidence struct {
+	Feature string `json:"feature"`
+	Branch  string `json:"branch"`
+	From    string `json:"from"`
+	Commit  string `json:"commit"`
+	Diff    Diff   `json:"diff"`
+	Tasks   []Task `json:"tasks"`
+	// Outside lists the commits that pawl did not make.
+	Outside []Commit `json:"outside_commits,omitempty"`
+	// Checks are those of the branch as a whole.
+	Checks  []Round    `json:"checks"`
+	Reviews []Review   `json:"reviews"`
+	Lead    *Judgement `json:"lead,omitempty"`
+	// Manual is what only a person can verify and nobody has yet, of tasks and of phases.
+	Manual []ManualItem  `json:"manual"`
+	Cost   feature.Spend `json:"cost"`
+}
+
+// Commit is a commit on the branch.
+type Commit struct {
+	SHA     string `json:"sha"`
+	Subject string `json:"subject"`
+}
+
+// Diff sums up the changes.
+type Diff struct {
+	Files   []File `json:"files"`
+	Added   int    `json:"added"`
+	Deleted int    `json:"deleted"`
+}
+
+// File is one changed file, with its counts of lines.
+type File struct {
+	Path    string `json:"path"`
+	Added   int    `json:"added"`
+	Deleted int    `json:"deleted"`
+	Binary  bool   `json:"binary,omitempty"`
+}
+
+// String reads "3 files, +10 -2".
+func (d Diff) String() string {
+	return fmt.Sprintf("%s, +%d -%d", Count(len(d.Files), "file"), d.Added, d.Deleted)
+}
+
+// Round is one run of the checks on the branch as a whole.
+type Round struct {
+	// Occasion is "phase", "final", "landing" or "undo".
+	Occasion string `json:"occasion"`
+	Phase    string `json:"phase,omitempty"`
+	// Commit is what was checked, which may come before the evidence's own.
+	Commit string  `json:"commit"`
+	Checks []Check `json:"checks"`
+}
+
+// Judgement is the lead's word on the evidence.
+type Judgement struct {
+	// Verdict is "found no obstacle", "asks a person to look" or "did not complete".
+	Verdict string `json:"verdict"`
+	Text    string `json:"text,omitempty"`
+}
+
+// Gather collects the evidence for the commits after from, up to and including to.
+func Gather(ctx context.Context, repo git.Repo, folder feature.Folder, from, to string) (*Evidence, error) {
+	spec, _, err := folder.Spec()
+	if err != nil {
+		return nil, err
+	}
+	journal, err := folder.Journal()
+	if err != nil {
+		return nil, err
+	}
+	e := &Evidence{Feature: Line(folder.Name), Branch: Line(folder.Branch()), Tasks: []Task{}, Cost: journal.Spend()}
+	if e.From, err = resolve(ctx, repo, from); err != nil {
+		return nil, err
+	}
+	if e.Commit, err = resolve(ctx, repo, to); err != nil {
+		return nil, err
+	}
+	if e.Diff, err = diff(ctx, repo, e.From, e.Commit); err != nil {
+		return nil, err
+	}
+	within, err := e.readCommits(ctx, repo, folder.Name)
+	if err != nil {
+		return nil, err
+	}
+	finished, err := folder.Finished(ctx, repo, e.From, e.Commit)
+	if err != nil {
+		return nil, err
+	}
+	records := NewRecords(spec, journal)
+	for _, landed := range finished {
+		task := records.Task(landed.ID, true)
+		task.Commit, task.Noop = landed.Commit, landed.Noop
+		if task.Title == "" {
+			task.Title = Line(landed.Title)
+		}
+		e.Tasks = append(e.Tasks, task)
+	}
+	e.Checks = rounds(journal, within, e.Commit)
+	e.Reviews = Reviews(journal, func(commit string) bool { return within[commit] })
+	e.Lead = judgement(journal, e.Commit)
+	e.Manual = records.Manual(e.Tasks)
+	return e, nil
+}
+
+func resolve(ctx context.Context, repo git.Repo, rev string) (string, error) {
+	commit, err := repo.Resolve(ctx, rev)
+	if err == nil && commit == "" {
+		err = fmt.Errorf("%s has no commit %q; was the feature's branch deleted or rewritten?", repo.Dir, rev)
+	}
+	return commit, err
+}
+
+// readCommits notes the commits that are not pawl's, and returns all that the evidence covers.
+func (e *Evidence) readCommits(ctx context.Context, repo git.Repo, name string) (map[string]bool, error) {
+	commits, err := repo.Log(ctx, e.From+".."+e.Commit)
+	within := map[string]bool{e.Commit: true}
+	for _, commit := range commits {
+		within[commit.SHA] = true
+		if commit.Trailer(feature.TrailerFeature) != name {
+			e.Outside = append(e.Outside, Commit{SHA: commit.SHA, Subject: Line(commit.Subject)})
+		}
+	}
+	return within, err
+}
+
+func diff(ctx context.Context, repo git.Repo, from, to string) (Diff, error) {
+	records, err := repo.Paths(ctx, "diff-tree", "-r", "-z", "--numstat", "--no-renames", from, to, "--")
+	d := Diff{Files: []File{}}
+	for _, record := range records {
+		fields := strings.SplitN(record, "\t", 3)
+		if len(fields) < 3 {
+			continue
+		}
+		file := File{Path: Line(fields[2]), Binary: fields[0] == "-"}
+		file.Added, _ = strconv.Atoi(fields[0])
+		file.Deleted, _ = strconv.Atoi(fields[1])
+		d.Files, d.Added, d.Deleted = append(d.Files, file), d.Added+file.Added, d.Deleted+file.Deleted
+	}
+	return d, err
+}
+
+// rounds returns each phase's and the feature's latest checks, and the merge queue's of the tip itself.
+func rounds(journal *feature.Journal, within map[string]bool, tip string) []Round {
+	all := []Round{}
+	for _, entry := range journal.Of("").Only(feature.Checked) {
+		switch entry.Text {
+		case feature.OnPhase, feature.OnFinal:
+		case feature.OnLanding, feature.OnUndo:
+			if entry.Commit != tip {
+				continue
+			}
+		default:
+			continue
+		}
+		if !within[entry.Commit] || len(entry.Checks) == 0 {
+			continue
+		}
+		round := Round{Occasion: entry.Text, Commit: entry.Commit, Checks: Checks(entry.Checks)}
+		if entry.Text == feature.OnPhase {
+			round.Phase = Line(entry.Phase)
+		}
+		all = slices.DeleteFunc(all, func(r Round) bool { return r.Occasion == round.Occasion && r.Phase == round.Phase })
+		all = append(all, round)
+	}
+	return all
+}
+
+func judgement(journal *feature.Journal, commit string) *Judgement {
+	for _, entry := range slices.Backward(journal.Of(feature.Lead).Only(feature.Returned)) {
+		if entry.Commit != commit || entry.Outcome == nil {
+			continue
+		}
+		note := strings.TrimSpace(Clean(entry.Outcome.Report.Note))
+		switch entry.Outcome.Kind {
+		case agent.Done, agent.Noop:
+			return &Judgement{Verdict: "found no obstacle", Text: note}
+		case agent.Question, agent.Blocked:
+			return &Judgement{Verdict: "asks a person to look", Text: note}
+		}
+		return &Judgement{Verdict: "did not complete", Text: Line(entry.Outcome.Detail)}
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package evidence
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/feature"
+)
+
+// High is the severity of a finding that brings rework.
+const High = "high"
+
+// Review is one reviewer's word, over all its rounds.
+type Review struct {
+	Reviewer string `json:"reviewer"`
+	// Commit is what the latest round saw, and Completed says whether that round ended with a report.
+	Commit    string `json:"commit"`
+	Completed bool   `json:"completed"`
+	// Note is the reviewer's summary, or why it did not complete.
+	Note   string `json:"note,omitempty"`
+	Rounds int    `json:"rounds"`
+	// Findings are those that still stand, worst first.
+	Findings []Finding `json:"findings"`
+	// Reworked are high findings that a later round did not repeat.
+	Reworked []Finding `json:"reworked,omitempty"`
+}
+
+// Finding is a fault that a reviewer found.
+type Finding struct {
+	Severity string `json:"severity"`
+	Text     string `json:"text"`
+	// Earlier says that it comes from a round before the latest.
+	Earlier bool `json:"earlier,omitempty"`
+}
+
+// Verdict reads "no findings", "1 high, 2 low" or "did not complete".
+func (r Review) Verdict() string {
+	if !r.Completed {
+		return "did not complete"
+	}
+	return cmp.Or(severities(r.Findings), "no findings")
+}
+
+// Reviews returns each reviewer's word on the commits that within accepts, or on any if it is nil.
+func Reviews(journal *feature.Journal, within func(commit string) bool) []Review {
+	byName := map[string]feature.Entries{}
+	for _, entry := range journal.Only(feature.Returned) {
+		if entry.Role == feature.Review && entry.Outcome != nil && (within == nil || within(entry.Commit)) {
+			byName[entry.Task] = append(byName[entry.Task], entry)
+		}
+	}
+	reviews := []Review{}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		reviews = append(reviews, review(name, byName[name]))
+	}
+	return reviews
+}
+
+func review(name string, entries feature.Entries) Review {
+	last := entries[len(entries)-1]
+	r := Review{Reviewer: Line(strings.TrimPrefix(name, "review-")), Commit: last.Commit, Completed: completed(last),
+		Note: Line(last.Outcome.Report.Note), Findings: []Finding{}}
+	if !r.Completed {
+		r.Note = cmp.Or(Line(last.Outcome.Detail), r.Note, string(last.Outcome.Kind))
+	}
+	// Only a later, complete review of the same phase settles a high finding.
+	reviewedLater, told := map[string]bool{}, map[string]bool{}
+	for _, entry := range slices.Backward(entries) {
+		for _, found := range entry.Outcome.Report.Findings {
+			finding := Finding{Severity: strings.ToLower(Line(found.Severity)), Text: strings.TrimSpace(Clean(found.Text)),
+				Earlier: entry != last}
+			switch {
+			case told[finding.Text]:
+			case finding.Severity == High && reviewedLater[entry.Phase]:
+				r.Reworked = append(r.Reworked, finding)
+			default:
+				r.Findings = append(r.Findings, finding)
+			}
+			told[finding.Text] = true
+		}
+		if completed(entry) {
+			reviewedLater[entry.Phase] = true
+			r.Rounds++
+		}
+	}
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return rank(a.Severity) - rank(b.Severity) })
+	return r
+}
+
+func completed(entry *feature.Entry) bool { return entry.Outcome.Kind == agent.Done }
+
+var severityOrder = []string{High, "medium", "low"}
+
+// rank puts a severity that pawl does not know with the lowest.
+func rank(severity string) int {
+	if i := slices.Index(severityOrder, severity); i >= 0 {
+		return i
+	}
+	return len(severityOrder) - 1
+}
+
+func severities(findings []Finding) string {
+	counts := map[string]int{}
+	for _, finding := range findings {
+		counts[severityOrder[rank(finding.Severity)]]++
+	}
+	return tally(counts, severityOrder...)
+}

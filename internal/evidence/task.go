@@ -1,0 +1,263 @@
+package evidence
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/plan"
+)
+
+// Task is what is known of one task's work.
+type Task struct {
+	ID     string `json:"id"`
+	Title  string `json:"title"`
+	Phase  string `json:"phase,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	Noop   bool   `json:"noop,omitempty"`
+	// Note is the agent's own account.
+	Note  string   `json:"note,omitempty"`
+	Files []string `json:"files,omitempty"`
+	// Checks are the latest run's. With none the task is Unchecked, as far as pawl's records go.
+	Checks    []Check     `json:"checks"`
+	Unchecked bool        `json:"unchecked,omitempty"`
+	Criteria  []Criterion `json:"criteria"`
+	// Flags name deleted tests, new skips and the like.
+	Flags []string `json:"flags,omitempty"`
+}
+
+// Result is how a check ended.
+type Result string
+
+// The results of a check.
+const (
+	Passed Result = "passed"
+	Failed Result = "failed"
+	// Tolerated failed, but only as it did on the base.
+	Tolerated Result = "tolerated"
+	// Unenforced failed here and on the base, with no test names to compare.
+	Unenforced Result = "not enforced"
+	// ExpectedRed failed for a task that only wrote tests meant to fail, and that landed with a later, green one.
+	ExpectedRed Result = "red as intended"
+)
+
+// Check is one check and its result.
+type Check struct {
+	Command string        `json:"command"`
+	Result  Result        `json:"result"`
+	Detail  string        `json:"detail,omitempty"`
+	Excerpt string        `json:"excerpt,omitempty"`
+	Elapsed time.Duration `json:"elapsed"`
+}
+
+// Checks turns results into evidence. Only those that did not pass keep their output.
+func Checks(results []check.Result) []Check {
+	checks := make([]Check, len(results))
+	for i, r := range results {
+		c := Check{Command: Line(r.Check.String()), Result: Passed, Elapsed: r.Elapsed}
+		if !r.Passed {
+			c.Result, c.Detail, c.Excerpt = Failed, Line(r.Detail), strings.TrimSpace(Clean(r.Excerpt))
+			if r.Tolerated {
+				c.Result = Tolerated
+			} else if r.Unenforced {
+				c.Result = Unenforced
+			}
+		}
+		checks[i] = c
+	}
+	return checks
+}
+
+// Standing says how far a criterion can be trusted.
+type Standing string
+
+// The standings of a criterion.
+const (
+	// Verified means that a check of its own passed, or that a person confirmed it.
+	Verified Standing = "verified"
+	// Unverified has at most the agent's word.
+	Unverified Standing = "unverified"
+	// Manual waits for a person.
+	Manual Standing = "manual"
+)
+
+// Criterion is one acceptance criterion.
+type Criterion struct {
+	Text     string   `json:"text"`
+	Standing Standing `json:"standing"`
+	// Met says that it is verified, or that the agent says it holds.
+	Met bool `json:"met"`
+	// By says what verified it, and Notes what the agent said of it.
+	By    string `json:"by,omitempty"`
+	Notes string `json:"notes,omitempty"`
+}
+
+// ManualItem is something that only a person can verify, of a task or else of a phase.
+type ManualItem struct {
+	Task  string `json:"task,omitempty"`
+	Phase string `json:"phase,omitempty"`
+	Text  string `json:"text"`
+}
+
+// Owner names the item's task or phase.
+func (m ManualItem) Owner() string {
+	if m.Task != "" {
+		return m.Task
+	}
+	return m.Phase
+}
+
+// Records answers questions about tasks from a feature's spec and journal, without git.
+type Records struct {
+	spec    *feature.Spec
+	journal *feature.Journal
+	planned map[string]*plan.Task
+}
+
+// NewRecords indexes a feature's records. The spec is nil while a feature opens.
+func NewRecords(spec *feature.Spec, journal *feature.Journal) *Records {
+	if spec == nil || spec.Plan == nil {
+		spec = &feature.Spec{Plan: &plan.Plan{}}
+	}
+	r := &Records{spec: spec, journal: journal, planned: make(map[string]*plan.Task, len(spec.Plan.Tasks))}
+	for i := range spec.Plan.Tasks {
+		r.planned[spec.Plan.Tasks[i].ID] = &spec.Plan.Tasks[i]
+	}
+	return r
+}
+
+// Planned returns the plan's own task, whose text is not cleaned, or nil for one that the plan does not have.
+func (r *Records) Planned(id string) *plan.Task { return r.planned[id] }
+
+// Task returns what is known of a task. Finished says that its work is on the branch.
+func (r *Records) Task(id string, finished bool) Task {
+	entries := r.journal.Of(id)
+	task := Task{ID: Line(id), Note: strings.TrimSpace(Clean(entries.Note())), Checks: []Check{},
+		Criteria: r.Criteria(id, finished)}
+	if planned := r.planned[id]; planned != nil {
+		task.Title = Line(planned.Title)
+		if planned.Phase < len(r.spec.Plan.Phases) {
+			task.Phase = Line(r.spec.Plan.Phases[planned.Phase].Name)
+		}
+	} else if rework := entries.Last(feature.Rework); rework != nil {
+		task.Title, task.Phase = Line(rework.Title), Line(rework.Phase)
+	}
+	if entry := entries.Last(feature.Committed); entry != nil {
+		task.Files, task.Flags = lines(entry.Files), lines(entry.Flags)
+	}
+	if entry := entries.Last(feature.Checked); entry != nil {
+		task.Checks = Checks(entry.Checks)
+	}
+	task.Unchecked = len(task.Checks) == 0
+	if last := entries.Last(feature.Returned); finished && last != nil && last.Outcome != nil && last.Outcome.Report.ExpectRed {
+		for i, c := range task.Checks {
+			if c.Result == Failed {
+				task.Checks[i].Result = ExpectedRed
+			}
+		}
+	}
+	return task
+}
+
+// Criteria returns where each of a task's criteria stands.
+func (r *Records) Criteria(id string, finished bool) []Criterion {
+	criteria := []Criterion{}
+	task := r.planned[id]
+	if task == nil {
+		return criteria
+	}
+	dropped := r.spec.Dropped(*task)
+	all := slices.Clone(task.Criteria)
+	for _, text := range dropped {
+		if !slices.ContainsFunc(all, func(c plan.Criterion) bool { return c.Text == text }) {
+			all = append(all, plan.Criterion{Text: text})
+		}
+	}
+	if len(all) == 0 {
+		return criteria
+	}
+	seen := observe(r.journal.Of(id))
+	for _, planned := range all {
+		word := seen.words[planned.Text]
+		c := Criterion{Text: Line(planned.Text), Standing: Unverified, Notes: Line(word.Notes),
+			Met: finished || planned.Done || word.Done}
+		manual := planned.Manual || slices.Contains(dropped, planned.Text)
+		switch {
+		case manual && seen.confirmed:
+			c.By = "a person confirmed it"
+		case planned.Manual && planned.Done:
+			c.By = "ticked in the plan"
+		case finished && planned.Browser && seen.covered:
+			c.By = "a check that covers the task's files passed"
+		case manual:
+			c.Standing, c.Met = Manual, false
+		case finished && planned.Command != "" && seen.passed[planned.Command]:
+			c.By = "its own check passed"
+		}
+		if c.By != "" {
+			c.Standing, c.Met = Verified, true
+		}
+		criteria = append(criteria, c)
+	}
+	return criteria
+}
+
+// observed is what a task's entries say about its criteria.
+type observed struct {
+	confirmed, covered bool
+	passed             map[string]bool
+	words              map[string]plan.CriterionNote
+}
+
+func observe(entries feature.Entries) observed {
+	// A confirmation was of the work as it was then, so reopening the task takes it back.
+	last := entries.Last(feature.Confirmed, feature.Reopened)
+	seen := observed{confirmed: last != nil && last.Kind == feature.Confirmed, passed: map[string]bool{},
+		words: map[string]plan.CriterionNote{}}
+	if entry := entries.Last(feature.Checked); entry != nil {
+		for _, result := range entry.Checks {
+			seen.passed[result.Check.Run] = result.Passed
+			seen.covered = seen.covered || result.Passed && len(result.Check.Paths) > 0 && !result.Check.Detected
+		}
+	}
+	for _, entry := range entries {
+		if entry.Outcome != nil {
+			for _, word := range entry.Outcome.Report.Criteria {
+				seen.words[word.Text] = plan.CriterionNote(word)
+			}
+		}
+	}
+	return seen
+}
+
+// Manual lists what a person has yet to verify of these tasks, and of their phases where no gate has passed them.
+func (r *Records) Manual(tasks []Task) []ManualItem {
+	items := []ManualItem{}
+	touched := map[string]bool{}
+	for _, task := range tasks {
+		touched[task.Phase] = true
+		for _, c := range task.Criteria {
+			if c.Standing == Manual {
+				items = append(items, ManualItem{Task: task.ID, Text: c.Text})
+			}
+		}
+	}
+	for _, phase := range r.spec.Plan.Phases {
+		if name := Line(phase.Name); len(phase.Manual) > 0 && touched[name] && !r.approved(phase.Name) {
+			for _, text := range phase.Manual {
+				items = append(items, ManualItem{Phase: name, Text: Line(text)})
+			}
+		}
+	}
+	return items
+}
+
+// approved reports whether a person has passed the gate at which a phase's manual items were shown.
+func (r *Records) approved(phase string) bool {
+	gate := r.spec.Settings.Gate
+	return slices.ContainsFunc(r.journal.Only(feature.Closed), func(closed *feature.Entry) bool {
+		return gate == "phase" && (closed.Phase == phase || closed.Phase == "") || gate == "final" && closed.Phase == ""
+	})
+}

@@ -1,0 +1,244 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/workflows"
+)
+
+// Driver is the live view's way to a feature. Scene is never called twice at once, but may run beside another method.
+type Driver interface {
+	Scene(ctx context.Context) (Scene, error)
+	// Events is called once. The channel may close.
+	Events() <-chan feature.Event
+	Approve(ctx context.Context, commit string) error
+	Reject(ctx context.Context, text string) error
+	Answer(ctx context.Context, task, text string) error
+	Say(ctx context.Context, text string) error
+	Retry(ctx context.Context, task, text string) error
+	Skip(ctx context.Context, task string) error
+	Resume(ctx context.Context, budget *float64) error
+	// Evidence returns the open gate's evidence, and may add the diff.
+	Evidence(ctx context.Context) (string, error)
+}
+
+// Ending is why the live view closed.
+type Ending int
+
+// The endings of the live view.
+const (
+	// Finished means that the feature ended, or that the person left one that only a person can move.
+	Finished Ending = iota
+	// Detached means that the person left the feature running.
+	Detached
+	// Interrupted is Ctrl-C.
+	Interrupted
+)
+
+const (
+	// pollInterval is the least time between two scenes.
+	pollInterval = 500 * time.Millisecond
+	// patience is how many scenes in a row may fail before the view gives up.
+	patience = 20
+	// keptEvents is more than any terminal shows.
+	keptEvents = 200
+)
+
+// Live shows a feature in the terminal, and asks for decisions in place, until it ends or the person leaves. If ctx
+// ends first, it returns Detached and ctx's error.
+func Live(ctx context.Context, d Driver, in io.Reader, out io.Writer) (Ending, error) {
+	inner, cancel := context.WithCancel(ctx)
+	defer cancel()
+	m := newModel(inner, d, newTheme(os.Getenv("NO_COLOR") == ""))
+	_, err := tea.NewProgram(m, tea.WithContext(inner), tea.WithInput(in), tea.WithOutput(out), tea.WithFPS(20),
+		tea.WithWindowSize(m.width, m.height)).Run()
+	switch {
+	case errors.Is(err, tea.ErrInterrupted):
+		return Interrupted, nil
+	case ctx.Err() != nil:
+		return Detached, ctx.Err()
+	case err != nil:
+		return Detached, fmt.Errorf("the live view failed, and the feature goes on: %w", err)
+	}
+	return m.ending, m.err
+}
+
+// model is the live view's state.
+type model struct {
+	ctx           context.Context
+	driver        Driver
+	theme         theme
+	width, height int
+
+	// board is nil until the first scene has come.
+	board    *board
+	failures int
+	trouble  error
+	source   <-chan feature.Event
+	events   []feature.Event
+
+	// chosen is the key of the decision in hand.
+	chosen string
+	prompt *prompt
+	pager  *pager
+	// drafts keeps what was typed and not sent, by prompt.
+	drafts map[string][]rune
+	notice notice
+	// sending says that an order is on its way, and leaving that the view closes once it has arrived.
+	sending, leaving bool
+	// orders counts those that have arrived. A board that was asked for before the last is out of date.
+	orders int
+
+	ending Ending
+	err    error
+}
+
+// notice is a line on what the last key did.
+type notice struct {
+	text  string
+	bad   bool
+	until time.Time
+}
+
+// board is a scene with all that takes long to work out, so that drawing costs the same for any plan.
+type board struct {
+	Scene
+	tasks     tally
+	phases    []phase
+	criteria  criteria
+	workers   []worker
+	queued    []string
+	decisions []decision
+	span      time.Duration
+	orders    int
+}
+
+func newBoard(s Scene) *board {
+	return &board{Scene: s, tasks: count(s.Status.Tasks), phases: s.phases(), criteria: s.criteria(),
+		workers: s.workers(), queued: s.queued(), decisions: decisions(s), span: s.span()}
+}
+
+type (
+	sceneMsg struct {
+		board *board
+		took  time.Duration
+		err   error
+	}
+	pollMsg   struct{}
+	eventsMsg []feature.Event
+)
+
+func newModel(ctx context.Context, d Driver, t theme) *model {
+	return &model{ctx: ctx, driver: d, theme: t, width: columns, height: 24, drafts: map[string][]rune{}, ending: Detached}
+}
+
+// Init asks for the first scene and events.
+func (m *model) Init() tea.Cmd {
+	m.source = m.driver.Events()
+	return tea.Batch(m.poll(), m.listen)
+}
+
+// Update takes in one message.
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		if msg.Width > 0 && msg.Height > 0 {
+			m.width, m.height = msg.Width, msg.Height
+		}
+	case pollMsg:
+		return m, m.poll()
+	case sceneMsg:
+		return m, m.show(msg)
+	case eventsMsg:
+		m.events = last(append(m.events, msg...), keptEvents)
+		return m, m.listen
+	case sentMsg:
+		return m, m.sent(msg)
+	case evidenceMsg:
+		m.showEvidence(msg)
+	case tea.PasteMsg:
+		if m.prompt != nil && !m.prompt.yesNo && !m.sending {
+			m.prompt.insert(msg.Content)
+		}
+	case tea.KeyPressMsg:
+		return m, m.press(msg)
+	}
+	return m, nil
+}
+
+func (m *model) poll() tea.Cmd {
+	orders := m.orders
+	return func() tea.Msg {
+		began := time.Now()
+		scene, err := m.driver.Scene(m.ctx)
+		if err != nil {
+			return sceneMsg{err: err}
+		}
+		b := newBoard(scene)
+		b.orders = orders
+		return sceneMsg{board: b, took: time.Since(began)}
+	}
+}
+
+func (m *model) show(msg sceneMsg) tea.Cmd {
+	if m.trouble = msg.err; msg.err != nil {
+		if m.failures++; m.failures >= patience {
+			m.err = msg.err
+			return tea.Quit
+		}
+	} else {
+		m.board, m.failures = msg.board, 0
+		if d := m.decision(); d != nil {
+			m.chosen = d.key
+		}
+		st := m.board.Status
+		if m.board.ended() || st.Settled && st.Cause == workflows.Scope && len(m.board.decisions) == 0 {
+			m.ending = Finished
+			return tea.Quit
+		}
+	}
+	// A scene that is slow to come is asked for less often, so that watching does not slow the work.
+	return tea.Tick(min(max(pollInterval, 3*msg.took), 4*pollInterval), func(time.Time) tea.Msg { return pollMsg{} })
+}
+
+// listen waits for an event, and takes those behind it too, so that a long log costs few frames.
+func (m *model) listen() tea.Msg {
+	var events eventsMsg
+	for len(events) == 0 || len(m.source) > 0 && len(events) < keptEvents {
+		select {
+		case event, open := <-m.source:
+			if !open {
+				return nil
+			}
+			events = append(events, event)
+		case <-m.ctx.Done():
+			return nil
+		}
+	}
+	return events
+}
+
+// current reports whether the board shows the effect of every order.
+func (m *model) current() bool { return m.board != nil && m.board.orders == m.orders }
+
+func (m *model) leave() tea.Cmd {
+	if m.leaving = m.sending; m.leaving {
+		return nil
+	}
+	if m.current() && m.board.Status.Settled {
+		m.ending = Finished
+	}
+	return tea.Quit
+}
+
+func (m *model) tell(text string, bad bool) {
+	m.notice = notice{text: text, bad: bad, until: time.Now().Add(8 * time.Second)}
+}

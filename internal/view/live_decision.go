@@ -1,0 +1,146 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/workflows"
+)
+
+// decision is something that a person may decide now.
+type decision struct {
+	// key stays the same for as long as the matter does.
+	key   string
+	title string
+	// text is worked out only for the decision in hand: thousands of tasks may be blocked.
+	text    func() string
+	choices []choice
+	// commit is set for a gate.
+	commit string
+}
+
+// choice is one way to decide. Its send holds the commit or task that was on the screen, whatever has happened since.
+type choice struct {
+	key, label string
+	// ask is the prompt. Without one, the key alone sends the order.
+	ask string
+	// yesNo asks for a y in place of a text, and optional lets the text be empty.
+	yesNo, optional bool
+	send            func(ctx context.Context, d Driver, text string) error
+	// receipt is shown once the order has arrived.
+	receipt string
+}
+
+var noteChoice = choice{key: "n", label: "note", ask: "Note for all later prompts", receipt: "The note is queued.",
+	send: func(ctx context.Context, d Driver, text string) error { return d.Say(ctx, text) }}
+
+func decisions(s Scene) []decision {
+	var all []decision
+	if s.ended() {
+		return nil
+	}
+	if d, ok := waitDecision(s); ok {
+		all = append(all, d)
+	}
+	if s.Status.Gate != nil {
+		all = append(all, gateDecision(s, s.Status.Gate))
+	}
+	for _, q := range s.Status.Questions {
+		all = append(all, questionDecision(q))
+	}
+	for _, t := range s.tasksIn(workflows.TaskBlocked) {
+		if !t.Taken {
+			all = append(all, blockedDecision(s, t))
+		}
+	}
+	return all
+}
+
+func gateDecision(s Scene, gate *workflows.GateStatus) decision {
+	short := evidence.Short(gate.Commit)
+	text := func() string {
+		lines := []string{"Commit " + short + " waits for your approval."}
+		for _, r := range evidence.Reviews(s.Journal, func(commit string) bool { return commit == gate.Commit }) {
+			lines = append(lines, "Review "+r.Reviewer+": "+r.Verdict()+".")
+		}
+		if lead := s.Journal.Of(feature.Lead).Last(feature.Returned); lead != nil && lead.Commit == gate.Commit {
+			return join("\nThe lead says: ", strings.Join(lines, " "), Line(feature.Entries{lead}.Note()))
+		}
+		return strings.Join(lines, " ")
+	}
+	return decision{key: "gate/" + gate.Commit, title: gateName(gate), text: text, commit: gate.Commit, choices: []choice{
+		{key: "a", label: "approve", ask: "Approve commit " + short + "?", yesNo: true, receipt: "Approved " + short + ".",
+			send: func(ctx context.Context, d Driver, _ string) error { return d.Approve(ctx, gate.Commit) }},
+		{key: "r", label: "reject", ask: "What must change", receipt: "Sent back for rework.",
+			send: func(ctx context.Context, d Driver, text string) error { return d.Reject(ctx, text) }},
+	}}
+}
+
+func questionDecision(q workflows.QuestionStatus) decision {
+	task := fit(q.Task, 30)
+	return decision{key: "question/" + q.Task, title: task + " asks", text: func() string { return q.Text },
+		choices: []choice{{key: "a", label: "answer", ask: "Answer to " + task, receipt: "Answered " + task + ".",
+			send: func(ctx context.Context, d Driver, text string) error { return d.Answer(ctx, q.Task, text) }}}}
+}
+
+func blockedDecision(s Scene, t workflows.TaskStatus) decision {
+	task := fit(t.ID, 30)
+	return decision{key: "blocked/" + t.ID, title: task + " is blocked: " + t.Title,
+		text: func() string { return s.explain(t) }, choices: []choice{
+			{key: "r", label: "retry", ask: "Note for the retry of " + task + " (may be empty)", optional: true,
+				receipt: "Retrying " + task + ".",
+				send:    func(ctx context.Context, d Driver, text string) error { return d.Retry(ctx, t.ID, text) }},
+			{key: "s", label: "skip", ask: "Go on without " + task + "?", yesNo: true, receipt: "Skipped " + task + ".",
+				send: func(ctx context.Context, d Driver, _ string) error { return d.Skip(ctx, t.ID) }},
+		}}
+}
+
+func waitDecision(s Scene) (decision, bool) {
+	st, state := s.Status, s.state()
+	if st.State != workflows.FeatureWaiting || st.Cause == workflows.Scope {
+		return decision{}, false
+	}
+	resume := choice{key: "r", label: "resume", receipt: "Resumed.",
+		send: func(ctx context.Context, d Driver, _ string) error { return d.Resume(ctx, nil) }}
+	text := "No agent runs until you resume. Their edits are kept."
+	switch st.Reason {
+	case workflows.ForBudget:
+		text = "Spent " + s.spend() + "."
+		resume = choice{key: "b", label: "raise the budget", receipt: "The budget is raised.",
+			ask: "New budget in dollars, such as " + s.suggestedBudget(),
+			send: func(ctx context.Context, d Driver, text string) error {
+				budget, err := parseBudget(text, st.Spend.USD)
+				if err != nil {
+					return err
+				}
+				return d.Resume(ctx, &budget)
+			}}
+	case workflows.ForLimit:
+		text, resume.label = "The run goes on by itself.", "try now"
+	case workflows.ForLogin:
+		text = "Log the agent in from another terminal, then resume."
+	case workflows.ForPause:
+	default:
+		return decision{}, false
+	}
+	return decision{key: "wait/" + string(st.Reason), title: join(" ", strings.ToUpper(state[:1])+state[1:], s.until()),
+		text: func() string { return cmp.Or(st.Detail, text) }, choices: []choice{resume}}, true
+}
+
+func parseBudget(text string, spent float64) (float64, error) {
+	budget, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
+	if err != nil || math.IsNaN(budget) || math.IsInf(budget, 0) {
+		return 0, errors.New("a budget is a number of dollars, such as 80 or 12.50")
+	}
+	if feature.Reached(spent, budget) {
+		return 0, fmt.Errorf("the budget is a total, so it must be more than the %s already spent", evidence.Dollars(spent))
+	}
+	return budget, nil
+}

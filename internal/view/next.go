@@ -1,0 +1,124 @@
+package view
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/workflows"
+)
+
+// step is a command that a person could type next, less its "pawl".
+type step struct{ command, purpose string }
+
+func (out *sheet) next(s Scene, manual []evidence.ManualItem) {
+	steps := s.steps(manual)
+	if len(steps) == 0 {
+		return
+	}
+	flag := s.featureFlag()
+	width := widest(steps, 44, func(st step) string { return st.command + flag })
+	out.heading("Next")
+	for _, st := range steps {
+		command := st.command + flag
+		if st.command == "run" {
+			command = "run" + when(flag != "", " --name "+word(s.Folder.Name))
+		}
+		out.line("  pawl " + pad(command, max(width, cells(command))) + "  " + st.purpose)
+	}
+}
+
+func (s Scene) steps(manual []evidence.ManualItem) []step {
+	st := s.Status
+	var steps []step
+	if st.Gate != nil {
+		steps = append(steps, step{"review", "see the evidence and the diff"},
+			step{"approve --commit " + evidence.Short(st.Gate.Commit), "go on"}, step{`reject "TEXT"`, "send it back"})
+	}
+	for _, q := range first(st.Questions, 3) {
+		steps = append(steps, step{`answer "TEXT" --task ` + word(q.Task), "answer the question"})
+	}
+	steps = append(steps, s.resumption()...)
+	if blocked := s.tasksIn(workflows.TaskBlocked); len(blocked) > 0 && !s.ended() {
+		steps = append(steps, unblocking(blocked[0])...)
+	}
+	if i := slices.IndexFunc(manual, func(m evidence.ManualItem) bool { return m.Task != "" }); i >= 0 {
+		steps = append(steps, step{"confirm " + word(manual[i].Task), "tick its manual criteria"})
+	}
+	switch {
+	case st.State == workflows.FeatureDone:
+		steps = append(steps, step{"diff", "see the changes"}, step{"report", "write the report as a web page"})
+		if s.Journal.Of("").Last(feature.Merged) == nil && (s.Spec == nil || s.Spec.BaseBranch != "") {
+			steps = append(steps, step{"merge", "check the work on its base branch, and merge it"})
+		}
+	case st.State == workflows.FeatureCancelled:
+		steps = append(steps, step{"diff", "see what landed"}, step{"run", "take the feature up again"})
+	case !st.Settled:
+		steps = append(steps, step{"run", "follow it"})
+	}
+	return steps
+}
+
+func (s Scene) resumption() []step {
+	if s.Status.State != workflows.FeatureWaiting {
+		return nil
+	}
+	switch st := s.Status; {
+	case st.Cause == workflows.Scope:
+		return []step{{"run", "run the rest of the plan"}}
+	case st.Cause != "":
+		return []step{{"resume", "go on once that is mended"}}
+	case st.Reason == workflows.ForBudget:
+		return []step{{"resume --budget " + s.suggestedBudget(), "raise the budget, in dollars"}}
+	case st.Reason == workflows.ForLogin:
+		return []step{{"resume", "go on once the agent is logged in"}}
+	case st.Reason == workflows.ForLimit:
+		return []step{{"resume", "try again now"}}
+	case st.Reason == workflows.ForPause:
+		return []step{{"run", "go on, and follow it"}}
+	}
+	return nil
+}
+
+func (s Scene) suggestedBudget() string {
+	return evidence.Dollars(max(0.01, 2*s.Status.BudgetUSD, 2*s.Status.Spend.USD))[1:]
+}
+
+func unblocking(t workflows.TaskStatus) []step {
+	id := word(t.ID)
+	if t.Taken {
+		return []step{{"done " + id, "check and land your edits"}}
+	}
+	return []step{{"logs " + id, "see what the agent did"}, {"retry " + id + ` "HINT"`, "try again from its saved work"},
+		{"take " + id, "finish it by hand"}, {"skip " + id, "go on without it"}}
+}
+
+// word makes a text safe to paste into a shell as one argument.
+func word(text string) string {
+	quoted, err := syntax.Quote(Line(text), syntax.LangBash)
+	if err != nil {
+		return "TASK"
+	}
+	return quoted
+}
+
+// featureFlag names the feature where a bare command would act on a more recent one.
+func (s Scene) featureFlag() string {
+	own, found, _ := s.Folder.Claim()
+	if !found {
+		return ""
+	}
+	parent := filepath.Dir(s.Folder.Dir)
+	siblings, _ := os.ReadDir(parent)
+	for _, sibling := range siblings {
+		claim, _, _ := feature.Folder{Dir: filepath.Join(parent, sibling.Name())}.Claim()
+		if claim.Updated.After(own.Updated) {
+			return " --feature " + word(s.Folder.Name)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,202 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/feature"
+)
+
+// timeline shows who worked when. Positions are percentages of its width.
+type timeline struct {
+	Lanes []lane
+	Ticks []stretch
+	// Gaps are the long times in which nothing ran, drawn short.
+	Gaps []stretch
+}
+
+type lane struct {
+	Name string
+	Bars []stretch
+	// order puts teams first, by number.
+	order int
+}
+
+type stretch struct {
+	Left, Width      float64
+	Label, Tip, Tone string
+	from, to         time.Time
+}
+
+const otherLanes, branchLane = 1 << 20, 1 << 21
+
+func newTimeline(s Scene) timeline {
+	t := timeline{Lanes: lanes(s)}
+	var all []stretch
+	for _, l := range t.Lanes {
+		all = append(all, l.Bars...)
+	}
+	if len(all) == 0 {
+		return t
+	}
+	axis := newAxis(all)
+	for _, l := range t.Lanes {
+		for i := range l.Bars {
+			axis.place(&l.Bars[i])
+			if l.Bars[i].Width < 2.5 {
+				l.Bars[i].Label = ""
+			}
+		}
+	}
+	for _, gap := range axis.gaps {
+		axis.place(&gap)
+		gap.Label = lasting(gap.to.Sub(gap.from))
+		gap.Tip = "Nothing ran for " + gap.Label
+		t.Gaps = append(t.Gaps, gap)
+	}
+	layout := time.TimeOnly
+	if axis.end.Local().Format(time.DateOnly) != axis.start.Local().Format(time.DateOnly) {
+		layout = "2 Jan 15:04"
+	}
+	const ticks = 5
+	for i := range ticks + 1 {
+		share := float64(i) / ticks
+		t.Ticks = append(t.Ticks, stretch{Left: percent(share), Label: axis.timeAt(share).Local().Format(layout)})
+	}
+	return t
+}
+
+// lanes turns the journal into a bar per agent run and per run of checks.
+func lanes(s Scene) []lane {
+	var all []lane
+	add := func(launch *feature.Entry, bar stretch) {
+		l := lane{Name: "Branch checks", order: branchLane}
+		if launch != nil && launch.Role == feature.Implement {
+			l = lane{Name: fmt.Sprintf("Team %d", launch.Team), order: launch.Team}
+		} else if launch != nil {
+			l = lane{Name: Line(launch.Task), order: otherLanes}
+		}
+		at := slices.IndexFunc(all, func(other lane) bool { return other.Name == l.Name })
+		if at < 0 {
+			at, all = len(all), append(all, l)
+		}
+		all[at].Bars = append(all[at].Bars, bar)
+	}
+	for _, entry := range s.Journal.All() {
+		switch {
+		case entry.Kind == feature.Launched:
+			add(entry, agentBar(s, entry))
+		case entry.Kind == feature.Checked && len(entry.Checks) > 0:
+			var launch *feature.Entry
+			for _, earlier := range s.Journal.Of(entry.Task).Only(feature.Launched) {
+				if entry.Task != "" && !earlier.Time.After(entry.Time) {
+					launch = earlier
+				}
+			}
+			add(launch, checkBar(entry))
+		}
+	}
+	slices.SortStableFunc(all, func(a, b lane) int { return a.order - b.order })
+	return all
+}
+
+func agentBar(s Scene, launch *feature.Entry) stretch {
+	bar := stretch{from: launch.Time, to: s.Now, Label: when(launch.Role == feature.Implement, Line(launch.Task))}
+	outcome, detail := "running", ""
+	entries := s.Journal.Of(launch.Task)
+	for _, entry := range entries[slices.Index(entries, launch)+1:] {
+		if entry.Kind == feature.Launched {
+			if outcome == "running" {
+				outcome, bar.to = "stopped", bar.from
+			}
+			break
+		}
+		if entry.Kind == feature.Returned && entry.Outcome != nil {
+			outcome, bar.to = string(entry.Outcome.Kind), entry.Time
+			detail = Money(spendOf(entry))
+			// An agent may have ended long before a stopped service came back to note it.
+			if o := entry.Outcome; !o.Started.IsZero() && !o.Ended.IsZero() {
+				bar.from, bar.to = o.Started, o.Ended
+			}
+		} else if entry.Kind == feature.Failed {
+			outcome, detail = "failed", join(", ", fit(entry.Text, 200), detail)
+		}
+	}
+	if outcome == "running" && (s.ended() || s.Status.Settled) {
+		outcome, bar.to = "stopped", bar.from
+	}
+	bar.Tone = tone(outcome)
+	bar.Tip = Line(launch.Task) + when(launch.Iteration > 0, fmt.Sprintf(", iteration %d", launch.Iteration)) + ": " +
+		join(", ", Line(outcome), detail, precisely(bar.to.Sub(bar.from)))
+	return bar
+}
+
+func spendOf(entry *feature.Entry) (spend feature.Spend) {
+	spend.Add(entry.Outcome.Usage)
+	return spend
+}
+
+func checkBar(entry *feature.Entry) stretch {
+	bar := stretch{from: entry.Time, to: entry.Time, Tone: "check"}
+	for _, result := range entry.Checks {
+		bar.from = bar.from.Add(-result.Elapsed)
+	}
+	outcome := "passed"
+	if slices.ContainsFunc(entry.Checks, check.Result.Red) {
+		outcome, bar.Tone = "failed", "check red"
+	}
+	bar.Tip = fmt.Sprintf("Checks (%s): %s, %s", Line(cmp.Or(entry.Task, entry.Text)), outcome, precisely(bar.to.Sub(bar.from)))
+	return bar
+}
+
+// axis maps times to positions. A gate can wait for days, which would leave the work no room, so long gaps shrink.
+type axis struct {
+	start, end time.Time
+	gaps       []stretch
+	// short is the length at which each gap is drawn.
+	short time.Duration
+}
+
+func newAxis(bars []stretch) axis {
+	slices.SortFunc(bars, func(a, b stretch) int { return a.from.Compare(b.from) })
+	a := axis{start: bars[0].from, end: bars[0].from}
+	var gaps []stretch
+	var idle time.Duration
+	for _, bar := range bars {
+		if bar.from.After(a.end) {
+			gaps, idle = append(gaps, stretch{from: a.end, to: bar.from}), idle+bar.from.Sub(a.end)
+		}
+		if bar.to.After(a.end) {
+			a.end = bar.to
+		}
+	}
+	busy := max(a.end.Sub(a.start)-idle, time.Second)
+	a.gaps = slices.DeleteFunc(gaps, func(gap stretch) bool { return gap.to.Sub(gap.from) < max(busy/8, 10*time.Second) })
+	a.short = busy / time.Duration(max(16, 4*len(a.gaps)))
+	return a
+}
+
+// share returns how far along the axis a time is, from 0 to 1.
+func (a axis) share(t time.Time) float64 { return a.offset(t) / max(a.offset(a.end), 1) }
+
+func (a axis) offset(t time.Time) float64 {
+	offset := float64(t.Sub(a.start))
+	for _, gap := range a.gaps {
+		length := float64(gap.to.Sub(gap.from))
+		offset -= min(1, max(0, float64(t.Sub(gap.from))/length)) * (length - float64(a.short))
+	}
+	return offset
+}
+
+func (a axis) timeAt(share float64) time.Time {
+	at := func(ms int) time.Time { return a.start.Add(time.Duration(ms) * time.Millisecond) }
+	return at(sort.Search(int(a.end.Sub(a.start).Milliseconds()), func(ms int) bool { return a.share(at(ms)) >= share }))
+}
+
+func (a axis) place(s *stretch) {
+	s.Left, s.Width = percent(a.share(s.from)), percent(max(0, a.share(s.to)-a.share(s.from)))
+}

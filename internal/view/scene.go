@@ -1,0 +1,180 @@
+package view
+
+import (
+	"os"
+	"time"
+
+	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/workflows"
+)
+
+// Scene is all that a view shows of a feature at one moment.
+type Scene struct {
+	Status workflows.Status
+	Folder feature.Folder
+	// Spec is nil while the feature opens.
+	Spec    *feature.Spec
+	Journal *feature.Journal
+	Now     time.Time
+
+	specFile os.FileInfo
+}
+
+// Load puts a feature's records beside its status.
+func Load(folder feature.Folder, status workflows.Status) (Scene, error) {
+	return Scene{}.Next(folder, status)
+}
+
+// Next is Load for a caller that asks again and again: it reads only what has changed since s.
+func (s Scene) Next(folder feature.Folder, status workflows.Status) (next Scene, err error) {
+	if s.Folder.Dir != folder.Dir {
+		s = Scene{}
+	}
+	s.Folder, s.Status, s.Now = folder, status, time.Now()
+	if s.Journal == nil {
+		s.Journal, err = folder.Journal()
+	} else {
+		err = s.Journal.Refresh()
+	}
+	if err != nil {
+		return s, err
+	}
+	info, missing := os.Stat(folder.SpecFile())
+	if missing != nil || s.specFile == nil || !os.SameFile(info, s.specFile) || !info.ModTime().Equal(s.specFile.ModTime()) {
+		if s.Spec, _, err = folder.Spec(); err == nil {
+			s.specFile = info
+		}
+	}
+	return s, err
+}
+
+func (s Scene) records() *evidence.Records { return evidence.NewRecords(s.Spec, s.Journal) }
+
+func (s Scene) ended() bool {
+	return s.Status.State == workflows.FeatureDone || s.Status.State == workflows.FeatureCancelled
+}
+
+func finished(t workflows.TaskStatus) bool {
+	return t.State == workflows.TaskDone || t.State == workflows.TaskNoop
+}
+
+func (s Scene) tasksIn(state workflows.TaskState) []workflows.TaskStatus {
+	var tasks []workflows.TaskStatus
+	for _, t := range s.Status.Tasks {
+		if t.State == state {
+			tasks = append(tasks, t)
+		}
+	}
+	return tasks
+}
+
+// manual lists what a person has yet to verify of the finished work.
+func (s Scene) manual() []evidence.ManualItem {
+	records := s.records()
+	var tasks []evidence.Task
+	for _, t := range s.Status.Tasks {
+		if finished(t) {
+			tasks = append(tasks, evidence.Task{ID: Line(t.ID), Phase: s.phaseName(t.Phase),
+				Criteria: records.Criteria(t.ID, true)})
+		}
+	}
+	return records.Manual(tasks)
+}
+
+func (s Scene) phaseName(index int) string {
+	if index < 0 || index >= len(s.Status.Phases) {
+		return ""
+	}
+	return Line(s.Status.Phases[index])
+}
+
+// span returns how long the feature has run since it was last started afresh, waits included.
+func (s Scene) span() time.Duration {
+	entries := s.Journal.All()
+	if len(entries) == 0 {
+		return 0
+	}
+	if !s.ended() {
+		return s.Now.Sub(entries[0].Time)
+	}
+	end := entries[len(entries)-1]
+	if closed := entries.Last(feature.Closed); closed != nil && s.Status.State == workflows.FeatureDone {
+		end = closed
+	}
+	return end.Time.Sub(entries[0].Time)
+}
+
+// spend words the spend against the budget.
+func (s Scene) spend() string {
+	st := s.Status
+	if st.BudgetUSD <= 0 {
+		return Money(st.Spend)
+	}
+	budget := evidence.Dollars(st.BudgetUSD)
+	if st.Spend.Unknown > 0 || st.Spend.NotionalUSD > 0 {
+		return Money(st.Spend) + "; budget " + budget
+	}
+	return Money(st.Spend) + " of " + budget
+}
+
+// budgetUsed is the share of the budget that is gone.
+func (s Scene) budgetUsed() float64 {
+	if s.Status.BudgetUSD <= 0 {
+		return 0
+	}
+	return min(1, s.Status.Spend.Counted(s.Status.BudgetGiven)/s.Status.BudgetUSD)
+}
+
+// state words where the feature stands, in a few words.
+func (s Scene) state() string {
+	st := s.Status
+	if st.State != workflows.FeatureWaiting {
+		return Line(string(st.State))
+	}
+	switch st.Cause {
+	case workflows.Billing:
+		return "waiting for credit"
+	case workflows.Disk:
+		return "waiting for disk space"
+	case workflows.Setup:
+		return "paused: set-up failed"
+	case workflows.Checkout:
+		return "waiting for your checkout"
+	case workflows.Fault:
+		return "paused after a fault"
+	case workflows.Scope:
+		return "paused after the chosen tasks"
+	}
+	switch st.Reason {
+	case workflows.ForGate:
+		return "waiting at a gate"
+	case workflows.ForQuestion:
+		return "waiting for an answer"
+	case workflows.ForBudget:
+		return "waiting for more budget"
+	case workflows.ForLogin:
+		return "waiting for a login"
+	case workflows.ForLimit:
+		return "waiting out a usage limit"
+	case workflows.ForPause:
+		return "paused"
+	}
+	return "waiting"
+}
+
+// until words the end of a wait that has one.
+func (s Scene) until() string {
+	if s.Status.Until.IsZero() || s.ended() {
+		return ""
+	}
+	return "until " + clock(s.Status.Until, s.Now) + " (in " + lasting(s.Status.Until.Sub(s.Now)) + ")"
+}
+
+// gateName says which gate is open.
+func gateName(gate *workflows.GateStatus) string {
+	if gate.Final {
+		return "Final gate"
+	}
+	return join(" after ", "Gate", Line(gate.Phase))
+}
