@@ -17,8 +17,8 @@ func (r *Result) judge(names []string, cutShort bool, baseline []Result) {
 	if cutShort && len(names) > 0 {
 		names = append(names, unfinished)
 	}
-	i := slices.IndexFunc(baseline, func(base Result) bool { return !base.Passed && base.Check.String() == r.Check.String() })
-	if i >= 0 {
+	same := func(base Result) bool { return !base.Passed && base.Check.String() == r.Check.String() }
+	if i := slices.IndexFunc(baseline, same); i >= 0 {
 		names = r.compare(names, baseline[i])
 	}
 	r.Failing = names[:min(len(names), shownFailures)]
@@ -29,16 +29,15 @@ func (r *Result) judge(names []string, cutShort bool, baseline []Result) {
 func (r *Result) compare(names []string, base Result) []string {
 	before := base.Failing
 	if base.MoreFailing > 0 {
-		before = slices.Concat(before, failuresIn(base.Log, base.Worktree))
+		before = failuresIn(base.Log, base.Worktree) // if the log is gone, old failures cannot be told from new ones
+	}
+	if !slices.ContainsFunc(before, isTest) {
+		r.Unenforced = true
+		return names
 	}
 	known := map[string]bool{}
 	for _, name := range before {
 		known[name] = true
-	}
-	// With a cut list and its log gone, old failures cannot be told from new ones either.
-	if !slices.ContainsFunc(before, isTest) || len(known) < len(base.Failing)+base.MoreFailing-1 {
-		r.Unenforced = true
-		return names
 	}
 	var fresh, old []string
 	for _, name := range names {
@@ -99,6 +98,7 @@ func Signature(r Result) string {
 		lines[i] = strings.Join(strings.Fields(strings.Trim(volatile.ReplaceAllString(line, "?"), "=-_ ")), " ")
 	}
 	slices.Sort(lines)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %t %q %q", r.Check, r.Passed, slices.Sorted(slices.Values(r.Failing)), lines))
+	names := slices.Sorted(slices.Values(r.Failing))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %t %q %q", r.Check, r.Passed, names, lines))
 	return hex.EncodeToString(sum[:8])
 }

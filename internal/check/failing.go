@@ -56,13 +56,22 @@ func newFailures(worktree string) *failures {
 	return f
 }
 
-// workspacePrefix is what pnpm, turbo and bun put before each line of a member's output.
-var workspacePrefix = regexp.MustCompile(`^[\w@][\w@./-]*[ :]test(:\w+)?: `)
+var (
+	// workspacePrefix is what pnpm, turbo and bun put before each line of a member's output.
+	workspacePrefix = regexp.MustCompile(`^([\w@][\w@./-]*)[ :]test(?::\w+)?: `)
+	npmMember       = regexp.MustCompile(`^npm (?:error|ERR!) +(?:in )?workspace:? (@?[^@\s]+)`)
+)
 
 func (f *failures) read(line string) {
 	line = plain(line)
-	if strings.Contains(line, "test") {
-		line = workspacePrefix.ReplaceAllString(line, "")
+	// A member that fails is named, in case it names no test while another has old failures.
+	if found := workspacePrefix.FindStringSubmatch(line); found != nil {
+		if line = line[len(found[0]):]; line == "Failed" || strings.HasPrefix(line, "Exited with code") &&
+			line != "Exited with code 0" {
+			f.add("(" + found[1] + " failed)")
+		}
+	} else if found := npmMember.FindStringSubmatch(line); found != nil {
+		f.add("(" + found[1] + " failed)")
 	}
 	trimmed := strings.TrimSpace(line)
 	if trimmed == "" {
@@ -103,9 +112,10 @@ var (
 )
 
 func (f *failures) readGo(line, trimmed string) {
-	if found := goTest.FindStringSubmatch(trimmed); found != nil && len(f.goTests) < mostFailures {
+	f.goTests = f.goTests[:min(len(f.goTests), mostFailures)]
+	if found := goTest.FindStringSubmatch(trimmed); found != nil {
 		f.goTests = append(f.goTests, strings.Clone(found[1][:min(len(found[1]), longestName)]))
-	} else if (strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")) && len(f.goTests) < mostFailures {
+	} else if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
 		f.goTests = append(f.goTests, "(panic)") // the tests after it did not run
 	} else if found := goPackage.FindStringSubmatch(line); found != nil {
 		if len(f.goTests) == 0 {
@@ -221,7 +231,8 @@ func (f *failures) readCargo(line string) {
 	}
 }
 
-var exUnitTest = regexp.MustCompile(`^\d+\) ((?:test|doctest|property|feature) .+ \([A-Z][\w.]*\)|[\w.]+: failure on setup_all)`)
+var exUnitTest = regexp.MustCompile(
+	`^\d+\) ((?:test|doctest|property|feature) .+ \([A-Z][\w.]*\)|[\w.]+: failure on setup_all)`)
 
 func (f *failures) readExUnit(line string) {
 	if found := exUnitTest.FindStringSubmatch(line); found != nil && !f.inMocha {

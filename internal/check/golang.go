@@ -43,12 +43,12 @@ func goProject(t *tree, dir, program, packages string) project {
 	guard := ""
 	if !slices.ContainsFunc(t.under(dir), func(file string) bool { return path.Ext(file) == ".go" }) {
 		// vet and test fail in a module that has no package yet.
-		guard = `[ -z "$(` + program + " list " + packages + `)" ] || `
+		guard = `[ -z "$(` + program + " list -e " + packages + `)" ] || `
 	}
 	return project{
 		dir: dir,
 		// Without -o, building a lone main package leaves its binary behind.
-		quick: []string{guard + program + " build -o /dev/null " + packages, guard + program + " vet " + packages},
+		quick: []string{program + " build -o /dev/null " + packages, guard + program + " vet " + packages},
 		tests: []string{guard + program + " test " + packages},
 	}
 }

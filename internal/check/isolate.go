@@ -71,7 +71,8 @@ func activate(env []string, cwd string, c Check) []string {
 	if c.Detected { // a person's command may go on to another project, where this would mislead poetry
 		env = with(env, "VIRTUAL_ENV", venv)
 	}
-	return with(env, "PATH", joinList(append([]string{filepath.Join(venv, "bin")}, filepath.SplitList(lookup(env, "PATH"))...)))
+	entries := filepath.SplitList(lookup(env, "PATH"))
+	return with(env, "PATH", joinList(slices.Insert(entries, 0, filepath.Join(venv, "bin"))))
 }
 
 // below returns path relative to dir if it is inside, also when only one of them goes through a link.

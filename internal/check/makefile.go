@@ -104,9 +104,11 @@ func (m *makefile) declare(targets, needs string) []*makeRule {
 
 // expand replaces the variables that the file sets, to a depth and size that no honest file reaches.
 func (m makefile) expand(text string) string {
-	for depth := 0; depth < 4 && len(text) < 1<<14; depth++ {
+	room := 1 << 16
+	for range 4 {
 		text = makeReference.ReplaceAllStringFunc(text, func(reference string) string {
-			if value, ok := m.variables[reference[2:len(reference)-1]]; ok {
+			if value, ok := m.variables[reference[2:len(reference)-1]]; ok && len(value) <= room {
+				room -= len(value)
 				return value
 			}
 			return reference
@@ -271,5 +273,3 @@ func (m makefile) keeps(line string, now makefile, other string) bool {
 	}
 	return true
 }
-
-var idle = regexp.MustCompile(`^[@ ]*(-|$|(\S*/)?(true|:|echo|printf)(\s|$))`)

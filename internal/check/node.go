@@ -169,8 +169,11 @@ func (n nodeProject) run(names ...string) []string {
 		return nil
 	case alike: // the package manager knows the order in which members must be built
 		return []string{ci + n.tool.everywhere + " " + names[0]}
+	case len(each) == 1:
+		return each
 	}
-	return []string{strings.Join(each, " && ")}
+	// All of them run, so that a member that was red on the base hides no other.
+	return []string{"red=0; " + strings.Join(each, " || red=1; ") + " || red=1; [ $red = 0 ]"}
 }
 
 func (n nodeProject) install() (commands, locks []string) {

@@ -36,6 +36,8 @@ var (
 	assignment = regexp.MustCompile(`^\w+=`)
 	sourceFile = regexp.MustCompile(`\.(c|cc|cpp|cxx|h|hpp|o|a|s|S|m|f90|java|go|rs)$`)
 	testWord   = regexp.MustCompile(`(?i)test|check|spec`)
+	// idle matches a command that checks nothing.
+	idle = regexp.MustCompile(`^[@ ]*(-|$|(\S*/)?(true|:|echo|printf)(\s|$))`)
 	// muffles are the ways to hide a failure, or to run less while keeping every word.
 	muffles = []*regexp.Regexp{
 		regexp.MustCompile(`\|`),
@@ -64,7 +66,7 @@ func keeps(before, after string) bool {
 	now := commandWords(after)
 	for _, old := range commandWords(before) {
 		kept := func(words []string) bool { return words[0] == old[0] && len(lost(old, words)) == 0 }
-		if old[0] != "echo" && old[0] != "printf" && !slices.ContainsFunc(now, kept) {
+		if !idle.MatchString(old[0]) && !slices.ContainsFunc(now, kept) {
 			return false
 		}
 	}

@@ -55,7 +55,8 @@ func readFile(path string) (node, error) {
 }
 
 func parse(path, text string) (node, error) {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	// No-break spaces come with text copied from a web page, and would end up inside commands.
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(text)
 	d := document{path: path, lines: strings.Split(text, "\n"), anchors: map[string]node{}}
 	if err := d.checkText(); err != nil {
 		return node{}, err

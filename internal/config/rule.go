@@ -50,7 +50,7 @@ func object(fields ...field) rule {
 	}
 	return rule{schema: s, read: func(n node) error {
 		if n.shape != mapping {
-			return n.want(fmt.Sprintf("keys and values (such as `%s: ...`)", fields[0].key))
+			return n.want(fmt.Sprintf("keys, each with a colon, a space and a value (`%s: ...`)", fields[0].key))
 		}
 		var errs []error
 		for _, entry := range n.children {
@@ -80,7 +80,7 @@ func unknownKey(parent, entry node, s schema) error {
 	for _, outer := range known {
 		inner := strings.TrimPrefix(entry.key, outer+".")
 		if _, ok := s.Properties[outer].property(inner); ok && distance > 1 {
-			hint += fmt.Sprintf("; or indent %q under %q", inner, outer)
+			hint = fmt.Sprintf("indent %q under %q, or else %s", inner, outer, hint)
 			break
 		}
 	}
