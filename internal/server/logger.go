@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 	"sync/atomic"
 
 	"go.temporal.io/server/common/log/tag"
@@ -43,7 +44,8 @@ func (l *logger) Fatal(msg string, tags ...tag.Tag) {
 }
 
 func (l *logger) write(level slog.Level, msg string, tags []tag.Tag) {
-	if !l.muted.Load() {
+	// The HTTP API is off on purpose.
+	if !l.muted.Load() && !strings.HasPrefix(msg, "HTTP API port has not been set") {
 		l.to.LogAttrs(context.Background(), level, msg, attributes(tags)...)
 	}
 }

@@ -70,15 +70,20 @@ func replace(ctx context.Context, h home.Home, asked cluster) (record, error) {
 		return r, err
 	}
 	// After a crash or an upgrade, features must go on in the cluster that has them.
+	target := asked
 	if last, err := load[record](recordPath(h)); err == nil && (ok || !asked.external()) {
-		if asked, err = asked.following(last.Cluster); err != nil {
+		if target, err = asked.following(last.Cluster); err != nil {
 			return record{}, err
 		}
 	}
 	if err := terminate(ctx, h); err != nil {
 		return record{}, err
 	}
-	return start(ctx, h, asked)
+	r, err = start(ctx, h, target)
+	if err != nil && target.external() && !asked.external() {
+		err = fmt.Errorf("%w\nThe last service used that cluster; run `pawl service stop` to forget it", err)
+	}
+	return r, err
 }
 
 // settled waits until a service that is starting or stopping has done so, and reports whether one is running.

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/worker"
+
+	"github.com/pawl/pawl/internal/version"
 )
 
 // cachedWorkflows bounds memory, yet holds 50 features with all their tasks. An evicted workflow is replayed.
@@ -14,6 +16,8 @@ const cachedWorkflows = 600
 // poll starts a worker on each task queue, and returns what stops them.
 func (d *daemon) poll(register func(worker.Worker), queues ...string) (stop func(), err error) {
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
+	// Otherwise the SDK hashes the whole binary, which takes longer than the rest of a start.
+	worker.SetBinaryChecksum("pawl-" + version.String())
 	var started []worker.Worker
 	stop = func() { stopAll(started) }
 	for _, queue := range queues {

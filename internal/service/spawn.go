@@ -16,7 +16,8 @@ import (
 
 // jobVariables describe the job that a caller runs in, if any.
 var jobVariables = []string{
-	"PAWL_JOB", "PAWL_FEATURE", "PAWL_TASK", "PAWL_ITERATION", "PAWL_TEAM", "PAWL_ROLE", "PAWL_CHANGED_FILES",
+	"_PAWL_JOB", "_PAWL_SUPERVISOR",
+	"PAWL_FEATURE", "PAWL_TASK", "PAWL_ITERATION", "PAWL_TEAM", "PAWL_ROLE", "PAWL_CHANGED_FILES",
 	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX",
 }
 

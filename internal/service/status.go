@@ -39,7 +39,7 @@ type Info struct {
 	Log string `json:"log,omitempty"`
 }
 
-// record is what a ready service publishes. It outlives a crash, but not a clean stop.
+// record is what a ready service publishes. It outlives the service, until Stop removes it.
 type record struct {
 	Info
 	Cluster cluster `json:"cluster"`
