@@ -28,7 +28,8 @@ func Open(env []string) (Home, error) {
 		return Home{}, err
 	}
 	if err := makePrivate(dir); err != nil {
-		return Home{}, fmt.Errorf("cannot keep pawl's state in %s: %w; set PAWL_HOME to a folder that you own", dir, err)
+		return Home{}, fmt.Errorf("cannot keep pawl's state in %s: %w; set PAWL_HOME to a folder that you own",
+			dir, err)
 	}
 	h := Home{Dir: dir}
 	if err := h.checkFormat(); err != nil {
@@ -101,7 +102,8 @@ func (h Home) checkFormat() error {
 	}
 	format, err := strconv.Atoi(stamp)
 	if err != nil || format < 1 {
-		return fmt.Errorf("%s holds %.20q, not a format number; set PAWL_HOME to a folder that only pawl uses", path, stamp)
+		return fmt.Errorf("%s holds %.20q, not a format number; set PAWL_HOME to a folder that only pawl uses",
+			path, stamp)
 	}
 	if format > Format {
 		return fmt.Errorf("%s was written by a newer pawl (format %d; this one reads %d): upgrade pawl, "+

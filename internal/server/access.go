@@ -59,7 +59,8 @@ func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]strin
 func (bearer) RequireTransportSecurity() bool { return false }
 
 func dialFrontend(address, key string) (*grpc.ClientConn, error) {
-	return rpc.Dial(address, nil, log.NewNoopLogger(), metrics.NoopMetricsHandler, grpc.WithPerRPCCredentials(bearer(key)))
+	return rpc.Dial(address, nil, log.NewNoopLogger(), metrics.NoopMetricsHandler,
+		grpc.WithPerRPCCredentials(bearer(key)))
 }
 
 // selfClients gives the key to the calls that the server makes to its own frontend, as when it adds a search attribute.

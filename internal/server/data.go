@@ -102,7 +102,8 @@ func (d *data) check(ctx context.Context) error {
 		return damaged(d.dir, err)
 	}
 	want := currentStamp()
-	if later(found.Schema, want.Schema) || later(found.Visibility, want.Visibility) || later(found.Server, want.Server) {
+	if later(found.Schema, want.Schema) || later(found.Visibility, want.Visibility) ||
+		later(found.Server, want.Server) {
 		return fmt.Errorf("%s was written by a newer pawl (%s, with Temporal %s; this one has %s): upgrade pawl, "+
 			"or set PAWL_HOME to another folder", d.dir, found.Pawl, found.Server, want.Server)
 	}

@@ -64,7 +64,9 @@ func TestUnusableDataIsRefusedAndKept(t *testing.T) {
 		"no stamp":     {func(d *data) error { return os.Remove(d.path(stampFile)) }, "move that folder away"},
 		"no database":  {func(d *data) error { return os.Remove(d.path(historyFile)) }, historyFile},
 		"empty":        {func(d *data) error { return os.Truncate(d.path(historyFile), 0) }, historyFile},
-		"garbage":      {func(d *data) error { return os.WriteFile(d.path(historyFile), make([]byte, 9000), 0o600) }, historyFile},
+		"garbage": {func(d *data) error {
+			return os.WriteFile(d.path(historyFile), make([]byte, 9000), 0o600)
+		}, historyFile},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newData(t)

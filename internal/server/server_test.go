@@ -46,7 +46,8 @@ func TestServer(t *testing.T) {
 
 	t.Run("runs each kind of step", func(t *testing.T) {
 		for _, kind := range kinds {
-			run, err := c.ExecuteWorkflow(deadline(t), client.StartWorkflowOptions{TaskQueue: testQueue}, Repeat, kind, 2)
+			run, err := c.ExecuteWorkflow(deadline(t),
+				client.StartWorkflowOptions{TaskQueue: testQueue}, Repeat, kind, 2)
 			require.NoError(t, err)
 			require.NoError(t, run.Get(deadline(t), nil), kind)
 		}
@@ -56,9 +57,12 @@ func TestServer(t *testing.T) {
 		ctx := deadline(t)
 		update, err := c.UpdateWithStartWorkflow(ctx, client.UpdateWithStartWorkflowOptions{
 			StartWorkflowOperation: c.NewWithStartWorkflowOperation(client.StartWorkflowOptions{
-				ID: "counter", TaskQueue: testQueue, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+				ID: "counter", TaskQueue: testQueue,
+				WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
 			}, Counter, 0),
-			UpdateOptions: client.UpdateWorkflowOptions{UpdateName: "add", WaitForStage: client.WorkflowUpdateStageCompleted},
+			UpdateOptions: client.UpdateWorkflowOptions{
+				UpdateName: "add", WaitForStage: client.WorkflowUpdateStageCompleted,
+			},
 		})
 		require.NoError(t, err)
 		var count int
@@ -81,14 +85,16 @@ func TestServer(t *testing.T) {
 
 	t.Run("can add a search attribute, which calls its own frontend", func(t *testing.T) {
 		_, err := c.OperatorService().AddSearchAttributes(deadline(t), &operatorservice.AddSearchAttributesRequest{
-			Namespace: "default", SearchAttributes: map[string]enums.IndexedValueType{"More": enums.INDEXED_VALUE_TYPE_KEYWORD},
+			Namespace:        "default",
+			SearchAttributes: map[string]enums.IndexedValueType{"More": enums.INDEXED_VALUE_TYPE_KEYWORD},
 		})
 		require.NoError(t, err)
 		awaitCount(t, c, "More = 'x'", 0)
 	})
 
 	t.Run("serves the Web UI", func(t *testing.T) {
-		run, err := c.ExecuteWorkflow(deadline(t), client.StartWorkflowOptions{ID: "a/b", TaskQueue: testQueue}, Repeat, "", 0)
+		run, err := c.ExecuteWorkflow(deadline(t),
+			client.StartWorkflowOptions{ID: "a/b", TaskQueue: testQueue}, Repeat, "", 0)
 		require.NoError(t, err)
 		get := func(path string) string {
 			response := httptest.NewRecorder()
@@ -97,8 +103,9 @@ func TestServer(t *testing.T) {
 			return response.Body.String()
 		}
 		require.Contains(t, get("/namespaces/default/workflows"), "/_app/")
-		require.Contains(t, get("/api/v1/namespaces/default/workflows/a%2Fb"), run.GetRunID())
-		require.Contains(t, get("/api/v1/namespaces/default/workflows/a%2Fb/run/"+run.GetRunID()+"/history.json"), "Repeat")
+		const api = "/api/v1/namespaces/default/workflows/a%2Fb"
+		require.Contains(t, get(api), run.GetRunID())
+		require.Contains(t, get(api+"/run/"+run.GetRunID()+"/history.json"), "Repeat")
 		var settings struct{ DisableNewsFetch, NotifyOnNewVersion bool }
 		require.NoError(t, json.Unmarshal([]byte(get("/api/v1/settings")), &settings))
 		require.True(t, settings.DisableNewsFetch)
@@ -158,12 +165,15 @@ func TestEveryPortRefusesACallerWithNoCredential(t *testing.T) {
 	for _, port := range ports {
 		for _, transport := range callers {
 			_, err := health.NewHealthClient(open(port, transport)).Check(ctx, &health.HealthCheckRequest{})
-			require.Contains(t, []codes.Code{codes.PermissionDenied, codes.Unavailable}, status.Code(err), "port %d", port)
+			require.Contains(t, []codes.Code{codes.PermissionDenied, codes.Unavailable}, status.Code(err), port)
 		}
 	}
-	for key, want := range map[string]codes.Code{"": codes.PermissionDenied, "wrong": codes.PermissionDenied, testKey: codes.OK} {
+	for key, want := range map[string]codes.Code{
+		"": codes.PermissionDenied, "wrong": codes.PermissionDenied, testKey: codes.OK,
+	} {
 		conn := open(frontend, insecure.NewCredentials(), grpc.WithPerRPCCredentials(bearer(key)))
-		_, err = workflowservice.NewWorkflowServiceClient(conn).GetSystemInfo(ctx, &workflowservice.GetSystemInfoRequest{})
+		_, err = workflowservice.NewWorkflowServiceClient(conn).GetSystemInfo(ctx,
+			&workflowservice.GetSystemInfoRequest{})
 		require.Equal(t, want, status.Code(err))
 		_, err = adminservice.NewAdminServiceClient(conn).ListClusters(ctx, &adminservice.ListClustersRequest{})
 		require.Equal(t, want, status.Code(err))
@@ -210,7 +220,8 @@ func TestAKillLosesNothingAndWaitsForNoTimeout(t *testing.T) {
 	start := func(id string) {
 		_, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 			ID: id, TaskQueue: testQueue, WorkflowTaskTimeout: 2 * time.Minute,
-			TypedSearchAttributes: temporal.NewSearchAttributes(temporal.NewSearchAttributeKeyKeyword("PawlFeature").ValueSet("f")),
+			TypedSearchAttributes: temporal.NewSearchAttributes(
+				temporal.NewSearchAttributeKeyKeyword("PawlFeature").ValueSet("f")),
 		}, Repeat, "activity", 1)
 		require.NoError(t, err)
 	}
@@ -222,7 +233,8 @@ func TestAKillLosesNothingAndWaitsForNoTimeout(t *testing.T) {
 		&workflowservice.PollWorkflowTaskQueueRequest{Namespace: "default", TaskQueue: queue})
 	require.NoError(t, err)
 	start("in-activity")
-	decider := worker.New(c, testQueue, worker.Options{LocalActivityWorkerOnly: true, DeadlockDetectionTimeout: patience})
+	decider := worker.New(c, testQueue,
+		worker.Options{LocalActivityWorkerOnly: true, DeadlockDetectionTimeout: patience})
 	decider.RegisterWorkflow(Repeat)
 	require.NoError(t, decider.Start())
 	taken, err := c.WorkflowService().PollActivityTaskQueue(ctx,
@@ -239,9 +251,10 @@ func TestAKillLosesNothingAndWaitsForNoTimeout(t *testing.T) {
 	work(t, c)
 	for _, id := range []string{"in-workflow-task", "in-activity"} {
 		require.NoError(t, c.GetWorkflow(ctx, id, "").Get(ctx, nil))
-		history, err := c.WorkflowService().GetWorkflowExecutionHistory(ctx, &workflowservice.GetWorkflowExecutionHistoryRequest{
-			Namespace: "default", Execution: &commonpb.WorkflowExecution{WorkflowId: id},
-		})
+		history, err := c.WorkflowService().GetWorkflowExecutionHistory(ctx,
+			&workflowservice.GetWorkflowExecutionHistoryRequest{
+				Namespace: "default", Execution: &commonpb.WorkflowExecution{WorkflowId: id},
+			})
 		require.NoError(t, err)
 		require.Contains(t, history.String(), "ServiceRestarted", id)
 	}
@@ -253,7 +266,8 @@ func BenchmarkStep(b *testing.B) {
 	_, c, _ := startHere(b)
 	for _, kind := range kinds {
 		b.Run(kind, func(b *testing.B) {
-			run, err := c.ExecuteWorkflow(b.Context(), client.StartWorkflowOptions{TaskQueue: testQueue}, Repeat, kind, b.N)
+			run, err := c.ExecuteWorkflow(b.Context(),
+				client.StartWorkflowOptions{TaskQueue: testQueue}, Repeat, kind, b.N)
 			require.NoError(b, err)
 			require.NoError(b, run.Get(b.Context(), nil))
 		})

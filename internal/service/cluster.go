@@ -53,7 +53,7 @@ func readCluster(environ []string) (cluster, error) {
 func (c *cluster) resolve() error {
 	_, port, err := net.SplitHostPort(c.Address)
 	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil || strings.Contains(c.Address, "/") {
-		return fmt.Errorf("PAWL_TEMPORAL_ADDRESS is %q; give a host and port, like temporal.example.com:7233", c.Address)
+		return fmt.Errorf("PAWL_TEMPORAL_ADDRESS is %q; give a host and port, like example.com:7233", c.Address)
 	}
 	c.Namespace = cmp.Or(c.Namespace, embedded.Namespace)
 	c.UI = strings.TrimRight(c.UI, "/")
@@ -66,7 +66,7 @@ func (c *cluster) resolve() error {
 		}
 	}
 	if detailed && !secure {
-		return errors.New("PAWL_TEMPORAL_TLS is false, but PAWL_TEMPORAL_TLS_* variables are set; unset one or the other")
+		return errors.New("PAWL_TEMPORAL_TLS is false, but PAWL_TEMPORAL_TLS_* is set; unset one or the other")
 	}
 	if (c.Cert == "") != (c.Key == "") {
 		return errors.New("PAWL_TEMPORAL_TLS_CERT and PAWL_TEMPORAL_TLS_KEY go together; set both or neither")
@@ -123,7 +123,7 @@ func (c cluster) tlsConfig() (*tls.Config, error) {
 // A caller who names none follows the service, so the variables are needed only where it starts.
 func (c cluster) following(current cluster) (cluster, error) {
 	if c.external() && (c.Address != current.Address || c.Namespace != current.Namespace) {
-		return cluster{}, fmt.Errorf("the service uses %s, but PAWL_TEMPORAL_ADDRESS and PAWL_TEMPORAL_NAMESPACE name %s; "+
+		return cluster{}, fmt.Errorf("the service uses %s, but the PAWL_TEMPORAL_* variables name %s; "+
 			"run `pawl service stop` first, or give each cluster its own PAWL_HOME", current, c)
 	}
 	if current.NeedsKey && c.APIKey == "" {

@@ -91,7 +91,8 @@ func (s *standIn) serve(listener net.Listener, options ...grpc.ServerOption) *gr
 	workflowservice.RegisterWorkflowServiceServer(server, s)
 	operatorservice.RegisterOperatorServiceServer(server, s)
 	healthy := health.NewServer()
-	healthy.SetServingStatus(workflowservice.WorkflowService_ServiceDesc.ServiceName, healthpb.HealthCheckResponse_SERVING)
+	healthy.SetServingStatus(workflowservice.WorkflowService_ServiceDesc.ServiceName,
+		healthpb.HealthCheckResponse_SERVING)
 	healthpb.RegisterHealthServer(server, healthy)
 	go func() { _ = server.Serve(listener) }()
 	return server

@@ -22,8 +22,9 @@ func checkNamespace(ctx context.Context, c client.Client, target cluster) error 
 		&workflowservice.DescribeNamespaceRequest{Namespace: target.Namespace})
 	var missing *serviceerror.NamespaceNotFound
 	if errors.As(err, &missing) {
-		return fmt.Errorf("the cluster at %s has no namespace %q; create it with `temporal operator namespace create`, "+
-			"or set PAWL_TEMPORAL_NAMESPACE", target.Address, target.Namespace)
+		return fmt.Errorf("the cluster at %s has no namespace %q; "+
+			"create it with `temporal operator namespace create`, or set PAWL_TEMPORAL_NAMESPACE",
+			target.Address, target.Namespace)
 	}
 	if err != nil {
 		return unreachable(target, err)
@@ -39,7 +40,8 @@ func index(ctx context.Context, c client.Client, namespace string, names []strin
 	// A query needs no operator's rights, so it also finds attributes that an administrator added.
 	probe := func(names ...string) error {
 		query := strings.Join(names, " = '-' AND ") + " = '-'"
-		_, err := c.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Namespace: namespace, Query: query})
+		_, err := c.CountWorkflow(ctx,
+			&workflowservice.CountWorkflowExecutionsRequest{Namespace: namespace, Query: query})
 		return err
 	}
 	if probe(names...) == nil {
