@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -66,7 +65,8 @@ func beadsParse(path, text string) ([]beadsIssue, error) {
 			continue
 		}
 		if strings.HasPrefix(line, "<<<<<<<") {
-			return nil, jsonFault(path, number, beadsExample, "a merge conflict: resolve it, keeping one line per issue")
+			return nil, jsonFault(path, number, beadsExample,
+				"a merge conflict: resolve it, keeping one line per issue")
 		}
 		doc, err := jsonParse(path, strings.TrimRight(line, "\r\n"), number, beadsExample)
 		if err != nil {
@@ -144,8 +144,8 @@ func beadsExportIn(dir string) string {
 }
 
 func (b beadsIssue) priority() int {
-	if n, err := strconv.Atoi(strings.TrimPrefix(strings.ToUpper(b.text("priority")), "P")); err == nil {
-		return n
+	if rank := prdRank(b.get("priority")); rank >= 0 && rank < 1000 {
+		return int(rank)
 	}
 	return 2
 }
@@ -227,18 +227,21 @@ func beadsContext(p *Plan, root string, epic *beadsIssue) {
 		texts = append(texts, t.Body)
 	}
 	if epic != nil {
-		names = "-" + strings.ToLower(Slug(epic.id)+"-"+Slug(epic.title())+"-"+strings.Join(epic.texts("labels"), "-")) + "-"
+		names = "-" + strings.ToLower(Slug(epic.id)+"-"+Slug(epic.title())+"-"+strings.Join(epic.texts("labels"),
+			"-")) + "-"
 	}
 	text := strings.Join(texts, "\n")
 	for _, path := range all {
 		feature := filepath.Base(filepath.Dir(path))
-		if strings.Contains(text, "history/"+feature+"/") || strings.Contains(names, "-"+strings.ToLower(Slug(feature))+"-") {
+		if strings.Contains(text, "history/"+feature+"/") ||
+			strings.Contains(names, "-"+strings.ToLower(Slug(feature))+"-") {
 			p.Context = append(p.Context, path)
 		}
 	}
 	if p.Context == nil {
 		p.Pointers = all
 		p.Warnings = append(p.Warnings, fmt.Sprintf("%d features have a CONTEXT.md under history/, and the beads name "+
-			"none: they are pointed out, but not put in prompts. Name the right one in the epic's description", len(all)))
+			"none: they are pointed out, but not put in prompts. Name the right one in the epic's description",
+			len(all)))
 	}
 }

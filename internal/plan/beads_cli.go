@@ -44,7 +44,8 @@ func beadsPrograms(export string) []string {
 
 // beadsConnect reads the tracker through the first program that is installed and can. With none installed, it
 // returns no program and no error.
-func beadsConnect(ctx context.Context, programs []string, export string, env []string) (program, text string, err error) {
+func beadsConnect(ctx context.Context, programs []string, export string, env []string) (program, text string,
+	err error) {
 	for _, program := range programs {
 		if _, missing := job.LookPath(program, env); missing != nil {
 			continue

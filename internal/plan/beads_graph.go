@@ -22,7 +22,8 @@ func newBeadsGraph(p *Plan, path string, issues []beadsIssue) (*beadsGraph, erro
 	g := &beadsGraph{path, issues, make(map[string]int, n), make([][]int, n), make([][]int, n), make([][]int, n)}
 	for i, b := range issues {
 		if first, taken := g.index[b.id]; taken {
-			return nil, g.fault(i, "duplicate id %s, which line %d has too: keep the newer line", b.id, issues[first].line)
+			return nil, g.fault(i, "duplicate id %s, which line %d has too: keep the newer line", b.id,
+				issues[first].line)
 		}
 		g.index[b.id] = i
 	}
@@ -36,9 +37,11 @@ func newBeadsGraph(p *Plan, path string, issues []beadsIssue) (*beadsGraph, erro
 			blocks := kind == "blocks" || kind == ""
 			switch j, known := g.index[id]; {
 			case !known && blocks && !b.closed() && (p.Tracker != "" || strings.HasPrefix(id, "external:")):
-				p.Warnings = append(p.Warnings, fmt.Sprintf("%s depends on %s, which pawl cannot see and does not wait for", b.id, id))
+				p.Warnings = append(p.Warnings, fmt.Sprintf("%s depends on %s, which pawl cannot see and does not "+
+					"wait for", b.id, id))
 			case !known && blocks && !b.closed():
-				return nil, g.fault(i, "unknown dependency: %s depends on %q; add that issue, or remove the edge", b.id, id)
+				return nil, g.fault(i, "unknown dependency: %s depends on %q; add that issue, or remove the edge",
+					b.id, id)
 			case !known || !issues[j].isTask() && !issues[j].isGroup():
 			case blocks:
 				g.blockers[i] = append(g.blockers[i], j)
@@ -82,6 +85,9 @@ func (g *beadsGraph) choose(epicID string) ([]int, *beadsIssue, error) {
 	if len(all) == 0 {
 		return nil, nil, jsonFault(g.path, 1, beadsExample, "no tasks: it needs an issue that is not an epic")
 	}
+	if len(all) > maxTasks && epicID == "" {
+		return nil, nil, fmt.Errorf("%w, with --epic", errTooManyTasks(g.path, len(all)))
+	}
 	beadsSort(g.issues, all)
 	if epicID == "" {
 		if len(open) == 1 {
@@ -99,7 +105,8 @@ func (g *beadsGraph) choose(epicID string) ([]int, *beadsIssue, error) {
 		members := g.children[queue[0]]
 		// Some trackers have no children: an epic depends on its tasks.
 		if len(members) == 0 && g.issues[queue[0]].isGroup() {
-			members = slices.DeleteFunc(slices.Clone(g.blockers[queue[0]]), func(j int) bool { return !g.issues[j].isTask() })
+			members = slices.DeleteFunc(slices.Clone(g.blockers[queue[0]]),
+				func(j int) bool { return !g.issues[j].isTask() })
 		}
 		for _, j := range members {
 			if !inside[j] {
@@ -108,7 +115,8 @@ func (g *beadsGraph) choose(epicID string) ([]int, *beadsIssue, error) {
 		}
 	}
 	if all = slices.DeleteFunc(all, func(i int) bool { return !inside[i] }); len(all) == 0 {
-		return nil, nil, fmt.Errorf("%s: line %d: no tasks: %s has none under it. Add one with `bd create TITLE --parent %[3]s`",
+		return nil, nil, fmt.Errorf("%s: line %d: no tasks: %s has none under it. Add one with `bd create TITLE "+
+			"--parent %[3]s`",
 			g.path, g.issues[epic].line, epicID)
 	}
 	return all, &g.issues[epic], nil
@@ -229,7 +237,8 @@ func (g *beadsGraph) addTasks(p *Plan, chosen []int) error {
 			ids = append(ids, g.issues[event/2].id)
 		}
 		ids = slices.Compact(ids)
-		return g.fault(cycle[0]/2, "a dependency cycle, %s: remove one of its edges", strings.Join(ids[:min(len(ids), 20)], " -> "))
+		return g.fault(cycle[0]/2, "a dependency cycle, %s: remove one of its edges",
+			strings.Join(ids[:min(len(ids), 20)], " -> "))
 	}
 	stage := make([]int, 2*len(g.issues))
 	waits, ok := g.inherited(events, lenient)

@@ -37,10 +37,13 @@ func beadsLoad(t *testing.T, text, epic string) (*Plan, error) {
 
 func TestBeadsGraph(t *testing.T) {
 	for _, c := range []struct{ name, rows, epic, want string }{
-		{"only work", "a task open <e <t =b, e event open, t task tombstone, m merge-request open, b bug closed", "", "a b"},
+		{"only work", "a task open <e <t =b, e event open, t task tombstone, m merge-request open, b bug closed", "",
+			"a b"},
 		{"natural order", "x.10 task open, x.2 task open, x.1 task open <x.10", "", "x.1<x.10 x.2 x.10"},
-		{"epics hand down", "E epic open, F epic open <E, a task open ^E, b task open ^E, c task open ^F", "", "a b c<a,b"},
-		{"nested epics", "E epic open <a, F epic open ^E, a task open, b task open ^F, c task open <E", "", "a b<a c<b"},
+		{"epics hand down", "E epic open, F epic open <E, a task open ^E, b task open ^E, c task open ^F", "",
+			"a b c<a,b"},
+		{"nested epics", "E epic open <a, F epic open ^E, a task open, b task open ^F, c task open <E", "",
+			"a b<a c<b"},
 		{"epics that wait", "E epic open <a <b, a task open, b task open, c task open <E", "", "a b c<a,b"},
 		{"closed epic", "E epic closed, a task open ^E, b task open <E", "", "a b"},
 		{"parent task", "a task open, b task open ^a", "", "a<b b"},
@@ -78,10 +81,12 @@ func TestBeadsLargeEpicsRunInWaves(t *testing.T) {
 }
 
 const beadsSample = `{"_type":"memory","key":"k","value":"v"}
-{"id":"lib-1","title":"Loans","description":"All about loans. See history/loans/CONTEXT.md","status":"open","issue_type":"epic"}
+{"id":"lib-1","title":"Loans","description":"See history/loans/CONTEXT.md","status":"open","issue_type":"epic"}
 
-{"id":"lib-2","title":"Later \u003cb\u003e","status":"deferred","priority":3,"issue_type":"chore"}
-{"id":"lib-3","title":"Borrow","description":"Edit src/loan.go.\nVerify: ./check.sh\n\n## Acceptance Criteria\n- [ ] A loan has a\n  due date\n- [ ] Verify in browser","design":"One table","notes":"Began it","status":"in_progress","priority":0,"updated_at":"2026-01-01T00:00:00Z","comments":[{"text":"Mind fees"}]}
+{"id":"lib-2","title":"Later \u003cb\u003e","status":"deferred","priority":1.0,"issue_type":"chore"}
+{"id":"lib-3","title":"Borrow","description":"Edit src/loan.go.\nVerify: ./check.sh\n\n## Acceptance Criteria\n` +
+	`- [ ] A loan has a\n  due date\n- [ ] Verify in browser","design":"One table","notes":"Began it",` +
+	`"status":"in_progress","priority":0,"updated_at":"2026-01-01T00:00:00Z","comments":[{"text":"Mind fees"}]}
 `
 
 func TestBeadsReadsABead(t *testing.T) {
@@ -92,6 +97,7 @@ func TestBeadsReadsABead(t *testing.T) {
 	require.Equal(t, []string{"lib-3", "lib-2"}, jsonTaskIDs(p, nil))
 	require.Equal(t, []string{filepath.Join(root, "history/loans/CONTEXT.md")}, p.Context)
 	require.True(t, p.Tasks[1].Skipped)
+	require.Equal(t, 1, p.Tasks[1].Priority)
 	task := p.Tasks[0]
 	require.Equal(t, []string{"src/loan.go"}, task.Files)
 	require.Equal(t, []string{"./check.sh"}, task.Checks)
@@ -137,7 +143,8 @@ func TestBeadsMarkingProperties(t *testing.T) {
 	jsonSeeded(t, func(t *rapid.T, root string) {
 		rows := []string{"E epic open"}
 		for n := range rapid.IntRange(1, 5).Draw(t, "beads") {
-			row := fmt.Sprintf("b%d task %s ^E", n, rapid.SampledFrom([]string{"open", "closed", "blocked"}).Draw(t, "status"))
+			row := fmt.Sprintf("b%d task %s ^E", n,
+				rapid.SampledFrom([]string{"open", "closed", "blocked"}).Draw(t, "status"))
 			if n > 0 && rapid.Bool().Draw(t, "edge") {
 				row += fmt.Sprint(" <b", n-1)
 			}
@@ -180,5 +187,6 @@ func BenchmarkBeads(b *testing.B) {
 		rows = append(rows, fmt.Sprintf("b%d task open ^E%d", n, n/5+1))
 	}
 	const description = `"description":"Change src/part.go to do its part.\nVerify: go test ./src/...","status"`
-	jsonBench(b, beadsFile, map[string]string{beadsFile: strings.ReplaceAll(beadsLines(rows...), `"status"`, description)})
+	jsonBench(b, beadsFile, map[string]string{beadsFile: strings.ReplaceAll(beadsLines(rows...), `"status"`,
+		description)})
 }

@@ -148,7 +148,8 @@ func gatedPhases(p *Plan, reader *jsonReader, plan jsonObject, text string) ([]g
 			phase.dir, phase.names = cmp.Or(phase.dir, byName[key]), append(phase.names, key)
 		}
 		if name := cmp.Or(names...); phase.dir == "" {
-			return nil, jsonFault(path, gatedLine(text, name), gatedExample, `the phase "%s" has no folder under phases/`, name)
+			return nil, jsonFault(path, gatedLine(text, name), gatedExample,
+				`the phase "%s" has no folder under phases/`, name)
 		} else if used[phase.dir] {
 			return nil, jsonFault(path, gatedLine(text, name), gatedExample, `duplicate phase "%s": list it once`, name)
 		}
@@ -169,7 +170,8 @@ func gatedPhases(p *Plan, reader *jsonReader, plan jsonObject, text string) ([]g
 	}
 	for _, folder := range folders {
 		if !used[folder] {
-			p.Warnings = append(p.Warnings, "phases/"+filepath.Base(folder)+" is not listed in plan.yaml, so it is not run")
+			p.Warnings = append(p.Warnings, "phases/"+filepath.Base(folder)+" is not listed in plan.yaml, so it is "+
+				"not run")
 		}
 	}
 	return gatedOrder(p, phases)
@@ -184,7 +186,8 @@ func gatedOrder(p *Plan, phases []gatedPhase) ([]gatedPhase, error) {
 		}
 	}
 	fault := func(phase gatedPhase, message, name string) error {
-		source := p.Sources[max(slices.IndexFunc(p.Sources, func(f File) bool { return filepath.Dir(f.Path) == phase.dir }), 0)]
+		source := p.Sources[max(slices.IndexFunc(p.Sources,
+			func(f File) bool { return filepath.Dir(f.Path) == phase.dir }), 0)]
 		text, _ := decode(source.Data)
 		return jsonFault(source.Path, gatedLine(text, name), gatedExample, message, name)
 	}
@@ -249,7 +252,10 @@ func gatedReviewer(role, root string) string {
 		return Slug(role)
 	}
 	has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(strings.ToLower(role), part) })
+		return slices.ContainsFunc(parts, func(part string) bool {
+			return strings.Contains(strings.ToLower(role),
+				part)
+		})
 	}
 	switch {
 	case has("secur"):

@@ -30,6 +30,8 @@ type gatedStatus struct {
 	rows map[string][]jsonEdit
 	// listEnd is where a new row goes, or 0 where there is no list of finished tasks.
 	listEnd int
+	// fenced says that the text ends inside a code fence, which would swallow what is added.
+	fenced bool
 }
 
 // gatedStatusOf reads the file beside plan.yaml, or else the one above the plan's folder. It need not exist.
@@ -45,14 +47,19 @@ func gatedStatusOf(p *Plan) (*gatedStatus, error) {
 		return nil, err
 	}
 	s.text, s.encode = decode(file.Data)
-	at, finished, fenced := 0, false, false
-	for line := range strings.Lines(s.text) {
+	at, finished := 0, false
+	// Old Mac line ends become others of the same length, so that places in the text hold.
+	lines := s.text
+	if !strings.Contains(lines, "\n") {
+		lines = strings.ReplaceAll(lines, "\r", "\n")
+	}
+	for line := range strings.Lines(lines) {
 		bare := strings.TrimSpace(line)
 		if strings.HasPrefix(bare, "```") {
-			fenced = !fenced
+			s.fenced = !s.fenced
 		}
 		switch row, gate := gatedRow.FindStringSubmatchIndex(line), gatedGateLine.FindStringSubmatchIndex(line); {
-		case fenced:
+		case s.fenced:
 		case gate != nil && s.gateAt.end == 0:
 			s.gate, _ = strconv.Atoi(line[gate[2]:gate[3]]) // The pattern allows only digits.
 			s.gateAt = jsonEdit{start: at + gate[2], end: at + gate[3]}
@@ -156,6 +163,8 @@ func (s *gatedStatus) write(editor *jsonEditor, title string, gate int, rows str
 	insert := func(at int, text string) {
 		if strings.Contains(s.text, "\r\n") {
 			text = strings.ReplaceAll(text, "\n", "\r\n")
+		} else if strings.Contains(s.text, "\r") && !strings.Contains(s.text, "\n") {
+			text = strings.ReplaceAll(text, "\n", "\r")
 		}
 		editor.edits = append(editor.edits, jsonEdit{at, at, text})
 	}
@@ -170,6 +179,9 @@ func (s *gatedStatus) write(editor *jsonEditor, title string, gate int, rows str
 	}
 	if s.listEnd == 0 && rows != "" {
 		more += "\n## Finished tasks\n" + rows + "\n"
+	}
+	if s.fenced && more != "" {
+		more = "```\n" + more
 	}
 	switch {
 	case more == "":

@@ -11,11 +11,11 @@ import (
 const gatedFields = "id taskid title name role dependson files scope contextfiles verifycommands acceptance " +
 	"acceptancecriteria criteria status"
 
-var gatedIDLine = regexp.MustCompile(`(?m)^(?:task_)?id[ \t]*:[ \t]*["']?([^"'#\n]*[^"'#\s])`)
+var gatedIDLine = regexp.MustCompile(`^(?:task_)?id[ \t]*:[ \t]*["']?([^"'#\n]*[^"'#\s])`)
 
 // gatedSplit cuts a task's file into its front matter, the line on which that starts, and its body.
 func gatedSplit(text string) (front string, line int, body string, closed bool) {
-	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = jsonUnix(text)
 	first, rest, _ := strings.Cut(strings.TrimLeft(text, " \t\n"), "\n")
 	if strings.TrimSpace(first) != "---" {
 		return "", 1, strings.TrimSpace(text), true
@@ -38,8 +38,10 @@ func gatedStem(path string) string {
 func gatedLocalID(file File) string {
 	text, _ := decode(file.Data)
 	front, _, _, _ := gatedSplit(text)
-	if m := gatedIDLine.FindStringSubmatch(front); m != nil {
-		return jsonID(m[1])
+	for line := range strings.Lines(front) {
+		if m := gatedIDLine.FindStringSubmatch(line); m != nil {
+			return jsonID(m[1])
+		}
 	}
 	return jsonID(gatedStem(file.Path))
 }
@@ -71,8 +73,12 @@ func gatedTasks(p *Plan, reader *jsonReader, phases []gatedPhase, root string) e
 			return strings.EqualFold(filepath.Base(path), "README.md")
 		})
 		if len(paths) == 0 {
-			p.Warnings = append(p.Warnings, "phases/"+filepath.Base(phase.dir)+" has no tasks, so it is not counted as a gate")
+			p.Warnings = append(p.Warnings, "phases/"+filepath.Base(phase.dir)+" has no tasks, so it is not "+
+				"counted as a gate")
 			continue
+		}
+		if count := len(p.Tasks) + len(paths); count > maxTasks {
+			return errTooManyTasks(p.Sources[0].Path, count)
 		}
 		listed := map[string]jsonObject{}
 		for _, entry := range gatedListed(phase.fields.get("tasks")) {
@@ -150,7 +156,8 @@ func gatedLink(p *Plan, phases []gatedPhase, names map[string]int, scopes []stri
 }
 
 func gatedTask(fields jsonObject, body, path, root string) Task {
-	scope, files, acceptance := jsonObjectOf(fields.get("scope")), jsonObjectOf(fields.get("files")), jsonObjectOf(fields.get("acceptance"))
+	scope, files, acceptance := jsonObjectOf(fields.get("scope")), jsonObjectOf(fields.get("files")),
+		jsonObjectOf(fields.get("acceptance"))
 	t := Task{
 		OwnID:     true,
 		Title:     jsonTitle(fields.text("title", "name"), jsonHeadingOf(body), gatedStem(path)),

@@ -16,7 +16,8 @@ var gatedSample = map[string]string{
 	"plan.yaml": "name: Loans\nnum_teams: 2\nphases:\n  - id: web\n    title: The pages\n  - api\n",
 	"phases/01-api/phase.yaml": "review_roles: [security-auditor, code-reviewer, verifier]\n" +
 		"user_gates:\n  - description: Borrowing works\n    verify: borrow a book\n",
-	"phases/01-api/tasks/1.10.md": "---\nid: 1.10\nrole: backend\ndepends_on: [setup]\nfiles: [./src/api.go, ../out]\n" +
+	"phases/01-api/tasks/1.10.md": "---\nid: 1.10\nrole: backend\ndepends_on: [setup]\nfiles: [./src/api.go, " +
+		"../out]\n" +
 		"verify_commands:\n  - apictl selftest\nacceptance_criteria:\n  - Loans are listed\n  - 'Manual: try it'\n" +
 		"counterexamples: [No raw SQL]\n---\n# List loans\n\nUse the store.\n",
 	"phases/01-api/tasks/setup.md": "Set the project up.\n",
@@ -39,7 +40,8 @@ func TestGatedReadsAPlan(t *testing.T) {
 		require.Equal(t, "gated", p.Format)
 		require.Equal(t, Defaults{Gate: "phase", Lead: true, Teams: 2}, p.Implies)
 		require.Equal(t, []Phase{
-			{Name: "01-api", Review: []string{"security", "code", "verifier"}, Manual: []string{"Borrowing works (verify: borrow a book)"}},
+			{Name: "01-api", Review: []string{"security", "code", "verifier"},
+				Manual: []string{"Borrowing works (verify: borrow a book)"}},
 			{Name: "The pages"},
 		}, p.Phases)
 		require.Equal(t, []string{"1.10", "01-api-setup", "web-setup", "view"}, jsonTaskIDs(p, nil))
@@ -54,7 +56,8 @@ func TestGatedReadsAPlan(t *testing.T) {
 		require.Contains(t, task.Body, "Use the store.\n\ncounterexamples: No raw SQL")
 
 		view := jsonTaskOf(t, p, "view")
-		require.Equal(t, [][]string{{"web/view.ts"}, {"src/api.go"}, {"npm test"}}, [][]string{view.Files, view.Pointers, view.Checks})
+		require.Equal(t, [][]string{{"web/view.ts"}, {"src/api.go"}, {"npm test"}},
+			[][]string{view.Files, view.Pointers, view.Checks})
 		require.Equal(t, "action: Open it; observe: Loans", view.Criteria[0].Text)
 		require.Equal(t, []int{0, 1}, []int{p.Tasks[1].Stage, view.Stage})
 	}
@@ -73,7 +76,7 @@ func TestGatedErrors(t *testing.T) {
 		{"plan.yaml", bomb, "aliases"},
 		{"phases/web/phase.yaml", "a: b\ndepends_on: [nope]", `phase.yaml: line 2: unknown dependency "nope"`},
 		{"phases/01-api/phase.yaml", "depends_on: [web]", "cycle"},
-		{task, "---\nrole: a\nfiles: [a\n---\n", "view.md: line 3: broken YAML"},
+		{task, "---\nrole: a\ntitle: Add: it\n---\n", "view.md: line 3: broken YAML"},
 		{task, "---\nrole: a\n", "line 1: the front matter never ends"},
 		{task, "---\nrole: a\ndepends_on: [nope]\n---\n", "view.md: line 3: unknown dependency"},
 	} {
@@ -85,6 +88,7 @@ func TestGatedErrors(t *testing.T) {
 
 func TestGatedResumes(t *testing.T) {
 	for status, want := range map[string]string{
+		"# Status\rCurrent Gate: 1\r- [x] view\r":                     "view",
 		"**Current Gate:** 2 of 2\n":                                  "1.10 01-api-setup",
 		"Current Gate: 2\n- [ ] 1.10\n* [X] **view**: View\n":         "01-api-setup view",
 		"## Completed Tasks\n- ~1.10~ all good\n## Next\n- view\n":    "1.10",
@@ -105,7 +109,8 @@ func TestGatedWritesBack(t *testing.T) {
 	require.Equal(t, "# Feature status: Loans\n\nCurrent Gate: 2\n\n## Finished tasks\n\n"+
 		"- [x] 01-api-setup: setup\n- [x] 1.10: List loans\n", status("1.10", Done))
 
-	jsonTree(t, root, map[string]string{gatedStatusName: "Mine\r\n**Current Gate:** 2\r\n## Done\r\n- `view`\r\n\r\nBye"})
+	jsonTree(t, root, map[string]string{gatedStatusName: "Mine\r\n**Current Gate:** 2\r\n## Done\r\n- " +
+		"`view`\r\n\r\nBye"})
 	status("view", Pending)
 	require.Equal(t, "Mine\r\n**Current Gate:** 1\r\n## Done\r\n- [ ] `view`\r\n- [x] 01-api-setup: setup\r\n\r\nBye",
 		status("1.10", Pending))
@@ -116,7 +121,8 @@ func TestGatedMarkingProperties(t *testing.T) {
 	jsonSeeded(t, func(t *rapid.T, root string) {
 		save, sources := jsonSaver(t), map[string]string{"plan.yaml": "num_teams: 1\n"}
 		count, status := rapid.IntRange(1, 5).Draw(t, "tasks"), "# Mine\n\nA person's words\n"
-		status += rapid.SampledFrom([]string{"", "Current Gate: 1\n", "Current Gate: 2\n", "Current Gate: 3\n"}).Draw(t, "gate")
+		status += rapid.SampledFrom([]string{"", "Current Gate: 1\n", "Current Gate: 2\n",
+			"Current Gate: 3\n"}).Draw(t, "gate")
 		status += rapid.SampledFrom([]string{"", "## Finished tasks\n"}).Draw(t, "heading")
 		for n := range count {
 			sources[fmt.Sprintf("phases/p%d/tasks/t%d.md", n/2, n)] = "---\nrole: any\n---\n# Task\n"
@@ -129,7 +135,8 @@ func TestGatedMarkingProperties(t *testing.T) {
 			jsonSave(t, File{Path: filepath.Join(root, name), Data: save(text)})
 		}
 		jsonSave(t, File{Path: filepath.Join(root, gatedStatusName), Data: save(status)})
-		files := jsonCheckMarking(t, root, ".", jsonDrawMark(t, fmt.Sprint("t", rapid.IntRange(0, count-1).Draw(t, "marked"))))
+		files := jsonCheckMarking(t, root, ".",
+			jsonDrawMark(t, fmt.Sprint("t", rapid.IntRange(0, count-1).Draw(t, "marked"))))
 
 		for name, text := range sources {
 			require.Equal(t, string(save(text)), files[name])
@@ -156,7 +163,8 @@ func FuzzGated(f *testing.F) {
 func BenchmarkGated(b *testing.B) {
 	files := map[string]string{"plan.yaml": "num_teams: 3\n"}
 	for n := range 5000 {
-		files[fmt.Sprintf("phases/p%d/tasks/t%d.md", n/500, n)] = "---\nrole: backend\ndepends_on: []\nfiles: [src/a.go]\n" +
+		files[fmt.Sprintf("phases/p%d/tasks/t%d.md", n/500,
+			n)] = "---\nrole: backend\ndepends_on: []\nfiles: [src/a.go]\n" +
 			"verify_commands:\n  - go test ./...\nacceptance_criteria:\n  - It does its part\n---\n# Do a part\n"
 	}
 	jsonBench(b, ".", files)

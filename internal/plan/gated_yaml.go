@@ -1,98 +1,81 @@
 package plan
 
 import (
-	"errors"
+	"regexp"
+	"strconv"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
 	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
 )
 
-// gatedMaxYAML bounds one document, its aliases spelled out.
-const gatedMaxYAML = 1 << 20
+// gatedMaxAliased bounds what the aliases of one document may stand for.
+const gatedMaxAliased = 1 << 20
+
+var gatedYAMLError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
 // gatedYAML reads a YAML mapping as a JSON object, so that it is read as leniently as the other formats. Scalars keep
-// their spelling: the id 1.10 is not 1.1.
+// their spelling: the id 1.10 is not 1.1. This parser takes linear time on wide mappings and deep lists.
 func gatedYAML(path, text string, firstLine int) (jsonObject, error) {
-	if len(text) > gatedMaxYAML {
-		return jsonObject{}, jsonFault(path, firstLine, gatedExample, "over 1 MB of YAML: move long text to Markdown")
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		m := gatedYAMLError.FindStringSubmatch(err.Error())
+		line, _ := strconv.Atoi(m[1]) // An error on the first line has no number.
+		return jsonObject{}, jsonFault(path, firstLine+max(line-1, 0), gatedExample,
+			`broken YAML here or just below: %s (quote any text that has ": " in it, or starts with * or [)`, m[2])
 	}
-	file, err := parser.ParseBytes([]byte(strings.ReplaceAll(text, "\r\n", "\n")), 0)
-	if err != nil {
-		line, message := firstLine, err.Error()
-		var placed yaml.Error
-		if errors.As(err, &placed) && placed.GetToken() != nil {
-			line, message = firstLine+placed.GetToken().Position.Line-1, placed.GetMessage()
-		}
-		return jsonObject{}, jsonFault(path, line, gatedExample, `broken YAML: %s (quote any text that has ": " in it)`, message)
+	if len(document.Content) == 0 {
+		return jsonObject{}, nil
 	}
-	for _, doc := range file.Docs {
-		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
-			continue
-		}
-		converter := gatedConverter{anchors: map[string]string{}}
-		value := gjson.Parse(converter.json(doc.Body))
-		if converter.aliased > gatedMaxYAML {
-			return jsonObject{}, jsonFault(path, firstLine, gatedExample, "its aliases come to over 1 MB: spell them out")
-		}
-		if !value.IsObject() && value.Type != gjson.Null {
-			return jsonObject{}, jsonFault(path, firstLine, gatedExample, "the YAML must be lines of key: value")
-		}
-		return jsonObjectOf(value), nil
+	converter := gatedConverter{anchors: map[*yaml.Node]string{}}
+	value := gjson.Parse(converter.json(document.Content[0]))
+	if converter.aliased > gatedMaxAliased {
+		return jsonObject{}, jsonFault(path, firstLine, gatedExample, "its aliases come to over 1 MB: spell them out")
 	}
-	return jsonObject{}, nil
+	if !value.IsObject() && value.Type != gjson.Null {
+		return jsonObject{}, jsonFault(path, firstLine, gatedExample, "the YAML must be lines of key: value")
+	}
+	return jsonObjectOf(value), nil
 }
 
 type gatedConverter struct {
-	anchors map[string]string
+	anchors map[*yaml.Node]string
 	aliased int
 }
 
-func (c *gatedConverter) json(node ast.Node) string {
-	switch n := node.(type) {
-	case nil, *ast.NullNode:
-		return "null"
-	case *ast.MappingValueNode:
-		return c.mapping([]*ast.MappingValueNode{n})
-	case *ast.MappingNode:
-		return c.mapping(n.Values)
-	case *ast.SequenceNode:
-		items := make([]string, len(n.Values))
-		for i, item := range n.Values {
+func (c *gatedConverter) json(node *yaml.Node) string {
+	value := "null"
+	switch {
+	case node.Kind == yaml.MappingNode:
+		value = c.mapping(node.Content)
+	case node.Kind == yaml.SequenceNode:
+		items := make([]string, len(node.Content))
+		for i, item := range node.Content {
 			items[i] = c.json(item)
 		}
-		return jsonList(items)
-	case *ast.TagNode:
-		return c.json(n.Value)
-	case *ast.AnchorNode:
-		value := c.json(n.Value)
-		c.anchors[n.Name.GetToken().Value] = value
-		return value
-	case *ast.AliasNode:
-		value, known := c.anchors[n.Value.GetToken().Value]
-		if c.aliased += len(value); c.aliased > gatedMaxYAML {
-			return "null"
-		} else if known {
-			return value
+		value = jsonList(items)
+	case node.Kind == yaml.AliasNode:
+		// An alias inside its own anchor finds nothing yet.
+		known := c.anchors[node.Alias]
+		if c.aliased += len(known); known != "" && c.aliased <= gatedMaxAliased {
+			value = known
 		}
-		// An unquoted glob, most likely.
-		return jsonQuote("*" + n.Value.GetToken().Value)
-	case *ast.LiteralNode:
-		return jsonQuote(n.Value.Value)
-	case *ast.StringNode:
-		return jsonQuote(n.Value)
+	case node.Tag != "!!null":
+		value = jsonQuote(node.Value)
 	}
-	return jsonQuote(node.GetToken().Value)
+	if node.Anchor != "" {
+		c.anchors[node] = value
+	}
+	return value
 }
 
-func (c *gatedConverter) mapping(pairs []*ast.MappingValueNode) string {
+// mapping takes keys and values in turn. Merged keys come first, so that the mapping's own win.
+func (c *gatedConverter) mapping(nodes []*yaml.Node) string {
 	var merged, members []string
-	for _, pair := range pairs {
-		value := c.json(pair.Value)
-		if !pair.Key.IsMergeKey() {
-			members = append(members, jsonQuote(pair.Key.GetToken().Value)+":"+value)
+	for i := 0; i+1 < len(nodes); i += 2 {
+		value := c.json(nodes[i+1])
+		if nodes[i].Tag != "!!merge" {
+			members = append(members, jsonQuote(nodes[i].Value)+":"+value)
 		} else if strings.HasPrefix(value, `{"`) {
 			merged = append(merged, value[1:len(value)-1])
 		}

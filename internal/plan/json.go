@@ -81,6 +81,8 @@ func jsonName(key string) string {
 func jsonObjectOf(value gjson.Result) jsonObject {
 	o := jsonObject{Result: value}
 	if value.IsObject() {
+		// Near enough the number of keys to save growing the list.
+		o.members = make([]jsonMember, 0, min(strings.Count(value.Raw, `":`), 16))
 		value.ForEach(func(key, value gjson.Result) bool {
 			o.members = append(o.members, jsonMember{jsonName(key.Str), key, value})
 			return true

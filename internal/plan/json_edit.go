@@ -93,7 +93,8 @@ func (e *jsonEditor) set(o jsonObject, key, raw string) {
 	}
 	last := o.members[len(o.members)-1]
 	colon, end := e.text[jsonEnd(last.key):last.value.Index], jsonEnd(last.value)
-	e.edits = append(e.edits, jsonEdit{end, end, "," + e.lead(last.key) + jsonQuote(key) + colon + e.layOut(raw, last.key)})
+	e.edits = append(e.edits, jsonEdit{end, end, "," + e.lead(last.key) + jsonQuote(key) + colon +
+		e.layOut(raw, last.key)})
 }
 
 // setText leaves a string that is already right as it is spelled, and adds no empty one.

@@ -9,7 +9,8 @@ import (
 // This file reads the Markdown inside a description or a spec.
 
 var (
-	jsonLabel  = regexp.MustCompile(`^(?:[-*+] +)?[*_]{0,2}(\pL[\pL /&()-]{1,40}?)(?:[*_]{0,2}:[*_]{0,2}(?:\s+(.*))?|\*\*)$`)
+	jsonLabel = regexp.MustCompile(`^(?:[-*+] +)?[*_]{0,2}(\pL[\pL ` +
+		`/&()-]{1,40}?)(?:[*_]{0,2}:[*_]{0,2}(?:\s+(.*))?|\*\*)$`)
 	jsonBullet = regexp.MustCompile(`^\s*(?:[-*+]|\d+[.)])\s+(?:\[([ xX~-])\]\s+)?(\S.*)`)
 )
 
@@ -82,9 +83,12 @@ func jsonBullets(text string) []Criterion {
 }
 
 var (
-	jsonFilesHeading    = regexp.MustCompile(`(?i)^((key|target|affected|changed|modified|new) )?files?( (to|in) (create|modify|change|edit|touch|scope)\b.*| (changed|touched|affected|scope))?$`)
-	jsonCriteriaHeading = regexp.MustCompile(`(?i)^((acceptance|success)( criteria)?|criteria|done when|definition of done)$`)
-	jsonVerifyHeading   = regexp.MustCompile(`(?i)^(how to )?(verify|verification|validate|validation|test command|checks?)s?( (commands?|steps?|with|by))?$`)
+	jsonFilesHeading = regexp.MustCompile(`(?i)^((key|target|affected|changed|modified|new) )?files?( (to|in) ` +
+		`(create|modify|change|edit|touch|scope)\b.*| (changed|touched|affected|scope))?$`)
+	jsonCriteriaHeading = regexp.MustCompile(`(?i)^((acceptance|success)( criteria)?|criteria|done when|definition ` +
+		`of done)$`)
+	jsonVerifyHeading = regexp.MustCompile(`(?i)^(how to )?(verify|verification|validate|validation|test command|` +
+		`checks?)s?( (commands?|steps?|with|by))?$`)
 )
 
 // jsonListedFiles reads a section that lists files, where even a bare name like Makefile is one.
@@ -140,4 +144,14 @@ func jsonHeadingOf(text string) string {
 		return m[1]
 	}
 	return ""
+}
+
+var jsonLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// jsonUnix gives a text plain line ends.
+func jsonUnix(text string) string {
+	if !strings.Contains(text, "\r") {
+		return text
+	}
+	return jsonLineEnds.Replace(text)
 }

@@ -91,19 +91,25 @@ func jsonPaths(names []string) []string {
 
 var (
 	jsonProse = regexp.MustCompile(`^(\S+:(\s|$)|\p{Lu}[\p{Ll}']+(\s|$)|` +
-		`(?i:n/a$|none$|tbd$|todo$|manual(ly)?\b|(verify|check|ensure|confirm|test) (that|the|on|in|at|with)\s))`)
-	jsonBrowser = regexp.MustCompile(`(?i)\b(in|with|using|via|from) (a |the )?(real |web |headless )?browser($|[^'’])|` +
+		`(?i:n/a$|none$|tbd$|todo$|manual(ly)?\b|(verify|check|ensure|confirm|open|visit|navigate) \w+ \w|test ` +
+		`(that|the|on|in)\s))`)
+	jsonBrowser = regexp.MustCompile(`(?i)\b(in|with|using|via|from) (a |the )?(real |web |headless )?browser($|` +
+		`[^'’])|` +
 		`dev-browser|^browser:|\bbrowser (test|verif|check|shows|displays|renders)`)
 	jsonNotBrowser = regexp.MustCompile(`(?i)\bmanual|browser (cache|storage|cookie|history|bundle)`)
 	// A criterion is a check only where it says no more than that its commands succeed.
 	jsonPasses = regexp.MustCompile("(?i)^((run|running) )?(`[^`]+`(,|,? and| &&)? )+(all |still |must |should )?" +
-		`(pass|succeed|exits? (with )?(code )?(0|zero)|(is|are) (green|clean)|(runs?|completes?) (without|successfully|clean))|` +
+		`(pass|succeed|exits? (with )?(code )?(0|zero)|(is|are) (green|clean)|(runs?|completes?) (without|` +
+		`successfully|clean))|` +
 		"^[^`]*\\b(pass(es)?|succeeds?|green|clean|verify|verified (by|with))(:| with| via)? \\(?`[^`]+`\\)?\\.?$")
 )
 
 // jsonIsCommand judges the value of a field that is meant for commands, where authors also write instructions.
 func jsonIsCommand(text string) bool {
-	if text == "" || jsonProse.MatchString(text) || len(text) > maxCommand {
+	if text == "" || len(text) > maxCommand || notACheck.MatchString(text) {
+		return false
+	}
+	if jsonProse.MatchString(text) || !isCommand(text) && readsAsProse(text) {
 		return false
 	}
 	_, err := syntax.NewParser().Parse(strings.NewReader(text), "")
@@ -141,11 +147,15 @@ func jsonCriterion(text string) Criterion {
 	return c
 }
 
+func jsonCriterionText(o jsonObject) string {
+	return o.text("text", "description", "criterion", "item", "title")
+}
+
 // jsonCriterionOf reads a criterion that is a string or an object.
 func jsonCriterionOf(item gjson.Result) Criterion {
 	o := jsonObjectOf(item)
 	command := o.text("testcommand", "command", "verifycommand")
-	c := jsonCriterion(cmp.Or(jsonText(item), o.text("text", "description", "criterion", "item", "title"), command))
+	c := jsonCriterion(cmp.Or(jsonText(item), jsonCriterionText(o), command))
 	c.Done = o.get("passes", "done").Bool()
 	if jsonIsCommand(command) {
 		c.Command, c.Manual, c.Browser = command, false, false

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"encoding/json"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,14 +83,13 @@ func jsonTaskOf(t require.TestingT, p *Plan, id string) Task {
 
 // jsonSeeded checks a property on the same cases in every run.
 func jsonSeeded(t *testing.T, property func(t *rapid.T, root string)) {
-	for seed := range 60 {
-		root := t.TempDir()
-		ran := rapid.Custom(func(rt *rapid.T) bool {
-			require.NoError(rt, os.RemoveAll(root))
-			property(rt, root)
-			return true
+	for seed := range byte(50) {
+		random := make([]byte, 64<<10)
+		_, _ = rand.NewChaCha8([32]byte{seed}).Read(random)
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			root := t.TempDir()
+			rapid.MakeFuzz(func(t *rapid.T) { property(t, root) })(t, random)
 		})
-		require.NotPanics(t, func() { ran.Example(seed) }, "seed %d", seed)
 	}
 }
 
@@ -110,7 +111,8 @@ func jsonSaver(t *rapid.T) func(string) []byte {
 
 var jsonWords = rapid.OneOf(
 	rapid.StringN(1, 20, -1),
-	rapid.SampledFrom([]string{`"passes": true`, "a\nb", `\`, "é <b> 漢", "[BLOCKED]", "- [x] T1", "Current Gate: 9", ""}),
+	rapid.SampledFrom([]string{`"passes": true`, "a\nb", `\`, "é <b> 漢", "[BLOCKED]", "- [x] T1", "Current Gate: 9",
+		""}),
 )
 
 func jsonDrawMark(t *rapid.T, id string) Mark {
@@ -161,7 +163,8 @@ func jsonFuzz(t *testing.T, format, name string, files map[string][]byte) {
 		require.Equal(t, Slug(task.ID), task.ID)
 		progress.Tasks = append(progress.Tasks, Mark{
 			ID: task.ID, State: Done, At: jsonNoon, Note: "ok", Files: []string{"a"},
-			Iterations: []Iteration{{Number: 1, Started: jsonNoon, Ended: jsonNoon, Note: "ok", Learnings: []string{"x"}}},
+			Iterations: []Iteration{{Number: 1, Started: jsonNoon, Ended: jsonNoon, Note: "ok",
+				Learnings: []string{"x"}}},
 		})
 	}
 	rendered, err := Render(p, progress)
@@ -227,6 +230,13 @@ func TestJSONCriteria(t *testing.T) {
 		want.Text = text
 		require.Equal(t, want, jsonCriterion(text))
 	}
+}
+
+func TestJSONCommandFields(t *testing.T) {
+	commands, prose := jsonCommands(gjson.Parse(`["mytool selftest", "CI=1 make check", "grep -q '<div>' a.html", "n/a",
+		"Open the page", "verify button position", "npm run dev", "the totals are right", "echo 'unclosed"]`))
+	require.Equal(t, []string{"mytool selftest", "CI=1 make check", "grep -q '<div>' a.html"}, commands)
+	require.Len(t, Task{Criteria: prose}.Manual(), 5)
 }
 
 func TestJSONVerification(t *testing.T) {

@@ -58,6 +58,9 @@ func prdStories(path, text string) (*jsonDoc, []jsonObject, error) {
 	if !list.IsArray() || len(items) == 0 {
 		return nil, nil, doc.fault(list, `no tasks: a prd needs a "userStories" list with a story in it`)
 	}
+	if len(items) > maxTasks {
+		return nil, nil, errTooManyTasks(path, len(items))
+	}
 	type ranked struct {
 		story jsonObject
 		rank  float64
@@ -68,7 +71,8 @@ func prdStories(path, text string) (*jsonDoc, []jsonObject, error) {
 		if story.text("title", "name", "description", "id", "storyid") == "" {
 			return nil, nil, doc.fault(item, `a story must be an object with a "title"`)
 		}
-		if flag := story.get("passes"); !slices.Contains([]string{"", "true", "false", "0", "1"}, strings.ToLower(flag.String())) {
+		if flag := story.get("passes"); !slices.Contains([]string{"", "true", "false", "0", "1"},
+			strings.ToLower(flag.String())) {
 			return nil, nil, doc.fault(flag, `"passes" is %s, but must be true or false`, flag.Raw)
 		}
 		all[i] = ranked{story, prdRank(story.get("priority"))}
@@ -91,7 +95,8 @@ func prdRank(priority gjson.Result) float64 {
 	if rank, err := strconv.ParseFloat(prdNumber.FindString(priority.Str), 64); err == nil {
 		return rank
 	}
-	for rank, words := range []string{"critical urgent highest", "high must", "medium normal should", "low could", "lowest"} {
+	for rank, words := range []string{"critical urgent highest", "high must", "medium normal should", "low could",
+		"lowest"} {
 		if slices.Contains(strings.Fields(words), strings.ToLower(strings.TrimSpace(priority.Str))) {
 			return float64(rank)
 		}
@@ -110,7 +115,8 @@ func prdFlag(story jsonObject) string {
 }
 
 func prdStatusDone(story jsonObject) bool {
-	return slices.Contains([]string{"done", "complete", "completed", "closed", "passed"}, jsonName(story.text("status")))
+	return slices.Contains([]string{"done", "complete", "completed", "closed", "passed"},
+		jsonName(story.text("status")))
 }
 
 func prdDone(story jsonObject) bool {
@@ -156,7 +162,8 @@ func prdRead(in input) (*Plan, error) {
 			t.Stage = i
 		}
 		if t.Skipped {
-			p.Warnings = append(p.Warnings, "line "+strconv.Itoa(t.Line)+": "+strconv.Quote(t.Title)+" is set aside, so it is skipped")
+			p.Warnings = append(p.Warnings, "line "+strconv.Itoa(t.Line)+": "+strconv.Quote(t.Title)+" is set "+
+				"aside, so it is skipped")
 		}
 		p.Tasks = append(p.Tasks, t)
 	}

@@ -98,7 +98,8 @@ func TestPrdWritesBack(t *testing.T) {
 	done := jsonApply(t, root, "prd.json", Mark{ID: "US-002", State: Done, At: jsonNoon, Note: `Added "return" <b>`})
 	require.Equal(t, strings.NewReplacer(
 		`false, "lastRun": null`, `true, "lastRun": "2026-03-04T12:00:00Z"`,
-		"false,\n      \"notes\": \"Fees come later.", "true,\n      \"notes\": \"Fees come later.\\nAdded \\\"return\\\" <b>",
+		"false,\n      \"notes\": \"Fees come later.",
+		"true,\n      \"notes\": \"Fees come later.\\nAdded \\\"return\\\" <b>",
 	).Replace(prdSample), done["prd.json"])
 
 	confirmed := jsonApply(t, root, "prd.json", Mark{ID: "US-002", State: Done, Confirmed: true})
@@ -120,7 +121,8 @@ func TestPrdMarkingProperties(t *testing.T) {
 	jsonSeeded(t, func(t *rapid.T, root string) {
 		var stories []string
 		for n := range rapid.IntRange(1, 5).Draw(t, "stories") {
-			stories = append(stories, fmt.Sprintf(`{"id":"S%d","title":%s,"priority":%d,"x":[1.50,{"passes":false}]%s%s}`,
+			stories = append(stories, fmt.Sprintf(
+				`{"id":"S%d","title":%s,"priority":%d,"x":[1.50,{"passes":false}]%s%s}`,
 				n, jsonQuote("A "+jsonWords.Draw(t, "title")), rapid.IntRange(1, 3).Draw(t, "priority"),
 				rapid.SampledFrom([]string{"", `,"passes":false`, `,"passes":true`}).Draw(t, "passes"),
 				rapid.SampledFrom([]string{"", `,"notes":""`, `,"notes":"caf\u00e9"`}).Draw(t, "notes")))

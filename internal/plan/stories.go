@@ -98,6 +98,9 @@ func storiesRead(in input) (*Plan, error) {
 	if len(phases) == 0 {
 		return nil, fmt.Errorf("%s: %w: it has no story folders\n%s", in.path, errNoTasks, exampleOf("stories"))
 	}
+	if count := len(slices.Concat(phases...)); count > maxTasks {
+		return nil, errTooManyTasks(in.path, count)
+	}
 	p, reader := &Plan{}, new(jsonReader)
 	for n, entries := range phases {
 		first := len(p.Tasks)
@@ -187,7 +190,7 @@ func storiesTask(p *Plan, reader *jsonReader, entry storiesEntry) (Task, error) 
 	t := Task{OwnID: true, Line: 1}
 	if file, text, err := reader.read(entry.spec); err == nil {
 		p.Sources, t.Source = append(p.Sources, file), file.Path
-		spec = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
+		spec = strings.TrimSpace(jsonUnix(text))
 	} else if !os.IsNotExist(err) {
 		return t, err
 	}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -67,13 +66,18 @@ func storiesBoxes(list gjson.Result) []storiesBox {
 // storiesDone goes by the criteria that need no person, and by the status where there are none.
 func storiesDone(status jsonObject) bool {
 	state := storiesState(status)
-	boxes := slices.DeleteFunc(storiesBoxes(storiesCriteria(status)), func(box storiesBox) bool {
-		return box.Manual || state == "completed" && strings.HasPrefix(box.object.text("notes"), storiesUnverified)
-	})
-	if len(boxes) == 0 {
-		return state == "completed"
+	met := false
+	for _, item := range jsonItems(storiesCriteria(status)) {
+		c := jsonCriterionOf(item)
+		switch {
+		case !item.IsObject() || c.Text == "" || c.Manual:
+		case c.Done:
+			met = true
+		case state != "completed" || !strings.HasPrefix(jsonObjectOf(item).text("notes"), storiesUnverified):
+			return false
+		}
 	}
-	return state != "failed" && !slices.ContainsFunc(boxes, func(box storiesBox) bool { return !box.Done })
+	return state == "completed" || met && state != "failed"
 }
 
 func storiesChecklist(status jsonObject) string {
@@ -108,8 +112,9 @@ func storiesNotes(status jsonObject) string {
 			add(strings.TrimSpace("Iteration "+entry.text("iteration")), entry.text("note", "notes"))
 		}
 	}
-	for _, box := range storiesBoxes(storiesCriteria(status)) {
-		add(`On "`+box.Text+`"`, box.object.text("notes"))
+	for _, item := range jsonItems(storiesCriteria(status)) {
+		criterion := jsonObjectOf(item)
+		add(`On "`+jsonCriterionText(criterion)+`"`, criterion.text("notes"))
 	}
 	for _, reason := range status.texts("failedreasons") {
 		add("Failed", reason)

@@ -141,7 +141,8 @@ func TestStoriesStatusIsTrueAfterEveryIteration(t *testing.T) {
 	expect(map[string]string{
 		"criteria.#.done": "[true,true,false,false]", "criteria.1.notes": `"see shelf_test.go"`, "focus": `"listing"`,
 		"worker_notes": `"half way"`, "notes_history.#.note": `["left by a worker","half way"]`,
-		"learnings|@ugly": `["ids are UUIDs","run make gen"]`, "iteration_history.1.completed_at": `"2026-03-04T12:01:00Z"`,
+		"learnings|@ugly":                  `["ids are UUIDs","run make gen"]`,
+		"iteration_history.1.completed_at": `"2026-03-04T12:01:00Z"`,
 	})
 
 	mark.State, mark.Note = Blocked, "Look at the pager"
@@ -154,8 +155,10 @@ func TestStoriesStatusIsTrueAfterEveryIteration(t *testing.T) {
 		"failed_reasons|@ugly": `["Iteration 4: go test failed"]`,
 	})
 
-	mark.State, mark.Note, mark.Files = Done, "mended", []string{"src/shelf.go", storiesFirst + "status.json", "spec.md"}
-	mark.Iterations = append(mark.Iterations, Iteration{Number: 3, Started: at(4), Ended: at(5), Outcome: "done", Note: "mended"})
+	mark.State, mark.Note, mark.Files = Done, "mended",
+		[]string{"src/shelf.go", storiesFirst + "status.json", "spec.md"}
+	mark.Iterations = append(mark.Iterations,
+		Iteration{Number: 3, Started: at(4), Ended: at(5), Outcome: "done", Note: "mended"})
 	expect(map[string]string{
 		"status": `"completed"`, "criteria.#.done": "[true,true,true,false]", "checklist.0.done": "true",
 		"files_modified|@ugly": `["src/shelf.go","spec.md"]`, "iteration": "5", "extra": "7.0",
@@ -169,19 +172,22 @@ func TestStoriesStatusIsTrueAfterEveryIteration(t *testing.T) {
 	// One rendering of the first text says the same as all those steps.
 	files, err := Render(original, Progress{Tasks: []Mark{mark}})
 	require.NoError(t, err)
-	for _, path := range strings.Fields("status criteria iteration iteration_history failed_reasons commit_hash learnings") {
+	for _, path := range strings.Fields("status criteria iteration iteration_history failed_reasons commit_hash " +
+		"learnings") {
 		require.Equal(t, gjson.Get(text, path).Raw, gjson.GetBytes(files[1].Data, path).Raw, path)
 	}
 
 	mark = Mark{ID: mark.ID, State: Pending}
-	expect(map[string]string{"status": `"pending"`, "commit_hash": `""`, "criteria.#.done": "[false,false,false,false]"})
+	expect(map[string]string{"status": `"pending"`, "commit_hash": `""`,
+		"criteria.#.done": "[false,false,false,false]"})
 }
 
 func TestStoriesClaimsAloneFinishNothing(t *testing.T) {
 	root := storiesTree(t)
 	jsonApply(t, root, "phases", Mark{ID: "US-P1-001", State: Running, Iterations: []Iteration{{
-		Outcome:  "handoff",
-		Criteria: []CriterionNote{{Text: "A shelf holds books", Done: true}, {Text: "Shelves can be listed", Done: true}},
+		Outcome: "handoff",
+		Criteria: []CriterionNote{{Text: "A shelf holds books", Done: true},
+			{Text: "Shelves can be listed", Done: true}},
 	}}})
 	require.False(t, jsonLoad(t, root, "phases").Tasks[0].Done)
 }
@@ -196,7 +202,8 @@ func TestStoriesUnmetCriterionStaysOpen(t *testing.T) {
 
 func TestStoriesGetAStatusFile(t *testing.T) {
 	root := storiesTree(t)
-	text := jsonApply(t, root, "phases", Mark{ID: "US-P1-002", State: Done})["phases/phase_1/stories/US-P1-002/status.json"]
+	text := jsonApply(t, root, "phases",
+		Mark{ID: "US-P1-002", State: Done})["phases/phase_1/stories/US-P1-002/status.json"]
 	require.Equal(t, `["US-P1-002","completed",["They print"],[true]]`,
 		gjson.Get(text, "[story_id,status,criteria.#.text,criteria.#.done]").Raw)
 }
@@ -208,7 +215,8 @@ func TestStoriesMarkingProperties(t *testing.T) {
 			name := fmt.Sprintf("phases/phase_1/stories/S%d/status.json", n)
 			before[name] = string(save(rapid.SampledFrom([]string{
 				strings.Replace(storiesSample, "US-P1-001", fmt.Sprint("S", n), 1),
-				`{"title":"Bare","status":"completed","worker_notes":"x","criteria":[{"text":"A shelf holds books","done":true}]}`,
+				`{"title":"Bare","status":"completed","worker_notes":"x","criteria":[{"text":"A shelf holds ` +
+					`books","done":true}]}`,
 				"{\n\t\"title\": \"Tabs\"\n}",
 			}).Draw(t, "status")))
 			jsonSave(t, File{Path: filepath.Join(root, name), Data: []byte(before[name])})
@@ -217,9 +225,11 @@ func TestStoriesMarkingProperties(t *testing.T) {
 		for n := range rapid.IntRange(0, 3).Draw(t, "iterations") {
 			mark.Iterations = append(mark.Iterations, Iteration{
 				Number: n + 1, Started: jsonNoon, Ended: jsonNoon, Note: jsonWords.Draw(t, "note"),
-				Outcome: rapid.SampledFrom([]string{"done", "handoff"}).Draw(t, "outcome"),
-				Failure: rapid.SampledFrom([]string{"", "red"}).Draw(t, "failure"), Learnings: []string{jsonWords.Draw(t, "learning")},
-				Criteria: []CriterionNote{{Text: "A shelf holds books", Done: rapid.Bool().Draw(t, "met"), Notes: jsonWords.Draw(t, "how")}},
+				Outcome:   rapid.SampledFrom([]string{"done", "handoff"}).Draw(t, "outcome"),
+				Failure:   rapid.SampledFrom([]string{"", "red"}).Draw(t, "failure"),
+				Learnings: []string{jsonWords.Draw(t, "learning")},
+				Criteria: []CriterionNote{{Text: "A shelf holds books", Done: rapid.Bool().Draw(t, "met"),
+					Notes: jsonWords.Draw(t, "how")}},
 			})
 		}
 		after := jsonCheckMarking(t, root, "phases", mark)
@@ -229,7 +239,8 @@ func TestStoriesMarkingProperties(t *testing.T) {
 		was, _ := decode([]byte(before[marked]))
 		is, encode := decode([]byte(after[marked]))
 		require.Equal(t, before[marked], string(encode(was)), "the encoding")
-		for _, key := range []string{"story_id", "title", "extra", "dependencies", "verification_commands", "criteria.#.text"} {
+		for _, key := range []string{"story_id", "title", "extra", "dependencies", "verification_commands",
+			"criteria.#.text"} {
 			require.Equal(t, gjson.Get(was, key).Raw, gjson.Get(is, key).Raw)
 		}
 		if strings.Contains(was, "\r\n") {
@@ -240,9 +251,11 @@ func TestStoriesMarkingProperties(t *testing.T) {
 
 func FuzzStories(f *testing.F) {
 	f.Add([]byte(storiesSample), []byte(storiesSpec))
-	f.Add([]byte(`{"criteria":{"text":"a"},"learnings":"x","notes_history":[1],"iteration":"9"}`), []byte("Files: a.go"))
+	f.Add([]byte(`{"criteria":{"text":"a"},"learnings":"x","notes_history":[1],"iteration":"9"}`),
+		[]byte("Files: a.go"))
 	f.Fuzz(func(t *testing.T, status, spec []byte) {
-		jsonFuzz(t, "stories", "phases", map[string][]byte{storiesFirst + "status.json": status, storiesFirst + "spec.md": spec})
+		jsonFuzz(t, "stories", "phases", map[string][]byte{storiesFirst + "status.json": status, storiesFirst +
+			"spec.md": spec})
 	})
 }
 

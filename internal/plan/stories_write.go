@@ -37,7 +37,8 @@ func storiesRender(p *Plan, progress Progress) ([]File, error) {
 		if err != nil {
 			return nil, err
 		}
-		w := storiesWriter{jsonEditor: &jsonEditor{text: text}, status: status, mark: mark, wasDone: storiesDone(status)}
+		w := storiesWriter{jsonEditor: &jsonEditor{text: text}, status: status, mark: mark,
+			wasDone: storiesDone(status)}
 		w.state(own)
 		w.boxes(storiesCriteria(status), true)
 		w.boxes(status.get("checklist"), false)
@@ -213,7 +214,8 @@ func (w storiesWriter) history() {
 		} else {
 			highest++
 			number = highest
-			entries = append(entries, fmt.Sprintf(`{"iteration":%d,"action":%s,"notes":%s,"started_at":%q,"completed_at":%q}`,
+			entries = append(entries, fmt.Sprintf(
+				`{"iteration":%d,"action":%s,"notes":%s,"started_at":%q,"completed_at":%q}`,
 				number, jsonQuote(action), jsonQuote(note), at, storiesTime(it.Ended)))
 		}
 		if note != "" && !noted[number] {
@@ -247,7 +249,8 @@ func (w storiesWriter) history() {
 // lastEnded steps back from an iteration that the file shows as running, whose own note is still to come.
 func (w storiesWriter) lastEnded(number int) int {
 	for _, item := range jsonItems(w.status.get("iterationhistory")) {
-		if entry := jsonObjectOf(item); int(entry.get("iteration").Int()) == number && entry.text("action") == "running" {
+		if entry := jsonObjectOf(item); int(entry.get("iteration").Int()) == number &&
+			entry.text("action") == "running" {
 			return number - 1
 		}
 	}

@@ -56,7 +56,8 @@ func TestTrackClosesAndReopens(t *testing.T) {
 		Identify(p, []Known{{ID: "old", OwnID: true, Title: "Bead a"}})
 
 		progress := Progress{Tasks: []Mark{
-			{ID: "old", State: Done, Note: `It's "done"; $(touch x)`}, {ID: "b", State: Done}, {ID: "c", State: Pending},
+			{ID: "old", State: Done, Note: `It's "done"; $(touch x)`}, {ID: "b", State: Done},
+			{ID: "c", State: Pending},
 			{ID: "rework-1", State: Done},
 		}}
 		for range 2 {
