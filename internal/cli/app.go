@@ -46,7 +46,7 @@ func (a *app) open() (err error) {
 	if a.home, err = home.Open(a.env); err != nil {
 		return usage(err)
 	}
-	a.link = &link{home: a.home}
+	a.link = &link{home: a.home, dial: service.Connect, look: service.Status}
 	return nil
 }
 

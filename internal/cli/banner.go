@@ -55,7 +55,8 @@ func (a *app) banner(r *intake.Resolved) string {
 		s.add("Gate", map[string]string{"phase": "after each phase", "final": "at the end"}[settings.Gate])
 	}
 	if settings.Deliver != "branch" {
-		s.add("Delivery", map[string]string{"push": "push to ", "pr": "pull request on "}[settings.Deliver]+settings.Remote)
+		s.add("Delivery",
+			map[string]string{"push": "push to ", "pr": "pull request on "}[settings.Deliver]+settings.Remote)
 	}
 	warnings := slices.Concat(spec.Plan.Warnings, plan.Audit(spec.Plan, spec.Repo))
 	s.add("Warning", firstFew(warnings, "; `pawl plan` shows them all")...)
@@ -67,7 +68,8 @@ func (a *app) banner(r *intake.Resolved) string {
 	case r.IncludeDirty && r.Head == "":
 		s.add("Uncommitted", append([]string{"These become the branch's first commit:"}, files...)...)
 	case r.Head == "":
-		s.add("Uncommitted", append([]string{"Agents will not see these (--include-dirty takes them in):"}, files...)...)
+		s.add("Uncommitted",
+			append([]string{"Agents will not see these (--include-dirty takes them in):"}, files...)...)
 	default:
 		s.add("Uncommitted", append([]string{"Agents will not see these:"}, files...)...)
 	}

@@ -120,7 +120,8 @@ func (t *target) inUse(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	jobs, err := job.NewRunner(job.Options{Dir: t.home.Jobs(), Supervisor: []string{self, "supervise"}, AllowSleep: true})
+	jobs,
+		err := job.NewRunner(job.Options{Dir: t.home.Jobs(), Supervisor: []string{self, "supervise"}, AllowSleep: true})
 	if err != nil {
 		return "", err
 	}

@@ -69,7 +69,9 @@ func (a *app) completeTasks(command *cobra.Command, _ []string, typed string) ([
 }
 
 // completeFirstTask completes the first argument as a task, and leaves the text after it alone.
-func (a *app) completeFirstTask(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (a *app) completeFirstTask(
+	command *cobra.Command, args []string, typed string,
+) ([]string, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -26,7 +26,7 @@ func (a *app) diffCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:               "diff [TASK]",
 		Short:             "Show the feature's changes, or one task's",
-		Long:              "Show the feature's changes from its base, or one task's commit, or a blocked task's saved work.",
+		Long:              "Show the feature's changes from its base, a task's commit, or a blocked task's saved work.",
 		Example:           "  pawl diff --stat\n  pawl diff T3",
 		Args:              takes(0, 1),
 		ValidArgsFunction: a.completeFirstTask,
@@ -169,7 +169,8 @@ func (t *target) gateEvidence(ctx context.Context) (*workflows.GateStatus, *evid
 		return nil, nil, err
 	}
 	if status.Gate == nil {
-		return nil, nil, fmt.Errorf("%s has no open gate; `pawl diff` and `pawl report` show its work so far", t.claim.Name)
+		return nil, nil,
+			fmt.Errorf("%s has no open gate; `pawl diff` and `pawl report` show its work so far", t.claim.Name)
 	}
 	gathered, err := evidence.Gather(ctx, t.repo, t.folder, status.Gate.From, status.Gate.Commit)
 	return status.Gate, gathered, err

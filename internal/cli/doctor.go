@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
@@ -116,8 +117,9 @@ func examineGit(ctx context.Context, here place) []finding {
 		return append(findings, finding{"repository", gradeWarn, err.Error(), ""})
 	}
 	if len(here.repo.Identity(ctx)) > 0 {
-		return append(findings, finding{"repository", gradeWarn, "git does not know your name, so commits will be by pawl",
-			"git config --global user.name NAME; git config --global user.email ADDRESS"})
+		return append(findings,
+			finding{"repository", gradeWarn, "git does not know your name, so commits will be by pawl",
+				"git config --global user.name NAME; git config --global user.email ADDRESS"})
 	}
 	return append(findings, finding{"repository", gradeOK, here.repo.Dir, ""})
 }
@@ -167,8 +169,9 @@ func (a *app) examineChecks(ctx context.Context, here place, settings config.Set
 	case len(checks) == 0 && settings.AutoCheck:
 		findings = append(findings, finding{"checks", gradeOK, "detected on each commit; there are none yet", ""})
 	case len(checks) == 0:
-		findings = append(findings, finding{"checks", gradeWarn, "none are set or detected, so only a plan's own can run",
-			"Set `checks` in pawl.yaml, or pass --check CMD (--check auto in a new project)."})
+		findings = append(findings,
+			finding{"checks", gradeWarn, "none are set or detected, so only a plan's own can run",
+				"Set `checks` in pawl.yaml, or pass --check CMD (--check auto in a new project)."})
 	}
 	for _, c := range checks {
 		findings = append(findings, a.examineCommand("check", c.String(), c.Run, c.Detected))
@@ -183,23 +186,36 @@ func (a *app) examineChecks(ctx context.Context, here place, settings config.Set
 	return findings
 }
 
-var shellWords = strings.Fields("! . : [ case cd command eval exec exit export for if set source test true false " +
-	"echo printf until while")
+var builtIns = strings.Fields(". : [ break cd command continue echo eval exec exit export false printf pwd read " +
+	"return set shift source test trap true type ulimit umask unset wait")
 
-// examineCommand looks for the program that a command starts with, where its first word plainly is one.
+// examineCommand looks on PATH for each program that a command names.
 func (a *app) examineCommand(name, shown, command string, detected bool) finding {
-	program, _, _ := strings.Cut(strings.TrimSpace(command), " ")
+	f := finding{name, gradeOK, shown, ""}
 	if detected {
-		shown += "  (detected)"
+		f.Detail += "  (detected)"
 	}
-	if strings.ContainsAny(program, "/=$({'\"`;&|<>\n") || slices.Contains(shellWords, program) {
-		return finding{name, gradeOK, shown, ""}
+	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil {
+		f.Grade, f.Cure = gradeFail, "A shell cannot read it ("+err.Error()+"). Correct it in pawl.yaml."
+		return f
 	}
-	if _, err := job.LookPath(program, a.env); err != nil {
-		return finding{name, gradeWarn, shown,
-			program + " is not on PATH. Unless set-up provides it, install it or name another command in pawl.yaml."}
-	}
-	return finding{name, gradeOK, shown, ""}
+	syntax.Walk(script, func(node syntax.Node) bool {
+		call, ok := node.(*syntax.CallExpr)
+		if !ok || len(call.Args) == 0 {
+			return true
+		}
+		program := call.Args[0].Lit()
+		if program == "" || strings.Contains(program, "/") || slices.Contains(builtIns, program) {
+			return true
+		}
+		if _, err := job.LookPath(program, a.env); err != nil {
+			f.Grade = gradeWarn
+			f.Cure = program + " is not on PATH. Unless set-up provides it, install it or change pawl.yaml."
+		}
+		return true
+	})
+	return f
 }
 
 func (a *app) examineDisk() finding {

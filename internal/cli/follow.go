@@ -91,8 +91,8 @@ func mayEnd(event feature.Event, only string) bool {
 
 // over reports whether a run has nothing more to wait for. With --only, other tasks are not its business.
 func over(status workflows.Status, only string) bool {
-	if status.Settled || hasEnded(status) || only == "" {
-		return status.Settled || hasEnded(status)
+	if settled := status.Settled || hasEnded(status); settled || only == "" {
+		return settled
 	}
 	others := false
 	for _, task := range status.Tasks {

@@ -35,6 +35,9 @@ var errStopped = errors.New("the service was stopped by `pawl service stop`; " +
 // link is a connection to the service that is made at first use, and made again when the service dies.
 type link struct {
 	home home.Home
+	// dial starts the service if need be, and look describes it without.
+	dial func(context.Context, home.Home) (client.Client, service.Info, error)
+	look func(home.Home) service.Info
 
 	mu      sync.Mutex
 	current *connection
@@ -55,24 +58,30 @@ type connection struct {
 func (l *link) connect(ctx context.Context) (*connection, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	stops := ""
-	if old := l.current; old != nil && old.life.Err() == nil {
+	old := l.current
+	if old != nil && old.life.Err() == nil {
 		return old, nil
-	} else if stops = readStops(l.home); old != nil {
-		if stops != old.stops && !service.Status(l.home).Running {
-			return nil, errStopped
-		}
-		old.client.Close()
+	}
+	stops := readStops(l.home)
+	if old != nil && stops != old.stops && !l.look(l.home).Running {
+		return nil, errStopped
+	}
+	if old != nil && !exists(l.home.Dir) {
+		return nil,
+			fmt.Errorf("%s was deleted, and the service with it; `pawl run PLAN` goes on from the branch", l.home.Dir)
 	}
 	for tries := 1; ; tries++ {
-		c, info, err := service.Connect(ctx, l.home)
+		c, info, err := l.dial(ctx, l.home)
 		if err == nil {
+			if old != nil {
+				old.client.Close()
+			}
 			l.current = &connection{client: c, pid: info.PID, stops: stops}
 			l.current.life, l.current.end = context.WithCancel(context.Background())
 			go l.watch(l.current)
 			return l.current, nil
 		}
-		if tries == startTries || ctx.Err() != nil || l.current == nil && tries == 2 {
+		if tries == startTries || ctx.Err() != nil {
 			return nil, err
 		}
 	}
@@ -86,7 +95,7 @@ func (l *link) watch(c *connection) {
 
 // check reports whether the connection's service still lives.
 func (l *link) check(c *connection) bool {
-	if c.life.Err() == nil && service.Status(l.home).PID != c.pid {
+	if c.life.Err() == nil && l.look(l.home).PID != c.pid {
 		c.end()
 	}
 	return c.life.Err() == nil

@@ -9,6 +9,9 @@ import (
 	"github.com/pawl/pawl/workflows"
 )
 
+// pagedDiff is how much of a gate's diff the live view shows.
+const pagedDiff = 256 << 10
+
 // live shows the live view until the feature ends or the person leaves.
 func (t *target) live(ctx context.Context, events *feed) (workflows.Status, error) {
 	shown, hide := context.WithCancelCause(ctx)
@@ -37,6 +40,7 @@ func (t *target) live(ctx context.Context, events *feed) (workflows.Status, erro
 type driver struct {
 	*target
 	events chan feature.Event
+	last   view.Scene
 }
 
 // relay passes events on and keeps the service alive.
@@ -58,7 +62,10 @@ func (d *driver) relay(ctx context.Context, events *feed) (err error) {
 	return err
 }
 
-func (d *driver) Scene(ctx context.Context) (view.Scene, error) { return d.scene(ctx) }
+func (d *driver) Scene(ctx context.Context) (scene view.Scene, err error) {
+	d.last, err = d.scene(ctx, d.last)
+	return d.last, err
+}
 
 func (d *driver) Events() <-chan feature.Event { return d.events }
 
@@ -91,11 +98,15 @@ func (d *driver) Resume(ctx context.Context, budget *float64) error {
 }
 
 func (d *driver) Evidence(ctx context.Context) (string, error) {
-	_, gathered, err := d.gateEvidence(ctx)
+	gate, gathered, err := d.gateEvidence(ctx)
 	if err != nil {
 		return "", err
 	}
-	return gathered.Markdown(), nil
+	c, err := d.changes(ctx, gate.From, gate.Commit, false)
+	if len(c.Diff) > pagedDiff {
+		c.Diff = feature.Cut(c.Diff, pagedDiff) + "\n\n`pawl review` prints the rest."
+	}
+	return gathered.Markdown() + "\n" + c.Diff, err
 }
 
 func inPlainWords(_ workflows.Reply, err error) error {

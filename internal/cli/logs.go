@@ -61,15 +61,22 @@ research, lead, operator or a reviewer, as in review-code. With --json, each pie
 	})
 }
 
+// The kinds of logLine beyond those of agent.Event.
+const (
+	kindOutput = "output"
+	kindEnding = "ending"
+)
+
+var marks = map[string]string{agent.EventTool: "> ", agent.EventResult: "  ", agent.EventNotice: "! ", kindEnding: "= "}
+
 // logLine is one piece of output.
 type logLine struct {
 	Task      string `json:"task,omitempty"`
 	Iteration int    `json:"iteration,omitempty"`
 	// Source names the agent or the check.
 	Source string `json:"source"`
-	// Kind is an agent.Event's, or output, or ending for how the job ended.
-	Kind string `json:"kind"`
-	Text string `json:"text"`
+	Kind   string `json:"kind"`
+	Text   string `json:"text"`
 }
 
 // logs walks a feature's journal and prints the output of each job that it names.
@@ -117,7 +124,8 @@ func (l *logs) take(entry *feature.Entry) {
 	case feature.Returned:
 		l.finish(job.Stdout(entry.Job), job.Stderr(entry.Job))
 		if outcome := entry.Outcome; outcome != nil {
-			l.print(about, "ending", strings.TrimSuffix(string(outcome.Kind)+": "+cmp.Or(outcome.Report.Note, outcome.Detail), ": "))
+			why := cmp.Or(outcome.Report.Note, outcome.Detail)
+			l.print(about, kindEnding, strings.TrimSuffix(string(outcome.Kind)+": "+why, ": "))
 		}
 	case feature.Committed:
 		l.checking[entry.Task] = entry
@@ -127,9 +135,9 @@ func (l *logs) take(entry *feature.Entry) {
 			l.watch(result.Log, about, verbatim)
 			l.finish(result.Log)
 			if !exists(result.Log) && result.Excerpt != "" {
-				l.print(about, "output", result.Excerpt)
+				l.print(about, kindOutput, result.Excerpt)
 			}
-			l.print(about, "ending", verdict(result))
+			l.print(about, kindEnding, verdict(result))
 		}
 	case feature.Failed:
 		about.Source = "pawl"
@@ -139,7 +147,7 @@ func (l *logs) take(entry *feature.Entry) {
 		}
 		l.watch(path, about, verbatim)
 		l.finish(path)
-		l.print(about, "ending", "attempt failed: "+entry.Text)
+		l.print(about, kindEnding, "attempt failed: "+entry.Text)
 	}
 }
 
@@ -155,14 +163,12 @@ func verdict(result check.Result) string {
 
 // findChecks watches the jobs that are running on a task's commit, which the journal names only once they have ended.
 func (l *logs) findChecks(entry *feature.Entry) {
-	folder := l.folder
-	if claim, claimed, _ := folder.Claim(); claimed {
-		folder.Ref = claim.Ref
-	}
-	_ = filepath.WalkDir(folder.Jobs(entry.Task, strconv.Itoa(entry.Iteration)), func(dir string, d fs.DirEntry, err error) error {
+	root := l.instance().Jobs(entry.Task, strconv.Itoa(entry.Iteration))
+	about := logLine{Task: entry.Task, Iteration: entry.Iteration, Source: "running check"}
+	_ = filepath.WalkDir(root, func(dir string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() && job.Started(dir) {
 			if _, finished := job.Result(dir); !finished {
-				l.watch(job.Stdout(dir), logLine{Task: entry.Task, Iteration: entry.Iteration, Source: "running check"}, verbatim)
+				l.watch(job.Stdout(dir), about, verbatim)
 			}
 		}
 		return nil
@@ -224,13 +230,14 @@ func (l *logs) print(about logLine, kind, text string) {
 	if changed {
 		fmt.Fprintf(l.out, "── %s\n", feature.Line(heading, 200))
 	}
-	mark := map[string]string{agent.EventTool: "> ", agent.EventResult: "  ", agent.EventNotice: "! ", "ending": "= "}[kind]
 	for line := range strings.SplitSeq(strings.TrimRight(view.Clean(text), "\n"), "\n") {
-		fmt.Fprintln(l.out, mark+feature.Cut(line, 16<<10))
+		fmt.Fprintln(l.out, marks[kind]+feature.Cut(line, 16<<10))
 	}
 }
 
-func verbatim(line []byte) []agent.Event { return []agent.Event{{Kind: "output", Text: string(line)}} }
+func verbatim(line []byte) []agent.Event {
+	return []agent.Event{{Kind: kindOutput, Text: string(line)}}
+}
 
 // output is a job's file, read as it grows.
 type output struct {

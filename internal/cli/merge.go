@@ -23,7 +23,9 @@ Your uncommitted edits stay. If the result is red or in conflict, nothing change
 	}
 	command.Flags().BoolVar(&squash, "squash", false, "make one commit of the whole feature")
 	return a.forPeople(a.onFeature(command, func(ctx context.Context, t *target, _ []string) error {
-		merged, err := narrate(a, newsOf(t.folder), func() (workflows.MergeResult, error) { return t.merge(ctx, squash) })
+		merged, err := narrate(a, newsOf(t.folder), func() (workflows.MergeResult, error) {
+			return t.merge(ctx, squash)
+		})
 		if ctx.Err() != nil {
 			a.tell("The merge goes on in the background; `pawl merge` follows it again.")
 		}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,6 +14,8 @@ import (
 	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
+
+type queryAnswer = client.QueryWorkflowWithOptionsResponse
 
 // status returns the feature's status. Only an open feature needs the service.
 func (t *target) status(ctx context.Context) (workflows.Status, error) {
@@ -28,7 +29,7 @@ func (t *target) status(ctx context.Context) (workflows.Status, error) {
 	if claim.Ended != "" {
 		return t.lastStatus(claim)
 	}
-	answer, err := call(ctx, t.link, func(ctx context.Context, c client.Client) (*client.QueryWorkflowWithOptionsResponse, error) {
+	answer, err := call(ctx, t.link, func(ctx context.Context, c client.Client) (*queryAnswer, error) {
 		// Without this, a terminated workflow would answer that it is running.
 		return c.QueryWorkflowWithOptions(ctx, &client.QueryWorkflowWithOptionsRequest{
 			WorkflowID: claim.WorkflowID, QueryType: workflows.StatusQuery,
@@ -46,7 +47,8 @@ func (t *target) status(ctx context.Context) (workflows.Status, error) {
 		return t.abandoned(ctx, claim, t.whyClosed(ctx, claim.WorkflowID, answer.QueryRejected.GetStatus()))
 	}
 	var status workflows.Status
-	return status, answer.QueryResult.Get(&status)
+	err = answer.QueryResult.Get(&status)
+	return status, err
 }
 
 func (t *target) whyClosed(ctx context.Context, workflowID string, how enums.WorkflowExecutionStatus) string {
@@ -91,7 +93,8 @@ func (t *target) abandoned(ctx context.Context, claim feature.Claim, why string)
 		return workflows.Status{}, err
 	}
 	now, claimed, err := t.folder.Claim()
-	if err == nil && claimed && (now.Ended != "" || now.Instance != claim.Instance || !now.Updated.Equal(claim.Updated)) {
+	if err == nil && claimed &&
+		(now.Ended != "" || now.Instance != claim.Instance || !now.Updated.Equal(claim.Updated)) {
 		disk.Unlock(lock)
 		return t.status(ctx) // it ended properly after all, or was opened again
 	}
@@ -154,23 +157,26 @@ func (t *target) recollect(claim feature.Claim, detail string) (workflows.Status
 	return status, nil
 }
 
-func (t *target) scene(ctx context.Context) (view.Scene, error) {
+// scene returns the feature as it is now, reading only what has changed since last.
+func (t *target) scene(ctx context.Context, last view.Scene) (view.Scene, error) {
 	status, err := t.status(ctx)
 	if err != nil {
-		return view.Scene{}, err
+		return last, err
 	}
-	return t.sceneOf(status)
+	return last.Next(t.instance(), status)
 }
 
 func (t *target) sceneOf(status workflows.Status) (view.Scene, error) {
+	return view.Load(t.instance(), status)
+}
+
+// instance returns the folder with the id of the workflow that acts now, which names the folder of its jobs.
+func (t *target) instance() feature.Folder {
 	folder := t.folder
-	// The instance, which names the jobs' folder, is known only once the workflow has made its claim.
-	if claim, claimed, err := folder.Claim(); err != nil {
-		return view.Scene{}, fmt.Errorf("reading the feature %s: %w", folder.Name, err)
-	} else if claimed {
+	if claim, claimed, _ := folder.Claim(); claimed {
 		folder.Ref = claim.Ref
 	}
-	return view.Load(folder, status)
+	return folder
 }
 
 func hasEnded(status workflows.Status) bool {

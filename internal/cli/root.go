@@ -80,7 +80,8 @@ Exit codes: 0 done, 1 failed, 2 bad usage, plan or settings, 3 blocked tasks rem
 		a.approveCommand(), a.rejectCommand(), a.confirmCommand())
 	group("mend", "Mend a task:", a.retryCommand(), a.skipCommand(), a.takeCommand(), a.doneCommand(), a.undoCommand())
 	group("finish", "Take the result:", a.diffCommand(), a.mergeCommand(), a.cleanCommand())
-	group("setup", "Set up:", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.serviceCommand(), a.versionCommand())
+	group("setup", "Set up:", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.serviceCommand(),
+		a.versionCommand())
 	root.SetHelpCommandGroupID("setup")
 	root.SetCompletionCommandGroupID("setup")
 	addBuiltIns(root)
@@ -134,7 +135,8 @@ func takes(least, most int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
-			return fmt.Errorf("an argument is missing; the usage is `%s`, as in\n%s", command.UseLine(), command.Example)
+			return fmt.Errorf("an argument is missing; the usage is `%s`, as in\n%s", command.UseLine(),
+				command.Example)
 		case len(args) > most:
 			return fmt.Errorf("unexpected argument %q; the usage is `%s`", args[most], command.UseLine())
 		}

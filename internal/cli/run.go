@@ -166,7 +166,8 @@ func (r *runner) start(ctx context.Context) (workflows.Reply, error) {
 	graced, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(startGrace, cancel) })()
-	return updateWithStart(graced, r.link, r.input, workflows.Run.Options(r.claim.WorkflowID, uuid.NewString(), r.input))
+	return updateWithStart(graced, r.link, r.input,
+		workflows.Run.Options(r.claim.WorkflowID, uuid.NewString(), r.input))
 }
 
 func (r *runner) leave(ctx context.Context) error {

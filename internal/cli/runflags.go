@@ -23,23 +23,26 @@ func (a *app) runFlags(command *cobra.Command, o *runOptions) {
 	flags, kept := command.Flags(), &o.Flags
 	flags.SortFlags = false
 	toggle := func(into **bool, name, help string) {
-		flags.VarPF(optional[bool]{into, strconv.ParseBool, "bool", "true or false"}, name, "", help).NoOptDefVal = "true"
+		flags.VarPF(optional[bool]{into, strconv.ParseBool, "bool", "true or false"}, name, "",
+			help).NoOptDefVal = "true"
 	}
 	number := func(into **int, name, help string) {
 		flags.Var(optional[int]{into, strconv.Atoi, "N", "a whole number"}, name, help)
 	}
 	choice := func(into *string, name, help string, words ...string) {
-		flags.StringVar(into, name, "", fmt.Sprintf(help, strings.Join(words, "|")))
+		flags.Var(word{into, words}, name, help)
 		complete(command, name, oneOf(words...))
 	}
 
-	choice(&kept.Agent, "agent", "`%s` (default: the first installed)", agent.Names()...)
-	flags.StringVar(&kept.AgentCmd, "agent-cmd", "", "run the shell command `CMD` as the agent, with the prompt on stdin")
+	choice(&kept.Agent, "agent", "the agent (default: the first installed)", agent.Names()...)
+	flags.StringVar(&kept.AgentCmd, "agent-cmd", "",
+		"run the shell command `CMD` as the agent, with the prompt on stdin")
 	flags.StringVar(&kept.Model, "model", "", "the `MODEL` that the agent uses")
-	choice(&kept.Permissions, "permissions", "`%s`: the shell and network, or only files (default full)", "full", "edit")
+	choice(&kept.Permissions, "permissions", "give the agent the shell and network, or only files (default full)",
+		"full", "edit")
 
 	flags.StringArrayVar(&kept.Check, "check", nil,
-		"a `CMD` that each task must pass, in place of detected ones; repeatable; auto detects on each commit")
+		"a `CMD` that each task must pass, or auto; repeatable (default: detected)")
 	toggle(&kept.NoCheck, "no-check", "run without checks, and mark every task unchecked")
 	flags.StringArrayVar(&kept.DropCheck, "drop-check", nil, "make the check `CMD` a manual criterion; repeatable")
 	toggle(&kept.AllowRed, "allow-red", "start although detected checks fail on the base; only new failures count")
@@ -49,7 +52,7 @@ func (a *app) runFlags(command *cobra.Command, o *runOptions) {
 	flags.Var(dollars(&kept.Budget), "budget", "spend at which no further agent starts (default 50)")
 	number(&kept.MaxTurns, "max-turns", "turns after which an agent hands off to a fresh one (default 200)")
 
-	choice(&kept.Gate, "gate", "`%s`: where to wait for approval (default none)", "none", "phase", "final")
+	choice(&kept.Gate, "gate", "where to wait for approval (default none)", "none", "phase", "final")
 	flags.StringSliceVar(&kept.Review, "review", nil,
 		"reviewers, as `ROLE,...`: code, security, tests, types, the repository's own, or none")
 	complete(command, "review", oneOf("code", "security", "tests", "types", "none"))
@@ -58,7 +61,7 @@ func (a *app) runFlags(command *cobra.Command, o *runOptions) {
 
 	flags.StringVar(&o.Name, "name", "", "the feature's `NAME`; its branch is pawl/NAME (default: from the plan)")
 	flags.StringVar(&kept.Base, "base", "", "the `REF` to build on (default HEAD)")
-	choice(&kept.Deliver, "deliver", "`%s`: keep the branch local, push it, or open a pull request (default branch)",
+	choice(&kept.Deliver, "deliver", "keep the branch local, push it, or open a pull request (default branch)",
 		"branch", "push", "pr")
 	readingFlags(command, kept)
 
@@ -79,6 +82,21 @@ func readingFlags(command *cobra.Command, into *config.Flags) {
 	complete(command, "format", oneOf(plan.Formats()...))
 	command.Flags().StringVar(&into.Epic, "epic", "", "take only the beads under the epic `ID`")
 }
+
+// word is a flag that help shows with its choices. The settings refuse any other.
+type word struct {
+	into    *string
+	choices []string
+}
+
+func (w word) Set(text string) error {
+	*w.into = text
+	return nil
+}
+
+func (w word) String() string { return *w.into }
+
+func (w word) Type() string { return strings.Join(w.choices, "|") }
 
 // optional is a flag whose absence must be told from its zero value, since a feature keeps earlier runs' flags.
 type optional[T bool | int | float64] struct {

@@ -124,7 +124,8 @@ type installed struct {
 
 func (a *app) serviceInstall() *cobra.Command {
 	return a.inHome(&cobra.Command{
-		Use: "install", Short: "Write a systemd or launchd user unit for the service", Example: "  pawl service install",
+		Use: "install", Short: "Write a systemd or launchd user unit for the service",
+		Example: "  pawl service install",
 	}, func(context.Context) error {
 		path, err := service.Install(a.home)
 		if err != nil {

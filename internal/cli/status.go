@@ -60,9 +60,10 @@ func (a *app) reportCommand() *cobra.Command {
 		Short:   "Write one self-contained HTML page on the feature, and print its path",
 		Example: "  open \"$(pawl report)\"\n  pawl report -o auth.html",
 	}
-	command.Flags().StringVarP(&output, "output", "o", "", "the `FILE` to write, or - for stdout (default: in PAWL_HOME)")
+	command.Flags().StringVarP(&output, "output", "o", "",
+		"the `FILE` to write, or - for stdout (default: in PAWL_HOME)")
 	return a.onFeature(command, func(ctx context.Context, t *target, _ []string) error {
-		scene, err := t.scene(ctx)
+		scene, err := t.scene(ctx, view.Scene{})
 		if err != nil {
 			return err
 		}

@@ -67,5 +67,6 @@ func isSetting(entry string) bool {
 	if strings.HasPrefix(entry, "PAWL_HOME=") || strings.HasPrefix(entry, "PAWL_TEMPORAL_") {
 		return false
 	}
-	return strings.HasPrefix(entry, "PAWL_") || strings.HasPrefix(entry, "GIT_") && !strings.HasPrefix(entry, "GIT_EXEC_PATH=")
+	return strings.HasPrefix(entry, "PAWL_") || strings.HasPrefix(entry, "GIT_") &&
+		!strings.HasPrefix(entry, "GIT_EXEC_PATH=")
 }
