@@ -55,11 +55,15 @@ const (
 // Live shows a feature in the terminal, and asks for decisions in place, until it ends or the person leaves. If ctx
 // ends first, it returns Detached and ctx's error.
 func Live(ctx context.Context, d Driver, in io.Reader, out io.Writer) (Ending, error) {
+	return live(ctx, d, tea.WithInput(in), tea.WithOutput(out))
+}
+
+func live(ctx context.Context, d Driver, options ...tea.ProgramOption) (Ending, error) {
 	inner, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m := newModel(inner, d, newTheme(os.Getenv("NO_COLOR") == ""))
-	_, err := tea.NewProgram(m, tea.WithContext(inner), tea.WithInput(in), tea.WithOutput(out), tea.WithFPS(20),
-		tea.WithWindowSize(m.width, m.height)).Run()
+	options = append(options, tea.WithContext(inner), tea.WithFPS(20), tea.WithWindowSize(m.width, m.height))
+	_, err := tea.NewProgram(m, options...).Run()
 	switch {
 	case errors.Is(err, tea.ErrInterrupted):
 		return Interrupted, nil

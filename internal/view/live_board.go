@@ -34,7 +34,7 @@ func (c canvas) draw(events []feature.Event, height int) []string {
 	if len(c.phases) > 1 {
 		phases = min(len(c.phases), 3) + 1
 	}
-	teams := c.teams(min(room-1, max(len(c.workers), room-1-phases-3)))
+	teams := c.teams(min(room-1-min(phases, 2), max(len(c.workers), room-1-phases-3)))
 	room -= len(spaced(teams))
 	var shown []string
 	if phases > 0 {

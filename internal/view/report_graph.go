@@ -15,7 +15,7 @@ const (
 	graphWidth            = 1040
 	perRow                = 5
 	nodeWidth, nodeHeight = 176, 42
-	gapX, gapY            = 26, 30
+	gapX, gapY            = 26, 36
 	// tightY is the gap between the rows of tasks that run side by side.
 	tightY    = 8
 	bandTitle = 34
@@ -93,9 +93,9 @@ func (g *graph) addPhase(p phase, records *evidence.Records) {
 	for _, wave := range all {
 		for _, i := range wave {
 			t, task := p.tasks[source[i]], planned[i]
-			n := node{box: boxes[i], Anchor: before + source[i] + 1, ID: fit(t.ID, 21), State: Line(string(t.State)),
+			n := node{box: boxes[i], Anchor: before + source[i] + 1, ID: fit(t.ID, 18), State: Line(string(t.State)),
 				Mark: mark(t.State)}
-			n.Label = fit(t.Title, 26)
+			n.Label = fit(t.Title, 24)
 			n.Tip = join("\n", fit(t.ID+" "+t.Title, 300), n.State,
 				when(len(task.DependsOn) > 0, "after "+listed(task.DependsOn, listLimit)))
 			for _, id := range task.DependsOn {
@@ -120,7 +120,7 @@ func (g *graph) place(all [][]int, n, y int) (boxes, ports []box, bottom int) {
 		for all = all[1:]; chain && len(all) > 0 && len(all[0]) == 1; all = all[1:] {
 			block = append(block, all[0][0])
 		}
-		across, framed, pitch := min(len(block), perRow), !chain && len(block) > perRow, nodeHeight+gapY*2/3
+		across, framed, pitch := min(len(block), perRow), !chain && len(block) > perRow, nodeHeight+gapY/2
 		left, top := (graphWidth-across*(nodeWidth+gapX)+gapX)/2, y
 		if framed {
 			y, pitch = y+24, nodeHeight+tightY

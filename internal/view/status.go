@@ -91,8 +91,9 @@ func window(phases []phase, n int) (from, to int) {
 	if current < 0 {
 		current = len(phases) - 1
 	}
+	n = max(0, min(n, len(phases)))
 	from = max(0, min(current-(n-1)/2, len(phases)-n))
-	return from, min(len(phases), from+max(0, n))
+	return from, from + n
 }
 
 // notable picks the tasks of a long plan that say where it stands: the running, the first blocked and the next few.

@@ -78,10 +78,11 @@ func cut(text string, width int) string {
 	if width <= 0 {
 		return ""
 	}
-	if cells(text) <= width {
-		return text
+	short := text
+	for room := width; cells(short) > width; room-- {
+		short = ansi.Truncate(text, room, "…")
 	}
-	return ansi.TruncateWc(ansi.Truncate(text, width, "…"), width, "…")
+	return short
 }
 
 // bytesPerCell is more than any script needs, and bounds the work on a text of any size.
