@@ -49,7 +49,7 @@ func TestBadUsageExits2AndStartsNothing(t *testing.T) {
 	u.write("notes.md", "# Notes\n\nNothing to do.\n")
 	for line, want := range map[string]string{
 		"rnu":                          "run",
-		"service strat":                "pawl service --help",
+		"service begin":                "pawl service --help",
 		"status extra":                 `"extra"`,
 		"status --feature nope":        `no feature "nope"`,
 		"retry":                        "pawl retry T3",
