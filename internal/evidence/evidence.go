@@ -177,7 +177,9 @@ func rounds(journal *feature.Journal, within map[string]bool, tip string) []Roun
 		if entry.Text == feature.OnPhase {
 			round.Phase = Line(entry.Phase)
 		}
-		all = slices.DeleteFunc(all, func(r Round) bool { return r.Occasion == round.Occasion && r.Phase == round.Phase })
+		all = slices.DeleteFunc(all, func(r Round) bool {
+			return r.Occasion == round.Occasion && r.Phase == round.Phase
+		})
 		all = append(all, round)
 	}
 	return all

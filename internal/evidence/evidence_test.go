@@ -62,7 +62,8 @@ func (b *bench) note(entry feature.Entry) {
 }
 
 func (b *bench) review(phase, commit string, kind agent.Kind, findings ...agent.Finding) {
-	b.note(feature.Entry{Kind: feature.Returned, Role: feature.Review, Task: "review-code", Phase: phase, Commit: commit,
+	b.note(feature.Entry{Kind: feature.Returned, Role: feature.Review, Task: "review-code", Phase: phase,
+		Commit:  commit,
 		Outcome: &agent.Outcome{Kind: kind, Detail: "exit 1", Report: agent.Report{Findings: findings}}})
 }
 
@@ -86,10 +87,12 @@ func standings(task Task) map[string]Standing {
 }
 
 func TestOnlyACheckOrAPersonVerifiesACriterion(t *testing.T) {
-	b := newBench(t, plan.Task{ID: "T1", Checks: []string{"make sums", "make slow", "make lint"}, Criteria: []plan.Criterion{
-		{Text: "sums", Command: "make sums"}, {Text: "claimed"}, {Text: "ticked", Done: true}, {Text: "looks", Manual: true},
-		{Text: "browser", Manual: true, Browser: true}, {Text: "dropped", Command: "make slow"},
-		{Text: "never ran", Command: "make other"}, {Text: "seen", Manual: true, Done: true}}})
+	b := newBench(t, plan.Task{ID: "T1", Checks: []string{"make sums", "make slow", "make lint"},
+		Criteria: []plan.Criterion{
+			{Text: "sums", Command: "make sums"}, {Text: "claimed"}, {Text: "ticked", Done: true},
+			{Text: "looks", Manual: true},
+			{Text: "browser", Manual: true, Browser: true}, {Text: "dropped", Command: "make slow"},
+			{Text: "never ran", Command: "make other"}, {Text: "seen", Manual: true, Done: true}}})
 	b.spec.Settings.DropCheck = []string{"make slow", "make lint"}
 	b.note(feature.Entry{Kind: feature.Returned, Task: "T1", Outcome: &agent.Outcome{Report: agent.Report{
 		Criteria: []agent.CriterionNote{{Text: "claimed", Done: true}, {Text: "looks", Done: true}}}}})
@@ -160,7 +163,8 @@ func TestChecksThatProveLessSaySo(t *testing.T) {
 	b := newBench(t)
 	b.land("T1", check.Result{Check: check.Check{Run: "a"}, Tolerated: true},
 		check.Result{Check: check.Check{Run: "b"}, Unenforced: true})
-	b.note(feature.Entry{Kind: feature.Returned, Task: "T2", Outcome: &agent.Outcome{Report: agent.Report{ExpectRed: true}}})
+	b.note(feature.Entry{Kind: feature.Returned, Task: "T2",
+		Outcome: &agent.Outcome{Report: agent.Report{ExpectRed: true}}})
 	b.land("T2", check.Result{Check: check.Check{Run: "c"}})
 	e := b.gather(b.base, b.land("T3"))
 

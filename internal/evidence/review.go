@@ -70,7 +70,8 @@ func review(name string, entries feature.Entries) Review {
 	reviewedLater, told := map[string]bool{}, map[string]bool{}
 	for _, entry := range slices.Backward(entries) {
 		for _, found := range entry.Outcome.Report.Findings {
-			finding := Finding{Severity: strings.ToLower(Line(found.Severity)), Text: strings.TrimSpace(Clean(found.Text)),
+			finding := Finding{Severity: strings.ToLower(Line(found.Severity)),
+				Text:    strings.TrimSpace(Clean(found.Text)),
 				Earlier: entry != last}
 			switch {
 			case told[finding.Text]:

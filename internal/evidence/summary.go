@@ -8,7 +8,8 @@ import (
 
 // Summary is the evidence in two or three lines. It holds counts, and no agent's text.
 func (e *Evidence) Summary() string {
-	return fmt.Sprintf("%s at %s: %s; cost %s.\n%s", Count(len(e.Tasks), "task"), Short(e.Commit), e.Diff, Money(e.Cost),
+	return fmt.Sprintf("%s at %s: %s; cost %s.\n%s", Count(len(e.Tasks), "task"), Short(e.Commit), e.Diff,
+		Money(e.Cost),
 		strings.TrimSpace(e.proof()+"\n"+e.doubts()))
 }
 

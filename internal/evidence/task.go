@@ -151,7 +151,8 @@ func (r *Records) Task(id string, finished bool) Task {
 		task.Checks = Checks(entry.Checks)
 	}
 	task.Unchecked = len(task.Checks) == 0
-	if last := entries.Last(feature.Returned); finished && last != nil && last.Outcome != nil && last.Outcome.Report.ExpectRed {
+	last := entries.Last(feature.Returned)
+	if finished && last != nil && last.Outcome != nil && last.Outcome.Report.ExpectRed {
 		for i, c := range task.Checks {
 			if c.Result == Failed {
 				task.Checks[i].Result = ExpectedRed

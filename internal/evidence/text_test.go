@@ -30,7 +30,8 @@ func TestClean(t *testing.T) {
 }
 
 func TestCleanLeavesNoControlCode(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"\x1b", "[", "]", "m", "3", "\\", "\a", "\r", "\n", "\x9b", "\xc2", "é", "P", "\x00"})
+	pieces := rapid.SampledFrom([]string{"\x1b", "[", "]", "m", "3", "\\", "\a", "\r", "\n", "\x9b", "\xc2", "é", "P",
+		"\x00"})
 	rapid.Check(t, func(t *rapid.T) {
 		clean := Clean(strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), ""))
 		require.True(t, utf8.ValidString(clean))
@@ -92,7 +93,8 @@ func TestNoFieldCanAddStructureToTheMarkdown(t *testing.T) {
 func TestHugeEvidenceIsBoundedAndKeepsWhatMatters(t *testing.T) {
 	long := strings.Repeat("é`", 3000)
 	e := Evidence{Feature: "big", Lead: &Judgement{Text: strings.Repeat("`", 9000)},
-		Reviews: []Review{{Reviewer: "code"}, {Reviewer: "security", Findings: []Finding{{Severity: High, Text: "the hole"}}}}}
+		Reviews: []Review{{Reviewer: "code"}, {Reviewer: "security",
+			Findings: []Finding{{Severity: High, Text: "the hole"}}}}}
 	for i := range 100 {
 		e.Tasks = append(e.Tasks, Task{ID: fmt.Sprint("T", i), Title: long, Note: long, Flags: []string{long}})
 		e.Diff.Files, e.Manual = append(e.Diff.Files, File{Path: long}), append(e.Manual, ManualItem{Text: long})

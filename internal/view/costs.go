@@ -21,7 +21,8 @@ type costTable struct {
 }
 
 func costTables(c evidence.CostReport, limit int) []costTable {
-	tables := []costTable{{Name: "Phase", Rows: c.ByPhase}, {Name: "Task", Rows: c.ByTask}, {Name: "Role", Rows: c.ByRole},
+	tables := []costTable{{Name: "Phase", Rows: c.ByPhase}, {Name: "Task", Rows: c.ByTask},
+		{Name: "Role", Rows: c.ByRole},
 		{Name: "Model", Rows: c.ByModel}}
 	for i, table := range tables {
 		if len(table.Rows) > limit {
@@ -44,7 +45,8 @@ func Costs(w io.Writer, c evidence.CostReport) {
 	out.hang("Total: ", fmt.Sprintf("%s; %s, %s of agents' time", Money(c.Total.Spend),
 		evidence.Count(c.Total.Runs, "run"), lasting(c.Total.Elapsed)))
 	if c.Total.Tokens() > 0 {
-		out.line(fmt.Sprintf("Tokens: %s in, %s cached, %s out", amount(c.Total.InputTokens), amount(c.Total.CachedTokens),
+		out.line(fmt.Sprintf("Tokens: %s in, %s cached, %s out", amount(c.Total.InputTokens),
+			amount(c.Total.CachedTokens),
 			amount(c.Total.OutputTokens)))
 	}
 	tables, width := costTables(c, costRows), len("Phase")

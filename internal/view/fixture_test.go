@@ -22,8 +22,9 @@ import (
 )
 
 // hostile is text that would do harm if a terminal or a browser took it for anything but text.
-const hostile = "evil\x1b[2J\x1b]0;title\x07\r\u202e</title></style><script>alert(1)</script>\"'><img src=x onerror=y> " +
-	"{{.}}\n# 日本語のとても長い説明が続きます👩‍💻❤️🇯🇵\tand-a-long-hyphenated-word-that-goes-on-and-on-and-on-and-on-and-on-and-on"
+const hostile = "evil\x1b[2J\x1b]0;title\x07\r\u202e</title></style><script>alert(1)</script>" +
+	"\"'><img src=x onerror=y> {{.}}\n# 日本語のとても長い説明が続きます👩‍💻❤️🇯🇵\t" +
+	"and-a-long-hyphenated-word-that-goes-on-and-on-and-on-and-on-and-on-and-on"
 
 const gateCommit = "1234567890abcdef1234567890abcdef12345678"
 
@@ -73,8 +74,10 @@ func (s *story) launch(task string, team, iteration int) {
 // attempt records an agent's run and its check, which fails with any output.
 func (s *story) attempt(task string, team int, note, output string) {
 	s.launch(task, team, 1)
-	s.note(time.Minute, feature.Entry{Kind: feature.Returned, Role: feature.Implement, Task: task, Outcome: &agent.Outcome{
-		Kind: agent.Done, Report: agent.Report{Note: note}, Usage: agent.Usage{CostUSD: 0.25, Known: true, Model: note}}})
+	s.note(time.Minute, feature.Entry{Kind: feature.Returned, Role: feature.Implement, Task: task,
+		Outcome: &agent.Outcome{
+			Kind: agent.Done, Report: agent.Report{Note: note},
+			Usage: agent.Usage{CostUSD: 0.25, Known: true, Model: note}}})
 	s.note(0, feature.Entry{Kind: feature.Committed, Task: task, Files: []string{task + ".go"}})
 	s.note(5*time.Second, feature.Entry{Kind: feature.Checked, Task: task, Checks: []check.Result{
 		{Check: check.Check{Run: "make test"}, Passed: output == "", Excerpt: output, Elapsed: 5 * time.Second}}})
@@ -123,7 +126,8 @@ func shop(t testing.TB) *story {
 		Criteria: []plan.Criterion{{Text: "A decline is shown"}}}, workflows.TaskRunning)
 	running.Team, running.Holds = 2, []string{"pay.go"}
 	s.task(plan.Task{ID: "T3", Title: "Refund", Phase: 1}, workflows.TaskBlocked)
-	s.task(plan.Task{ID: "T4", Title: "Receipts", Phase: 1, DependsOn: []string{"T2"}}, workflows.TaskPending).WaitsFor = "T2"
+	s.task(plan.Task{ID: "T4", Title: "Receipts", Phase: 1, DependsOn: []string{"T2"}},
+		workflows.TaskPending).WaitsFor = "T2"
 	s.attempt("T1", 1, "added it", "")
 	s.attempt("T3", 1, "tried the sandbox", "no key")
 	s.note(0, feature.Entry{Kind: feature.Blocked, Task: "T3", Text: "3 attempts failed"})
@@ -139,14 +143,16 @@ func poisoned(t testing.TB) *story {
 	s.spec.Plan.Title, s.spec.Plan.Phases[0].Manual = hostile, []string{hostile}
 	for i, state := range []workflows.TaskState{workflows.TaskDone, workflows.TaskRunning, workflows.TaskBlocked} {
 		id := fmt.Sprint(i, hostile)
-		task := s.task(plan.Task{ID: id, Title: hostile, Phase: i / 2, Files: []string{hostile}, Checks: []string{hostile},
+		task := s.task(plan.Task{ID: id, Title: hostile, Phase: i / 2, Files: []string{hostile},
+			Checks:   []string{hostile},
 			Criteria: []plan.Criterion{{Text: hostile, Manual: true}, {Text: "b" + hostile}}}, state)
 		task.Team, task.Holds, task.WaitsFor, task.Reason = i, []string{hostile}, hostile, hostile
 		s.attempt(id, i, hostile, hostile)
 		s.note(0, feature.Entry{Kind: feature.Committed, Task: id, Files: []string{hostile}, Flags: []string{hostile}})
 		s.glimpse(i, id, hostile)
 	}
-	s.review(hostile, agent.Finding{Severity: "high", Text: hostile}, agent.Finding{Severity: hostile, Text: "b" + hostile})
+	s.review(hostile, agent.Finding{Severity: "high", Text: hostile},
+		agent.Finding{Severity: hostile, Text: "b" + hostile})
 	s.wait(workflows.ForGate)
 	s.status.Feature, s.status.Branch, s.status.Detail = hostile, hostile, hostile
 	s.status.Questions = []workflows.QuestionStatus{{Task: hostile, Text: strings.Repeat(hostile, 40)}}
@@ -190,7 +196,9 @@ func assertHas(t *testing.T, text string, patterns ...string) {
 
 func assertNoControls(t *testing.T, text string) {
 	t.Helper()
-	at := strings.IndexFunc(text, func(c rune) bool { return unicode.IsControl(c) && c != '\n' && c != '\t' || c == '\u202e' })
+	at := strings.IndexFunc(text, func(c rune) bool {
+		return unicode.IsControl(c) && c != '\n' && c != '\t' || c == '\u202e'
+	})
 	if at >= 0 {
 		t.Errorf("a control code in %q", text[max(0, at-40):at+1])
 	}

@@ -141,7 +141,8 @@ type (
 )
 
 func newModel(ctx context.Context, d Driver, t theme) *model {
-	return &model{ctx: ctx, driver: d, theme: t, width: columns, height: 24, drafts: map[string][]rune{}, ending: Detached}
+	return &model{ctx: ctx, driver: d, theme: t, width: columns, height: 24, drafts: map[string][]rune{},
+		ending: Detached}
 }
 
 // Init asks for the first scene and events.

@@ -54,7 +54,8 @@ func spaced(lines []string) []string {
 func (c canvas) head() []string {
 	style := map[workflows.State]lipgloss.Style{workflows.FeatureRunning: c.busy, workflows.FeatureWaiting: c.warn,
 		workflows.FeatureBlocked: c.bad, workflows.FeatureDone: c.good}[c.Status.State]
-	lines := []string{spread(c.strong.Render(fit(c.Status.Feature, c.width))+"  "+c.faint.Render(fit(c.Status.Branch, c.width)),
+	lines := []string{spread(c.strong.Render(fit(c.Status.Feature, c.width))+"  "+c.faint.Render(fit(c.Status.Branch,
+		c.width)),
 		join("  ", style.Render(c.state()), when(c.span > 0, c.faint.Render(lasting(c.span)))), c.width)}
 	// The decision's panel gives the detail of a wait.
 	if _, asked := waitDecision(c.Scene); !asked && (c.Status.Detail != "" || c.until() != "") {
@@ -63,9 +64,11 @@ func (c canvas) head() []string {
 	gauge := func(label string, style lipgloss.Style, share float64, text string) {
 		lines = append(lines, pad(label, 10)+c.bar(style, share, barCells)+"  "+text)
 	}
-	gauge("Tasks", c.good, c.tasks.share(), join(", ", c.tasks.fraction(), counted(c.tasks.noop, "noop"), c.tasks.rest()))
+	gauge("Tasks", c.good, c.tasks.share(), join(", ", c.tasks.fraction(), counted(c.tasks.noop, "noop"),
+		c.tasks.rest()))
 	if k := c.criteria; k.total > 0 {
-		gauge("Criteria", c.good, float64(k.met)/float64(k.total), join(", ", fmt.Sprintf("%d/%d met", k.met, k.total), k.rest()))
+		gauge("Criteria", c.good, float64(k.met)/float64(k.total),
+			join(", ", fmt.Sprintf("%d/%d met", k.met, k.total), k.rest()))
 	}
 	style = c.busy
 	if c.budgetUsed() >= 0.8 {
@@ -74,7 +77,8 @@ func (c canvas) head() []string {
 	gauge("Spend", style, c.budgetUsed(), c.spend())
 	if notes := c.Status.Messages; len(notes) > 0 {
 		note := notes[len(notes)-1]
-		lines = append(lines, spread(pad("Note", 10)+fit(note.Text, c.width), c.faint.Render(cut(receipt(note), c.width/2)),
+		lines = append(lines, spread(pad("Note", 10)+fit(note.Text, c.width),
+			c.faint.Render(cut(receipt(note), c.width/2)),
 			c.width))
 	}
 	return lines
@@ -95,9 +99,11 @@ func (c canvas) phaseRows(height int) []string {
 		case p.running+p.finished() > 0:
 			style, sign = c.busy, "▸"
 		}
-		beyond := join(", ", when(i == 0, counted(from, "before")), when(i == len(shown)-1, counted(len(c.phases)-to, "after")))
+		beyond := join(", ", when(i == 0, counted(from, "before")),
+			when(i == len(shown)-1, counted(len(c.phases)-to, "after")))
 		lines = append(lines, spread(fmt.Sprintf("%s %s  %s  %s", style.Render(sign), pad(p.name, names),
-			c.bar(c.good, p.share(), 10), join(", ", p.fraction(), p.rest())), when(beyond != "", c.faint.Render(beyond)), c.width))
+			c.bar(c.good, p.share(), 10), join(", ", p.fraction(), p.rest())),
+			when(beyond != "", c.faint.Render(beyond)), c.width))
 	}
 	return lines
 }
@@ -162,7 +168,8 @@ func (c canvas) eventRows(events []feature.Event) []string {
 			style = c.warn
 		}
 		e.Text = feature.Cut(e.Text, 2000)
-		lines = append(lines, c.faint.Render(e.Time.Local().Format(time.TimeOnly))+" "+style.Render(pad(Line(e.Type), 17))+
+		lines = append(lines, c.faint.Render(e.Time.Local().Format(time.TimeOnly))+" "+style.Render(pad(Line(e.Type),
+			17))+
 			" "+fit(eventText(e), c.width))
 	}
 	return lines

@@ -75,12 +75,15 @@ func gateDecision(s Scene, gate *workflows.GateStatus) decision {
 		}
 		return strings.Join(lines, " ")
 	}
-	return decision{key: "gate/" + gate.Commit, title: gateName(gate), text: text, commit: gate.Commit, choices: []choice{
-		{key: "a", label: "approve", ask: "Approve commit " + short + "?", yesNo: true, receipt: "Approved " + short + ".",
-			send: func(ctx context.Context, d Driver, _ string) error { return d.Approve(ctx, gate.Commit) }},
-		{key: "r", label: "reject", ask: "What must change", receipt: "Sent back for rework.",
-			send: func(ctx context.Context, d Driver, text string) error { return d.Reject(ctx, text) }},
-	}}
+	return decision{key: "gate/" + gate.Commit, title: gateName(gate), text: text, commit: gate.Commit,
+		choices: []choice{
+			{key: "a", label: "approve", ask: "Approve commit " + short + "?", yesNo: true, receipt: "Approved " +
+				short +
+				".",
+				send: func(ctx context.Context, d Driver, _ string) error { return d.Approve(ctx, gate.Commit) }},
+			{key: "r", label: "reject", ask: "What must change", receipt: "Sent back for rework.",
+				send: func(ctx context.Context, d Driver, text string) error { return d.Reject(ctx, text) }},
+		}}
 }
 
 func questionDecision(q workflows.QuestionStatus) decision {
@@ -140,7 +143,8 @@ func parseBudget(text string, spent float64) (float64, error) {
 		return 0, errors.New("a budget is a number of dollars, such as 80 or 12.50")
 	}
 	if feature.Reached(spent, budget) {
-		return 0, fmt.Errorf("the budget is a total, so it must be more than the %s already spent", evidence.Dollars(spent))
+		return 0, fmt.Errorf("the budget is a total, so it must be more than the %s already spent",
+			evidence.Dollars(spent))
 	}
 	return budget, nil
 }

@@ -123,7 +123,8 @@ func TestLiveShowsTheRunAtAGlance(t *testing.T) {
 	v := watch(t, shop(t).scene())
 	v.Update(eventsMsg{{Time: noon, Type: "task.done", Task: "T1", Text: "landed"}})
 	assertHas(t, v.screen(), `shop .*running  3m`, `Tasks .*1/4, 1 running, 1 blocked`, `Criteria .*1/3 met`,
-		`Spend .*\$0.75 of \$50.00`, `✓ Cart .*1/1`, `team 2  T2 Charge the card`, `focus mending`, `Edit pay.go +7s ago`,
+		`Spend .*\$0.75 of \$50.00`, `✓ Cart .*1/1`, `team 2  T2 Charge the card`, `focus mending`,
+		`Edit pay.go +7s ago`,
 		`task.done +T1: landed`, `T3 is blocked`, `\[r\] retry`)
 	assertHas(t, watch(t, waiting(t, workflows.ForLimit)).screen(), `until Tue 5 Mar 14:00 \(in 1d01h\)`)
 }

@@ -16,7 +16,8 @@ func newTheme(colour bool) theme {
 	}
 	plain := lipgloss.NewStyle()
 	return theme{strong: plain.Bold(true), faint: plain.Faint(true), good: plain.Foreground(lipgloss.Green),
-		busy: plain.Foreground(lipgloss.Cyan), warn: plain.Foreground(lipgloss.Yellow), bad: plain.Foreground(lipgloss.Red)}
+		busy: plain.Foreground(lipgloss.Cyan), warn: plain.Foreground(lipgloss.Yellow),
+		bad: plain.Foreground(lipgloss.Red)}
 }
 
 // bar draws a share. It is empty only for none, and full only for all.

@@ -93,7 +93,8 @@ func unblocking(t workflows.TaskStatus) []step {
 	if t.Taken {
 		return []step{{"done " + id, "check and land your edits"}}
 	}
-	return []step{{"logs " + id, "see what the agent did"}, {"retry " + id + ` "HINT"`, "try again from its saved work"},
+	return []step{{"logs " + id, "see what the agent did"},
+		{"retry " + id + ` "HINT"`, "try again from its saved work"},
 		{"take " + id, "finish it by hand"}, {"skip " + id, "go on without it"}}
 }
 

@@ -168,7 +168,8 @@ func (s Scene) teamWorker(task workflows.TaskStatus, records *evidence.Records) 
 	if launch := entries.Last(feature.Launched); launch != nil {
 		w.since, w.stage = launch.Time, when(launch.Iteration > 1, fmt.Sprintf("iteration %d", launch.Iteration))
 	}
-	steps := map[feature.Kind]string{feature.Launched: "the agent has started", feature.Returned: "the agent has returned",
+	steps := map[feature.Kind]string{feature.Launched: "the agent has started",
+		feature.Returned:  "the agent has returned",
 		feature.Committed: "running the checks", feature.Checked: "the checks have run", feature.Failed: "failed: "}
 	if step := entries.Last(feature.Launched, feature.Returned, feature.Committed, feature.Checked,
 		feature.Failed); step != nil {

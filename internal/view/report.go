@@ -91,18 +91,21 @@ func Report(ctx context.Context, w io.Writer, s Scene, repo git.Repo) error {
 		return err
 	}
 	st := s.Status
-	p := page{Feature: Line(st.Feature), Branch: Line(st.Branch), Commit: st.Commit, State: join(" ", s.state(), s.until()),
-		Tone: tone(string(st.State)), Detail: when(!s.ended(), Line(st.Detail)),
+	p := page{Feature: Line(st.Feature), Branch: Line(st.Branch), Commit: st.Commit,
+		State: join(" ", s.state(), s.until()),
+		Tone:  tone(string(st.State)), Detail: when(!s.ended(), Line(st.Detail)),
 		Written: s.Now.Local().Format("2 Jan 2006, 15:04 MST"), Waiting: s.waiting(), Manual: s.manual(),
-		Timeline: newTimeline(s), Graph: newGraph(s), Reviews: evidence.Reviews(s.Journal, nil), Checks: checkRows(s.Journal),
-		Cost: evidence.Costs(s.Journal)}
+		Timeline: newTimeline(s), Graph: newGraph(s), Reviews: evidence.Reviews(s.Journal, nil),
+		Checks: checkRows(s.Journal),
+		Cost:   evidence.Costs(s.Journal)}
 	p.Costs, p.CostNotes = costTables(p.Cost, listLimit+2), costNotes(p.Cost)
 	if st.Delivery != nil {
 		p.PullRequest = Line(st.Delivery.PullRequest)
 	}
 	if s.Spec != nil && s.Spec.Plan != nil {
 		p.Title = Line(s.Spec.Plan.Title)
-		if p.Evidence, err = evidence.Gather(ctx, repo, s.Folder, s.Spec.Base, cmp.Or(st.Commit, s.Folder.BranchRef())); err != nil {
+		tip := cmp.Or(st.Commit, s.Folder.BranchRef())
+		if p.Evidence, err = evidence.Gather(ctx, repo, s.Folder, s.Spec.Base, tip); err != nil {
 			p.Missing = Line(err.Error())
 		}
 	}
@@ -132,7 +135,8 @@ func (p *page) addTasks(s Scene) {
 				row.Blocked = Clean(s.explain(t))
 			}
 			for _, failure := range last(s.Journal.Of(t.ID).Only(feature.Failed), listLimit) {
-				row.Failures = append(row.Failures, matter{Line(failure.Text), strings.TrimSpace(Clean(failure.Excerpt))})
+				row.Failures = append(row.Failures, matter{Line(failure.Text),
+					strings.TrimSpace(Clean(failure.Excerpt))})
 			}
 			if rows.Tasks = append(rows.Tasks, row); len(row.Flags) > 0 {
 				p.Flagged = append(p.Flagged, row)
@@ -145,7 +149,8 @@ func (p *page) addTasks(s Scene) {
 func (p *page) addFigures(s Scene) {
 	tasks := count(s.Status.Tasks)
 	p.Figures = append(p.Figures, figure{"Tasks", tasks.fraction(),
-		cmp.Or(join(", ", counted(tasks.noop, "needed no change"), tasks.rest()), "in "+evidence.Count(len(p.Phases), "phase")),
+		cmp.Or(join(", ", counted(tasks.noop, "needed no change"), tasks.rest()),
+			"in "+evidence.Count(len(p.Phases), "phase")),
 		percent(tasks.share())})
 	if c := s.criteria(); c.total > 0 {
 		p.Figures = append(p.Figures, figure{"Criteria met", tally{done: c.met, total: c.total}.fraction(),
@@ -158,8 +163,10 @@ func (p *page) addFigures(s Scene) {
 		value, qualifier = bare, strings.TrimSpace(strings.TrimPrefix(value, bare))
 	}
 	p.Figures = append(p.Figures,
-		figure{"Cost", value, join("; ", qualifier, "budget "+evidence.Dollars(s.Status.BudgetUSD)), percent(s.budgetUsed())},
-		figure{"Time", lasting(s.span()), lasting(p.Cost.Total.Elapsed) + " in " + evidence.Count(p.Cost.Total.Runs, "agent run"), -1})
+		figure{"Cost", value, join("; ", qualifier, "budget "+evidence.Dollars(s.Status.BudgetUSD)),
+			percent(s.budgetUsed())},
+		figure{"Time", lasting(s.span()), lasting(p.Cost.Total.Elapsed) + " in " +
+			evidence.Count(p.Cost.Total.Runs, "agent run"), -1})
 	if p.Evidence != nil {
 		files, lines, _ := strings.Cut(p.Evidence.Diff.String(), ", ")
 		p.Figures = append(p.Figures, figure{"Changes", files, lines + " lines", -1})

@@ -47,12 +47,14 @@ func TestReport(t *testing.T) {
 		return sha
 	}
 	s.spec.Base, s.status.Commit = commit("README"), commit("cart.go")
-	s.note(time.Minute, feature.Entry{Kind: feature.Checked, Text: feature.OnPhase, Phase: "Cart", Commit: s.status.Commit,
+	s.note(time.Minute, feature.Entry{Kind: feature.Checked, Text: feature.OnPhase, Phase: "Cart",
+		Commit: s.status.Commit,
 		Checks: []check.Result{{Check: check.Check{Run: "make e2e"}, Passed: true}}})
 	s.review("code", agent.Finding{Severity: "medium", Text: "rounding is lossy"})
 
 	page := reportIn(t, s.scene(), repo)
-	assertHas(t, page, `>Team 1<`, `>Team 2<`, `>review-code<`, `class="bad" style="left:[\d.]+%;width:[\d.]+%" title="T3`,
+	assertHas(t, page, `>Team 1<`, `>Team 2<`, `>review-code<`,
+		`class="bad" style="left:[\d.]+%;width:[\d.]+%" title="T3`,
 		`T2, iteration 2: running`, `<svg viewBox`, `\$0.75`, `Phase checks: Cart`, `rounding is lossy`,
 		`(?s)To verify by hand.*It looks right`, `3 attempts failed`, `<code>cart.go</code>`)
 	assert.NotContains(t, page, "could not be read")
@@ -120,7 +122,8 @@ func TestTheGraphOfHundredsKeepsOrderAndRoom(t *testing.T) {
 		at[n.ID] = n
 		require.True(t, n.X >= 0 && n.X+n.W <= g.Width && n.Y+n.H <= g.Height, "%s is outside", n.ID)
 		for _, o := range g.Nodes[:i] {
-			require.False(t, n.X < o.X+o.W && o.X < n.X+n.W && n.Y < o.Y+o.H && o.Y < n.Y+n.H, "%s hides %s", n.ID, o.ID)
+			require.False(t, n.X < o.X+o.W && o.X < n.X+n.W && n.Y < o.Y+o.H && o.Y < n.Y+n.H, "%s hides %s", n.ID,
+				o.ID)
 		}
 	}
 	for _, task := range s.spec.Plan.Tasks {
@@ -131,6 +134,7 @@ func TestTheGraphOfHundredsKeepsOrderAndRoom(t *testing.T) {
 	assert.Equal(t, at["T0"].Y, at["T4"].Y, "a chain shares its rows")
 	assert.Greater(t, at["fix-1"].Y, at["T199"].Y)
 	for _, id := range []string{"T0", "T150", "fix-1", "T299"} {
-		assert.Regexp(t, fmt.Sprintf(`<b>%s</b>.*\n.*id="task-%d"`, id, at[id].Anchor), page, "a node links to its task")
+		assert.Regexp(t, fmt.Sprintf(`<b>%s</b>.*\n.*id="task-%d"`, id, at[id].Anchor), page,
+			"a node links to its task")
 	}
 }

@@ -149,7 +149,8 @@ func checkBar(entry *feature.Entry) stretch {
 	if slices.ContainsFunc(entry.Checks, check.Result.Red) {
 		outcome, bar.Tone = "failed", "check red"
 	}
-	bar.Tip = fmt.Sprintf("Checks (%s): %s, %s", Line(cmp.Or(entry.Task, entry.Text)), outcome, precisely(bar.to.Sub(bar.from)))
+	bar.Tip = fmt.Sprintf("Checks (%s): %s, %s", Line(cmp.Or(entry.Task, entry.Text)), outcome,
+		precisely(bar.to.Sub(bar.from)))
 	return bar
 }
 
@@ -175,7 +176,9 @@ func newAxis(bars []stretch) axis {
 		}
 	}
 	busy := max(a.end.Sub(a.start)-idle, time.Second)
-	a.gaps = slices.DeleteFunc(gaps, func(gap stretch) bool { return gap.to.Sub(gap.from) < max(busy/8, 10*time.Second) })
+	a.gaps = slices.DeleteFunc(gaps, func(gap stretch) bool {
+		return gap.to.Sub(gap.from) < max(busy/8, 10*time.Second)
+	})
 	a.short = busy / time.Duration(max(16, 4*len(a.gaps)))
 	return a
 }
@@ -194,7 +197,8 @@ func (a axis) offset(t time.Time) float64 {
 
 func (a axis) timeAt(share float64) time.Time {
 	at := func(ms int) time.Time { return a.start.Add(time.Duration(ms) * time.Millisecond) }
-	return at(sort.Search(int(a.end.Sub(a.start).Milliseconds()), func(ms int) bool { return a.share(at(ms)) >= share }))
+	span := int(a.end.Sub(a.start).Milliseconds())
+	return at(sort.Search(span, func(ms int) bool { return a.share(at(ms)) >= share }))
 }
 
 func (a axis) place(s *stretch) {

@@ -41,7 +41,8 @@ func (s Scene) Next(folder feature.Folder, status workflows.Status) (next Scene,
 		return s, err
 	}
 	info, missing := os.Stat(folder.SpecFile())
-	if missing != nil || s.specFile == nil || !os.SameFile(info, s.specFile) || !info.ModTime().Equal(s.specFile.ModTime()) {
+	if missing != nil || s.specFile == nil || !os.SameFile(info, s.specFile) ||
+		!info.ModTime().Equal(s.specFile.ModTime()) {
 		if s.Spec, _, err = folder.Spec(); err == nil {
 			s.specFile = info
 		}

@@ -148,7 +148,8 @@ func (out *sheet) reservations(tasks []workflows.TaskStatus) {
 
 func (out *sheet) receipts(messages []workflows.MessageStatus) {
 	if len(messages) > 0 {
-		out.heading("Notes" + when(len(messages) > listLimit, fmt.Sprintf(" (the last %d of %d)", listLimit, len(messages))))
+		out.heading("Notes" + when(len(messages) > listLimit,
+			fmt.Sprintf(" (the last %d of %d)", listLimit, len(messages))))
 	}
 	for _, m := range last(messages, listLimit) {
 		out.line(spread("  "+fit(m.Text, columns), cut(receipt(m), 50), columns))
@@ -157,7 +158,8 @@ func (out *sheet) receipts(messages []workflows.MessageStatus) {
 
 func receipt(m workflows.MessageStatus) string {
 	if m.State == workflows.Delivered {
-		return join(" to ", "delivered", Line(m.DeliveredTo)) + when(m.Iteration > 0, fmt.Sprintf(", iteration %d", m.Iteration))
+		return join(" to ", "delivered", Line(m.DeliveredTo)) +
+			when(m.Iteration > 0, fmt.Sprintf(", iteration %d", m.Iteration))
 	}
 	return join(" for ", "queued", Line(m.Task))
 }

@@ -137,7 +137,8 @@ func (s Scene) judge(t workflows.TaskStatus, launched bool, records *evidence.Re
 		return verdict{"[WAITING]", exitWaiting, join(": ", "the feature is "+s.state(), s.Status.Detail),
 			"pawl " + next + when(next != "run", flag)}
 	}
-	return verdict{"[BLOCKED]", exitBlocked, cmp.Or(t.Reason, s.Status.Detail, "it could not start"), "pawl status" + flag}
+	return verdict{"[BLOCKED]", exitBlocked, cmp.Or(t.Reason, s.Status.Detail, "it could not start"), "pawl status" +
+		flag}
 }
 
 // unfinished lists the tasks that t names as its dependencies and still waits for.
@@ -145,7 +146,8 @@ func (s Scene) unfinished(t workflows.TaskStatus, records *evidence.Records) []s
 	var ids []string
 	if planned := records.Planned(t.ID); planned != nil {
 		for _, other := range s.Status.Tasks {
-			if !finished(other) && other.State != workflows.TaskSkipped && slices.Contains(planned.DependsOn, other.ID) {
+			if !finished(other) && other.State != workflows.TaskSkipped &&
+				slices.Contains(planned.DependsOn, other.ID) {
 				ids = append(ids, other.ID)
 			}
 		}

@@ -33,7 +33,8 @@ func TestWrapFitsAndLosesNothing(t *testing.T) {
 		for _, line := range lines {
 			require.LessOrEqual(t, cells(line), width, "%q", line)
 		}
-		require.Equal(t, strings.Join(strings.Fields(text), ""), strings.Join(strings.Fields(strings.Join(lines, "")), ""))
+		require.Equal(t, strings.Join(strings.Fields(text), ""),
+			strings.Join(strings.Fields(strings.Join(lines, "")), ""))
 		require.Equal(t, width, cells(pad(Line(text), width)))
 	})
 }
@@ -44,7 +45,8 @@ func TestStatus(t *testing.T) {
 		Iteration: 2}, {Text: "no floats", State: workflows.Queued}}
 	text := written(Status, s.scene())
 	assertHas(t, text, `^shop: running`, `1 of 4 tasks done, 1 running, 1 blocked`, `1 of 3 met, 1 verified, 1 manual`,
-		`\$0.75 of \$50.00`, `Payment  0/3`, `team 2  T2 Charge the card +iteration 2, 8s`, `focus: mending: make test failed`,
+		`\$0.75 of \$50.00`, `Payment  0/3`, `team 2  T2 Charge the card +iteration 2, 8s`,
+		`focus: mending: make test failed`,
 		`last: Edit pay.go +7s ago`, `T2 holds pay.go`, `T4 waits for T2`, `use cents +delivered to T2, iteration 2`,
 		`no floats +queued`, `3 attempts failed`, `tried the sandbox`, `T1: It looks right`, `pawl retry T3`)
 	for line := range strings.Lines(text) {
@@ -175,7 +177,8 @@ func TestNoTextViewLetsAControlCodeThrough(t *testing.T) {
 		func(w io.Writer, s Scene) { Only(w, s, hostile, true) },
 		func(w io.Writer, s Scene) { Costs(w, evidence.Costs(s.Journal)) },
 		func(w io.Writer, s Scene) {
-			Plan(w, s.Spec.Plan, check.Set{Task: []check.Check{{Run: hostile, Paths: []string{hostile}}}}, []string{hostile})
+			Plan(w, s.Spec.Plan, check.Set{Task: []check.Check{{Run: hostile, Paths: []string{hostile}}}},
+				[]string{hostile})
 		},
 	} {
 		text := written(write, poisoned(t).scene())
@@ -185,7 +188,8 @@ func TestNoTextViewLetsAControlCodeThrough(t *testing.T) {
 }
 
 func TestAFeatureThatIsOpeningCanBeShown(t *testing.T) {
-	scene, err := Load(feature.Folder{Dir: t.TempDir()}, workflows.Status{Feature: "shop", State: workflows.FeatureRunning})
+	scene, err := Load(feature.Folder{Dir: t.TempDir()},
+		workflows.Status{Feature: "shop", State: workflows.FeatureRunning})
 	require.NoError(t, err)
 	assertHas(t, written(Status, scene), "shop: running")
 	assertHas(t, report(t, scene), "No agent has run yet")
