@@ -128,7 +128,7 @@ func (s Scene) judge(t workflows.TaskStatus, launched bool, records *evidence.Re
 		return verdict{"[BLOCKED]", exitBlocked, "it depends on " + listed(unmet, listLimit) + ", not finished yet",
 			"pawl run --only " + word(unmet[0])}
 	case t.Held:
-		return verdict{"[BLOCKED]", exitBlocked, "its tests are red as intended, and land with the task that makes them pass",
+		return verdict{"[BLOCKED]", exitBlocked, "its failing tests land with the task that makes them pass",
 			"pawl run"}
 	case t.State == workflows.TaskRunning && !launched:
 		return verdict{"[NOOP]", exitDone, "another run has taken it", "pawl status" + flag}
