@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/feature"
 )
@@ -25,7 +26,7 @@ const (
 )
 
 // StatusQuery returns a feature's Status.
-const StatusQuery = "status"
+const StatusQuery = activities.StatusQuery
 
 // The search attributes of a feature, all keywords.
 const (
@@ -44,6 +45,8 @@ const (
 	RefusedError = "Refused"
 	// DeclinedError is a message that does not fit the feature's state, such as an approval with no gate open.
 	DeclinedError = "Declined"
+	// EndedError is a message that came as the workflow was closing. Nothing was done; it may be sent again.
+	EndedError = "Ended"
 )
 
 // Flags are the flags of `pawl run` that stay with a feature. In JSON they have the keys of pawl.yaml.

@@ -3,9 +3,10 @@ package workflows
 import (
 	"context"
 	"encoding/json"
-	"time"
 
 	"go.temporal.io/sdk/client"
+
+	"github.com/pawl/pawl/activities"
 )
 
 // Verb binds the name of a signal, and of the Update of the same name, to its payload.
@@ -109,12 +110,10 @@ func (v Verb[T]) Update(ctx context.Context, c client.Client, workflowID string,
 	return reply, handle.Get(ctx, &reply)
 }
 
-// workflowTaskTimeout is how long a killed worker's workflow task is waited for, in place of Temporal's 10 s.
-const workflowTaskTimeout = 3 * time.Second
-
 // StartOptions returns the options with which pawl's own workflows start on a host.
 func StartOptions(workflowID, host string) client.StartWorkflowOptions {
-	return client.StartWorkflowOptions{ID: workflowID, TaskQueue: HostQueue(host), WorkflowTaskTimeout: workflowTaskTimeout}
+	return client.StartWorkflowOptions{ID: workflowID, TaskQueue: HostQueue(host),
+		WorkflowTaskTimeout: activities.WorkflowTaskTimeout}
 }
 
 // shorthand is a payload that a bare JSON string can stand for.

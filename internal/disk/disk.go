@@ -42,6 +42,19 @@ func Load[T any](path string) (value T, found bool, err error) {
 	return value, true, nil
 }
 
+// Once returns what build returned the first time that it succeeded for this file, so that a retry works on the
+// same values.
+func Once[T any](path string, build func() (T, error)) (T, error) {
+	value, found, err := Load[T](path)
+	if found || err != nil {
+		return value, err
+	}
+	if value, err = build(); err != nil {
+		return value, err
+	}
+	return value, Save(path, value)
+}
+
 // Lock waits for an exclusive lock on path. It returns the open file, which gofrs/flock keeps to itself, so that a
 // child process can inherit the lock. Release it with Unlock.
 func Lock(ctx context.Context, path string) (*os.File, error) {

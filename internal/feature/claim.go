@@ -71,3 +71,27 @@ func names(dir string) []string {
 	}
 	return found
 }
+
+// Owner is the workflow whose jobs an instance's folder holds.
+type Owner struct {
+	WorkflowID string `json:"workflow_id"`
+	Instance   string `json:"instance"`
+}
+
+const ownerFile = ".owner.json"
+
+// SaveOwner says which workflow this instance's jobs belong to, so that they can be stopped if it is terminated.
+func (f Folder) SaveOwner(workflowID string) error {
+	_, err := disk.Once(f.Jobs(ownerFile), func() (Owner, error) { return Owner{workflowID, f.Instance}, nil })
+	return err
+}
+
+// OwnerOf returns the owner of a job under root, and the folder of all that owner's jobs.
+func OwnerOf(root, job string) (owner Owner, dir string, found bool) {
+	for dir = job; len(dir) > len(root); dir = filepath.Dir(dir) {
+		if owner, found, _ = disk.Load[Owner](filepath.Join(dir, ownerFile)); found {
+			break
+		}
+	}
+	return owner, dir, found
+}

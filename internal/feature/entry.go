@@ -21,7 +21,8 @@ const (
 
 // Entries about a task.
 const (
-	// Committed has the Commit to be checked, its Files, and Flags such as deleted tests.
+	// Committed has the Commit to be checked, its Files, and Flags such as deleted tests. One with only Files comes
+	// before it, when they are staged.
 	Committed Kind = "committed"
 	// Checked has Commit and Checks. Without a Task it is of the branch, and Text says why: one of the Occasions.
 	Checked Kind = "checked"
@@ -51,10 +52,11 @@ const (
 	// Detected has the checks that --check auto has found so far, in Set.
 	Detected Kind = "detected"
 	// Closed says that Phase, or with no Phase the feature, got through its checks, reviews and gate at Commit.
+	// Title is "approved" where a person approved it, and Text is a digest of the checks.
 	Closed Kind = "closed"
 	// Stopped has Stop.
 	Stopped Kind = "stopped"
-	// Merged says that the branch, at Commit, has reached its base branch.
+	// Merged says that the branch, at Commit, has reached its base branch, whose tip then was Text.
 	Merged Kind = "merged"
 	// Restarted is --fresh: all before it counts only as spend.
 	Restarted Kind = "restarted"

@@ -87,7 +87,9 @@ func locked[T any](j *Journal, read func() T) T {
 func (j *Journal) Get(id string) *Entry { return locked(j, func() *Entry { return j.byID[id] }) }
 
 // All returns the entries since the feature was last started afresh.
-func (j *Journal) All() Entries { return locked(j, func() Entries { return slices.Clip(j.ever[j.restart:]) }) }
+func (j *Journal) All() Entries {
+	return locked(j, func() Entries { return slices.Clip(j.ever[j.restart:]) })
+}
 
 // Ever returns all entries, for an account of the spend.
 func (j *Journal) Ever() Entries { return locked(j, func() Entries { return slices.Clip(j.ever) }) }

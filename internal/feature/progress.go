@@ -56,7 +56,7 @@ func stateOf(entries Entries, task plan.Task) plan.State {
 		return plan.Done
 	case task.Done && standing != Reopened, standing == Skipped:
 		return ""
-	case standing == Blocked:
+	case standing == Blocked && entries.Last(Blocked, Launched).Kind == Blocked:
 		return plan.Blocked
 	case last != nil:
 		return plan.Running

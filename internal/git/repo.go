@@ -110,3 +110,30 @@ func no(err error) bool {
 	var failed *Error
 	return errors.As(err, &failed) && failed.Code == 1
 }
+
+// HooksDir returns the folder of the hooks that a commit in this worktree runs.
+func (r Repo) HooksDir(ctx context.Context) (string, error) {
+	// Every command here has core.hooksPath overridden, so the user's value is the one before the last.
+	values, _ := r.Paths(ctx, "config", "-z", "--type=path", "--get-all", "core.hooksPath")
+	if len(values) < 2 {
+		location, err := r.Locate(ctx)
+		return filepath.Join(location.Common, "hooks"), err
+	}
+	dir := values[len(values)-2]
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(r.Dir, dir)
+	}
+	return dir, nil
+}
+
+// Points returns what each of these refs points at, or "" for one that does not exist.
+func (r Repo) Points(ctx context.Context, refs ...string) ([]string, error) {
+	out, err := r.Feed(ctx, strings.Join(refs, "\n")+"\n", "cat-file", "--batch-check=%(objectname)")
+	found := make([]string, len(refs))
+	for i, line := range strings.SplitN(out, "\n", len(refs)) {
+		if !strings.Contains(line, " ") {
+			found[i] = line
+		}
+	}
+	return found, err
+}

@@ -90,6 +90,7 @@ func (r *resolver) project(ctx context.Context) (root string, files []string, cl
 			}
 		}
 	}
+	r.Start = start
 	if head, err := r.repo.Resolve(ctx, "HEAD"); err != nil || start == "" || head == start && !dirty {
 		return root, files, cleanUp, err
 	}

@@ -92,7 +92,7 @@ func (r *resolver) load(paths []string, settings config.Settings) (*plan.Plan, e
 	if len(paths) == 0 {
 		return nil, errors.New(`no plan was given; name one, as in "pawl run plan.md" or {"plan": "docs/plan.md"}`)
 	}
-	return plan.Load(paths, plan.Options{Root: r.repo.Dir, Format: settings.Format, Epic: settings.Epic, Env: r.repo.Env})
+	return feature.LoadPlan(paths, r.repo.Dir, settings, r.repo.Env)
 }
 
 // try reads the plan as the feature of this name, and reports whether it is that feature's.

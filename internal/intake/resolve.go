@@ -29,6 +29,8 @@ type Resolved struct {
 	// Head is the branch's tip, or "" if there is no branch yet or the request starts afresh.
 	Head     string
 	Finished []feature.Finished
+	// Start is the commit that --include-dirty made on that branch, or else its base.
+	Start string
 	// Agents lists for each role, and for each reviewer as "review-<name>", the agent and then its fallbacks.
 	Agents map[string][]agent.Choice
 	// Dirty are the uncommitted files, the plan's own apart.

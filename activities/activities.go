@@ -1,0 +1,135 @@
+// Package activities adapts pawl's steps to Temporal. The steps themselves are in the packages below, and each can
+// be repeated at any point of an earlier try: a retry means "attach again".
+package activities
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/pawl/pawl/internal/comms"
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/home"
+	"github.com/pawl/pawl/internal/job"
+)
+
+// Deps is what the activities work with.
+type Deps struct {
+	Home home.Home
+	// Host is this host's id, and Queue its task queue.
+	Host, Queue string
+	Client      client.Client
+	Jobs        *job.Runner
+	Sender      comms.Sender
+	// Env is the service's environment, for features that no pawl command has run.
+	Env []string
+	// Indexed says that pawl's search attributes are registered.
+	Indexed bool
+	Log     *slog.Logger
+}
+
+// Activities are the steps of pawl's workflows, as its methods.
+type Activities struct {
+	deps   Deps
+	office *desk.Office
+}
+
+// New returns the activities of one host.
+func New(deps Deps) *Activities {
+	return &Activities{deps: deps, office: &desk.Office{Home: deps.Home, Jobs: deps.Jobs, Env: deps.Env}}
+}
+
+// The types of the errors that activities end with. Each makes the feature wait for a person.
+const (
+	SetupError    = desk.HaltSetup
+	CheckoutError = desk.HaltCheckout
+	DiskError     = "disk"
+	FaultError    = "fault"
+)
+
+const (
+	// heartbeatEvery is also how soon a step learns that it has been cancelled.
+	heartbeatEvery = 500 * time.Millisecond
+	// tries is how often a step that fails is run, in case a git was killed or met another's lock. Temporal's own
+	// retries have no limit, so they are kept for workers that die.
+	tries     = 4
+	tryPause  = 250 * time.Millisecond
+	textLimit = 4000
+)
+
+// perform runs a step on its feature's desk.
+func perform[In, Out any](ctx context.Context, a *Activities, ref feature.Ref, in In,
+	step func(context.Context, *desk.Desk, In) (Out, error),
+) (Out, error) {
+	return watch(ctx, a, func() (out Out, err error) {
+		d, err := a.office.Desk(ref)
+		if err != nil {
+			return out, err
+		}
+		if out, err = step(ctx, d, in); err != nil {
+			err = masked{err, d.Mask(err.Error())}
+		}
+		return out, err
+	})
+}
+
+// masked is an error whose text is fit for history.
+type masked struct {
+	error
+	text string
+}
+
+func (m masked) Error() string { return m.text }
+func (m masked) Unwrap() error { return m.error }
+
+// watch heartbeats while a step runs, and sorts its error by who can mend it.
+func watch[Out any](ctx context.Context, a *Activities, step func() (Out, error)) (Out, error) {
+	beating, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for ticks := time.Tick(heartbeatEvery); ; {
+			select {
+			case <-beating.Done():
+				return
+			case <-ticks:
+				activity.RecordHeartbeat(ctx)
+			}
+		}
+	}()
+	for try := 1; ; try++ {
+		out, err := step()
+		kind := FaultError
+		switch halt := (*desk.Halt)(nil); {
+		case err == nil:
+			return out, nil
+		case ctx.Err() != nil: // the job goes on: the next attempt attaches, or the workflow has it stopped
+			return out, ended(ctx)
+		case errors.As(err, &unreachable{}):
+			return out, temporal.NewApplicationError(err.Error(), "unreachable")
+		case errors.As(err, &halt):
+			kind = halt.Cause
+		case disk.Full(err):
+			kind = DiskError
+		case try < tries:
+			a.deps.Log.Warn("step failed; trying again", "activity", activity.GetInfo(ctx).ActivityType.Name, "error", err.Error())
+			time.Sleep(time.Duration(try) * tryPause)
+			continue
+		}
+		return out, temporal.NewNonRetryableApplicationError(feature.Cut(err.Error(), textLimit), kind, nil)
+	}
+}
+
+// ended tells a cancellation that the workflow asked for from a worker that stops or has lost touch.
+func ended(ctx context.Context) error {
+	if cause := context.Cause(ctx); temporal.IsCanceledError(cause) {
+		return cause
+	}
+	return temporal.NewApplicationError("the worker let go of this step; its job goes on", "detached")
+}

@@ -1,0 +1,106 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	enums "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/feature"
+)
+
+// WorkflowTaskTimeout is how long a killed worker's workflow task is waited for, in place of Temporal's 10 s.
+const WorkflowTaskTimeout = 3 * time.Second
+
+// Placement asks which host should run a feature that came in on the shared queue.
+type Placement struct {
+	Repo string `json:"repo"`
+	// Host is the one that the client asked for, if any, and Queue is that host's.
+	Host  string `json:"host,omitempty"`
+	Queue string `json:"queue,omitempty"`
+}
+
+// Place returns the id of the host. Where this one lacks the repository, it fails so that another worker may try.
+func (a *Activities) Place(ctx context.Context, in Placement) (string, error) {
+	if in.Host == "" {
+		if _, err := os.Stat(in.Repo); err != nil {
+			return "", temporal.NewApplicationError(fmt.Sprintf(`no worker that was asked has the repository %q; `+
+				`"repo" is an absolute path, and "host" picks the worker`, in.Repo), "elsewhere")
+		}
+		return a.deps.Host, nil
+	}
+	if in.Host == a.deps.Host {
+		return in.Host, nil
+	}
+	queue, err := a.deps.Client.DescribeTaskQueue(ctx, in.Queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
+	if err == nil && len(queue.GetPollers()) == 0 {
+		err = temporal.NewApplicationError(fmt.Sprintf("no worker with the host id %q is running; `pawl service status` "+
+			"on a host shows its id", in.Host), "elsewhere")
+	}
+	return in.Host, err
+}
+
+// unreachable is a Temporal server that did not answer, which is no fault of a step and is retried without limit.
+type unreachable struct{ error }
+
+func (a *Activities) running(ctx context.Context, owner feature.Owner) (bool, error) {
+	described, err := a.deps.Client.DescribeWorkflowExecution(ctx, owner.WorkflowID, "")
+	if missing := (*serviceerror.NotFound)(nil); errors.As(err, &missing) {
+		return false, nil
+	}
+	if err != nil {
+		return false, unreachable{err}
+	}
+	info := described.GetWorkflowExecutionInfo()
+	return info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING && Instance(info.GetFirstRunId()) == owner.Instance, nil
+}
+
+// Instance shortens a workflow's first run id to its random end, since it is part of every job's path.
+func Instance(firstRunID string) string { return firstRunID[max(0, len(firstRunID)-12):] }
+
+// owned has a step of a workflow other than Feature mark its jobs as that workflow's.
+func owned[In, Out any](step func(context.Context, *desk.Desk, In) (Out, error)) func(context.Context, *desk.Desk, In) (Out, error) {
+	return func(ctx context.Context, d *desk.Desk, in In) (out Out, err error) {
+		if d.Spec != nil {
+			if err := d.SaveOwner(activity.GetInfo(ctx).WorkflowExecution.ID); err != nil {
+				return out, err
+			}
+		}
+		return step(ctx, d, in)
+	}
+}
+
+// sweepEvery is how soon the agent of a terminated workflow is stopped.
+const sweepEvery = 2 * time.Second
+
+// Sweep stops the jobs of workflows that have ended, until ctx ends. Terminating a workflow runs none of its code.
+func Sweep(ctx context.Context, a *Activities) {
+	for ticks := time.Tick(sweepEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		asked := map[string]bool{}
+		for _, live := range a.deps.Jobs.Live() {
+			owner, dir, found := feature.OwnerOf(a.deps.Home.Repos(), live)
+			if !found || asked[dir] {
+				continue
+			}
+			asked[dir] = true
+			if open, err := a.running(ctx, owner); err == nil && !open {
+				a.deps.Log.Info("stopping the jobs of a workflow that has ended", "workflow", owner.WorkflowID)
+				if err := a.deps.Jobs.StopUnder(ctx, dir); err != nil {
+					a.deps.Log.Warn("jobs were not stopped", "workflow", owner.WorkflowID, "error", err)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	enums "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/pawl/pawl/internal/branch"
+	"github.com/pawl/pawl/internal/comms"
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/role"
+)
+
+// Records are a workflow's decisions, for the journal and the event log.
+type Records struct {
+	Feature feature.Ref     `json:"feature"`
+	Entries []feature.Entry `json:"entries,omitempty"`
+	Events  []feature.Event `json:"events,omitempty"`
+}
+
+// NoticeType is the workflow that carries one notice to one notifier.
+const NoticeType = "Notice"
+
+// NoticeAttempts is how often a notice is sent before it is given up.
+const NoticeAttempts = 10
+
+// Posting is one notice for one notifier.
+type Posting struct {
+	Feature feature.Ref `json:"feature"`
+	// Target indexes the setting `notify`.
+	Target int          `json:"target"`
+	Notice comms.Notice `json:"notice"`
+}
+
+// Record writes records once, and starts a Notice for each event that a notifier wants. It is a local activity.
+func (a *Activities) Record(ctx context.Context, in Records) (None, error) {
+	d, err := a.office.Desk(in.Feature)
+	if err == nil {
+		err = a.record(ctx, d, in)
+	}
+	if disk.Full(err) {
+		return None{}, temporal.NewNonRetryableApplicationError(err.Error(), DiskError, nil)
+	}
+	fault.Point("recorded")
+	return None{}, err
+}
+
+func (a *Activities) record(ctx context.Context, d *desk.Desk, in Records) error {
+	for i, entry := range in.Entries {
+		switch {
+		case entry.Kind != feature.Rework || entry.Text != "":
+		case entry.Role == feature.Review:
+			in.Entries[i].Text = role.ReworkText(d, entry.Commit)
+		default:
+			in.Entries[i].Text = branch.ReworkText(d)
+		}
+	}
+	// People must hear of a full disk above all, so the notices go out whatever became of the files.
+	err := errors.Join(d.Record(in.Entries...), d.Emit(in.Events...))
+	for _, event := range in.Events {
+		if d.Spec == nil {
+			break
+		}
+		err = errors.Join(err, a.announce(ctx, d, event))
+	}
+	return err
+}
+
+func (a *Activities) announce(ctx context.Context, d *desk.Desk, event feature.Event) error {
+	notice := comms.Notice{ID: feature.Digest(event.ID), Type: event.Type, Feature: d.Name, Text: d.Mask(event.Text),
+		Repo: d.Spec.Repo, Branch: d.Branch(), Task: event.Task, Ticket: d.Spec.Plan.Ticket, Time: time.Now(),
+		Attention: event.Attention}
+	for i, target := range d.Spec.Settings.Notify {
+		if !target.Wants(notice) {
+			continue
+		}
+		_, err := a.deps.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+			ID: fmt.Sprintf("%s/notice/%s-%d", d.WorkflowID(), notice.ID, i+1), TaskQueue: a.deps.Queue,
+			WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+			StaticSummary:         event.Type + " to " + d.Brief(target.String()),
+		}, NoticeType, Posting{Feature: d.Ref, Target: i, Notice: notice})
+		if started := (*serviceerror.WorkflowExecutionAlreadyStarted)(nil); err != nil && !errors.As(err, &started) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Post sends a notice. Its retries are Temporal's, so that they outlast the service.
+func (a *Activities) Post(ctx context.Context, in Posting) (None, error) {
+	d, err := a.office.Desk(in.Feature)
+	if err != nil || d.Spec == nil || in.Target >= len(d.Spec.Settings.Notify) {
+		return None{}, err // or the notifier has left the settings
+	}
+	target := d.Spec.Settings.Notify[in.Target]
+	if err = a.deps.Sender.Send(ctx, target, in.Notice, d.Spec.Repo, d.Env); err == nil {
+		return None{}, nil
+	}
+	var options temporal.ApplicationErrorOptions
+	if failed := (*comms.Error)(nil); errors.As(err, &failed) {
+		options.NonRetryable, options.NextRetryDelay = failed.Permanent, failed.RetryAfter
+	}
+	outlook := "it will be tried again"
+	if options.NonRetryable || activity.GetInfo(ctx).Attempt >= NoticeAttempts {
+		outlook = "it is given up"
+	}
+	d.Tell("notice/"+in.Notice.ID+"/"+strconv.Itoa(in.Target)+"/"+outlook, "notice.failed", in.Notice.Task,
+		fmt.Sprintf("The notice %s did not reach %s (%s); %s.", in.Notice.Type, target, d.Brief(err.Error()), outlook))
+	return None{}, temporal.NewApplicationErrorWithOptions(d.Brief(err.Error()), "notifier", options)
+}

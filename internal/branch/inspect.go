@@ -1,0 +1,117 @@
+package branch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/feature"
+)
+
+// Milestone asks for the checks of a phase's end, of the feature's, or of both.
+type Milestone struct {
+	Feature feature.Ref `json:"feature"`
+	Round   int         `json:"round"`
+	// Phase is the name of the phase that ends, if one does.
+	Phase string `json:"phase,omitempty"`
+	Final bool   `json:"final,omitempty"`
+}
+
+// Inspection is what a milestone's checks made of the branch.
+type Inspection struct {
+	Commit string `json:"commit"`
+	// Failure says which check is red, if any.
+	Failure string `json:"failure,omitempty"`
+}
+
+// InspectJobs is the folder, among an instance's jobs, of milestones' checks.
+const InspectJobs = ".milestone"
+
+// Inspect brings the plan up to date and runs a milestone's checks on the branch's tip.
+func Inspect(ctx context.Context, d *desk.Desk, in Milestone) (Inspection, error) {
+	tree, err := d.Tree(ctx, LandTree)
+	if err != nil {
+		return Inspection{}, err
+	}
+	defer tree.Release()
+	key := []string{InspectJobs, strconv.Itoa(in.Round)}
+	synced, err := disk.Once(d.Folder.Jobs(key...)+".json", func() (Synced, error) { return writeProgress(ctx, d, tree.Shared) })
+	if err != nil {
+		return Inspection{}, err
+	}
+	trial := desk.Trial{Key: key, Seat: seatOf(d, ""), Commit: synced.Head, Occasion: feature.OnPhase, Phase: in.Phase}
+	if last := d.Journal.Only(feature.Landed).Last(feature.Landed); last != nil {
+		trial.Seat = seatOf(d, last.Task)
+	}
+	set := d.Checks()
+	trial.Checks = set.Phase
+	if in.Final {
+		trial.Occasion, trial.Checks = feature.OnFinal, slices.Concat(set.Phase, set.Final)
+	}
+	if foreign, err := endsInForeignCommit(ctx, d, synced.Head); err != nil {
+		return Inspection{}, err
+	} else if foreign {
+		trial.Checks = slices.Concat(set.Task, trial.Checks)
+	}
+	if len(trial.Checks) > 0 {
+		if trial.Changed, err = changedIn(ctx, d, in, synced.Head); err != nil {
+			return Inspection{}, err
+		}
+		trial.Checks = check.Select(trial.Checks, trial.Changed)
+	}
+	results, err := d.Try(ctx, tree, trial)
+	inspection := Inspection{Commit: synced.Head}
+	if red := desk.FirstRed(results); red != nil {
+		inspection.Failure = d.Brief(desk.Failure(red))
+	}
+	return inspection, err
+}
+
+// endsInForeignCommit reports whether someone has committed to the branch since a task's checks last saw it.
+func endsInForeignCommit(ctx context.Context, d *desk.Desk, head string) (bool, error) {
+	commits, err := d.Repo.Log(ctx, "--max-count=50", d.Spec.Base+".."+head)
+	for _, commit := range slices.Backward(commits) {
+		if commit.Trailer(feature.TrailerFeature) != d.Name {
+			return true, err
+		}
+		if commit.Subject != progressSubject {
+			break
+		}
+	}
+	return false, err
+}
+
+func changedIn(ctx context.Context, d *desk.Desk, in Milestone, head string) ([]string, error) {
+	changed, err := d.Repo.Changed(ctx, d.Spec.Base, head)
+	if err != nil || in.Final {
+		return changed, err
+	}
+	inPhase := map[string]bool{}
+	for _, entry := range d.Journal.Only(feature.Committed) {
+		if d.PhaseName(d.Task(entry.Task)) == in.Phase {
+			for _, file := range entry.Files {
+				inPhase[file] = true
+			}
+		}
+	}
+	if len(inPhase) == 0 { // the journal is younger than the phase's commits
+		return changed, nil
+	}
+	return slices.DeleteFunc(changed, func(file string) bool { return !inPhase[file] }), nil
+}
+
+// ReworkText returns the instructions of a task that mends the latest red milestone.
+func ReworkText(d *desk.Desk) string {
+	for _, entry := range slices.Backward(d.Journal.Of("").Only(feature.Checked)) {
+		if red := desk.FirstRed(entry.Checks); red != nil && (entry.Text == feature.OnPhase || entry.Text == feature.OnFinal) {
+			return fmt.Sprintf("Each task passed its own checks, but on the branch as a whole %s. Find the cause and "+
+				"mend the code; do not weaken the check.\n\nThe end of its output (all of it is in %s):\n\n%s",
+				desk.Failure(red), red.Log, red.Excerpt)
+		}
+	}
+	return ""
+}

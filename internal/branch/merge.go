@@ -1,0 +1,160 @@
+package branch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Merging asks for a feature's work to be put on its base branch.
+type Merging struct {
+	Feature feature.Ref `json:"feature"`
+	Squash  bool        `json:"squash,omitempty"`
+}
+
+// Merged is the base branch with the work, or why it was left as it was.
+type Merged struct {
+	Refusal string `json:"refusal,omitempty"`
+	Branch  string `json:"branch,omitempty"`
+	// From is where the base branch stood, Commit where it stands, and Source the feature's tip.
+	From    string `json:"from,omitempty"`
+	Commit  string `json:"commit,omitempty"`
+	Source  string `json:"source,omitempty"`
+	Commits int    `json:"commits,omitempty"`
+}
+
+// Merge replays the feature on its base branch's tip, runs every check there, and fast-forwards that branch.
+func Merge(ctx context.Context, d *desk.Desk, in Merging) (Merged, error) {
+	if d.Spec == nil {
+		return Merged{Refusal: "there is no feature " + d.Name + " on this host"}, nil
+	}
+	tree, err := d.Tree(ctx, "merge")
+	if err != nil {
+		return Merged{}, err
+	}
+	defer tree.Release()
+	m, err := disk.Once(d.Folder.Jobs(".merge.json"), func() (Merged, error) { return replay(ctx, d, tree, in.Squash) })
+	if err != nil || m.Refusal != "" || m.Commits == 0 {
+		return m, err
+	}
+	changed, err := d.Repo.Changed(ctx, cmp.Or(m.From, d.Spec.Base), m.Commit)
+	if err != nil {
+		return Merged{}, err
+	}
+	checks, seat := d.Checks().All(), seatOf(d, "")
+	for _, landed := range d.Journal.Only(feature.Landed) {
+		if d.Journal.Of(landed.Task).Standing() == feature.Landed {
+			checks, seat = append(checks, d.Spec.TaskChecks(d.Task(landed.Task))...), seatOf(d, landed.Task)
+		}
+	}
+	results, err := d.Try(ctx, tree, desk.Trial{Key: []string{".merge"}, Seat: seat, Commit: m.Commit,
+		Checks: check.Select(checks, changed), Changed: changed, Occasion: feature.OnMerge})
+	if err != nil {
+		return Merged{}, err
+	}
+	if red := desk.FirstRed(results); red != nil {
+		return Merged{Refusal: d.Mask(fmt.Sprintf("on the tip of %s, %s\n%s", m.Branch, desk.Failure(red),
+			feature.Cut(red.Excerpt, 4000)))}, nil
+	}
+	fault.Point("merge-checked")
+	tip, err := d.Repo.Resolve(ctx, "refs/heads/"+m.Branch)
+	if err == nil && tip != m.Commit {
+		err = advance(ctx, d, tree.Shared, move{branch: m.Branch, from: m.From, to: m.Commit})
+	}
+	switch halt := (*desk.Halt)(nil); {
+	case errors.Is(err, errMoved):
+		return Merged{Refusal: m.Branch + " moved while the checks ran; merge again"}, nil
+	case errors.As(err, &halt):
+		return Merged{Refusal: halt.Text}, nil
+	case err != nil:
+		return Merged{}, err
+	}
+	fault.Point("merge-moved")
+	d.Tell(d.Key("merged"), "feature.merged", "", fmt.Sprintf("%s is at %.10s, with the work of %s", m.Branch, m.Commit, d.Branch()))
+	return m, d.Record(feature.Entry{ID: d.Key("merged"), Kind: feature.Merged, Commit: m.Source, Text: m.Commit})
+}
+
+func replay(ctx context.Context, d *desk.Desk, tree *worktree.Tree, squash bool) (m Merged, err error) {
+	if m.Branch = d.Spec.BaseBranch; m.Branch == "" {
+		if m.Branch, err = d.Repo.Branch(ctx); err != nil {
+			return m, err
+		}
+	}
+	if m.Branch == "" || m.Branch == d.Branch() {
+		return Merged{Refusal: "the feature did not start from a branch; check out the branch to merge it into"}, nil
+	}
+	if m.Source, err = d.Head(ctx); err != nil {
+		return m, err
+	}
+	if m.From, err = d.Repo.Resolve(ctx, "refs/heads/"+m.Branch); err != nil {
+		return m, err
+	}
+	m.Commit = cmp.Or(m.From, d.Spec.Base) // an unborn branch starts at the feature's empty root
+	commits, err := unmerged(ctx, d, m)
+	if m.Commits = len(commits); err != nil || m.Commits == 0 {
+		return m, err
+	}
+	start := m.Commit
+	parent, err := d.Repo.Resolve(ctx, commits[0].SHA+"^")
+	if err != nil {
+		return m, err
+	}
+	if parent == start {
+		m.Commit = m.Source
+	} else if err := tree.Reset(ctx, start); err != nil {
+		return m, err
+	}
+	for _, commit := range commits {
+		if parent == start {
+			break
+		}
+		replayed, conflicts, err := d.Replay(ctx, tree, commit.SHA, nil)
+		if err != nil {
+			return m, err
+		}
+		if len(conflicts) > 0 {
+			return Merged{Refusal: fmt.Sprintf("%q conflicts with %s in %s. Rebase %s yourself, then merge again",
+				commit.Subject, m.Branch, strings.Join(conflicts, ", "), d.Branch())}, tree.Save()
+		}
+		m.Commit = replayed
+	}
+	if squash {
+		m.Commits = 1
+		m.Commit, err = d.Repo.BranchCommit(ctx, m.Commit+"^{tree}", start, squashMessage(d, commits))
+	}
+	return m, errors.Join(err, tree.Save())
+}
+
+// unmerged returns the feature's commits that the base branch lacks.
+func unmerged(ctx context.Context, d *desk.Desk, m Merged) ([]git.Commit, error) {
+	selection := []string{"--no-merges", m.Source, "^" + m.Commit, "^" + d.Spec.Base}
+	// An earlier merge replayed or squashed its commits, so git alone cannot tell that they are in.
+	for _, earlier := range d.Journal.Only(feature.Merged) {
+		if still, _ := d.Repo.Contains(ctx, m.Commit, earlier.Text); still {
+			selection = append(selection, "^"+earlier.Commit)
+		}
+	}
+	return d.Repo.Log(ctx, selection...)
+}
+
+func squashMessage(d *desk.Desk, commits []git.Commit) string {
+	commits = slices.DeleteFunc(slices.Clone(commits), func(c git.Commit) bool { return c.Subject == progressSubject })
+	var text strings.Builder
+	text.WriteString(feature.Line(cmp.Or(d.Spec.Plan.Title, d.Name), 200) + "\n\n" + strconv.Itoa(len(commits)) + " commits, squashed:\n")
+	for _, commit := range commits {
+		text.WriteString("- " + commit.Subject + "\n")
+	}
+	return d.Mask(text.String() + "\n" + feature.TrailerFeature + ": " + d.Name + "\n")
+}

@@ -1,0 +1,203 @@
+package desk
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/prompt"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Permit is a workflow's decision to pay for one launch.
+type Permit struct {
+	// Agent names the role's agent or one of its fallbacks.
+	Agent string `json:"agent"`
+	// BudgetUSD is what is left of the budget.
+	BudgetUSD float64 `json:"budget_usd"`
+}
+
+// Session is one launch of an agent, in any role.
+type Session struct {
+	Seat
+	Permit Permit
+	// Key is the launch's place among the instance's jobs.
+	Key   []string
+	Phase string
+	// Prompt is called only if the agent is yet to be launched. It readies the worktree too.
+	Prompt func() (string, error)
+}
+
+// glimpseEvery limits how often an agent's activity is written out for the live view.
+const glimpseEvery = 500 * time.Millisecond
+
+// RunAgent launches the session's agent, or attaches to it, and returns its Returned entry for the caller to
+// complete and record.
+func (d *Desk) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) (feature.Entry, error) {
+	id, dir := d.Key(s.Key...), d.Folder.Jobs(s.Key...)
+	entry := feature.Entry{ID: id, Kind: feature.Launched, Task: s.Task, Iteration: s.Iteration, Role: s.Role,
+		Agent: s.Permit.Agent, Team: s.Team, Phase: s.Phase, Job: dir}
+	launch := d.launch(entry)
+	if !job.Started(dir) {
+		choice, err := d.choice(s)
+		if err != nil {
+			return entry, err
+		}
+		text, err := s.Prompt()
+		if err != nil {
+			return entry, err
+		}
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return entry, err
+		}
+		if err := os.WriteFile(filepath.Join(dir, agent.PromptFile), []byte(d.Mask(text)), 0o600); err != nil {
+			return entry, err
+		}
+		launch.Choice, entry.Agent, entry.Files = choice, choice.Name, tree.Conflicts
+		if err := d.Record(entry); err != nil {
+			return entry, err
+		}
+		fault.Point("agent-recorded")
+	} else if choice, err := d.choice(s); err == nil && choice.Name == launch.Choice.Name {
+		launch.Choice = choice
+	}
+	var shown time.Time
+	d.Show(tree.Name, s.Task, "agent at work")
+	launch.Cwd, launch.Env, launch.BudgetUSD = tree.Dir(), d.JobEnv(s.Seat, tree), s.Permit.BudgetUSD
+	if !d.Spec.Settings.BudgetGiven && agent.BillingRoute(launch.Choice, d.Env).Subscription {
+		launch.BudgetUSD = 0
+	}
+	launch.Observe = func(event agent.Event) {
+		if event.Kind != "result" && time.Since(shown) > glimpseEvery {
+			shown = time.Now()
+			d.Show(tree.Name, s.Task, d.Brief(event.Text))
+		}
+	}
+	outcome, err := agent.Run(ctx, d.Jobs, launch)
+	fault.Point("agent-ended")
+	entry.Agent = launch.Choice.Name
+	return returned(entry, outcome), err
+}
+
+func returned(launched feature.Entry, outcome agent.Outcome) feature.Entry {
+	launched.ID, launched.Kind, launched.Outcome, launched.Files = ReturnID(launched.ID), feature.Returned, &outcome, nil
+	return launched
+}
+
+// ReturnID is the id of the Returned entry of the launch with this id.
+func ReturnID(launch string) string { return launch + "/returned" }
+
+// launch describes a launch as far as its entry does, which is enough to read its job.
+func (d *Desk) launch(entry feature.Entry) agent.Launch {
+	if earlier := d.Journal.Get(entry.ID); earlier != nil {
+		entry.Agent = earlier.Agent // the settings may have changed since
+	}
+	settings := d.Spec.Settings
+	access := agent.ReadOnly
+	if entry.Role == feature.Implement {
+		access = agent.Access(settings.Permissions)
+	}
+	return agent.Launch{Choice: agent.Choice{Name: entry.Agent}, Access: access, Dir: entry.Job, Env: d.Env,
+		Secrets: d.Secrets, MaxTurns: settings.MaxTurns, HostCap: settings.MaxAgents, Prices: settings.Prices,
+		Idle: settings.Timeouts.Idle, Total: settings.Timeouts.Iteration, AfterResult: settings.Timeouts.AfterResult}
+}
+
+func (d *Desk) choice(s Session) (agent.Choice, error) {
+	role := s.Role
+	if role == feature.Review {
+		role = s.Task
+	}
+	choices, err := intake.Agents(d.Spec.Settings, role, d.Env)
+	if err != nil {
+		return agent.Choice{}, err
+	}
+	return choices[max(0, slices.IndexFunc(choices, func(c agent.Choice) bool { return c.Name == s.Permit.Agent }))], nil
+}
+
+// Collect stops the agents among these entries that nobody has seen return, and records what they did and cost.
+func (d *Desk) Collect(ctx context.Context, entries feature.Entries) error {
+	for _, entry := range entries.Only(feature.Launched) {
+		if d.Journal.Get(ReturnID(entry.ID)) != nil {
+			continue
+		}
+		if err := d.Jobs.StopUnder(ctx, entry.Job); err != nil {
+			return err
+		}
+		if outcome, started := agent.Recorded(d.launch(*entry)); started {
+			if err := d.Record(returned(*entry, outcome)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// keptLearnings is how many of the latest learnings a prompt has.
+const keptLearnings = 40
+
+// Briefing returns what every prompt has, with the notes that are for this task or for all.
+func (d *Desk) Briefing(tree *worktree.Tree, task string) prompt.Shared {
+	p := d.Plan()
+	shared := prompt.Shared{Feature: d.Name, Branch: d.Branch(), PlanTitle: p.Title, Overview: p.Overview,
+		Context: prompt.Read(p.Context...), Pointers: slices.Clone(p.Pointers)}
+	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
+		found := prompt.Read(filepath.Join(d.Spec.Repo, name), filepath.Join(tree.Dir(), name))
+		if len(found) > 0 && (len(shared.Instructions) == 0 || shared.Instructions[0].Text != found[0].Text) {
+			shared.Instructions = append(shared.Instructions, prompt.Document{Path: name, Text: found[0].Text})
+		}
+	}
+	shared.Pointers = d.Reachable(tree, append(shared.Pointers, d.Spec.Settings.Context...))
+	for i, document := range shared.Context {
+		shared.Context[i].Path = d.Reachable(tree, []string{document.Path})[0]
+	}
+	for _, note := range d.Journal.Only(feature.Noted) {
+		if note.Text != "" && (note.Task == "" || note.Task == task) {
+			shared.Notes = append(shared.Notes, note.Text)
+		}
+	}
+	for _, entry := range slices.Backward(d.Journal.Only(feature.Returned)) {
+		for _, learning := range entry.Outcome.Report.Learnings {
+			if len(shared.Learnings) < keptLearnings && !slices.Contains(shared.Learnings, learning) {
+				shared.Learnings = append(shared.Learnings, learning)
+			}
+		}
+	}
+	slices.Reverse(shared.Learnings)
+	if found := d.Journal.Of(feature.Research).Last(feature.Returned); found != nil && found.Outcome.Kind == agent.Done {
+		shared.Research = found.Outcome.Report.Note
+	}
+	return shared
+}
+
+// Reachable spells paths as an agent should open them: in its own worktree where that has them, so that it has no
+// call to enter the user's checkout.
+func (d *Desk) Reachable(tree *worktree.Tree, paths []string) []string {
+	spelt := make([]string, len(paths))
+	for i, path := range paths {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(d.Spec.Repo, path)
+		}
+		spelt[i] = path
+		if relative, ok := strings.CutPrefix(path, d.Spec.Repo+"/"); ok {
+			if _, err := os.Stat(filepath.Join(tree.Dir(), relative)); err == nil {
+				spelt[i] = relative
+			}
+		}
+	}
+	return spelt
+}
+
+// Prompts returns the templates, with the repository's overrides.
+func (d *Desk) Prompts() prompt.Library { return prompt.Library{Repo: d.Spec.Repo} }
+
+// PhaseName returns the name of a task's phase.
+func (d *Desk) PhaseName(task plan.Task) string { return d.Spec.Plan.Phases[task.Phase].Name }

@@ -1,0 +1,220 @@
+// Package desk lays out a feature for one step of work: its spec, environment, records and live plan, with the
+// actions that several kinds of step share.
+package desk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/home"
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Office hands out desks, and keeps what is costly to read again for each step.
+type Office struct {
+	Home home.Home
+	Jobs *job.Runner
+	// Env is the service's environment, for features that no pawl command has run.
+	Env []string
+
+	mu      sync.Mutex
+	drawers map[string]*drawer
+}
+
+// drawer is what the desks of one feature share.
+type drawer struct {
+	journal *feature.Journal
+	events  *feature.Events
+
+	mu       sync.Mutex
+	spec     *feature.Spec
+	specFile fs.FileInfo
+	live     *Plan
+	// inPlace makes the writers of an untracked plan take turns.
+	inPlace sync.Mutex
+}
+
+// Desk is a feature as it stands when a step begins.
+type Desk struct {
+	feature.Folder
+	// Spec is nil until the feature has first opened.
+	Spec    *feature.Spec
+	Journal *feature.Journal
+	Jobs    *job.Runner
+	// Repo runs git in the user's checkout.
+	Repo git.Repo
+	// Env is the user's environment as their programs get it, and Secrets the values in it that are never stored.
+	Env, Secrets []string
+
+	drawer *drawer
+}
+
+// Desk lays out a feature.
+func (o *Office) Desk(ref feature.Ref) (*Desk, error) {
+	if !filepath.IsLocal(ref.Key) || !filepath.IsLocal(ref.Name) {
+		return nil, fmt.Errorf("%q in %q names no feature", ref.Name, ref.Key)
+	}
+	folder := feature.At(o.Home, ref)
+	shared, err := o.drawer(folder)
+	if err != nil {
+		return nil, err
+	}
+	env, found, err := folder.Env()
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		env = o.Env
+	}
+	spec, err := shared.readSpec(folder)
+	if err != nil {
+		return nil, err
+	}
+	d := &Desk{Folder: folder, Journal: shared.journal, Jobs: o.Jobs, drawer: shared}
+	d.Use(spec, env)
+	return d, nil
+}
+
+// Use has the desk work from this spec and environment.
+func (d *Desk) Use(spec *feature.Spec, env []string) {
+	d.Spec, d.Env, d.Secrets = spec, agent.CleanEnv(env), secret.Values(env)
+	if spec != nil {
+		d.Repo = git.Repo{Dir: spec.Repo, Env: slices.Concat(d.Env, spec.Identity)}
+	}
+}
+
+func (o *Office) drawer(folder feature.Folder) (*drawer, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if shared := o.drawers[folder.Dir]; shared != nil {
+		return shared, shared.journal.Refresh()
+	}
+	journal, err := folder.Journal()
+	if err != nil {
+		return nil, err
+	}
+	if o.drawers == nil {
+		o.drawers = map[string]*drawer{}
+	}
+	o.drawers[folder.Dir] = &drawer{journal: journal, events: folder.Events()}
+	return o.drawers[folder.Dir], nil
+}
+
+// Forget frees the memory that a feature which has ended holds.
+func (o *Office) Forget(ref feature.Ref) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.drawers, feature.At(o.Home, ref).Dir)
+}
+
+func (s *drawer) readSpec(folder feature.Folder) (*feature.Spec, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	info, err := os.Stat(folder.SpecFile())
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.spec == nil || !os.SameFile(info, s.specFile) || !info.ModTime().Equal(s.specFile.ModTime()) {
+		spec, _, err := folder.Spec()
+		if err != nil {
+			return nil, err
+		}
+		s.spec, s.specFile = spec, info
+	}
+	return s.spec, nil
+}
+
+// Mask hides the user's secrets in text.
+func (d *Desk) Mask(text string) string { return secret.Mask(text, d.Secrets) }
+
+// Brief makes text fit for history: one short line with no secrets.
+func (d *Desk) Brief(text string) string { return feature.Line(d.Mask(text), 300) }
+
+// Key returns an id for entries and events that is the same on every retry of a step.
+func (d *Desk) Key(parts ...string) string {
+	return filepath.Join(append([]string{d.Instance}, parts...)...)
+}
+
+// Record appends to the journal.
+func (d *Desk) Record(entries ...feature.Entry) error {
+	for i := range entries {
+		entry := &entries[i]
+		entry.Title, entry.Text, entry.Excerpt = d.Mask(entry.Title), d.Mask(entry.Text), d.Mask(entry.Excerpt)
+		entry.Checks = slices.Clone(entry.Checks)
+		for j := range entry.Checks {
+			entry.Checks[j].Check.Run = d.Mask(entry.Checks[j].Check.Run)
+		}
+	}
+	return d.Journal.Append(entries...)
+}
+
+// Emit appends to the event log.
+func (d *Desk) Emit(events ...feature.Event) error {
+	for i := range events {
+		events[i].Text = d.Mask(events[i].Text)
+	}
+	return d.drawer.events.Append(events...)
+}
+
+// Tell emits one event. The log is a display, so a step goes on without it.
+func (d *Desk) Tell(id, kind, task, text string) {
+	_ = d.Emit(feature.Event{ID: id, Type: kind, Task: task, Text: text})
+}
+
+// Tree acquires one of the feature's worktrees.
+func (d *Desk) Tree(ctx context.Context, name string) (*worktree.Tree, error) {
+	return worktree.Acquire(ctx, d.Repo, d.Folder, name)
+}
+
+// Head returns the tip of the feature's branch.
+func (d *Desk) Head(ctx context.Context) (string, error) {
+	head, err := d.Repo.Resolve(ctx, d.BranchRef())
+	if err == nil && head == "" {
+		err = fmt.Errorf("the branch %s is gone; restore it, or start over with `pawl run --fresh`", d.Branch())
+	}
+	return head, err
+}
+
+// Seat says on whose behalf a job runs.
+type Seat struct {
+	Role, Task      string
+	Iteration, Team int
+}
+
+// JobEnv returns the environment of an agent, check or hook in a worktree.
+func (d *Desk) JobEnv(seat Seat, tree *worktree.Tree) []string {
+	return append(check.Isolate(d.Repo.Env, tree.Dir(), d.Spec.Repo), "PWD="+tree.Dir(),
+		"PAWL_FEATURE="+d.Name, "PAWL_TASK="+seat.Task, "PAWL_ROLE="+seat.Role,
+		"PAWL_ITERATION="+strconv.Itoa(max(seat.Iteration, 1)), "PAWL_TEAM="+strconv.Itoa(max(seat.Team, 1)))
+}
+
+// Halt is a condition that no agent can mend, and for which the feature waits for a person.
+type Halt struct {
+	// Cause is HaltSetup or HaltCheckout.
+	Cause string
+	Text  string
+}
+
+// The causes of a Halt.
+const (
+	HaltSetup    = "setup"
+	HaltCheckout = "checkout"
+)
+
+func (h *Halt) Error() string { return h.Text }

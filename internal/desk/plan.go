@@ -1,0 +1,212 @@
+package desk
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Plan is the plan as the user has it now.
+type Plan struct {
+	*plan.Plan
+	Files feature.PlanFiles
+	// OnDisk is false where the user's copy is gone, broken or another plan, so that this is the last good one.
+	OnDisk bool
+	// Changed says that tasks were added, removed or moved since the spec was made.
+	Changed bool
+	spec    *feature.Spec
+}
+
+// Plan reads the user's plan again if it has been edited.
+func (d *Desk) Plan() *Plan {
+	d.drawer.mu.Lock()
+	defer d.drawer.mu.Unlock()
+	last := d.drawer.live
+	if last == nil || last.spec != d.Spec {
+		last = &Plan{Plan: d.Spec.Plan, Files: d.Spec.PlanFiles(d.Spec.Plan), OnDisk: true, spec: d.Spec}
+		d.drawer.live = last
+	}
+	if last.Tracker != "" || unchanged(last.Sources) {
+		return last
+	}
+	p, err := feature.LoadPlan(last.Paths, d.Spec.Repo, d.Spec.Settings, nil)
+	if err != nil || plan.Identify(p, d.Spec.Known) == 0 {
+		stale := *last
+		stale.OnDisk = false
+		return &stale
+	}
+	d.drawer.live = &Plan{Plan: p, Files: d.Spec.PlanFiles(p), OnDisk: true, Changed: shape(p) != shape(d.Spec.Plan), spec: d.Spec}
+	return d.drawer.live
+}
+
+func unchanged(sources []plan.File) bool {
+	return !slices.ContainsFunc(sources, func(source plan.File) bool {
+		data, err := os.ReadFile(source.Path)
+		return err != nil || !bytes.Equal(data, source.Data)
+	})
+}
+
+func shape(p *plan.Plan) string {
+	var parts []string
+	for _, task := range p.Tasks {
+		parts = append(append(parts, task.ID, strconv.Itoa(task.Phase), strconv.Itoa(task.Stage)), task.DependsOn...)
+	}
+	return feature.Digest(parts...)
+}
+
+// Task returns a task with its text as it is now, and its checks as they were fixed.
+func (d *Desk) Task(id string) plan.Task {
+	fixed, known := d.Journal.Task(d.Spec.Plan, id)
+	task, ok := d.Plan().Task(id)
+	if !ok || !known {
+		return fixed
+	}
+	live := *task
+	live.Checks, live.Phase = fixed.Checks, fixed.Phase
+	return live
+}
+
+// States overrule the journal on where tasks stand, by task id.
+type States = map[string]plan.State
+
+// render returns the plan's files with progress written in: those for the branch, by their path in the repository,
+// and those to write where they lie.
+func (d *Desk) render(ctx context.Context, p *Plan, states States) (branch, inPlace []plan.File, err error) {
+	files, err := plan.Render(p.Plan, d.Journal.Progress(d.Name, d.Spec, p.Plan, states))
+	for i, file := range files {
+		path, onBranch := d.Spec.InRepo(file.Path)
+		onBranch = onBranch && d.Spec.Tracked
+		if onBranch && i >= len(p.Sources) {
+			ignored, err := d.Repo.Ignored(ctx, path)
+			if err != nil {
+				return nil, nil, err
+			}
+			onBranch = !ignored
+		}
+		switch {
+		case p.Tracker != "" && i < len(p.Sources): // an export, which its tracker writes
+		case onBranch:
+			branch = append(branch, plan.File{Path: path, Data: file.Data})
+		default:
+			inPlace = append(inPlace, file)
+		}
+	}
+	return branch, inPlace, err
+}
+
+// BranchFiles returns the plan's files as the branch should have them, by their path in the repository.
+func (d *Desk) BranchFiles(ctx context.Context, states States) ([]plan.File, error) {
+	if !d.Spec.Tracked {
+		return nil, nil
+	}
+	files, _, err := d.render(ctx, d.Plan(), states)
+	return files, err
+}
+
+// WritePlan writes the branch's plan files into a worktree, and returns their paths.
+func (d *Desk) WritePlan(ctx context.Context, tree *worktree.Tree, states States) ([]string, error) {
+	files, err := d.BranchFiles(ctx, states)
+	if err != nil {
+		return nil, err
+	}
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
+		if err := tree.Write(file.Path, file.Data); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}
+
+// WriteInPlace brings an untracked plan, or a tracker, up to date. The plan is a display, so a failure is a warning
+// and the next call makes up for it.
+func (d *Desk) WriteInPlace(ctx context.Context, states States) {
+	d.drawer.inPlace.Lock()
+	defer d.drawer.inPlace.Unlock()
+	if err := d.writeInPlace(ctx, states); err != nil {
+		d.Tell(d.Key("plan", feature.Digest(err.Error())), "warning", "", "Progress was not written to the plan: "+err.Error())
+	}
+}
+
+func (d *Desk) writeInPlace(ctx context.Context, states States) error {
+	for range 5 {
+		p := d.Plan()
+		if p.Tracker != "" {
+			return plan.Track(ctx, p.Plan, d.Journal.Progress(d.Name, d.Spec, p.Plan, states), d.Env)
+		}
+		if d.Spec.Tracked && len(p.Files) == 1 && p.Format != "thoughts" {
+			return nil // no file but the tracked one
+		}
+		if !p.OnDisk {
+			return errors.New(p.Paths[0] + " is gone, or no longer reads as this feature's plan")
+		}
+		_, files, err := d.render(ctx, p, states)
+		if err != nil {
+			return err
+		}
+		if unchanged(p.Sources) { // else a person saved it just now
+			return replace(files)
+		}
+	}
+	return errors.New("it kept changing")
+}
+
+func replace(files []plan.File) error {
+	for _, file := range files {
+		if unchanged([]plan.File{file}) {
+			continue
+		}
+		path := feature.Real(file.Path)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := renameio.WriteFile(path, file.Data, 0o644, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Replay commits a commit's changes on top of the worktree's HEAD, with the plan's marks written afresh, since
+// neighbouring ticks would conflict. On a conflict in other files it returns them and leaves HEAD where it was.
+func (d *Desk) Replay(ctx context.Context, tree *worktree.Tree, commit string, states States) (string, []string, error) {
+	conflicts, err := tree.Apply(ctx, commit)
+	if err != nil {
+		return "", nil, err
+	}
+	if conflicts, err = d.SettlePlan(ctx, tree, conflicts, states); err != nil || len(conflicts) > 0 {
+		return "", conflicts, err
+	}
+	if err := tree.Git.Do(ctx, "commit", "--quiet", "--allow-empty", "--cleanup=verbatim", "--reuse-message", commit); err != nil {
+		return "", nil, err
+	}
+	head, err := tree.Git.Resolve(ctx, "HEAD")
+	return head, nil, err
+}
+
+// SettlePlan stages the plan's files afresh after a merge; with no states, only if they conflict. If other files
+// conflict, it returns those and takes the merge back.
+func (d *Desk) SettlePlan(ctx context.Context, tree *worktree.Tree, conflicts []string, states States) ([]string, error) {
+	if states == nil && len(conflicts) == 0 {
+		return nil, nil
+	}
+	written, err := d.WritePlan(ctx, tree, states)
+	if err != nil {
+		return nil, err
+	}
+	if conflicts = slices.DeleteFunc(conflicts, func(path string) bool { return slices.Contains(written, path) }); len(conflicts) > 0 {
+		return conflicts, tree.Git.Do(ctx, "reset", "--quiet", "--hard")
+	}
+	return nil, tree.Git.Stage(ctx, written)
+}

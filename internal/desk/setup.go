@@ -1,0 +1,132 @@
+package desk
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// LocksEntry is the id of the journal entry which says that some task has changed a lock file, so that set-up can
+// no longer be read from the spec alone.
+const LocksEntry = "lock-files-changed"
+
+// SetUp makes a worktree usable: `copy` and `setup`, whenever what they depend on has changed. Its jobs go in dir.
+// A command that fails is a Halt.
+func (d *Desk) SetUp(ctx context.Context, tree *worktree.Tree, seat Seat, dir string) error {
+	steps, err := d.steps(ctx, tree)
+	if err != nil {
+		return err
+	}
+	copies, stamp, err := d.copies()
+	if err != nil || len(steps)+len(copies) == 0 {
+		return err
+	}
+	if stamp = feature.Digest(stamp, check.Stamp(tree.Dir(), steps)); stamp == tree.Stamp {
+		return nil
+	}
+	if err := d.copyInto(ctx, tree, copies); err != nil {
+		return err
+	}
+	commands := make([]check.Check, len(steps))
+	for i, step := range steps {
+		commands[i] = check.Check{Run: step.Run, Dir: step.Dir}
+		d.Show(tree.Name, seat.Task, "setting up: "+d.Brief(step.Run))
+	}
+	results, err := check.Run(ctx, d.Jobs, check.Request{Dir: dir, Worktree: tree.Dir(), Checks: commands,
+		Env: d.JobEnv(seat, tree), Secrets: d.Secrets, Timeout: d.Spec.Settings.Timeouts.Check})
+	if err != nil {
+		return err
+	}
+	if red := FirstRed(results); red != nil {
+		return &Halt{Cause: HaltSetup, Text: d.Mask(fmt.Sprintf("the set-up command `%s` failed (%s); mend it, or set "+
+			"`setup` in pawl.yaml\n%s", red.Check, red.Detail, red.Excerpt))}
+	}
+	made, err := tree.Untracked(ctx)
+	if err != nil {
+		return err
+	}
+	tree.Keep(made...)
+	// What set-up does to tracked files, such as a lock file, is not the task's work.
+	if err := tree.Git.Do(ctx, "reset", "--quiet", "--hard"); err != nil {
+		return err
+	}
+	tree.Stamp = stamp
+	return tree.Save()
+}
+
+func (d *Desk) steps(ctx context.Context, tree *worktree.Tree) ([]check.Step, error) {
+	settings := d.Spec.Settings
+	if d.Journal.Get(LocksEntry) == nil && !settings.AutoCheck || settings.SetupGiven && settings.Setup == "" {
+		return d.Spec.Setup, nil
+	}
+	files, err := tree.Git.Paths(ctx, "ls-files", "-z")
+	if settings.SetupGiven {
+		return []check.Step{{Run: settings.Setup, Locks: check.LockFiles(files)}}, err
+	}
+	return check.DetectSetup(tree.Dir(), files), err
+}
+
+// copies returns the checkout's files that `copy` names, and a stamp that changes when they do.
+func (d *Desk) copies() (files []string, stamp string, err error) {
+	checkout := os.DirFS(d.Spec.Repo)
+	var parts []string
+	for _, pattern := range d.Spec.Settings.Copy {
+		matches, err := doublestar.Glob(checkout, filepath.Clean(pattern))
+		if err != nil {
+			return nil, "", fmt.Errorf("copy: %q: %w", pattern, err)
+		}
+		for _, match := range matches {
+			err := fs.WalkDir(checkout, match, func(path string, _ fs.DirEntry, err error) error {
+				if info, _ := fs.Stat(checkout, path); info != nil && info.Mode().IsRegular() {
+					files, parts = append(files, path), append(parts, path, strconv.FormatInt(info.ModTime().UnixNano(), 10))
+				}
+				return err
+			})
+			if err != nil {
+				return nil, "", err
+			}
+		}
+	}
+	return files, feature.Digest(parts...), nil
+}
+
+func (d *Desk) copyInto(ctx context.Context, tree *worktree.Tree, files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	tracked, err := tree.Git.Paths(ctx, "ls-files", "-z")
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if _, isTracked := slices.BinarySearch(tracked, file); isTracked {
+			continue
+		}
+		source := filepath.Join(d.Spec.Repo, file)
+		info, err := os.Stat(source)
+		if err != nil {
+			return err
+		}
+		data, err := os.ReadFile(source)
+		if err != nil {
+			return err
+		}
+		if err := tree.Write(file, data); err != nil {
+			return err
+		}
+		if err := os.Chmod(filepath.Join(tree.Dir(), file), info.Mode().Perm()|0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package opening
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// beginning is the commit that a feature builds on, and the one that its first task does: they differ by the
+// commit of --include-dirty.
+type beginning struct {
+	Base   string `json:"base"`
+	Commit string `json:"commit"`
+}
+
+func begin(ctx context.Context, d *desk.Desk, r *intake.Resolved) (b beginning, err error) {
+	if b.Base = d.Spec.Base; b.Base == "" {
+		tree, err := d.Repo.Tree(ctx, "", func(git.Repo) error { return nil })
+		if err != nil {
+			return b, err
+		}
+		if b.Base, err = d.Repo.BranchCommit(ctx, tree, "", "Start the project\n"); err != nil {
+			return b, err
+		}
+	}
+	if b.Commit = r.Start; b.Commit == "" {
+		b.Commit = b.Base
+	}
+	if r.Head != "" || !r.IncludeDirty {
+		return b, nil
+	}
+	dirty := slices.DeleteFunc(slices.Clone(r.Dirty), func(path string) bool {
+		return strings.HasSuffix(path, "/") || worktree.Sensitive(path) || team.Matches(d.Spec.Settings.Copy, path)
+	})
+	if len(dirty) == 0 {
+		return b, nil
+	}
+	tree, err := d.Repo.Tree(ctx, b.Base, func(scratch git.Repo) error { return scratch.Stage(ctx, dirty) })
+	if err != nil {
+		return b, err
+	}
+	b.Commit, err = d.Repo.BranchCommit(ctx, tree, b.Base, intake.DirtySubject+"\n\n"+feature.TrailerFeature+": "+d.Name+"\n")
+	return b, err
+}
+
+// makeBranch points the branch at its beginning, and saves whatever it pointed at before.
+func makeBranch(ctx context.Context, d *desk.Desk, b beginning, fresh bool) error {
+	old, err := d.Repo.Resolve(ctx, d.BranchRef())
+	if err != nil {
+		return err
+	}
+	script := fmt.Sprintf("update %s %s %s\nupdate %s %s\n", d.BranchRef(), b.Commit, old, d.BaseRef(), b.Base)
+	if old != "" && old != b.Commit {
+		script += fmt.Sprintf("update %s %s\n", d.SavedRef(old), old)
+		d.Tell(d.Key("fresh"), "warning", "", "Starting over. The old branch is saved as "+d.SavedRef(old))
+	}
+	if fresh {
+		if err := startOver(ctx, d); err != nil {
+			return err
+		}
+	}
+	_, err = d.Repo.Feed(ctx, script, "update-ref", "-m", "pawl: start", "--stdin")
+	return err
+}
+
+// startOver sets the tasks' saved work aside and takes pawl's marks out of a plan that lies in place.
+func startOver(ctx context.Context, d *desk.Desk) error {
+	saved, err := d.Repo.Refs(ctx, d.WorkRef(""))
+	if err != nil {
+		return err
+	}
+	for task := range saved {
+		if err := team.SetAside(ctx, d, task); err != nil {
+			return err
+		}
+	}
+	// The journal's ids are those of the plan as it was, so its tasks are found by the identities of that time.
+	if earlier, found, err := d.Folder.Spec(); err != nil {
+		return err
+	} else if found && slices.Equal(earlier.Plan.Paths, d.Spec.Plan.Paths) {
+		spec, states := d.Spec, desk.States{}
+		for _, entry := range d.Journal.All() {
+			if entry.Kind == feature.Landed || entry.Kind == feature.Launched {
+				states[entry.Task] = plan.Pending
+			}
+		}
+		d.Spec = earlier
+		d.WriteInPlace(ctx, states)
+		d.Spec = spec
+		if spec.Plan, err = feature.LoadPlan(spec.Plan.Paths, spec.Repo, spec.Settings, d.Env); err != nil {
+			return err
+		}
+		spec.Known = feature.Meet(nil, spec.Plan)
+	}
+	return d.Record(feature.Entry{ID: d.Key("fresh"), Kind: feature.Restarted})
+}
+
+// inherit takes over from the feature's earlier workflows, which may have been terminated in mid-step.
+func inherit(ctx context.Context, d *desk.Desk, fresh bool) error {
+	operators := func(entry *feature.Entry) bool { return entry.Role == feature.Operator }
+	if err := d.Collect(ctx, slices.DeleteFunc(slices.Clone(d.Journal.Only(feature.Launched)), operators)); err != nil {
+		return err
+	}
+	for _, dir := range d.Jobs.Live() {
+		owner, jobs, _ := feature.OwnerOf(d.AllJobs(), dir)
+		ours := strings.HasPrefix(dir, d.AllJobs()+"/") && owner.Instance != d.Instance
+		if ours && !strings.HasPrefix(owner.WorkflowID, d.WorkflowID()+"/") { // not the operator's, nor a merge's
+			if err := d.Jobs.StopUnder(ctx, jobs); err != nil {
+				return err
+			}
+		}
+	}
+	return team.Salvage(ctx, d, func(name, owner string) bool { return fresh || name != feature.HandTree(owner) })
+}

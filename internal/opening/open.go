@@ -1,0 +1,270 @@
+// Package opening starts, reloads and closes a feature on its host.
+package opening
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/branch"
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/intake"
+)
+
+// Request asks for a feature to be opened, or for an open one to take in a new run.
+type Request struct {
+	intake.Request
+	Parcel     string `json:"parcel,omitempty"`
+	WorkflowID string `json:"workflow_id"`
+	Instance   string `json:"instance"`
+	Round      int    `json:"round"`
+	// Reload says that this workflow has opened the feature before.
+	Reload bool `json:"reload,omitempty"`
+}
+
+// Opened is all that a workflow needs to run a feature, or why it may not.
+type Opened struct {
+	Refusal string      `json:"refusal,omitempty"`
+	Feature feature.Ref `json:"feature"`
+	Repo    string      `json:"repo"`
+	Policy  Policy      `json:"policy"`
+	Outline
+	Head string `json:"head"`
+	// Approved is the commit that last got through a gate or the feature's end, or else the base.
+	Approved string `json:"approved"`
+	// Finished says that Head has got through the feature's end, with these checks.
+	Finished   bool          `json:"finished,omitempty"`
+	Researched bool          `json:"researched,omitempty"`
+	Spend      feature.Spend `json:"spend"`
+
+	From         string `json:"from,omitempty"`
+	Only         string `json:"only,omitempty"`
+	SkipBlockers bool   `json:"skip_blockers,omitempty"`
+
+	// Indexed says that the search attributes are registered. Restless is for tests; see fault.Restless.
+	Indexed  bool `json:"indexed,omitempty"`
+	Restless bool `json:"restless,omitempty"`
+}
+
+// Running reports whether the workflow that made a claim is still open.
+type Running func(ctx context.Context, claim feature.Claim) (bool, error)
+
+// refusal is an error that is the user's to mend.
+type refusal struct{ error }
+
+// Open claims the feature's name, checks its base, makes its branch, and takes stock of what is done.
+func Open(ctx context.Context, office *desk.Office, in Request, running Running) (Opened, error) {
+	opened, err := open(ctx, office, in, running)
+	if refused := (refusal{}); errors.As(err, &refused) {
+		return Opened{Refusal: feature.Cut(refused.Error(), 16_000)}, nil
+	}
+	return opened, err
+}
+
+func open(ctx context.Context, office *desk.Office, in Request, running Running) (Opened, error) {
+	env, r, err := resolve(ctx, office, in)
+	if err != nil {
+		return Opened{}, refusal{err}
+	}
+	ref := r.Folder.Ref
+	if ref.Instance = in.Instance; in.Reload && (r.Fresh || ref.Name != in.Name) {
+		return Opened{}, refusal{errors.New("the feature is open; end it with `pawl cancel` before starting over")}
+	}
+	d, err := office.Desk(ref)
+	if err != nil {
+		return Opened{}, err
+	}
+	if err := claim(ctx, d, r, in, running); err != nil {
+		return Opened{}, err
+	}
+	fault.Point("claimed")
+	round := strconv.Itoa(in.Round)
+	if !in.Reload && d.Spec != nil {
+		if err := inherit(ctx, d, r.Fresh); err != nil {
+			return Opened{}, err
+		}
+	}
+	first := d.Spec == nil
+	d.Use(r.Spec, env)
+	start, err := disk.Once(d.Folder.Jobs(".open", round)+".json", func() (beginning, error) { return begin(ctx, d, r) })
+	if err != nil {
+		return Opened{}, err
+	}
+	d.Spec.Base = start.Base
+	if err := baseline(ctx, d, in, start); err != nil {
+		if errors.As(err, &refusal{}) && !in.Reload {
+			err = errors.Join(err, unclaim(d, first))
+		}
+		return Opened{}, err
+	}
+	if r.Head == "" {
+		if err := makeBranch(ctx, d, start, r.Fresh); err != nil {
+			return Opened{}, err
+		}
+		fault.Point("branch-made")
+	}
+	if in.Parcel != "" {
+		if err := d.SaveEnv(env); err != nil {
+			return Opened{}, err
+		}
+	}
+	if err := d.SaveSpec(d.Spec); err != nil {
+		return Opened{}, err
+	}
+	opened, err := takeStock(ctx, d, ".open/"+round)
+	opened.Policy, opened.From, opened.Only, opened.SkipBlockers = policy(d, r), r.From, r.Only, r.SkipBlockers
+	return opened, err
+}
+
+func resolve(ctx context.Context, office *desk.Office, in Request) ([]string, *intake.Resolved, error) {
+	env := office.Env
+	if in.Parcel != "" {
+		parcel, err := intake.Receive(office.Home, in.Parcel)
+		if err != nil {
+			return nil, nil, err
+		}
+		env, in.Flags = parcel.Env, parcel.Flags.Over(in.Flags)
+	}
+	r, err := intake.Resolve(ctx, office.Home, in.Request, env)
+	if err != nil || in.Parcel != "" {
+		return env, r, err
+	}
+	// Another client's run goes on in the environment of the latest pawl command, if there was one.
+	if own, found, _ := r.Folder.Env(); found {
+		env = own
+		r, err = intake.Resolve(ctx, office.Home, in.Request, env)
+	}
+	return env, r, err
+}
+
+// claim ties the feature to this workflow, unless another one that is still open has it.
+func claim(ctx context.Context, d *desk.Desk, r *intake.Resolved, in Request, running Running) error {
+	lock, err := disk.Lock(ctx, d.RepoLock())
+	if err != nil {
+		return err
+	}
+	defer disk.Unlock(lock)
+	earlier, found, err := d.Claim()
+	if err != nil {
+		return err
+	}
+	if found && earlier.Ended == "" && earlier.WorkflowID != in.WorkflowID {
+		if open, err := running(ctx, earlier); err != nil {
+			return err
+		} else if open {
+			return refusal{fmt.Errorf("the feature %s is already run by the workflow %s; signal that one, or give "+
+				"this one another \"name\"", d.Name, earlier.WorkflowID)}
+		}
+	}
+	if found && earlier.Instance != in.Instance {
+		if err := disk.Save(d.Folder.Jobs(".claim.json"), earlier); err != nil {
+			return err
+		}
+	}
+	if err := d.SaveOwner(in.WorkflowID); err != nil {
+		return err
+	}
+	return d.SaveClaim(feature.Claim{Ref: d.Ref, WorkflowID: in.WorkflowID, Repo: r.Spec.Repo, Plans: r.Spec.Plan.Paths,
+		Updated: time.Now()})
+}
+
+// unclaim leaves a feature that was refused as it was before.
+func unclaim(d *desk.Desk, first bool) error {
+	earlier, found, err := disk.Load[feature.Claim](d.Folder.Jobs(".claim.json"))
+	if err != nil || first || !found {
+		return errors.Join(err, d.DropClaim())
+	}
+	return d.SaveClaim(earlier)
+}
+
+// baseline runs the detected checks on the base, once for each set of them.
+func baseline(ctx context.Context, d *desk.Desk, in Request, start beginning) error {
+	detected := slices.DeleteFunc(d.Spec.Checks.All(), func(c check.Check) bool { return !c.Detected })
+	digest := feature.Digest(start.Base, desk.Commands(detected))
+	if len(detected) == 0 {
+		d.Spec.Baseline, d.Spec.BaselineOf = nil, ""
+		return nil
+	}
+	if digest != d.Spec.BaselineOf {
+		name := branch.LandTree
+		if in.Reload {
+			name = "base" // the other may be in use
+		}
+		tree, err := d.Tree(ctx, name)
+		if err != nil {
+			return err
+		}
+		defer tree.Release()
+		key := []string{".open", strconv.Itoa(in.Round)}
+		d.Tell(d.Key(key...)+"/start", "check.started", "", "Running the detected checks on the base: "+desk.Commands(detected))
+		detected = slices.DeleteFunc(detected, func(c check.Check) bool { return strings.Contains(c.Run, "{files}") })
+		results, err := d.Try(ctx, tree, desk.Trial{Key: key, Seat: desk.Seat{Role: feature.Implement}, Commit: start.Commit,
+			Checks: detected, Occasion: feature.OnBase})
+		if halt := (*desk.Halt)(nil); errors.As(err, &halt) {
+			return refusal{halt}
+		} else if err != nil {
+			return err
+		}
+		d.Spec.Baseline, d.Spec.BaselineOf = slices.DeleteFunc(results, func(r check.Result) bool { return r.Passed }), digest
+		for i := range d.Spec.Baseline {
+			d.Spec.Baseline[i].Excerpt = feature.Cut(d.Spec.Baseline[i].Excerpt, 16_000)
+		}
+	}
+	if len(d.Spec.Baseline) == 0 || d.Spec.Settings.AllowRed {
+		return nil
+	}
+	var text strings.Builder
+	text.WriteString("the checks are red before any change, so no task could pass them. Mend them, name others with " +
+		"--check, or count only new failures with --allow-red.\n")
+	for _, red := range d.Spec.Baseline {
+		excerpt := red.Excerpt[max(0, len(red.Excerpt)-3000):]
+		fmt.Fprintf(&text, "\n%s\n%s\n", desk.Failure(&red), strings.TrimSpace(strings.ToValidUTF8(excerpt, "")))
+	}
+	return refusal{errors.New(d.Mask(text.String()))}
+}
+
+// takeStock makes the journal agree with the branch, and returns where the feature stands.
+func takeStock(ctx context.Context, d *desk.Desk, key string) (Opened, error) {
+	head, err := d.Head(ctx)
+	if err != nil {
+		return Opened{}, err
+	}
+	if _, err := branch.Reconcile(ctx, d, key, head); err != nil {
+		return Opened{}, err
+	}
+	opened := Opened{Feature: d.Ref, Repo: d.Spec.Repo, Outline: outline(d), Head: head, Approved: d.Spec.Base,
+		Spend: d.Journal.Spend(), Restless: fault.Restless()}
+	for _, closed := range d.Journal.Only(feature.Closed) {
+		if kept, _ := d.Repo.Contains(ctx, head, closed.Commit); kept && closed.Title != "" {
+			opened.Approved = closed.Commit
+		}
+		opened.Finished = closed.Phase == "" && closed.Commit == head && closed.Text == checksDigest(d)
+	}
+	opened.Researched = d.Journal.Of(feature.Research).Last(feature.Returned) != nil
+	return opened, nil
+}
+
+func checksDigest(d *desk.Desk) string { return feature.Digest(desk.Commands(d.Spec.Checks.All())) }
+
+func policy(d *desk.Desk, r *intake.Resolved) Policy {
+	s := d.Spec.Settings
+	p := Policy{Teams: s.Teams, Attempts: s.Attempts, Continuations: s.Continuations, BudgetUSD: s.Budget,
+		BudgetGiven: s.BudgetGiven, Gate: cmp.Or(s.Gate, "none"), Lead: s.Lead, Research: s.Research,
+		Push: s.Deliver != "branch", Deliver: s.Deliver != "branch" || s.BumpParent, Agents: map[string][]string{},
+		Checks: checksDigest(d)}
+	for role, choices := range r.Agents {
+		for _, choice := range choices {
+			p.Agents[role] = append(p.Agents[role], choice.Name)
+		}
+	}
+	return p
+}

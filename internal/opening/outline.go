@@ -1,0 +1,154 @@
+package opening
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/internal/plan"
+)
+
+// Policy is the settings that a workflow decides by.
+type Policy struct {
+	Teams         int     `json:"teams"`
+	Attempts      int     `json:"attempts"`
+	Continuations int     `json:"continuations"`
+	BudgetUSD     float64 `json:"budget_usd"`
+	BudgetGiven   bool    `json:"budget_given,omitempty"`
+	Gate          string  `json:"gate"`
+	Lead          bool    `json:"lead,omitempty"`
+	Research      bool    `json:"research,omitempty"`
+	// Push says that the branch is pushed as tasks land, and Deliver that something is due at the end.
+	Push    bool `json:"push,omitempty"`
+	Deliver bool `json:"deliver,omitempty"`
+	// Agents has, by role or "review-<name>", the agent and then its fallbacks.
+	Agents map[string][]string `json:"agents"`
+	// Checks is a digest of the checks: a result holds only for the same ones.
+	Checks string `json:"checks"`
+}
+
+// Phase is a phase as history holds it.
+type Phase struct {
+	Name   string   `json:"name"`
+	Review []string `json:"review,omitempty"`
+	// Due says that work has landed in the phase since it last got through its checks, reviews and gate.
+	Due bool `json:"due,omitempty"`
+}
+
+// Task is a task as history holds it: no text but a short title.
+type Task struct {
+	ID        string   `json:"id"`
+	Title     string   `json:"title"`
+	Phase     int      `json:"phase,omitempty"`
+	Stage     int      `json:"stage,omitempty"`
+	Priority  int      `json:"priority,omitempty"`
+	DependsOn []string `json:"depends_on,omitempty"`
+	// Reserves says that the task names files.
+	Reserves bool `json:"reserves,omitempty"`
+	Rework   bool `json:"rework,omitempty"`
+}
+
+// Found is a task with what the branch, the plan and the journal say of it.
+type Found struct {
+	Task
+	// Standing is feature.Landed (also for a tick in the plan), Blocked, Skipped, or "".
+	Standing      feature.Kind `json:"standing,omitempty"`
+	Commit        string       `json:"commit,omitempty"`
+	Noop          bool         `json:"noop,omitempty"`
+	Unchecked     bool         `json:"unchecked,omitempty"`
+	Iteration     int          `json:"iteration,omitempty"`
+	Attempts      int          `json:"attempts,omitempty"`
+	Continuations int          `json:"continuations,omitempty"`
+}
+
+// Outline is the plan as a workflow needs it.
+type Outline struct {
+	Phases []Phase `json:"phases"`
+	Tasks  []Found `json:"tasks"`
+	// Reworks counts the rework tasks that the feature has ever had.
+	Reworks int `json:"reworks,omitempty"`
+}
+
+// titleBytes is shared among all titles, so that 5,000 tasks fit a payload.
+const titleBytes = 300_000
+
+// ReworkStage comes after every stage of a plan.
+const ReworkStage = 1 << 30
+
+// ReworkID returns the id of a feature's nth rework task.
+func ReworkID(n int) string { return "fix-" + strconv.Itoa(n) }
+
+func outline(d *desk.Desk) Outline {
+	p := d.Spec.Plan
+	var o Outline
+	for i, phase := range p.Phases {
+		o.Phases = append(o.Phases, Phase{Name: d.Mask(phase.Name), Review: intake.Reviewers(d.Spec, i)})
+	}
+	tasks, limit := slices.Clone(p.Tasks), min(500, titleBytes/len(p.Tasks))
+	for _, entry := range d.Journal.Only(feature.Rework) {
+		task, _ := d.Journal.Task(p, entry.Task)
+		task.Stage = ReworkStage
+		tasks = append(tasks, task)
+	}
+	for _, entry := range d.Journal.Only(feature.Landed) { // rework that only the branch remembers
+		if n, err := strconv.Atoi(strings.TrimPrefix(entry.Task, "fix-")); err == nil && entry.Task == ReworkID(n) {
+			o.Reworks = max(o.Reworks, n)
+		}
+	}
+	o.Reworks = max(o.Reworks, len(d.Journal.Only(feature.Rework)))
+	phaseOf := map[string]int{}
+	for _, task := range tasks {
+		found := find(d, task)
+		found.Title, found.Rework = feature.Line(d.Mask(task.Title), limit), task.Stage == ReworkStage
+		o.Tasks, phaseOf[task.ID] = append(o.Tasks, found), task.Phase
+	}
+	for _, entry := range d.Journal.All() {
+		if i, ok := phaseOf[entry.Task]; ok && entry.Kind == feature.Landed {
+			o.Phases[i].Due = true
+		}
+		for i := range o.Phases {
+			if entry.Kind == feature.Closed && (entry.Phase == "" || entry.Phase == o.Phases[i].Name) {
+				o.Phases[i].Due = false
+			}
+		}
+	}
+	return o
+}
+
+func find(d *desk.Desk, task plan.Task) Found {
+	found := Found{Task: Task{ID: task.ID, Phase: task.Phase, Stage: task.Stage, Priority: task.Priority,
+		DependsOn: task.DependsOn, Reserves: len(task.Files) > 0}}
+	entries := d.Journal.Of(task.ID)
+	for _, entry := range entries {
+		switch {
+		case entry.Kind == feature.Launched:
+			found.Iteration = entry.Iteration
+		case entry.Kind == feature.Failed:
+			found.Attempts++
+		case entry.Handoff != nil:
+			found.Continuations++
+		}
+	}
+	switch standing := entries.Standing(); {
+	case standing == feature.Landed:
+		landed := entries.Last(feature.Landed)
+		found.Standing, found.Commit, found.Noop = standing, landed.Commit, landed.Noop
+		found.Attempts += min(found.Iteration, 1)
+		found.Unchecked = found.Iteration > 0 && entries.Last(feature.Checked) == nil &&
+			len(d.Checks().Phase)+len(d.Checks().Final) == 0
+	case standing == feature.Reopened:
+	case task.Done:
+		found.Standing = feature.Landed
+	case standing == feature.Skipped || task.Skipped:
+		found.Standing = feature.Skipped
+	case task.Blocked:
+		found.Standing = feature.Blocked
+	}
+	return found
+}
+
+// Unchanged is the Standing of a task that is to stay as the workflow has it.
+const Unchanged feature.Kind = "unchanged"

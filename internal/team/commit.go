@@ -1,0 +1,186 @@
+package team
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Proposal asks for the work in a worktree to be committed.
+type Proposal struct {
+	Step
+	// Noop is the agent's word that the task needs no change.
+	Noop bool `json:"noop,omitempty"`
+	// Reserved is what other tasks hold right now. It is looked up when the step runs, and is not in history.
+	Reserved []Reservation `json:"-"`
+}
+
+// Committed is a commit to check, or why there is none.
+type Committed struct {
+	Work    Work     `json:"work,omitzero"`
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// commitTries bounds how often a `git commit` that was killed is started again.
+const commitTries = 8
+
+// Commit makes the task's one commit, with the repository's hooks.
+func Commit(ctx context.Context, d *desk.Desk, in Proposal) (Committed, error) {
+	tree, err := d.Tree(ctx, in.tree())
+	if err != nil {
+		return Committed{}, err
+	}
+	defer tree.Release()
+	// The verdict of an earlier try stands: that try has taken back the edits that it refused.
+	if failed := d.Journal.Get(d.Key(in.key("failed")...)); failed != nil {
+		return Committed{Failure: &Failure{Reason: d.Brief(failed.Text), Signature: feature.Digest(failed.Text)}}, nil
+	}
+	if err := prepare(ctx, d, tree, in.Step); err != nil {
+		return Committed{}, err
+	}
+	for try := range commitTries {
+		dir := filepath.Join(d.Folder.Jobs(in.key("commit")...), strconv.Itoa(try))
+		if !job.Started(dir) {
+			if failure, err := stage(ctx, d, tree, in, dir); failure != nil || err != nil {
+				return Committed{Failure: failure}, err
+			}
+			fault.Point("staged")
+		}
+		argv := slices.Concat([]string{"git"}, git.Durable,
+			[]string{"commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file", filepath.Join(dir, "message")})
+		running, err := d.Jobs.Start(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: tree.Dir(), Env: d.JobEnv(in.seat(), tree),
+			Secrets: d.Secrets, Combined: true, Total: d.Spec.Settings.Timeouts.Check})
+		if err != nil {
+			return Committed{}, err
+		}
+		exit, err := running.Wait(ctx)
+		switch output := job.Tail(job.Stdout(dir), 8000); {
+		case err != nil:
+			return Committed{}, err
+		case exit.OK():
+			fault.Point("committed")
+			work, err := describe(ctx, d, tree, in)
+			return Committed{Work: work}, err
+		case exit.Ending == job.NotStarted || strings.Contains(output, "failed to sign") || strings.Contains(output, "No space left"):
+			return Committed{}, fmt.Errorf("git commit: %s%s", exit.Error, output) // no agent can mend these
+		case exit.Ending == job.Exited && exit.Signal == 0 || exit.Ending == job.Deadline:
+			text := "a git hook refused the commit"
+			if exit.Ending == job.Deadline {
+				text = "the commit timed out in a git hook or a signing prompt"
+			}
+			failure, err := fail(d, in.Step, feature.Entry{Text: text, Excerpt: output, Job: job.Stdout(dir)},
+				check.Signature(check.Result{Excerpt: output}))
+			return Committed{Failure: failure}, err
+		}
+	}
+	return Committed{}, errors.New("git commit was killed each time that it was started")
+}
+
+// stage puts the task's files and the plan's marks in the index, and the message in dir.
+func stage(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, dir string) (*Failure, error) {
+	changes, err := edits(ctx, d, tree)
+	if err != nil {
+		return nil, err
+	}
+	changes = withoutCredentials(d, tree, in.Task, changes)
+	reasons, err := refusals(ctx, d, tree, in, changes)
+	if err != nil {
+		return nil, err
+	}
+	if len(changes) == 0 && !in.Noop {
+		text := "nothing was changed, apart from the plan"
+		if last := d.Journal.Of(in.Task).Last(feature.Returned); last != nil && in.Team > 0 {
+			text = "the agent reported done, but " + text + denied(last.Outcome)
+		}
+		reasons = []string{text}
+	}
+	if len(reasons) > 0 {
+		text := strings.Join(reasons[:min(len(reasons), 20)], "; ")
+		return fail(d, in.Step, feature.Entry{Text: text}, text)
+	}
+	files := worktree.Paths(changes)
+	// The marks list the task's files, so those go on record before the commit that will hold both.
+	entries := []feature.Entry{{ID: d.Key(in.key("staged")...), Kind: feature.Committed, Task: in.Task,
+		Iteration: in.Iteration, Files: files}}
+	if len(check.LockFiles(files)) > 0 {
+		entries = append(entries, feature.Entry{ID: desk.LocksEntry, Kind: feature.Noted})
+	}
+	if err := d.Record(entries...); err != nil {
+		return nil, err
+	}
+	states := desk.States{in.Task: plan.Done}
+	for _, work := range in.Held {
+		states[work.Task] = plan.Done
+	}
+	marks, err := d.WritePlan(ctx, tree, states)
+	if err != nil {
+		return nil, err
+	}
+	if err := tree.Git.Stage(ctx, slices.Concat(files, marks)); err != nil {
+		return nil, err
+	}
+	text, err := message(d, in, files)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return nil, os.WriteFile(filepath.Join(dir, "message"), []byte(text), 0o600)
+}
+
+// describe records the commit that has just been made.
+func describe(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal) (Work, error) {
+	commit, err := tree.Git.Resolve(ctx, "HEAD")
+	if err != nil {
+		return Work{}, err
+	}
+	entry := feature.Entry{ID: d.Key(in.key("committed")...), Kind: feature.Committed, Task: in.Task,
+		Iteration: in.Iteration, Commit: commit}
+	if staged := d.Journal.Get(d.Key(in.key("staged")...)); staged != nil {
+		entry.Files = staged.Files
+	}
+	if tree.HasHooks() { // the checks must see the commit, and not what a hook made of the files after it
+		if err := tree.Tidy(ctx, commit); err != nil {
+			return Work{}, err
+		}
+		if entry.Files, err = tree.Git.Changed(ctx, tree.Base, commit); err != nil {
+			return Work{}, err
+		}
+		entry.Files = slices.DeleteFunc(entry.Files, d.Plan().Files.Has)
+	}
+	diff, writer := io.Pipe()
+	go func() {
+		_ = writer.CloseWithError(tree.Git.Stream(ctx, writer, "diff-tree", "-p", "-M", "--unified=0", tree.Base, commit))
+	}()
+	entry.Flags = check.Flags(diff)
+	if _, err := io.Copy(io.Discard, diff); err != nil {
+		return Work{}, err
+	}
+	warnings := slices.Clone(entry.Flags)
+	if named := d.Task(in.Task).Files; len(named) > 0 {
+		outside := slices.DeleteFunc(slices.Clone(entry.Files), func(path string) bool { return Matches(named, path) })
+		if len(outside) > 0 {
+			warnings = append(warnings, "changed outside its reservation: "+strings.Join(outside, ", "))
+		}
+	}
+	if len(warnings) > 0 {
+		d.Tell(entry.ID, "warning", in.Task, feature.Line(strings.Join(warnings, "; "), 1000))
+	}
+	return Work{Task: in.Task, Commit: commit, Parent: tree.Base, Noop: len(entry.Files) == 0}, d.Record(entry)
+}

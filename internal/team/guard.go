@@ -1,0 +1,178 @@
+package team
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// guard knows which files a task may not change.
+type guard struct {
+	task   plan.Task
+	checks []check.Check
+	// scripts are what the checks run; settings are pawl's own files and those of `protect`.
+	scripts, settings []string
+}
+
+func guardFor(d *desk.Desk, task plan.Task) guard {
+	checks := slices.Concat(d.Checks().All(), d.TaskChecks(task.ID))
+	if d.Journal.Of(task.ID).Last(feature.Rework) != nil {
+		task.Body = "" // a check's output names the check's script, which is no leave to change it
+	}
+	return guard{task: task, checks: checks, scripts: check.Scripts(checks),
+		settings: append([]string{"pawl.yaml", "pawl.yml", ".pawl/"}, d.Spec.Settings.Protect...)}
+}
+
+func (g guard) patterns() []string {
+	return slices.DeleteFunc(slices.Concat(g.scripts, g.settings), g.named)
+}
+
+// named reports whether the task is about this file. To mention it among its steps is less than that.
+func (g guard) named(path string) bool {
+	return Matches(g.task.Files, path) || strings.Contains(g.task.Title, path)
+}
+
+func (g guard) mentioned(path string) bool {
+	return g.named(path) || strings.Contains(g.task.Body, path)
+}
+
+// forbids returns why the task may not make this change, or "".
+func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Change) string {
+	path := change.Path
+	switch {
+	case slices.Contains(g.scripts, path) && !g.named(path) && (!change.Untracked || !g.mentioned(path)):
+		return path + " is run by a check"
+	case slices.ContainsFunc(g.settings, func(glob string) bool { return check.Match(glob, path) }) && !g.mentioned(path):
+		return path + " is protected"
+	case check.Guarded(path) && !change.Untracked && !g.named(path):
+		var before bytes.Buffer
+		after, _ := os.ReadFile(filepath.Join(tree.Dir(), path))
+		if tree.Git.Stream(ctx, &before, "cat-file", "--filters", tree.Base+":"+path) == nil {
+			return check.Weakened(g.checks, path, before.Bytes(), after)
+		}
+	}
+	return ""
+}
+
+// Matches reports whether a path is one of these files, in one of these folders, or matched by one of these globs.
+func Matches(patterns []string, path string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		pattern = strings.TrimSuffix(strings.TrimPrefix(pattern, "./"), "/")
+		matched, _ := doublestar.Match(pattern, path)
+		return matched || pattern == path || strings.HasPrefix(path, pattern+"/")
+	})
+}
+
+// Reservation is the files that another task holds.
+type Reservation struct {
+	Holder string   `json:"holder"`
+	Files  []string `json:"files"`
+}
+
+// refusals takes back the changes that the task may not make, and says why for each thing that stops its commit.
+// A person may change any file.
+func refusals(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, changes []git.Change) ([]string, error) {
+	var reasons []string
+	var refused []git.Change
+	g := guardFor(d, d.Task(in.Task))
+	conflicted := slices.Clone(tree.Conflicts)
+	for _, launched := range d.Journal.Of(in.Task).Only(feature.Launched) {
+		conflicted = append(conflicted, launched.Files...)
+	}
+	for _, change := range changes {
+		why := ""
+		if in.Team > 0 {
+			why = g.forbids(ctx, tree, change)
+		}
+		for _, other := range in.Reserved {
+			if why == "" && in.Team > 0 && Matches(other.Files, change.Path) {
+				why = change.Path + " is reserved by " + other.Holder
+			}
+		}
+		if why != "" {
+			reasons, refused = append(reasons, why+", so that edit was taken back"), append(refused, change)
+		} else if why = unfit(ctx, d, tree, change, slices.Contains(conflicted, change.Path)); why != "" {
+			reasons = append(reasons, why)
+		}
+	}
+	return reasons, tree.Revert(ctx, refused)
+}
+
+var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
+
+// scanLimit is how much of a file is searched for secrets and conflict markers.
+const scanLimit = 16 << 20
+
+// unfit returns why a changed file cannot be committed as it is, or "".
+func unfit(ctx context.Context, d *desk.Desk, tree *worktree.Tree, change git.Change, conflicted bool) string {
+	if change.InSubmodule {
+		return "files inside the submodule " + change.Path + " were edited, which no commit here can hold"
+	}
+	if strings.HasSuffix(change.Path, "/") {
+		return change.Path + " is a git repository of its own; remove its .git so that its files can be committed"
+	}
+	if len(d.Secrets) == 0 && !conflicted {
+		return ""
+	}
+	content := head(filepath.Join(tree.Dir(), change.Path))
+	if conflicted && conflictMarker.Match(content) {
+		return change.Path + " still has conflict markers"
+	}
+	if leaks(ctx, d, tree, content) {
+		return change.Path + " holds the value of a secret environment variable; read the variable in its place"
+	}
+	return ""
+}
+
+// leaks reports whether content has a secret that the file did not have before.
+func leaks(ctx context.Context, d *desk.Desk, tree *worktree.Tree, content []byte) bool {
+	return slices.ContainsFunc(d.Secrets, func(value string) bool {
+		if !bytes.Contains(content, []byte(value)) {
+			return false
+		}
+		// A value that the repository has already, such as a development password, is no secret from it.
+		_, err := tree.Git.Feed(ctx, value, "grep", "--quiet", "--fixed-strings", "-f", "-", tree.Base)
+		return err != nil
+	})
+}
+
+func head(path string) []byte {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	content, _ := io.ReadAll(io.LimitReader(file, scanLimit))
+	return content
+}
+
+// withoutCredentials leaves new files of credentials in the worktree and out of git, unless the task names them.
+func withoutCredentials(d *desk.Desk, tree *worktree.Tree, task string, changes []git.Change) []git.Change {
+	return slices.DeleteFunc(changes, func(change git.Change) bool {
+		if !change.Untracked || !worktree.Sensitive(change.Path) || Matches(d.Task(task).Files, change.Path) {
+			return false
+		}
+		tree.Keep(change.Path)
+		d.Tell(d.Key(task, "kept", change.Path), "warning", task,
+			fmt.Sprintf("%s looks like credentials, so it is not committed; it stays in %s", change.Path, tree.Dir()))
+		return true
+	})
+}

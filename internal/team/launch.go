@@ -1,0 +1,211 @@
+package team
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/prompt"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Launch asks for one iteration.
+type Launch struct {
+	Step
+	Permit desk.Permit `json:"permit"`
+	// Attempt is the number of this attempt, of Attempts.
+	Attempt  int           `json:"attempt"`
+	Attempts int           `json:"attempts"`
+	Handoff  *plan.Handoff `json:"handoff,omitempty"`
+}
+
+// Run is how an iteration ended.
+type Run struct {
+	Kind agent.Kind `json:"kind"`
+	// Reason is the agent's question, or why it stopped.
+	Reason string `json:"reason,omitempty"`
+	// Failure is set for a crash, and for a handoff that brought no new change.
+	Failure   *Failure      `json:"failure,omitempty"`
+	Handoff   *plan.Handoff `json:"handoff,omitempty"`
+	ExpectRed bool          `json:"expect_red,omitempty"`
+	Elapsed   time.Duration `json:"elapsed"`
+	ResetAt   time.Time     `json:"reset_at,omitzero"`
+	Spend     feature.Spend `json:"spend"`
+}
+
+// questionLimit bounds a question in history. The journal has it whole.
+const questionLimit = 2000
+
+// RunAgent runs one iteration of the task's agent.
+func RunAgent(ctx context.Context, d *desk.Desk, in Launch) (Run, error) {
+	tree, err := d.Tree(ctx, in.tree())
+	if err != nil {
+		return Run{}, err
+	}
+	defer tree.Release()
+	key := in.key("agent")
+	entry := d.Journal.Get(desk.ReturnID(d.Key(key...)))
+	if entry == nil {
+		if entry, err = iterate(ctx, d, tree, in, key); err != nil {
+			return Run{}, err
+		}
+	}
+	outcome := entry.Outcome
+	run := Run{Kind: outcome.Kind, Reason: d.Brief(cmp.Or(outcome.Detail, outcome.Report.Note)), Handoff: brief(entry.Handoff),
+		ExpectRed: outcome.Report.ExpectRed, Elapsed: outcome.Elapsed, ResetAt: outcome.ResetAt, Spend: d.Journal.Spend()}
+	switch {
+	case outcome.Kind == agent.Question:
+		run.Reason = feature.Cut(cmp.Or(outcome.Report.Note, "(the agent asked, but gave no question)"), questionLimit)
+	case outcome.Kind == agent.Blocked:
+		run.Reason = d.Brief(cmp.Or(outcome.Report.Note, outcome.Detail))
+	case outcome.Kind == agent.Crash:
+		output := job.Tail(job.Stderr(entry.Job), 4000)
+		run.Failure, err = fail(d, in.Step, feature.Entry{Text: "the agent crashed: " + outcome.Detail, Excerpt: output,
+			Job: job.Stderr(entry.Job)}, outcome.Detail+check.Signature(check.Result{Excerpt: output}))
+	case outcome.Kind == agent.Handoff && entry.Handoff == nil:
+		run.Failure, err = fail(d, in.Step, feature.Entry{Text: "the agent handed off with no new change" + denied(outcome)}, "idle handoff")
+	}
+	d.WriteInPlace(ctx, desk.States{in.Task: plan.Running}) // this also takes back a tick of the agent's own
+	return run, err
+}
+
+func iterate(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Launch, key []string) (*feature.Entry, error) {
+	task, before := d.Task(in.Task), d.Folder.Jobs(in.key("before")...)
+	entry, err := d.RunAgent(ctx, tree, desk.Session{Seat: in.seat(), Permit: in.Permit, Key: key, Phase: d.PhaseName(task),
+		Prompt: func() (string, error) {
+			if err := prepare(ctx, d, tree, in.Step); err != nil {
+				return "", err
+			}
+			var changes []git.Change
+			var err error
+			if len(d.Journal.Of(in.Task)) > 0 { // a first iteration has no edits to find
+				if changes, err = edits(ctx, d, tree); err != nil {
+					return "", err
+				}
+			}
+			if len(changes) > 0 {
+				snapshot, err := tree.Snapshot(ctx, changes)
+				if err = cmp.Or(err, disk.Save(before, snapshot)); err != nil {
+					return "", err
+				}
+			}
+			d.Tell(d.Key(key...), "task.started", in.Task, fmt.Sprintf("%s (iteration %d, team %d, %s)",
+				feature.Line(task.Title, 200), in.Iteration, in.Team, in.Permit.Agent))
+			return d.Prompts().Implement(instructions(d, tree, in, task, len(changes) > 0))
+		}})
+	if err != nil {
+		return nil, err
+	}
+	if entry.Outcome.Kind == agent.Handoff {
+		if entry.Handoff, err = handoff(ctx, d, tree, in, entry.Outcome, before); err != nil {
+			return nil, err
+		}
+	}
+	return &entry, d.Record(entry)
+}
+
+// handoff builds the successor's brief, or returns nil if the iteration changed nothing.
+func handoff(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Launch, outcome *agent.Outcome, beforeFile string) (*plan.Handoff, error) {
+	if !tree.Exists() {
+		return nil, nil
+	}
+	changes, err := edits(ctx, d, tree)
+	if err != nil {
+		return nil, err
+	}
+	before, _, err := disk.Load[string](beforeFile)
+	if err != nil || before == "" && len(changes) == 0 {
+		return nil, err
+	}
+	after, err := tree.Snapshot(ctx, changes)
+	if err != nil || after == before {
+		return nil, err
+	}
+	stat, err := tree.Git.Run(ctx, "diff-tree", "-r", "--stat=100", "--stat-count=40", tree.Base, after)
+	report := outcome.Report
+	h := &plan.Handoff{Task: in.Task, Files: worktree.Paths(changes), Done: report.Note, Remaining: report.Remaining,
+		Decisions: report.Decisions, DeadEnds: report.DeadEnds, LastCommit: tree.Base, DiffStat: stat}
+	if earlier := lastHandoff(d, in.Task); earlier != nil { // a decision holds for all the iterations after it
+		h.Decisions, h.DeadEnds = joined(earlier.Decisions, h.Decisions), joined(earlier.DeadEnds, h.DeadEnds)
+	}
+	return h, err
+}
+
+func joined(earlier, later []string) []string {
+	return slices.Concat(earlier, slices.DeleteFunc(slices.Clone(later), func(s string) bool { return slices.Contains(earlier, s) }))
+}
+
+func lastHandoff(d *desk.Desk, task string) *plan.Handoff {
+	for _, entry := range slices.Backward(d.Journal.Of(task)) {
+		if entry.Handoff != nil {
+			return entry.Handoff
+		}
+		if entry.Kind == feature.Reopened || entry.Kind == feature.Committed {
+			break
+		}
+	}
+	return nil
+}
+
+// brief bounds a handoff for history.
+func brief(h *plan.Handoff) *plan.Handoff {
+	if h == nil {
+		return nil
+	}
+	short := *h
+	short.Files = h.Files[:min(len(h.Files), 100)]
+	return &short
+}
+
+func denied(outcome *agent.Outcome) string {
+	if outcome == nil || len(outcome.Denied) == 0 {
+		return ""
+	}
+	return "; it was denied the tools " + strings.Join(outcome.Denied, ", ")
+}
+
+// earlierTasks is how many finished tasks' notes a prompt has.
+const earlierTasks = 8
+
+func instructions(d *desk.Desk, tree *worktree.Tree, in Launch, task plan.Task, edited bool) prompt.Implement {
+	entries := d.Journal.Of(in.Task)
+	task.Pointers = d.Reachable(tree, task.Pointers)
+	task.Guidance = strings.TrimSpace(task.Guidance + "\n\n" + d.Spec.Settings.Concerns[task.Concern].Guidance)
+	data := prompt.Implement{Shared: d.Briefing(tree, in.Task), Task: task, Phase: d.PhaseName(task), Iteration: in.Iteration,
+		Attempt: in.Attempt, Attempts: in.Attempts, LastNote: entries.Note(), Conflicts: tree.Conflicts, Edits: edited,
+		Handoff: cmp.Or(in.Handoff, lastHandoff(d, in.Task)), Protected: guardFor(d, task).patterns(),
+		EditOnly: d.Spec.Settings.Permissions == string(agent.Edit)}
+	for _, c := range (check.Set{Task: d.TaskChecks(in.Task)}).All() {
+		data.Checks = append(data.Checks, c.String())
+	}
+	for _, work := range in.Held {
+		data.Held = append(data.Held, work.Task+" "+d.Task(work.Task).Title)
+	}
+	landed := d.Journal.Only(feature.Landed)
+	for _, entry := range landed[max(0, len(landed)-earlierTasks):] {
+		if note := d.Journal.Of(entry.Task).Note(); note != "" && entry.Task != in.Task {
+			data.Earlier = append(data.Earlier, entry.Task+": "+feature.Line(note, 500))
+		}
+	}
+	if failed := entries.Last(feature.Failed, feature.Landed); failed != nil && failed.Kind == feature.Failed {
+		data.Failure = &prompt.Failure{Summary: "Iteration " + strconv.Itoa(failed.Iteration) + ": " + failed.Text,
+			Excerpt: failed.Excerpt, Log: failed.Job}
+	}
+	if last := entries.Last(feature.Returned); last != nil && last.Outcome.Report.Status == "" && last.Outcome.Kind != agent.Done {
+		data.Recovery = strings.TrimSpace(fmt.Sprintf("Iteration %d ended early (%s).\n%s", last.Iteration,
+			cmp.Or(last.Outcome.Detail, string(last.Outcome.Kind)), last.Outcome.Trail))
+	}
+	return data
+}

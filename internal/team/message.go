@@ -1,0 +1,85 @@
+package team
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/feature"
+)
+
+// listedLimit is how many files, criteria or checks a commit message lists.
+const listedLimit = 50
+
+func message(d *desk.Desk, in Proposal, files []string) (string, error) {
+	task := d.Task(in.Task)
+	format, err := template.New("subject").Parse(d.Spec.Settings.Subject)
+	if err != nil {
+		return "", err
+	}
+	var subject, text strings.Builder
+	data := config.SubjectData{ID: task.ID, Title: task.Title, Feature: d.Name, Phase: d.PhaseName(task), Ticket: d.Spec.Plan.Ticket}
+	if err := format.Execute(&subject, data); err != nil {
+		return "", err
+	}
+	text.WriteString(feature.Line(subject.String(), 200) + "\n\n")
+	note := d.Journal.Of(in.Task).Note()
+	if in.Team == 0 {
+		note = "Finished by a person, with `pawl take` and `pawl done`."
+	}
+	for line := range strings.Lines(strings.ReplaceAll(cmp.Or(note, task.Title), "\x00", "") + "\n") {
+		// An agent's words must not read as a trailer, nor as the line at which git cuts a message.
+		if strings.HasPrefix(line, "Pawl-") || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "---") {
+			line = "  " + line
+		}
+		text.WriteString(line)
+	}
+	manual := d.Spec.Manual(task)
+	var met, checks []string
+	for _, criterion := range task.Criteria {
+		if !slices.Contains(manual, criterion.Text) {
+			met = append(met, criterion.Text)
+		}
+	}
+	for _, c := range check.Select(d.TaskChecks(in.Task), scope(d, in.Task, files)) {
+		checks = append(checks, c.String())
+	}
+	if len(checks) == 0 && !d.Spec.Settings.AutoCheck {
+		checks = []string{"none for this commit (unchecked)"}
+	} else if d.Spec.Settings.AutoCheck {
+		checks = append(checks, "any that this commit brings (--check auto)")
+	}
+	list(&text, "Files", files)
+	list(&text, "Criteria met", met)
+	list(&text, "For a person to verify", manual)
+	list(&text, "Checks", checks)
+
+	from := "pawl"
+	if task.OwnID {
+		from = "plan"
+	}
+	fmt.Fprintf(&text, "\n%s: %s\n%s: %s\n%s: %s\n%s: %s\n", feature.TrailerFeature, d.Name, feature.TrailerTask, task.ID,
+		feature.TrailerTitle, feature.Line(task.Title, 4000), feature.TrailerID, from)
+	if len(files) == 0 {
+		fmt.Fprintf(&text, "%s: noop\n", feature.TrailerResult)
+	}
+	return d.Mask(text.String()), nil
+}
+
+func list(text *strings.Builder, heading string, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	fmt.Fprintf(text, "\n%s:\n", heading)
+	for _, item := range items[:min(len(items), listedLimit)] {
+		fmt.Fprintf(text, "- %s\n", feature.Line(item, 300))
+	}
+	if len(items) > listedLimit {
+		fmt.Fprintf(text, "- and %d more\n", len(items)-listedLimit)
+	}
+}

@@ -1,0 +1,141 @@
+package worktree
+
+import (
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/git"
+)
+
+// dependencyFolders are never a task's work, even in a repository that forgot to ignore them.
+var dependencyFolders = []string{"node_modules", ".venv"}
+
+var litter = []string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"}
+
+// keeps reports whether a change is an untracked file that is no part of any task.
+func (t *Tree) keeps(change git.Change) bool {
+	if !change.Untracked {
+		return false
+	}
+	for part := range strings.SplitSeq(change.Path, "/") {
+		if slices.Contains(dependencyFolders, part) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(t.Kept, func(kept string) bool {
+		return change.Path == kept || strings.HasPrefix(change.Path, strings.TrimSuffix(kept, "/")+"/")
+	})
+}
+
+// Keep has untracked paths left alone from now on.
+func (t *Tree) Keep(paths ...string) {
+	t.Kept = append(t.Kept, paths...)
+	slices.Sort(t.Kept)
+	t.Kept = slices.Compact(t.Kept)
+}
+
+// Untracked lists the untracked paths, a folder standing for all that is in it.
+func (t *Tree) Untracked(ctx context.Context) ([]string, error) {
+	return t.Git.Paths(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+}
+
+// Fold turns whatever has been committed, staged, merged or checked out since Base into plain edits on Base, and
+// returns the edits that are work.
+func (t *Tree) Fold(ctx context.Context) ([]git.Change, error) {
+	t.ClearLocks()
+	status, err := t.Git.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if status.Head != t.Base || !status.Detached || status.Staged || exists(filepath.Join(t.GitDir, "MERGE_HEAD")) {
+		if err := t.Git.Do(ctx, "update-ref", "--no-deref", "HEAD", t.Base); err != nil {
+			return nil, err
+		}
+		if err := t.Git.Do(ctx, "reset", "--quiet"); err != nil {
+			return nil, err
+		}
+		if status, err = t.Git.Status(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(status.Changes, func(c git.Change) bool {
+		return t.keeps(c) || c.Untracked && slices.ContainsFunc(strings.Split(c.Path, "/"), func(part string) bool {
+			return slices.Contains(litter, part)
+		})
+	}), nil
+}
+
+// Revert takes back edits that Fold returned.
+func (t *Tree) Revert(ctx context.Context, changes []git.Change) error {
+	var tracked []string
+	for _, change := range changes {
+		if !change.Untracked {
+			tracked = append(tracked, change.Path)
+		} else if err := os.RemoveAll(filepath.Join(t.Dir(), change.Path)); err != nil {
+			return err
+		}
+	}
+	return t.Git.Restore(ctx, t.Base, tracked)
+}
+
+// Snapshot returns the tree of Base with these edits. The worktree's own index stays as it is.
+func (t *Tree) Snapshot(ctx context.Context, changes []git.Change) (string, error) {
+	return t.Git.Tree(ctx, t.Base, func(scratch git.Repo) error { return scratch.Stage(ctx, Paths(changes)) })
+}
+
+// Paths returns the paths of changes that a commit can hold, which a repository inside the worktree is not.
+func Paths(changes []git.Change) []string {
+	var paths []string
+	for _, change := range changes {
+		if !strings.HasSuffix(change.Path, "/") {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths
+}
+
+// Apply puts a commit's changes on top of HEAD, uncommitted, and returns the files that conflict.
+func (t *Tree) Apply(ctx context.Context, commit string) ([]string, error) {
+	if err := t.Soil(); err != nil {
+		return nil, err
+	}
+	return t.Conflicted(ctx, t.Git.Do(ctx, "cherry-pick", "--no-commit", commit))
+}
+
+// Conflicted turns the error of a command that merges into the files that conflict, if that is why it failed.
+func (t *Tree) Conflicted(ctx context.Context, err error) ([]string, error) {
+	if !git.Refused(err) {
+		return nil, err
+	}
+	unmerged, _ := t.Git.Paths(ctx, "diff", "-z", "--name-only", "--diff-filter=U")
+	if len(unmerged) == 0 {
+		return nil, err
+	}
+	return unmerged, nil
+}
+
+// Write puts content at a path of the worktree, and keeps the mode of a file that is there.
+func (t *Tree) Write(relative string, content []byte) error {
+	root, err := os.OpenRoot(t.Dir()) // an agent's symbolic link must not lead the write elsewhere
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(path.Dir(relative), 0o755); err != nil {
+		return err
+	}
+	return root.WriteFile(relative, content, 0o644)
+}
+
+// Sensitive reports whether a file's name says that it holds credentials.
+func Sensitive(file string) bool {
+	name := path.Base(file)
+	if rest, ok := strings.CutPrefix(name, ".env"); ok && (rest == "" || rest[0] == '.') {
+		return !slices.Contains([]string{".example", ".sample", ".template", ".dist", ".test"}, path.Ext(name))
+	}
+	return slices.Contains([]string{"id_rsa", "id_ecdsa", "id_ed25519", ".netrc", ".pgpass"}, name)
+}

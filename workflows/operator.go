@@ -1,0 +1,64 @@
+package workflows
+
+import (
+	"cmp"
+	"strconv"
+
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/pawl/pawl/activities"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/role"
+)
+
+// Operator answers a feature's messages in order, with a fresh agent for each, and ends when none is left.
+func Operator(ctx workflow.Context, in OperatorInput) error {
+	in.Feature.Instance = activities.Instance(workflow.GetInfo(ctx).FirstRunID)
+	for {
+		for {
+			var value converter.RawValue
+			if !workflow.GetSignalChannel(ctx, Ask.Name).ReceiveAsync(&value) {
+				break
+			}
+			q, err := decode[Question](value.Payload().GetData())
+			if err != nil {
+				q.Text = string(value.Payload().GetData()) // whatever it is, it is somebody's message
+			}
+			q.ID = cmp.Or(q.ID, workflow.GetInfo(ctx).WorkflowExecution.RunID+"-"+
+				strconv.Itoa(workflow.GetInfo(ctx).GetCurrentHistoryLength())+"-"+strconv.Itoa(len(in.Queue)))
+			in.Queue = append(in.Queue, q)
+		}
+		if len(in.Queue) == 0 {
+			return nil
+		}
+		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+			return workflow.NewContinueAsNewError(ctx, Operator, in)
+		}
+		if err := operate(ctx, in.Feature, in.Queue[0]); err != nil {
+			return err
+		}
+		in.Queue = in.Queue[1:]
+	}
+}
+
+func operate(ctx workflow.Context, ref Ref, q Question) error {
+	answered, err := do(ctx, "Answer a message", steps.Operate, role.Enquiry{Feature: ref, ID: q.ID, Text: q.Text})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		_, text := explain(err)
+		answered.Note = role.Fallback(text)
+	}
+	if answered.WorkflowID != "" {
+		// A feature that has just ended finds the spend in its journal, should it run again.
+		_ = workflow.SignalExternalWorkflow(ctx, answered.WorkflowID, "", spentSignal, answered.Spend).Get(ctx, nil)
+	}
+	if answered.Relay && (answered.WorkflowID == "" ||
+		workflow.SignalExternalWorkflow(ctx, answered.WorkflowID, "", Say.Name, Note{Text: q.Text}).Get(ctx, nil) != nil) {
+		answered.Note += "\n(The feature has ended, so your message was not passed on.)"
+	}
+	return record(ctx, activities.Records{Feature: ref,
+		Events: []feature.Event{{ID: ReplyID(q.ID), Type: "operator.reply", Text: answered.Note}}})
+}

@@ -1,0 +1,235 @@
+package workflows
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/pawl/pawl/internal/branch"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/plan"
+)
+
+// standing is how a feature stands as a whole.
+type standing struct {
+	State   State
+	Reason  Reason
+	Cause   Cause
+	Detail  string
+	Until   time.Time
+	Settled bool
+}
+
+// judge says how the feature stands once all that can start has started.
+func (f *featureRun) judge(ctx workflow.Context, a agenda) standing {
+	wait := func(reason Reason, detail string) standing {
+		return standing{State: FeatureWaiting, Reason: reason, Detail: detail, Settled: true}
+	}
+	switch moving := f.atWork() > 0 || f.closing != nil || f.exclusive; {
+	case a.complete && f.Finished && a.milestone == nil && !moving && f.landing == nil:
+		if f.Policy.Deliver && f.Delivery.Final != f.Head {
+			return standing{State: FeatureRunning, Detail: "delivering"}
+		}
+		return standing{State: FeatureDone}
+	case f.Hold != nil && !moving:
+		s := wait(f.Hold.Reason, f.Hold.Detail)
+		s.Cause, s.Settled = f.Hold.Cause, f.landing == nil && f.pushing == nil
+		return s
+	case moving || f.landing != nil || f.pushing != nil:
+		return standing{State: FeatureRunning, Detail: f.doing()}
+	case f.Gate != nil:
+		return wait(ForGate, fmt.Sprintf("the gate of %s waits for a decision on %.10s", cmp.Or(f.Gate.Phase, "the feature"), f.Gate.Commit))
+	}
+	if len(a.ready) > 0 || a.milestone != nil {
+		if f.overBudget() {
+			return wait(ForBudget, fmt.Sprintf("the budget of $%.2f is spent", f.Policy.BudgetUSD))
+		}
+		if permit, until := f.permit(ctx, cmp.Or(f.Starved, feature.Implement)); permit == nil {
+			return standing{State: FeatureWaiting, Reason: ForLimit, Until: until, Detail: "the agent is at its usage limit"}
+		}
+		return standing{State: FeatureRunning, Detail: "waiting for files that another feature has reserved"}
+	}
+	if asking := f.ids(func(t *task) bool { return t.Question != "" }); len(asking) > 0 {
+		return wait(ForQuestion, "a question waits for an answer: "+listed(asking))
+	}
+	if blocked := f.ids(func(t *task) bool { return t.State == TaskBlocked }); len(blocked) > 0 {
+		return standing{State: FeatureBlocked, Detail: "blocked: " + listed(blocked), Settled: true}
+	}
+	s := wait(ForPause, "the chosen tasks have been run, and others are pending")
+	s.Cause = Scope
+	return s
+}
+
+func (f *featureRun) doing() string {
+	if running := f.ids(func(t *task) bool { return t.crew != nil }); len(running) > 0 {
+		return "working on " + listed(running)
+	}
+	switch {
+	case f.landing != nil:
+		return "landing"
+	case f.closing != nil && !f.Researched && f.Policy.Research:
+		return "researching"
+	case f.closing != nil:
+		return "checking and reviewing the branch"
+	}
+	return "busy with the branch"
+}
+
+func (s *state) ids(chosen func(*task) bool) []string {
+	var ids []string
+	for _, t := range s.Tasks {
+		if chosen(t) {
+			ids = append(ids, t.ID)
+		}
+	}
+	return ids
+}
+
+func listed(ids []string) string { return feature.Cut(strings.Join(ids, ", "), 300) }
+
+// announce makes a standing the feature's. Where that is a new stop, the plan is brought up to date before anyone
+// can see it, and people are told once.
+func (f *featureRun) announce(ctx workflow.Context, s standing) {
+	key := ""
+	if s.Settled || s.Reason == ForLimit {
+		key = feature.Digest(string(s.State), string(s.Reason), s.Detail, s.Until.UTC().Format(time.RFC3339))
+	}
+	ending := s.State == FeatureDone || s.State == FeatureCancelled
+	if f.standing = (standing{State: FeatureRunning, Detail: s.Detail}); s.State == FeatureDone && f.Announced != string(FeatureDone) {
+		f.Announced = string(FeatureDone)
+		f.sync(ctx, nil)
+	}
+	if ending {
+		return
+	}
+	if key != "" && key != f.Announced {
+		f.Announced = key
+		if s.Settled {
+			f.sync(ctx, f.stop(s))
+		}
+		f.report(s)
+	} else if key == "" && !f.exclusive && f.pushing == nil {
+		f.Announced = ""
+	}
+	f.standing = s
+	f.index(ctx)
+}
+
+func (f *featureRun) report(s standing) {
+	text := f.Feature.Name + " waits: " + s.Detail
+	switch {
+	case s.State == FeatureBlocked:
+		for _, t := range f.Tasks {
+			if t.State == TaskBlocked {
+				f.call("feature.blocked", t.ID, fmt.Sprintf("%s is %s. %s: %s", f.Feature.Name, s.Detail, t.ID, t.Reason))
+				return
+			}
+		}
+	case s.Reason == ForLimit:
+		f.tell("feature.waiting", "", text+", until "+s.Until.UTC().Format("15:04 MST, 2 January"))
+	case s.Reason == ForGate || s.Reason == ForQuestion || s.Reason == ForPause && (s.Cause == "" || s.Cause == Scope):
+		f.tell("feature.waiting", "", text) // the person has been called already, or brought this about
+	default:
+		f.call("feature.waiting", "", text)
+	}
+}
+
+// stop returns what a plan's handoff entry says of a run that ends blocked.
+func (f *featureRun) stop(s standing) *plan.Stop {
+	if s.State != FeatureBlocked {
+		return nil
+	}
+	stop := &plan.Stop{Total: len(f.Tasks), Done: len(f.ids((*task).finished))}
+	for _, t := range f.Tasks {
+		if t.State == TaskBlocked && len(stop.Blockers) < keptMessages {
+			stop.Blockers = append(stop.Blockers, t.ID+": "+t.Reason)
+		}
+		if stop.Next == "" && !t.finished() {
+			stop.Next = t.ID
+		}
+	}
+	return stop
+}
+
+// sync has the plan show all that is known. A commit of marks alone leaves approvals and checks standing.
+func (f *featureRun) sync(ctx workflow.Context, stop *plan.Stop) {
+	f.flush(ctx)
+	synced, err := do(ctx, "Write progress to the plan", steps.Sync, branch.Pause{Feature: f.Feature, Round: f.next(), Stop: stop})
+	if err != nil {
+		_, text := explain(err)
+		f.tell("warning", "", "Progress was not written to the plan: "+text)
+		return
+	}
+	if synced.From != f.Head || synced.Head == f.Head {
+		return
+	}
+	if f.Gate != nil {
+		f.Gate.Commit = synced.Head
+	}
+	if f.Approved == f.Head {
+		f.Approved = synced.Head
+	}
+	if f.Head, f.poked = synced.Head, true; f.Finished {
+		f.closed(milestone{final: true}, "ended")
+	}
+}
+
+// index shows the feature's standing in the Web UI, when that has changed.
+func (f *featureRun) index(ctx workflow.Context) {
+	current := ""
+	if i := slices.IndexFunc(f.Tasks, func(t *task) bool { return !t.finished() }); i >= 0 {
+		current = f.Phases[f.Tasks[i].Phase].Name
+	}
+	if f.Gate != nil {
+		current = f.Gate.Phase
+	}
+	s := f.standing
+	workflow.SetCurrentDetails(ctx, fmt.Sprintf("**%s**, %d of %d tasks finished, $%.2f spent\n\n```\n%s\n```", s.State,
+		len(f.ids((*task).finished)), len(f.Tasks), f.Spend.USD, strings.ReplaceAll(current+"\n"+s.Detail, "`", "'")))
+	if key := string(s.State) + current; f.Indexed && key != f.indexed {
+		f.indexed = key
+		keyword := temporal.NewSearchAttributeKeyKeyword
+		_ = workflow.UpsertTypedSearchAttributes(ctx, keyword(RepositoryAttribute).ValueSet(feature.Cut(f.Repo, 250)),
+			keyword(FeatureAttribute).ValueSet(f.Feature.Name), keyword(StateAttribute).ValueSet(string(s.State)),
+			keyword(PhaseAttribute).ValueSet(current))
+	}
+}
+
+// status answers the query.
+func (f *featureRun) status() (Status, error) {
+	if f.poked && !f.ended { // the loop is yet to see a change
+		return f.statusAt(standing{State: FeatureRunning}), nil
+	}
+	return f.statusAt(f.standing), nil
+}
+
+func (f *featureRun) statusAt(s standing) Status {
+	status := Status{Feature: f.Feature.Name, WorkflowID: f.workflowID, Branch: f.Feature.Branch(), State: s.State,
+		Reason: s.Reason, Cause: s.Cause, Detail: s.Detail, Until: s.Until, Settled: s.Settled, CostUSD: f.Spend.USD,
+		Spend: f.Spend, BudgetUSD: f.Policy.BudgetUSD, BudgetGiven: f.Policy.BudgetGiven, Commit: f.Head, Gate: f.Gate,
+		Phases: []string{}, Tasks: make([]TaskStatus, 0, len(f.Tasks)), Questions: []QuestionStatus{},
+		Messages: append([]MessageStatus{}, f.Messages...)}
+	if f.Policy.Deliver {
+		status.Delivery = &f.Delivery.DeliveryStatus
+	}
+	for _, p := range f.Phases {
+		status.Phases = append(status.Phases, p.Name)
+	}
+	for _, t := range f.Tasks {
+		shown := TaskStatus{ID: t.ID, Title: t.Title, State: t.State, Phase: t.Phase, Attempts: t.Counters.Attempts,
+			Continuations: t.Counters.Continuations, Commit: t.Commit, Reason: t.Reason, Unchecked: t.Unchecked, Held: t.Held,
+			OutOfContinuations: t.OutOfContinuations, Taken: t.Taken, Holds: t.Holds, WaitsFor: t.WaitsFor}
+		if t.crew != nil {
+			shown.Team = t.crew.team
+		}
+		if status.Tasks = append(status.Tasks, shown); t.Question != "" {
+			status.Questions = append(status.Questions, QuestionStatus{Task: t.ID, Text: t.Question})
+		}
+	}
+	return status
+}
