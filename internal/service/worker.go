@@ -1,3 +1,49 @@
 package service
 
-var pawlEngine engine
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"go.temporal.io/sdk/worker"
+
+	"github.com/pawl/pawl/activities"
+	"github.com/pawl/pawl/internal/comms"
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/workflows"
+)
+
+var pawlEngine = engine{
+	queuePrefix:      workflows.TaskQueue,
+	searchAttributes: workflows.SearchAttributes,
+	start:            startWorkers,
+}
+
+// startWorkers runs pawl's workflows and activities on the shared task queue and on this host's.
+func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
+	program, err := pinExecutable(d.home)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := job.NewRunner(job.Options{Dir: d.home.Jobs(), Supervisor: []string{program, "supervise"}})
+	if err != nil {
+		return nil, fmt.Errorf("cannot prepare to run agents and checks: %w", err)
+	}
+	queue := workflows.HostQueue(d.host)
+	acts := activities.New(activities.Deps{
+		Home: d.home, Host: d.host, Queue: queue, Client: d.client, Jobs: jobs, Sender: comms.New(),
+		Env: os.Environ(), Indexed: d.indexed, Log: d.log,
+	})
+	register := func(w worker.Worker) { workflows.Register(w, acts) }
+	stopPolling, err := d.poll(register, workflows.TaskQueue, queue)
+	if err != nil {
+		jobs.Close()
+		return nil, err
+	}
+	jobs.Warm()
+	go activities.Sweep(ctx, acts)
+	return func() {
+		stopPolling()
+		jobs.Close()
+	}, nil
+}
