@@ -199,6 +199,20 @@ func TestRunStartsAgainOnlyIfTheWorkflowThatClosedUnderItWasDone(t *testing.T) {
 	}
 }
 
+func TestAnOrderToAFeatureThatIsEndingOpensItAgain(t *testing.T) {
+	u := newUser(t)
+	s := &scripted{answer: func(_ context.Context, n int) error {
+		if n < 4 {
+			return temporal.NewApplicationError("the feature has just ended", workflows.EndedError)
+		}
+		return nil
+	}}
+	u.temporal = s
+	u.feature("demo", "")
+	u.pawl(exitDone, "undo", "T1")
+	assert.Len(t, s.starts, 3)
+}
+
 func TestRunRestartsAKilledServiceButNotAStoppedOne(t *testing.T) {
 	u := newUser(t)
 	u.temporal = &scripted{status: func() workflows.Status {

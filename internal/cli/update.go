@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/google/uuid"
 	"go.temporal.io/api/enums/v1"
@@ -31,6 +32,9 @@ func update[T any](ctx context.Context, t *target, verb workflows.Verb[T], paylo
 			handle, err := c.UpdateWorkflow(ctx, options)
 			return replyOf(ctx, handle, err)
 		})
+		if failureType(err) == workflows.EndedError {
+			break
+		}
 		if !closedUnder(err) || tries == closings {
 			return reply, err
 		}
@@ -71,7 +75,7 @@ func updateWithStart(
 	start := workflows.StartOptions(options.WorkflowID, input.Host)
 	start.WorkflowIDConflictPolicy = enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING
 	start.StaticSummary = "Feature " + input.Name
-	for tries := 1; ; tries++ {
+	for tries, began := 1, time.Now(); ; {
 		reply, err := call(ctx, l, func(ctx context.Context, c client.Client) (workflows.Reply, error) {
 			handle, err := c.UpdateWithStartWorkflow(ctx, client.UpdateWithStartWorkflowOptions{
 				StartWorkflowOperation: c.NewWithStartWorkflowOperation(start, workflows.FeatureType, input),
@@ -79,7 +83,11 @@ func updateWithStart(
 			})
 			return replyOf(ctx, handle, err)
 		})
-		if !closedUnder(err) || tries == closings {
+		// A feature that is writing its last records takes no more, and is about to make way for a new one.
+		if failureType(err) == workflows.EndedError && time.Since(began) < patience && sleep(ctx, retryAfter) == nil {
+			continue
+		}
+		if tries++; !closedUnder(err) || tries > closings {
 			return reply, err
 		}
 		// Starting again would only repeat a refusal, or undo the wish of whoever ended it while it opened.
@@ -102,7 +110,9 @@ func replyOf(ctx context.Context, handle client.WorkflowUpdateHandle, err error)
 	return reply, err
 }
 
-func closedUnder(err error) bool { return notFound(err) || failureType(err) == outlived }
+func closedUnder(err error) bool {
+	return notFound(err) || failureType(err) == outlived || failureType(err) == workflows.EndedError
+}
 
 // cancel ends the feature's workflow and returns once its agents have stopped and it has closed.
 func (t *target) cancel(ctx context.Context) error {
