@@ -20,8 +20,10 @@ type Evidence struct {
 	Branch  string `json:"branch"`
 	From    string `json:"from"`
 	Commit  string `json:"commit"`
-	Diff    Diff   `json:"diff"`
-	Tasks   []Task `json:"tasks"`
+	// SameCode lists Commit and those before it from which it differs only in the plan's progress marks.
+	SameCode []string `json:"same_code"`
+	Diff     Diff     `json:"diff"`
+	Tasks    []Task   `json:"tasks"`
 	// Outside lists the commits that pawl did not make.
 	Outside []Commit `json:"outside_commits,omitempty"`
 	// Checks are those of the branch as a whole.
@@ -113,9 +115,9 @@ func Gather(ctx context.Context, repo git.Repo, folder feature.Folder, from, to 
 		}
 		e.Tasks = append(e.Tasks, task)
 	}
-	e.Checks = rounds(journal, within, e.Commit)
+	e.Checks = rounds(journal, within, e.SameCode)
 	e.Reviews = Reviews(journal, func(commit string) bool { return within[commit] })
-	e.Lead = judgement(journal, e.Commit)
+	e.Lead = judgement(journal, e.SameCode)
 	e.Manual = records.Manual(e.Tasks)
 	return e, nil
 }
@@ -138,6 +140,16 @@ func (e *Evidence) readCommits(ctx context.Context, repo git.Repo, name string) 
 			e.Outside = append(e.Outside, Commit{SHA: commit.SHA, Subject: Line(commit.Subject)})
 		}
 	}
+	for _, commit := range slices.Backward(commits) {
+		e.SameCode = append(e.SameCode, commit.SHA)
+		if commit.Trailer(feature.TrailerFeature) != name ||
+			commit.Trailer(feature.TrailerTask)+commit.Trailer(feature.TrailerUndo) != "" {
+			break
+		}
+	}
+	if len(commits) == 0 {
+		e.SameCode = []string{e.Commit}
+	}
 	return within, err
 }
 
@@ -158,13 +170,13 @@ func diff(ctx context.Context, repo git.Repo, from, to string) (Diff, error) {
 }
 
 // rounds returns each phase's and the feature's latest checks, and the merge queue's of the tip itself.
-func rounds(journal *feature.Journal, within map[string]bool, tip string) []Round {
+func rounds(journal *feature.Journal, within map[string]bool, tips []string) []Round {
 	all := []Round{}
 	for _, entry := range journal.Of("").Only(feature.Checked) {
 		switch entry.Text {
 		case feature.OnPhase, feature.OnFinal:
 		case feature.OnLanding, feature.OnUndo:
-			if entry.Commit != tip {
+			if !slices.Contains(tips, entry.Commit) {
 				continue
 			}
 		default:
@@ -185,9 +197,9 @@ func rounds(journal *feature.Journal, within map[string]bool, tip string) []Roun
 	return all
 }
 
-func judgement(journal *feature.Journal, commit string) *Judgement {
+func judgement(journal *feature.Journal, tips []string) *Judgement {
 	for _, entry := range slices.Backward(journal.Of(feature.Lead).Only(feature.Returned)) {
-		if entry.Commit != commit || entry.Outcome == nil {
+		if !slices.Contains(tips, entry.Commit) || entry.Outcome == nil {
 			continue
 		}
 		note := strings.TrimSpace(Clean(entry.Outcome.Report.Note))

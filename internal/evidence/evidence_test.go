@@ -154,9 +154,17 @@ func TestEvidenceCoversExactlyItsCommits(t *testing.T) {
 	judge(mine, "look at the refund")
 	assert.Equal(t, &Judgement{"asks a person to look", "look at the refund"}, b.gather(one, mine).Lead)
 
-	b.spec.Settings.Gate = "phase"
-	b.note(feature.Entry{Kind: feature.Closed, Phase: "Cart"})
+	b.note(feature.Entry{Kind: feature.Closed, Phase: "Cart", Title: "approved"})
+	b.note(feature.Entry{Kind: feature.Closed, Title: "ended"})
 	assert.Equal(t, e.Manual, b.gather(b.base, mine).Manual, "an approved phase's items are no longer open")
+}
+
+func TestTheLeadsWordOutlastsProgressMarksOnly(t *testing.T) {
+	b := newBench(t)
+	judged := b.land("T1")
+	b.note(feature.Entry{Kind: feature.Returned, Task: "lead", Commit: judged, Outcome: &agent.Outcome{Kind: agent.Done}})
+	assert.NotNil(t, b.gather(b.base, b.commit("plan.md", "Record progress\n\nPawl-Feature: shop")).Lead)
+	assert.Nil(t, b.gather(b.base, b.commit("code.go", "By hand")).Lead)
 }
 
 func TestChecksThatProveLessSaySo(t *testing.T) {

@@ -3,6 +3,7 @@ package evidence
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/feature"
@@ -78,7 +79,7 @@ func (e *Evidence) reviewItems() []string {
 	for _, r := range e.Reviews {
 		verdict := "- Reviewer " + literal(r.Reviewer, shortText) + ": " + r.Verdict()
 		if r.Commit != e.Commit {
-			verdict += " (at " + Short(r.Commit) + ")"
+			verdict += " (at " + e.place(r.Commit) + ")"
 		}
 		if len(r.Reworked) > 0 {
 			verdict += "; " + Count(len(r.Reworked), "high finding") + " reworked"
@@ -124,12 +125,19 @@ func (r Round) Name() string {
 	return "Checks on " + r.Occasion
 }
 
-func (e *Evidence) roundItem(r Round) string {
-	at := "this commit"
-	if r.Commit != e.Commit {
-		at = "the earlier commit " + Short(r.Commit)
+// place says how a commit relates to the evidence's own.
+func (e *Evidence) place(commit string) string {
+	switch {
+	case commit == e.Commit:
+		return "this commit"
+	case slices.Contains(e.SameCode, commit):
+		return Short(commit) + ", the same but for progress marks"
 	}
-	return "- " + literal(r.Name(), shortText) + ", at " + at + "\n" + nested(r.Checks, checkItem)
+	return "the earlier commit " + Short(commit)
+}
+
+func (e *Evidence) roundItem(r Round) string {
+	return "- " + literal(r.Name(), shortText) + ", at " + e.place(r.Commit) + "\n" + nested(r.Checks, checkItem)
 }
 
 func checkItem(c Check) string {

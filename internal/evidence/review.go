@@ -91,7 +91,9 @@ func review(name string, entries feature.Entries) Review {
 	return r
 }
 
-func completed(entry *feature.Entry) bool { return entry.Outcome.Kind == agent.Done }
+func completed(entry *feature.Entry) bool {
+	return entry.Outcome.Kind == agent.Done || entry.Outcome.Kind == agent.Noop
+}
 
 var severityOrder = []string{High, "medium", "low"}
 

@@ -257,8 +257,7 @@ func (r *Records) Manual(tasks []Task) []ManualItem {
 
 // approved reports whether a person has passed the gate at which a phase's manual items were shown.
 func (r *Records) approved(phase string) bool {
-	gate := r.spec.Settings.Gate
 	return slices.ContainsFunc(r.journal.Only(feature.Closed), func(closed *feature.Entry) bool {
-		return gate == "phase" && (closed.Phase == phase || closed.Phase == "") || gate == "final" && closed.Phase == ""
+		return closed.Title == "approved" && (closed.Phase == phase || closed.Phase == "")
 	})
 }

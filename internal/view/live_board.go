@@ -34,7 +34,7 @@ func (c canvas) draw(events []feature.Event, height int) []string {
 	if len(c.phases) > 1 {
 		phases = min(len(c.phases), 3) + 1
 	}
-	teams := c.teams(min(room-1-min(phases, 2), max(len(c.workers), room-1-phases-3)))
+	teams := c.teams(min(room-1-min(phases, 2), max(len(c.workers), 1, room-1-phases-3)))
 	room -= len(spaced(teams))
 	var shown []string
 	if phases > 0 {
@@ -57,10 +57,6 @@ func (c canvas) head() []string {
 	lines := []string{spread(c.strong.Render(fit(c.Status.Feature, c.width))+"  "+c.faint.Render(fit(c.Status.Branch,
 		c.width)),
 		join("  ", style.Render(c.state()), when(c.span > 0, c.faint.Render(lasting(c.span)))), c.width)}
-	// The decision's panel gives the detail of a wait.
-	if _, asked := waitDecision(c.Scene); !asked && (c.Status.Detail != "" || c.until() != "") {
-		lines = append(lines, spread(c.faint.Render(fit(c.Status.Detail, c.width)), c.warn.Render(c.until()), c.width))
-	}
 	gauge := func(label string, style lipgloss.Style, share float64, text string) {
 		lines = append(lines, pad(label, 10)+c.bar(style, share, barCells)+"  "+text)
 	}
@@ -147,12 +143,16 @@ func (c canvas) worker(w worker, labels, detail int) []string {
 	return lines
 }
 
-// queue names the tasks that are under way with no team: those that land, are held, or wait for a reservation.
+// queue says what goes on with no agent: tasks that land, are held or wait for a reservation, or pawl's own work.
 func (c canvas) queue() []string {
-	if len(c.queued) == 0 {
+	text := strings.Join(c.queued, "; ")
+	if text == "" && len(c.workers) == 0 && c.Status.State == workflows.FeatureRunning {
+		text = c.Status.Detail
+	}
+	if text == "" {
 		return nil
 	}
-	return []string{c.faint.Render(fit(strings.Join(first(c.queued, listLimit), "; "), c.width))}
+	return []string{c.faint.Render(fit(text, c.width))}
 }
 
 func (c canvas) eventRows(events []feature.Event) []string {

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,16 +64,7 @@ func decisions(s Scene) []decision {
 
 func gateDecision(s Scene, gate *workflows.GateStatus) decision {
 	short := evidence.Short(gate.Commit)
-	text := func() string {
-		lines := []string{"Commit " + short + " waits for your approval."}
-		for _, r := range evidence.Reviews(s.Journal, func(commit string) bool { return commit == gate.Commit }) {
-			lines = append(lines, "Review "+r.Reviewer+": "+r.Verdict()+".")
-		}
-		if lead := s.Journal.Of(feature.Lead).Last(feature.Returned); lead != nil && lead.Commit == gate.Commit {
-			return join("\nThe lead says: ", strings.Join(lines, " "), Line(feature.Entries{lead}.Note()))
-		}
-		return strings.Join(lines, " ")
-	}
+	text := func() string { return "Commit " + short + " waits for your approval." + opinions(s.Journal) }
 	return decision{key: "gate/" + gate.Commit, title: gateName(gate), text: text, commit: gate.Commit,
 		choices: []choice{
 			{key: "a", label: "approve", ask: "Approve commit " + short + "?", yesNo: true, receipt: "Approved " +
@@ -84,6 +74,28 @@ func gateDecision(s Scene, gate *workflows.GateStatus) decision {
 			{key: "r", label: "reject", ask: "What must change", receipt: "Sent back for rework.",
 				send: func(ctx context.Context, d Driver, text string) error { return d.Reject(ctx, text) }},
 		}}
+}
+
+// opinions sums up what the reviewers have said since the last approval, and the lead since the last landing.
+func opinions(journal *feature.Journal) string {
+	var text, lead string
+	reviewed := map[string]bool{}
+	for _, entry := range journal.All() {
+		switch {
+		case entry.Kind == feature.Closed:
+			clear(reviewed)
+		case entry.Kind == feature.Landed:
+			lead = ""
+		case entry.Kind == feature.Returned && entry.Role == feature.Review:
+			reviewed[entry.Commit] = true
+		case entry.Kind == feature.Returned && entry.Role == feature.Lead:
+			lead = Line(feature.Entries{entry}.Note())
+		}
+	}
+	for _, r := range evidence.Reviews(journal, func(commit string) bool { return reviewed[commit] }) {
+		text += " Reviewer " + r.Reviewer + ": " + r.Verdict() + "."
+	}
+	return text + when(lead != "", "\nThe lead says: "+lead)
 }
 
 func questionDecision(q workflows.QuestionStatus) decision {
@@ -115,7 +127,7 @@ func waitDecision(s Scene) (decision, bool) {
 	text := "No agent runs until you resume. Their edits are kept."
 	switch st.Reason {
 	case workflows.ForBudget:
-		text = "Spent " + s.spend() + "."
+		text, st.Detail = "Spent "+s.spend()+". No agent starts until the budget is raised.", ""
 		resume = choice{key: "b", label: "raise the budget", receipt: "The budget is raised.",
 			ask: "New budget in dollars, such as " + s.suggestedBudget(),
 			send: func(ctx context.Context, d Driver, text string) error {
@@ -128,13 +140,13 @@ func waitDecision(s Scene) (decision, bool) {
 	case workflows.ForLimit:
 		text, resume.label = "The run goes on by itself.", "try now"
 	case workflows.ForLogin:
-		text = "Log the agent in from another terminal, then resume."
+		text = when(st.Cause == "", "Log the agent in from another terminal, then resume.")
 	case workflows.ForPause:
 	default:
 		return decision{}, false
 	}
 	return decision{key: "wait/" + string(st.Reason), title: join(" ", strings.ToUpper(state[:1])+state[1:], s.until()),
-		text: func() string { return cmp.Or(st.Detail, text) }, choices: []choice{resume}}, true
+		text: func() string { return join("\n", st.Detail, text) }, choices: []choice{resume}}, true
 }
 
 func parseBudget(text string, spent float64) (float64, error) {

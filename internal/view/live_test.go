@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/workflows"
 )
@@ -127,6 +128,18 @@ func TestLiveShowsTheRunAtAGlance(t *testing.T) {
 		`Edit pay.go +7s ago`,
 		`task.done +T1: landed`, `T3 is blocked`, `\[r\] retry`)
 	assertHas(t, watch(t, waiting(t, workflows.ForLimit)).screen(), `until Tue 5 Mar 14:00 \(in 1d01h\)`)
+}
+
+func TestAGateSumsUpItsOwnReviews(t *testing.T) {
+	s := shop(t)
+	s.review("security")
+	s.entries[len(s.entries)-1].Commit = "earlier"
+	s.note(0, feature.Entry{Kind: feature.Closed})
+	s.review("code", agent.Finding{Severity: "high", Text: "a race"})
+	s.note(0, feature.Entry{Kind: feature.Returned, Role: feature.Lead, Task: "lead",
+		Outcome: &agent.Outcome{Report: agent.Report{Note: "Mind the race"}}})
+	s.wait(workflows.ForGate)
+	assertHas(t, watch(t, s.scene()).screen(), `approval. Reviewer code: 1 high.\nThe lead says: Mind the race`)
 }
 
 func TestDecisionsInPlace(t *testing.T) {
