@@ -31,11 +31,12 @@ const (
 
 var eventTypes = []string{
 	featureStarted, "feature.resumed", "feature.waiting", featureBlocked, featureDone, "feature.cancelled",
-	"feature.refused", featureMerged, "phase.done", "gate.opened", "gate.approved", "gate.rejected",
+	featureMerged, "phase.done", "gate.opened", "gate.approved", "gate.rejected",
 	"task.started", "task.failed", "task.continued", "task.held", "task.done", "task.blocked", "task.skipped",
 	"task.retried", "task.undone", "question.asked", "question.answered", "check.passed", "check.failed",
 	"review.done", "message.queued", "message.delivered", "operator.reply", "budget.warning", "limit.reached",
-	"delivery.done", "delivery.failed", "notice.failed", "warning",
+	"delivery.done", "delivery.failed", "notice.failed", "warning", "task.added", "task.waiting", "task.taken",
+	"task.confirmed", "research.done", "lead.advised", "plan.changed", "check.started",
 }
 
 // EventTypes lists what a target's `on` may name, besides "all".

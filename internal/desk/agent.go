@@ -148,7 +148,8 @@ const keptLearnings = 40
 func (d *Desk) Briefing(tree *worktree.Tree, task string) prompt.Shared {
 	p := d.Plan()
 	shared := prompt.Shared{Feature: d.Name, Branch: d.Branch(), PlanTitle: p.Title, Overview: p.Overview,
-		Context: prompt.Read(p.Context...), Pointers: slices.Clone(p.Pointers)}
+		PlanPath: d.Reachable(tree, p.Paths[:1])[0],
+		Context:  prompt.Read(p.Context...), Pointers: slices.Clone(p.Pointers)}
 	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
 		found := prompt.Read(filepath.Join(d.Spec.Repo, name), filepath.Join(tree.Dir(), name))
 		if len(found) > 0 && (len(shared.Instructions) == 0 || shared.Instructions[0].Text != found[0].Text) {
@@ -197,7 +198,9 @@ func (d *Desk) Reachable(tree *worktree.Tree, paths []string) []string {
 }
 
 // Prompts returns the templates, with the repository's overrides.
-func (d *Desk) Prompts() prompt.Library { return prompt.Library{Repo: d.Spec.Repo} }
+func (d *Desk) Prompts() prompt.Library {
+	return prompt.Library{Repo: d.Spec.Repo, Spill: d.Folder.Jobs(".long")}
+}
 
 // PhaseName returns the name of a task's phase.
 func (d *Desk) PhaseName(task plan.Task) string { return d.Spec.Plan.Phases[task.Phase].Name }
