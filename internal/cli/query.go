@@ -101,6 +101,7 @@ func (t *target) abandoned(ctx context.Context, claim feature.Claim, why string)
 	defer disk.Unlock(lock)
 	claim.Ended = string(workflows.FeatureCancelled)
 	status, recalled := t.recollect(claim, why)
+	status.Commit, _ = t.repo.In(claim.Repo).Resolve(ctx, claim.BranchRef()) // the repository may be gone too
 	if err := errors.Join(err, recalled); err != nil || !claimed {
 		return status, err
 	}

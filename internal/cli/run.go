@@ -221,6 +221,9 @@ func (r *runner) conclude(status workflows.Status, reply workflows.Reply) error 
 	if err != nil {
 		return err
 	}
+	if status.State == workflows.FeatureCancelled && status.Detail != string(status.State) {
+		r.tell("%s", status.Detail) // the workflow closed without logging an event
+	}
 	code := exitOf(status, len(scene.Journal.Only(feature.Launched)) > 0)
 	if task := r.input.Only; task != "" {
 		var text bytes.Buffer
