@@ -162,7 +162,8 @@ func TestEvidenceCoversExactlyItsCommits(t *testing.T) {
 func TestTheLeadsWordOutlastsProgressMarksOnly(t *testing.T) {
 	b := newBench(t)
 	judged := b.land("T1")
-	b.note(feature.Entry{Kind: feature.Returned, Task: "lead", Commit: judged, Outcome: &agent.Outcome{Kind: agent.Done}})
+	b.note(feature.Entry{Kind: feature.Returned, Task: "lead", Commit: judged,
+		Outcome: &agent.Outcome{Kind: agent.Done}})
 	assert.NotNil(t, b.gather(b.base, b.commit("plan.md", "Record progress\n\nPawl-Feature: shop")).Lead)
 	assert.Nil(t, b.gather(b.base, b.commit("code.go", "By hand")).Lead)
 }

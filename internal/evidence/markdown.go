@@ -145,7 +145,7 @@ func checkItem(c Check) string {
 }
 
 func taskItem(t Task) string {
-	text := "- " + Short(t.Commit) + " " + literal(t.ID, shortText) + suffix(" ", t.Title, shortText) + "\n"
+	text := "- " + Short(t.Commit) + " " + literal(t.ID, shortText) + suffix(": ", t.Title, shortText) + "\n"
 	if t.Noop {
 		text += "  - needed no change\n"
 	}

@@ -122,6 +122,8 @@ func shop(t testing.TB) *story {
 	s := newStory(t, "Cart", "Payment")
 	s.task(plan.Task{ID: "T1", Title: "Add the cart", Files: []string{"cart.go"}, Criteria: []plan.Criterion{
 		{Text: "Sums are right", Command: "make test"}, {Text: "It looks right", Manual: true}}}, workflows.TaskDone)
+	s.spec.Settings.AgentCmd = "./agent.sh"
+	require.NoError(t, s.folder.SaveEnv([]string{"HOME=" + t.TempDir()}))
 	running := s.task(plan.Task{ID: "T2", Title: "Charge the card", Phase: 1,
 		Criteria: []plan.Criterion{{Text: "A decline is shown"}}}, workflows.TaskRunning)
 	running.Team, running.Holds = 2, []string{"pay.go"}

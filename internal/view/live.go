@@ -122,12 +122,13 @@ type board struct {
 	queued    []string
 	decisions []decision
 	span      time.Duration
+	billing   string
 	orders    int
 }
 
 func newBoard(s Scene) *board {
 	return &board{Scene: s, tasks: count(s.Status.Tasks), phases: s.phases(), criteria: s.criteria(),
-		workers: s.workers(), queued: s.queued(), decisions: decisions(s), span: s.span()}
+		workers: s.workers(), queued: s.queued(), decisions: decisions(s), span: s.span(), billing: s.billing()}
 }
 
 type (
@@ -170,7 +171,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case evidenceMsg:
 		m.showEvidence(msg)
 	case tea.PasteMsg:
-		if m.prompt != nil && !m.prompt.yesNo && !m.sending {
+		if m.prompt != nil && !m.sending {
 			m.prompt.insert(msg.Content)
 		}
 	case tea.KeyPressMsg:

@@ -71,6 +71,10 @@ func (c canvas) head() []string {
 		style = c.warn
 	}
 	gauge("Spend", style, c.budgetUsed(), c.spend())
+	// The view covers what `pawl run` said before it started, and a wrong account is costly to miss.
+	if c.billing != "" {
+		lines = append(lines, pad("Agent", 10)+c.faint.Render(fit(c.billing, c.width)))
+	}
 	if notes := c.Status.Messages; len(notes) > 0 {
 		note := notes[len(notes)-1]
 		lines = append(lines, spread(pad("Note", 10)+fit(note.Text, c.width),
@@ -107,11 +111,12 @@ func (c canvas) phaseRows(height int) []string {
 // teams gives each worker three lines, two or one, as room allows.
 func (c canvas) teams(height int) []string {
 	labels := widest(c.workers, 16, worker.label) + 2
+	ids := widest(c.workers, 20, func(w worker) string { return when(w.team > 0, w.task) })
 	var lines []string
 	for detail := 3; detail >= 1; detail-- {
 		lines = nil
 		for _, w := range first(c.workers, height+1) {
-			lines = append(lines, c.worker(w, labels, detail)...)
+			lines = append(lines, c.worker(w, labels, ids, detail)...)
 		}
 		if len(lines) <= height {
 			break
@@ -123,13 +128,13 @@ func (c canvas) teams(height int) []string {
 	return first(append(lines, c.queue()...), height)
 }
 
-func (c canvas) worker(w worker, labels, detail int) []string {
+func (c canvas) worker(w worker, labels, ids, detail int) []string {
 	style := c.faint
 	if !w.seen.IsZero() && c.Now.Sub(w.seen) > quietAfter {
 		style = c.warn
 	}
 	silence, indent := when(!w.seen.IsZero(), style.Render(w.silence(c.Now))), strings.Repeat(" ", labels)
-	task := c.busy.Render(pad(w.label(), labels)) + when(w.team > 0, c.strong.Render(w.task)+" ")
+	task := c.busy.Render(pad(w.label(), labels)) + when(w.team > 0, c.strong.Render(pad(w.task, ids))+"  ")
 	if detail == 1 {
 		return []string{spread(task+fit(w.title, c.width/4)+"  "+c.faint.Render(w.activity), silence, c.width)}
 	}

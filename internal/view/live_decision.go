@@ -30,9 +30,9 @@ type choice struct {
 	key, label string
 	// ask is the prompt. Without one, the key alone sends the order.
 	ask string
-	// yesNo asks for a y in place of a text, and optional lets the text be empty.
-	yesNo, optional bool
-	send            func(ctx context.Context, d Driver, text string) error
+	// confirm wants "yes" typed out: with a single key, a stray "today" would approve. Optional lets a text be empty.
+	confirm, optional bool
+	send              func(ctx context.Context, d Driver, text string) error
 	// receipt is shown once the order has arrived.
 	receipt string
 }
@@ -67,9 +67,10 @@ func gateDecision(s Scene, gate *workflows.GateStatus) decision {
 	text := func() string { return "Commit " + short + " waits for your approval." + opinions(s.Journal) }
 	return decision{key: "gate/" + gate.Commit, title: gateName(gate), text: text, commit: gate.Commit,
 		choices: []choice{
-			{key: "a", label: "approve", ask: "Approve commit " + short + "?", yesNo: true, receipt: "Approved " +
-				short +
-				".",
+			{key: "a", label: "approve", ask: "Type yes to approve commit " + short, confirm: true,
+				receipt: "Approved " +
+					short +
+					".",
 				send: func(ctx context.Context, d Driver, _ string) error { return d.Approve(ctx, gate.Commit) }},
 			{key: "r", label: "reject", ask: "What must change", receipt: "Sent back for rework.",
 				send: func(ctx context.Context, d Driver, text string) error { return d.Reject(ctx, text) }},
@@ -112,7 +113,8 @@ func blockedDecision(s Scene, t workflows.TaskStatus) decision {
 			{key: "r", label: "retry", ask: "Note for the retry of " + task + " (may be empty)", optional: true,
 				receipt: "Retrying " + task + ".",
 				send:    func(ctx context.Context, d Driver, text string) error { return d.Retry(ctx, t.ID, text) }},
-			{key: "s", label: "skip", ask: "Go on without " + task + "?", yesNo: true, receipt: "Skipped " + task + ".",
+			{key: "s", label: "skip", ask: "Type yes to go on without " + task, confirm: true, receipt: "Skipped " +
+				task + ".",
 				send: func(ctx context.Context, d Driver, _ string) error { return d.Skip(ctx, t.ID) }},
 		}}
 }

@@ -20,7 +20,7 @@ func (m *model) View() tea.View {
 	lines := m.frame()
 	v := tea.NewView(strings.Join(lines, "\n"))
 	v.AltScreen = true
-	if m.prompt != nil && !m.prompt.yesNo && len(lines) > 1 {
+	if m.prompt != nil && len(lines) > 1 {
 		_, column := m.prompt.line(min(m.width, widestFrame) - len(promptLead))
 		v.Cursor = tea.NewCursor(len(promptLead)+column, len(lines)-2)
 	}
@@ -91,11 +91,7 @@ func (m *model) foot(width int) []string {
 		say(m.notice.text, m.notice.bad)
 	}
 	keys := m.keys(width)
-	switch p := m.prompt; {
-	case p == nil:
-	case p.yesNo:
-		lines, keys = append(lines, t.strong.Render(p.ask)), t.key("y", "yes")+"  "+t.key("n", "no")
-	default:
+	if p := m.prompt; p != nil {
 		text, _ := p.line(width - len(promptLead))
 		lines = append(lines, t.strong.Render(p.ask+":"), promptLead+text)
 		keys = t.key("enter", "send") + "  " + t.key("esc", "back")

@@ -119,12 +119,15 @@ func (m *model) pressInPrompt(key tea.KeyPressMsg) tea.Cmd {
 	p, name := m.prompt, key.String()
 	text := strings.TrimSpace(string(p.text))
 	switch {
-	case p.yesNo && strings.EqualFold(name, "y"):
-		return m.send(p.choice, "")
-	case p.yesNo, name == "esc":
-		m.drafts[p.id], m.prompt = p.text, nil
+	case name == "esc":
+		if m.prompt = nil; !p.confirm {
+			m.drafts[p.id] = p.text
+		}
 	case name != "enter":
 		p.edit(key)
+	case p.confirm && !strings.EqualFold(text, "yes"):
+		m.prompt = nil
+		m.tell("that was not yes, so nothing was sent", true)
 	case text != "" || p.optional:
 		return m.send(p.choice, text)
 	}
@@ -140,7 +143,7 @@ func (m *model) send(c choice, text string) tea.Cmd {
 func (m *model) sent(msg sentMsg) tea.Cmd {
 	m.sending = false
 	if msg.err != nil {
-		if m.leaving = false; m.prompt != nil && m.prompt.yesNo {
+		if m.leaving = false; m.prompt != nil && m.prompt.confirm {
 			m.prompt, m.pager = nil, nil
 		}
 		m.tell(msg.err.Error(), true)

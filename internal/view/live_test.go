@@ -124,9 +124,9 @@ func TestLiveShowsTheRunAtAGlance(t *testing.T) {
 	v := watch(t, shop(t).scene())
 	v.Update(eventsMsg{{Time: noon, Type: "task.done", Task: "T1", Text: "landed"}})
 	assertHas(t, v.screen(), `shop .*running  3m`, `Tasks .*1/4, 1 running, 1 blocked`, `Criteria .*1/3 met`,
-		`Spend .*\$0.75 of \$50.00`, `✓ Cart .*1/1`, `team 2  T2 Charge the card`, `focus mending`,
+		`Spend .*\$0.75 of \$50.00`, `✓ Cart .*1/1`, `team 2  T2  Charge the card`, `focus mending`,
 		`Edit pay.go +7s ago`,
-		`task.done +T1: landed`, `T3 is blocked`, `\[r\] retry`)
+		`task.done +T1: landed`, `Agent +command: whatever`, `T3 is blocked`, `\[r\] retry`)
 	assertHas(t, watch(t, waiting(t, workflows.ForLimit)).screen(), `until Tue 5 Mar 14:00 \(in 1d01h\)`)
 }
 
@@ -147,14 +147,14 @@ func TestDecisionsInPlace(t *testing.T) {
 		reason     workflows.Reason
 		keys, want string
 	}{
-		{workflows.ForGate, "ay", "approve|" + gateCommit},
-		{workflows.ForGate, "eay", "approve|" + gateCommit},
-		{workflows.ForGate, "a\r\r\rq", ""},
+		{workflows.ForGate, "ayes\r", "approve|" + gateCommit},
+		{workflows.ForGate, "eayes\r", "approve|" + gateCommit},
+		{workflows.ForGate, "today\r", ""},
 		{workflows.ForGate, "r\r  \rquite wrong\r", "reject|quite wrong"},
 		{workflows.ForGate, "\tr\r", "retry|T3|"},
 		{workflows.ForGate, "\truse 日本\r", "retry|T3|use 日本"},
-		{workflows.ForGate, "\tsy", "skip|T3"},
-		{workflows.ForGate, "\tsn", ""},
+		{workflows.ForGate, "\tsyes\r", "skip|T3"},
+		{workflows.ForGate, "\tsyes\x1bs\r", ""},
 		{workflows.ForQuestion, "aerosx\b←←←u\r", "answer|T2|euros"},
 		{workflows.ForQuestion, "aeu\x1bnhi\x1baros\r", "answer|T2|euros"},
 		{workflows.ForBudget, "b$80.5\r", "resume|80.5"},
@@ -172,7 +172,7 @@ func TestDecisionsInPlace(t *testing.T) {
 }
 
 func TestAnApprovalNamesTheCommitThatWasShown(t *testing.T) {
-	for before, after := range map[string]string{"e": "ay", "a": "y"} {
+	for before, after := range map[string]string{"e": "ayes\r", "a": "yes\r"} {
 		v := watch(t, waiting(t, workflows.ForGate))
 		v.keys(before)
 		moved := waiting(t, workflows.ForGate)
@@ -185,7 +185,7 @@ func TestAnApprovalNamesTheCommitThatWasShown(t *testing.T) {
 
 func TestPastedTextIsNeverTakenForKeys(t *testing.T) {
 	v := watch(t, waiting(t, workflows.ForGate))
-	v.deliver(tea.PasteMsg{Content: "ay"})
+	v.deliver(tea.PasteMsg{Content: "ayes\r"})
 	v.keys("r")
 	v.deliver(tea.PasteMsg{Content: "one\rtwo\x1b[2J"})
 	assert.Contains(t, v.screen(), "> one↵two")
@@ -216,7 +216,7 @@ func TestTheEvidenceScrolls(t *testing.T) {
 }
 
 func TestLeaving(t *testing.T) {
-	for keys, want := range map[string]Ending{"q": Finished, "ayq": Detached} {
+	for keys, want := range map[string]Ending{"q": Finished, "ayes\rq": Detached} {
 		v := watch(t, waiting(t, workflows.ForGate))
 		v.keys(keys)
 		assert.True(t, v.quit)
@@ -250,7 +250,7 @@ func TestEveryScreenFitsItsTerminal(t *testing.T) {
 			v.Update(eventsMsg{{Type: hostile, Task: hostile, Text: hostile}})
 		}
 		v.refusal = errors.New(strings.Repeat(hostile, 9))
-		for _, keys := range []string{"", "e", "r" + strings.Repeat("日本", 70), "\r", "\x1b\x1b\t", "\t", "s", "xn"} {
+		for _, keys := range []string{"", "e", "r" + strings.Repeat("日本", 70), "\r", "\x1b\x1b\t", "\t", "s", "\rn"} {
 			v.keys(keys)
 			for _, size := range [][2]int{{80, 24}, {80, 10}, {200, 70}, {41, 15}, {9, 3}, {1, 1}} {
 				for _, colour := range []bool{true, false} {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/workflows"
@@ -117,6 +118,19 @@ func (s Scene) spend() string {
 		return Money(st.Spend) + "; budget " + budget
 	}
 	return Money(st.Spend) + " of " + budget
+}
+
+// billing names the implementers' agent and who pays for it, or is empty where that is not known.
+func (s Scene) billing() string {
+	env, found, _ := s.Folder.Env()
+	if !found || s.Spec == nil {
+		return ""
+	}
+	choice, err := s.Spec.Settings.Choice(feature.Implement, "", env)
+	if err != nil {
+		return ""
+	}
+	return Line(join(" ", choice.Name, choice.Model) + ": " + agent.BillingRoute(choice, env).Description)
 }
 
 // budgetUsed is the share of the budget that is gone.

@@ -116,7 +116,7 @@ func (out *sheet) workers(s Scene) {
 		if i == 0 {
 			out.heading("At work")
 		}
-		out.line(spread("  "+w.label()+"  "+join(" ", when(w.team > 0, w.task), w.title), w.age(s.Now), columns))
+		out.line(spread("  "+w.label()+"  "+join("  ", when(w.team > 0, w.task), w.title), w.age(s.Now), columns))
 		if w.focus != "" {
 			out.line(cut("    focus: "+w.focus, columns))
 		}

@@ -36,7 +36,7 @@ func Summary(w io.Writer, s Scene) {
 		out.line("  … " + evidence.Count(len(landed)-listLimit, "earlier commit"))
 	}
 	for _, t := range last(landed, listLimit) {
-		out.line(spread("  "+evidence.Short(t.Commit)+" "+fit(t.ID+" "+t.Title, columns),
+		out.line(spread("  "+evidence.Short(t.Commit)+" "+fit("["+t.ID+"] "+t.Title, columns),
 			join(", ", when(t.State == workflows.TaskNoop, "noop"), when(t.Unchecked, "unchecked")), columns))
 	}
 	out.line("")

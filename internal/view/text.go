@@ -31,14 +31,11 @@ func Event(e feature.Event) string {
 	return strings.TrimRight(fmt.Sprintf("%s %-17s %s", e.Time.Local().Format(time.TimeOnly), Line(e.Type), text), " ")
 }
 
-// eventText names the event's task unless its text does.
+// eventText names the event's task unless its text starts with that.
 func eventText(e feature.Event) string {
 	text, task := strings.TrimSpace(Clean(e.Text)), Line(e.Task)
-	first, _, _ := strings.Cut(text, "\n")
-	for word := range strings.FieldsSeq(first) {
-		if strings.Trim(word, "[]():;,.") == task {
-			return text
-		}
+	if first, _, _ := strings.Cut(text, " "); strings.Trim(first, "[]:") == task {
+		return text
 	}
 	return join(": ", task, text)
 }

@@ -45,7 +45,7 @@ func TestStatus(t *testing.T) {
 		Iteration: 2}, {Text: "no floats", State: workflows.Queued}}
 	text := written(Status, s.scene())
 	assertHas(t, text, `^shop: running`, `1 of 4 tasks done, 1 running, 1 blocked`, `1 of 3 met, 1 verified, 1 manual`,
-		`\$0.75 of \$50.00`, `Payment  0/3`, `team 2  T2 Charge the card +iteration 2, 8s`,
+		`\$0.75 of \$50.00`, `Payment  0/3`, `team 2  T2  Charge the card +iteration 2, 8s`,
 		`focus: mending: make test failed`,
 		`last: Edit pay.go +7s ago`, `T2 holds pay.go`, `T4 waits for T2`, `use cents +delivered to T2, iteration 2`,
 		`no floats +queued`, `3 attempts failed`, `tried the sandbox`, `T1: It looks right`, `pawl retry T3`)
@@ -91,7 +91,8 @@ func TestSummaryOfAFinishedRun(t *testing.T) {
 	s.task(plan.Task{ID: "T5"}, workflows.TaskNoop)
 	s.review("code", agent.Finding{Severity: "high", Text: "prices can be negative"})
 	text := written(Summary, s.scene())
-	assertHas(t, text, `^shop: done after 4m`, `T1 Add the cart +unchecked`, `1 of 2 tasks done, 1 needed no change`,
+	assertHas(t, text, `^shop: done after 4m`, `\[T1\] Add the cart +unchecked`,
+		`1 of 2 tasks done, 1 needed no change`,
 		`\$0.75`, `high: prices can be negative`, `pawl confirm T1`, `pawl merge  `)
 
 	require.NoError(t, s.folder.SaveClaim(feature.Claim{Updated: noon}))
