@@ -23,8 +23,8 @@ import (
 	"github.com/pawl/pawl/internal/version"
 )
 
-// oldestGit is the first version that can sync refs to disk and merge without a worktree.
-var oldestGit = []int{2, 38}
+// oldestGit is the first version that can sync commits and refs to disk.
+var oldestGit = []int{2, 36}
 
 // The free space below which a run is likely to fail, and that below which it may.
 const (
