@@ -125,7 +125,7 @@ func Gather(ctx context.Context, repo git.Repo, folder feature.Folder, from, to 
 func resolve(ctx context.Context, repo git.Repo, rev string) (string, error) {
 	commit, err := repo.Resolve(ctx, rev)
 	if err == nil && commit == "" {
-		err = fmt.Errorf("%s has no commit %q; was the feature's branch deleted or rewritten?", repo.Dir, rev)
+		err = fmt.Errorf("git has no commit %q; was the feature's branch deleted or rewritten?", rev)
 	}
 	return commit, err
 }

@@ -129,7 +129,7 @@ func waitDecision(s Scene) (decision, bool) {
 	text := "No agent runs until you resume. Their edits are kept."
 	switch st.Reason {
 	case workflows.ForBudget:
-		text, st.Detail = "Spent "+s.spend()+". No agent starts until the budget is raised.", ""
+		text, st.Detail = "No agent starts until the budget is raised.", ""
 		resume = choice{key: "b", label: "raise the budget", receipt: "The budget is raised.",
 			ask: "New budget in dollars, such as " + s.suggestedBudget(),
 			send: func(ctx context.Context, d Driver, text string) error {

@@ -126,7 +126,7 @@ func TestLiveShowsTheRunAtAGlance(t *testing.T) {
 	assertHas(t, v.screen(), `shop .*running  3m`, `Tasks .*1/4, 1 running, 1 blocked`, `Criteria .*1/3 met`,
 		`Spend .*\$0.75 of \$50.00`, `✓ Cart .*1/1`, `team 2  T2  Charge the card`, `focus mending`,
 		`Edit pay.go +7s ago`,
-		`task.done +T1: landed`, `Agent +command: whatever`, `T3 is blocked`, `\[r\] retry`)
+		`task.done +T1: landed`, `Agent +\w.*command`, `T3 is blocked`, `\[r\] retry`)
 	assertHas(t, watch(t, waiting(t, workflows.ForLimit)).screen(), `until Tue 5 Mar 14:00 \(in 1d01h\)`)
 }
 

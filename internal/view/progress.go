@@ -99,7 +99,8 @@ func (s Scene) criteria() criteria {
 }
 
 func (c criteria) rest() string {
-	return join(", ", counted(c.verified, "verified"), counted(c.manual, "manual"))
+	return join(", ", counted(c.verified, "verified"), counted(c.met-c.verified, "unverified"),
+		counted(c.manual, "manual"))
 }
 
 func (c criteria) String() string {

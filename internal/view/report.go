@@ -154,7 +154,7 @@ func (p *page) addFigures(s Scene) {
 		percent(tasks.share())})
 	if c := s.criteria(); c.total > 0 {
 		p.Figures = append(p.Figures, figure{"Criteria met", tally{done: c.met, total: c.total}.fraction(),
-			cmp.Or(c.rest(), "on the agents' word"), percent(float64(c.met) / float64(c.total))})
+			c.rest(), percent(float64(c.met) / float64(c.total))})
 	}
 	// The amount is the headline, and what qualifies it goes in the small print.
 	spend := s.Status.Spend

@@ -95,7 +95,7 @@ func (g *graph) addPhase(p phase, records *evidence.Records) {
 			t, task := p.tasks[source[i]], planned[i]
 			n := node{box: boxes[i], Anchor: before + source[i] + 1, ID: fit(t.ID, 18), State: Line(string(t.State)),
 				Mark: mark(t.State)}
-			n.Label = fit(t.Title, 24)
+			n.Label = fit(t.Title, 23)
 			n.Tip = join("\n", fit(t.ID+" "+t.Title, 300), n.State,
 				when(len(task.DependsOn) > 0, "after "+listed(task.DependsOn, listLimit)))
 			for _, id := range task.DependsOn {

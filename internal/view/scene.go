@@ -130,7 +130,8 @@ func (s Scene) billing() string {
 	if err != nil {
 		return ""
 	}
-	return Line(join(" ", choice.Name, choice.Model) + ": " + agent.BillingRoute(choice, env).Description)
+	name := when(choice.Command == "", join(" ", choice.Name, choice.Model))
+	return Line(join(": ", name, agent.BillingRoute(choice, env).Description))
 }
 
 // budgetUsed is the share of the budget that is gone.

@@ -23,6 +23,11 @@ func Summary(w io.Writer, s Scene) {
 	landed := slices.DeleteFunc(slices.Clone(st.Tasks), func(t workflows.TaskStatus) bool {
 		return !finished(t) || t.Commit == ""
 	})
+	order := map[string]int{}
+	for i, entry := range s.Journal.Only(feature.Landed) {
+		order[entry.Task] = i + 1
+	}
+	slices.SortStableFunc(landed, func(a, b workflows.TaskStatus) int { return order[a.ID] - order[b.ID] })
 	unchecked := 0
 	for _, t := range landed {
 		if t.Unchecked {
