@@ -1,0 +1,5 @@
+# Temporal's workflowcheck follows every call. These reach the runtime's collector and caches through reflection,
+# which it takes for goroutines and map order; what they return depends on their input alone.
+decls:
+  encoding/json.Unmarshal: false
+  (*encoding/json.Decoder).Decode: false

@@ -1,0 +1,70 @@
+package workflows
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/converter"
+
+	"github.com/pawl/pawl/internal/opening"
+)
+
+// largest returns a feature at the limits of a plan: 5,000 tasks, 300 kB of titles and 30,000 dependencies.
+func largest(t *testing.T) *featureRun {
+	var outline opening.Outline
+	for i := range 100 {
+		outline.Phases = append(outline.Phases, opening.Phase{Name: fmt.Sprintf("Phase %d: the user can log in", i)})
+	}
+	id := func(i int) string { return fmt.Sprintf("shop-%04x", i) }
+	for i := range 5000 {
+		found := opening.Task{ID: id(i), Title: strings.Repeat("t", 60), Phase: i / 50, Stage: i, Priority: 2, Reserves: true}
+		for back := 1; back <= min(i, 6); back++ {
+			found.DependsOn = append(found.DependsOn, id(i-back))
+		}
+		outline.Tasks = append(outline.Tasks, opening.Found{Task: found})
+	}
+	requireFits(t, "the outline", outline)
+	f := &featureRun{}
+	f.takeIn(outline)
+	for range keptMessages {
+		f.Messages = append(f.Messages, MessageStatus{Text: strings.Repeat("m", shownText), State: Delivered})
+	}
+	return f
+}
+
+func requireFits(t *testing.T, what string, value any) {
+	t.Helper()
+	payload, err := converter.GetDefaultDataConverter().ToPayload(value)
+	require.NoError(t, err)
+	t.Logf("%s: %d bytes", what, payload.Size())
+	assert.Less(t, payload.Size(), 2<<20, what)
+}
+
+func TestFiveThousandTasksFitAPayload(t *testing.T) {
+	for name, fate := range map[string]func(*featureRun, *task){
+		"pending": func(*featureRun, *task) {},
+		"done": func(_ *featureRun, t *task) {
+			t.State, t.Commit, t.Counters = TaskDone, sha(t.ID), counters{Iteration: 2, Round: 2, Attempts: 2}
+		},
+		"blocked by a broken agent": func(f *featureRun, t *task) {
+			t.DependsOn = nil // or only the first would have run
+			t.Counters = counters{Iteration: 3, Round: 3, Attempts: 3, Crashes: 3, Failure: sha(t.ID)[:16], Repeats: 3}
+			f.block(t, "attempt 3 of 3 failed: "+strings.Repeat("r", 300))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := largest(t)
+			for _, task := range f.Tasks {
+				fate(f, task)
+			}
+			f.Outbox = outbox{}
+			carried, err := f.carried()
+			require.NoError(t, err)
+			requireFits(t, "the state", Input{Carried: carried})
+			requireFits(t, "the status", f.statusAt(standing{State: FeatureRunning}))
+		})
+	}
+}

@@ -1,0 +1,339 @@
+package workflows
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/pawl/pawl/activities"
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/branch"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/opening"
+	"github.com/pawl/pawl/internal/role"
+	"github.com/pawl/pawl/internal/team"
+)
+
+// world is a Feature and its Tasks on a stage. Every step succeeds at once, unless the test expects or scripts more.
+type world struct {
+	*stage
+	// opened is what Open finds, at the start and at each `run`.
+	opened opening.Opened
+	policy *opening.Policy
+	// turns scripts agents by task, and advice by role. When a script runs out, the agent is done.
+	turns  map[string][]turn
+	advice map[string][]role.Advice
+
+	head     string
+	spend    Spend
+	launches []launch
+	consults []role.Consultation
+	// batches has the tasks of each landing, and inspected the milestones.
+	batches, inspected, shelved []string
+	events                      []feature.Event
+	entries                     []feature.Entry
+	// closed is the last status of a feature that has ended.
+	closed Status
+}
+
+// turn is one iteration of a scripted agent, and what the checks make of it.
+type turn struct {
+	team.Run
+	takes, checks time.Duration
+	cost          float64
+	// red is the failure of the checks, if any.
+	red string
+}
+
+type launch struct {
+	team.Launch
+	turn turn
+	at   time.Duration
+}
+
+func ends(kind agent.Kind, reason string) turn {
+	return turn{Run: team.Run{Kind: kind, Reason: reason}}
+}
+
+func failure(text string) *team.Failure { return &team.Failure{Reason: text, Signature: text} }
+
+func sha(parts ...string) string { return strings.Repeat(feature.Digest(parts...), 3)[:40] }
+
+// serial returns T1 to Tn, one after another; parallel, side by side; and phased, each in a phase of its own.
+func serial(n int) []opening.Found   { return rows(n, func(t *opening.Task, i int) { t.Stage = i }) }
+func parallel(n int) []opening.Found { return rows(n, func(*opening.Task, int) {}) }
+func phased(n int) []opening.Found   { return rows(n, func(t *opening.Task, i int) { t.Phase = i }) }
+
+func rows(n int, place func(*opening.Task, int)) []opening.Found {
+	found := make([]opening.Found, n)
+	for i := range found {
+		found[i].ID, found[i].Title = "T"+strconv.Itoa(i+1), "Make part "+strconv.Itoa(i+1)
+		place(&found[i].Task, i)
+	}
+	return found
+}
+
+// scenario runs a test twice: once as usual, and once with Feature continuing as new at every chance.
+func scenario(t *testing.T, tasks []opening.Found, test func(*testing.T, *world)) {
+	for _, mode := range []string{"steady", "restless"} {
+		t.Run(mode, func(t *testing.T) {
+			w := newWorld(t, tasks)
+			w.opened.Restless = mode == "restless"
+			test(t, w)
+		})
+	}
+}
+
+func newWorld(t *testing.T, tasks []opening.Found) *world {
+	w := &world{stage: newStage(t), head: sha("base"), turns: map[string][]turn{}, advice: map[string][]role.Advice{}}
+	w.opened = opening.Opened{Feature: Ref{Key: "repo", Name: "demo", Instance: "first"}, Repo: "/repo", Approved: w.head,
+		Outline: opening.Outline{Tasks: slices.Clone(tasks)},
+		Policy: opening.Policy{Teams: 3, Attempts: 3, Continuations: 10, BudgetUSD: 50, Gate: gateNone, Checks: "checks",
+			Agents: map[string][]string{feature.Implement: {"claude"}}}}
+	w.policy = &w.opened.Policy
+	for i := range tasks[len(tasks)-1].Phase + 1 {
+		w.opened.Phases = append(w.opened.Phases, opening.Phase{Name: "P" + strconv.Itoa(i+1)})
+	}
+	return w
+}
+
+// start starts the feature and lets it run for a tick.
+func (w *world) start(early ...sentSignal) {
+	w.mock()
+	w.play(FeatureType, Input{Repo: "/repo", Plan: "plan.md"}, early...)
+}
+
+// locked makes a mock's function safe to run beside others.
+func locked[In, Out any](w *world, step activity[In, Out]) activity[In, Out] {
+	return func(ctx context.Context, in In) (Out, error) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return step(ctx, in)
+	}
+}
+
+func (w *world) mock() {
+	x := w.expect()
+	x.Open(anything, anything).DoAndReturn(locked(w, w.open)).AnyTimes()
+	x.Record(anything, anything).DoAndReturn(locked(w, w.record)).AnyTimes()
+	x.RunAgent(anything, anything).DoAndReturn(locked(w, w.runAgent)).AnyTimes()
+	x.Commit(anything, anything).DoAndReturn(locked(w, w.commit)).AnyTimes()
+	x.Verify(anything, anything).DoAndReturn(locked(w, w.verify)).AnyTimes()
+	x.Shelve(anything, anything).DoAndReturn(locked(w, w.shelve)).AnyTimes()
+	x.Land(anything, anything).DoAndReturn(locked(w, w.land)).AnyTimes()
+	x.Inspect(anything, anything).DoAndReturn(locked(w, w.inspect)).AnyTimes()
+	x.Consult(anything, anything).DoAndReturn(locked(w, w.consult)).AnyTimes()
+	x.Sync(anything, anything).DoAndReturn(locked(w, w.sync)).AnyTimes()
+	x.Close(anything, anything).DoAndReturn(locked(w, w.close)).AnyTimes()
+	x.Tip(anything, anything).DoAndReturn(locked(w, func(context.Context, Ref) (string, error) {
+		return w.head, nil
+	})).AnyTimes()
+	x.Stop(anything, anything).Return(Spend{}, nil).AnyTimes()
+	x.Adjust(anything, anything).DoAndReturn(func(_ context.Context, in opening.Adjustment) (*float64, error) {
+		return in.Budget, nil
+	}).AnyTimes()
+}
+
+func (w *world) open(_ context.Context, in opening.Request) (opening.Opened, error) {
+	opened := w.opened
+	opened.Head, opened.Spend, opened.Tasks = w.head, w.spend, slices.Clone(opened.Tasks)
+	for i, found := range opened.Tasks {
+		if in.Reload && found.Standing == "" {
+			opened.Tasks[i].Standing = opening.Unchanged
+		}
+	}
+	return opened, nil
+}
+
+func (w *world) record(_ context.Context, in activities.Records) (activities.None, error) {
+	w.events, w.entries = append(w.events, in.Events...), append(w.entries, in.Entries...)
+	return activities.None{}, nil
+}
+
+func (w *world) runAgent(_ context.Context, in team.Launch) (team.Run, error) {
+	var next turn
+	if script := w.turns[in.Task]; len(script) > 0 {
+		next, w.turns[in.Task] = script[0], script[1:]
+	}
+	if next.Kind == "" {
+		next.Kind = agent.Done
+	}
+	w.spend.Add(agent.Usage{CostUSD: next.cost, Known: true})
+	next.Spend = w.spend
+	w.launches = append(w.launches, launch{in, next, w.env.Now().Sub(dawn)})
+	return after(next.takes, next.Run)
+}
+
+// last returns a task's latest launch, or none.
+func (w *world) last(task string) launch {
+	for _, l := range slices.Backward(w.launches) {
+		if l.Task == task {
+			return l
+		}
+	}
+	return launch{}
+}
+
+func (w *world) commit(_ context.Context, in team.Proposal) (team.Committed, error) {
+	return team.Committed{Work: team.Work{Task: in.Task, Commit: sha(in.Task, strconv.Itoa(in.Iteration)), Parent: w.head,
+		Noop: in.Noop}}, nil
+}
+
+func (w *world) verify(_ context.Context, in team.Examination) (team.Verdict, error) {
+	verdict, last := team.Verdict{Held: in.ExpectRed}, w.last(in.Task).turn
+	if last.red != "" && in.Team > 0 {
+		verdict.Failure = failure(last.red)
+	}
+	return after(last.checks, verdict)
+}
+
+func (w *world) shelve(_ context.Context, in team.Step) (team.Shelved, error) {
+	w.shelved = append(w.shelved, in.Task)
+	return team.Shelved{Iteration: w.last(in.Task).Iteration, Spend: w.spend}, nil
+}
+
+func (w *world) land(_ context.Context, in branch.Batch) (branch.Landing, error) {
+	landed := slices.Concat(in.Units...)
+	w.head, w.batches = landed[len(landed)-1].Commit, append(w.batches, tasksOf(in))
+	return branch.Landing{Head: w.head, Landed: landed}, nil
+}
+
+func tasksOf(batch branch.Batch) string {
+	return strings.Join(each(slices.Concat(batch.Units...), func(work team.Work) string { return work.Task }), " ")
+}
+
+func (w *world) inspect(_ context.Context, in branch.Milestone) (branch.Inspection, error) {
+	if in.Final {
+		in.Phase = strings.TrimSpace(in.Phase + " final")
+	}
+	w.inspected = append(w.inspected, in.Phase)
+	return branch.Inspection{Commit: w.head}, nil
+}
+
+func (w *world) consult(_ context.Context, in role.Consultation) (role.Advice, error) {
+	next := role.Advice{Kind: agent.Done}
+	if script := w.advice[in.Label()]; len(script) > 0 {
+		next, w.advice[in.Label()] = script[0], script[1:]
+	}
+	w.spend.Add(agent.Usage{CostUSD: next.Spend.USD, Known: true})
+	next.Spend, w.consults = w.spend, append(w.consults, in)
+	return next, nil
+}
+
+func (w *world) sync(context.Context, branch.Pause) (branch.Synced, error) {
+	return branch.Synced{From: w.head, Head: w.head}, nil
+}
+
+func (w *world) close(_ context.Context, in opening.Ending) (activities.None, error) {
+	return activities.None{}, json.Unmarshal(in.Status, &w.closed)
+}
+
+func each[T, U any](items []T, pick func(T) U) []U {
+	var picked []U
+	for _, item := range items {
+		picked = append(picked, pick(item))
+	}
+	return picked
+}
+
+func (w *world) status() Status {
+	w.t.Helper()
+	if w.ended {
+		return w.closed
+	}
+	return query[Status](w.stage, StatusQuery)
+}
+
+func (w *world) task(id string) TaskStatus {
+	w.t.Helper()
+	tasks := w.status().Tasks
+	i := slices.IndexFunc(tasks, func(t TaskStatus) bool { return t.ID == id })
+	require.GreaterOrEqual(w.t, i, 0, "there is no task %s", id)
+	return tasks[i]
+}
+
+// launched returns the task of each launch, in order.
+func (w *world) launched() []string { return each(w.launches, func(l launch) string { return l.Task }) }
+
+// gaps returns the time between each launch and the next.
+func (w *world) gaps() []time.Duration {
+	var gaps []time.Duration
+	for i, l := range w.launches[1:] {
+		gaps = append(gaps, l.at-w.launches[i].at)
+	}
+	return gaps
+}
+
+// told returns the texts of the events of one type.
+func (w *world) told(kind string) []string {
+	return each(slices.DeleteFunc(slices.Clone(w.events), func(e feature.Event) bool { return e.Type != kind }),
+		func(e feature.Event) string { return e.Text })
+}
+
+// called returns the types of the events that call a person.
+func (w *world) called() []string {
+	return each(slices.DeleteFunc(slices.Clone(w.events), func(e feature.Event) bool { return !e.Attention }),
+		func(e feature.Event) string { return e.Type })
+}
+
+// journal returns the texts of one kind of entry.
+func (w *world) journal(kind feature.Kind) string {
+	var text strings.Builder
+	for _, entry := range w.entries {
+		if entry.Kind == kind {
+			fmt.Fprintf(&text, "%s: %s\n", entry.Task, entry.Text)
+		}
+	}
+	return text.String()
+}
+
+// tell sends an Update that must succeed.
+func tell[T any](w *world, verb Verb[T], payload T) Reply {
+	w.t.Helper()
+	a := send[Reply](w.stage, verb.Name, payload)
+	require.True(w.t, a.done, "%s has had no reply", verb.Name)
+	require.NoError(w.t, a.err)
+	return a.value
+}
+
+// declined sends an Update that must be declined with this text.
+func declined[T any](w *world, verb Verb[T], payload T, text string) {
+	w.t.Helper()
+	requireFailure(w.t, send[Reply](w.stage, verb.Name, payload).err, DeclinedError, text)
+}
+
+func (w *world) requireDone() {
+	w.t.Helper()
+	status := w.status()
+	require.True(w.t, w.ended, "the feature is %s: %s", status.State, status.Detail)
+	require.NoError(w.t, w.err)
+	require.Equal(w.t, FeatureDone, status.State)
+	require.Equal(w.t, w.head, status.Commit)
+	ids := each(w.events, func(e feature.Event) string { return e.ID })
+	require.Len(w.t, slices.Compact(slices.Sorted(slices.Values(ids))), len(ids), "events share an id")
+}
+
+func (w *world) requireWaiting(reason Reason) Status {
+	w.t.Helper()
+	status := w.status()
+	require.Equal(w.t, FeatureWaiting, status.State, status.Detail)
+	require.Equal(w.t, reason, status.Reason, status.Detail)
+	require.Equal(w.t, reason != ForLimit, status.Settled)
+	return status
+}
+
+func (w *world) requireBlocked(id, reason string) TaskStatus {
+	w.t.Helper()
+	require.Equal(w.t, FeatureBlocked, w.status().State, w.status().Detail)
+	task := w.task(id)
+	require.Equal(w.t, TaskBlocked, task.State)
+	require.Contains(w.t, task.Reason, reason)
+	return task
+}
