@@ -1,0 +1,80 @@
+// Command sdk-example drives pawl through Temporal's Go SDK: it starts a feature, sends it a note, queries it, and
+// waits for its result. The agent and the checks come from the repository's pawl.yaml.
+//
+//	eval "$(pawl service env)"
+//	go run ./cmd/sdk-example /abs/path/to/repository plan.md "Keep the public API as it is."
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/pawl/pawl/workflows"
+)
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) != 4 {
+		log.Fatal("usage: sdk-example REPOSITORY PLAN NOTE")
+	}
+	c, err := dial()
+	if err != nil {
+		log.Fatalf("%v\nRun this first: eval \"$(pawl service env)\"", err)
+	}
+	err = drive(context.Background(), c, workflows.Input{Repo: os.Args[1], Plan: os.Args[2]}, os.Args[3])
+	if c.Close(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func dial() (client.Client, error) {
+	options := client.Options{HostPort: os.Getenv("TEMPORAL_ADDRESS"), Namespace: os.Getenv("TEMPORAL_NAMESPACE")}
+	if options.HostPort == "" {
+		return nil, errors.New("TEMPORAL_ADDRESS is not set")
+	}
+	if key := os.Getenv("TEMPORAL_API_KEY"); key != "" {
+		options.Credentials = client.NewAPIKeyStaticCredentials(key)
+	}
+	// With a key the SDK turns TLS on, and the embedded server has none.
+	options.ConnectionOptions.TLSDisabled = os.Getenv("TEMPORAL_TLS") == "false"
+	return client.Dial(options)
+}
+
+func drive(ctx context.Context, c client.Client, in workflows.Input, note string) error {
+	run, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: workflows.TaskQueue},
+		workflows.FeatureType, in)
+	if err != nil {
+		return err
+	}
+	fmt.Println("started", run.GetID())
+
+	// A signal waits for nothing. An Update, with Say.Update, would return a reply or the reason for a refusal.
+	if err := workflows.Say.Signal(ctx, c, run.GetID(), workflows.Note{Text: note}); err != nil {
+		return err
+	}
+
+	// This also waits while the feature is blocked or at a gate.
+	var result workflows.Result
+	if err := run.Get(ctx, &result); err != nil {
+		return err
+	}
+
+	answer, err := c.QueryWorkflow(ctx, run.GetID(), "", workflows.StatusQuery)
+	if err != nil {
+		return err
+	}
+	var status workflows.Status
+	if err := answer.Get(&status); err != nil {
+		return err
+	}
+	for _, task := range status.Tasks {
+		fmt.Printf("%s %s: %s\n", task.ID, task.State, task.Title)
+	}
+	fmt.Printf("%s is %s: %s is at %s\n", result.Feature, status.State, result.Branch, result.Commit)
+	return nil
+}
