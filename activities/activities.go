@@ -50,6 +50,7 @@ func New(deps Deps) *Activities {
 const (
 	SetupError    = desk.HaltSetup
 	CheckoutError = desk.HaltCheckout
+	HookError     = desk.HaltHook
 	DiskError     = "disk"
 	FaultError    = "fault"
 )

@@ -22,7 +22,7 @@ const (
 )
 
 // ReservationsID is the workflow id of the reservations of a feature's repository.
-func ReservationsID(ref feature.Ref) string { return ref.Key + "/.reservations" }
+func ReservationsID(ref feature.Ref) string { return feature.ASCII(ref.Key) + "/.reservations" }
 
 // Lease is a task's hold on the files that it names.
 type Lease struct {

@@ -5,7 +5,11 @@ package workflows
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
 
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/config"
@@ -82,13 +86,16 @@ type Input struct {
 	Parcel string `json:"parcel,omitempty"`
 	// Carried is set by Feature itself when it continues as new.
 	Carried json.RawMessage `json:"carried,omitempty"`
+
+	// fault is why the input could not be read. The workflow reports it, more plainly than the SDK would.
+	fault string
 }
 
-// UnmarshalJSON refuses unknown keys, since a mistyped limit must not be ignored.
+// UnmarshalJSON has the feature refuse unknown keys, since a mistyped limit must not be ignored.
 func (in *Input) UnmarshalJSON(data []byte) error {
 	type plain Input
 	if err := strictly(data, (*plain)(in)); err != nil {
-		return fmt.Errorf(`%w; a feature's input looks like {"repo": "/abs/path", "plan": "docs/plan.md"}`, err)
+		in.fault = fmt.Sprintf(`%v; a feature's input looks like {"repo": "/abs/path", "plan": "docs/plan.md"}`, err)
 	}
 	return nil
 }
@@ -96,7 +103,31 @@ func (in *Input) UnmarshalJSON(data []byte) error {
 func strictly[T any](data []byte, into *T) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
+	err := decoder.Decode(into)
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		what := "the payload"
+		if key := mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:]; key != "" {
+			what = strconv.Quote(key)
+		}
+		return fmt.Errorf("%s must be %s, not a JSON %s", what, kindName(mistyped.Type.Kind()), mistyped.Value)
+	}
+	return err
+}
+
+func kindName(kind reflect.Kind) string {
+	switch kind {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Struct:
+		return "an object"
+	case reflect.Int:
+		return "a whole number"
+	}
+	return "a number"
 }
 
 // Result is what a Feature that is done returns.

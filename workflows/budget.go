@@ -67,5 +67,5 @@ func (f *featureRun) limited(ctx workflow.Context, agent, detail string, resets 
 	if l.Until = resets; !resets.After(now) {
 		l.Until = now.Add(limitBackoff(l.Streak))
 	}
-	f.tell("limit.reached", "", fmt.Sprintf("%s rests until %s: %s", agent, l.Until.UTC().Format("15:04 MST, 2 January"), detail))
+	f.tell("limit.reached", "", fmt.Sprintf("%s rests until %s: %s", agent, clock(l.Until), detail))
 }

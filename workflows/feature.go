@@ -28,11 +28,15 @@ func Feature(ctx workflow.Context, in Input) (Result, error) {
 	f.onCancel(ctx)
 	ctx = lasting(ctx)
 	for {
+		began := workflow.Now(ctx)
 		f.poked = false
 		f.readInbox(ctx)
 		f.flush(ctx)
 		if f.dueToRenew(ctx) {
-			return Result{}, f.renew(ctx)
+			if f.quietTask(ctx) {
+				return Result{}, f.renew(ctx)
+			}
+			continue
 		}
 		standing := f.advance(ctx)
 		f.announce(ctx, standing)
@@ -40,7 +44,7 @@ func Feature(ctx workflow.Context, in Input) (Result, error) {
 			return f.end(ctx, standing)
 		}
 		f.flush(ctx)
-		f.setAlarm(ctx)
+		f.setAlarm(ctx, began)
 		if err := workflow.Await(ctx, func() bool { return f.poked }); err != nil {
 			return Result{}, err
 		}
@@ -68,6 +72,10 @@ type featureRun struct {
 	// acted says that this run has done something; phaseEnded, that it has seen a phase through.
 	acted, phaseEnded bool
 	cancelled, ended  bool
+	// asked reports whether the workflow has been asked to cancel, which cancelled may not show yet.
+	asked func() bool
+	// pauses counts them, so that a resume which was under way does not undo one.
+	pauses int
 	// refusal is why the feature did not open.
 	refusal error
 	// releases counts the word from Reservations that some lease has ended.
@@ -86,7 +94,14 @@ func newFeature(ctx workflow.Context, in Input) (*featureRun, error) {
 		referring: workflow.NewMutex(ctx),
 		standing:  standing{State: FeatureRunning, Detail: "opening"}}
 	f.Feature.Name, f.Parcel = in.Name, in.Parcel
+	if in.fault != "" {
+		return nil, refuse(in.fault)
+	}
+	f.asked = func() bool { return ctx.Err() != nil }
 	if len(in.Carried) > 0 {
+		if workflow.GetInfo(ctx).ContinuedExecutionRunID == "" {
+			return nil, refuse(`"carried" is for pawl's own use`)
+		}
 		if err := json.Unmarshal(in.Carried, &f.state); err != nil { //workflowcheck:ignore
 			return nil, refuse(fmt.Sprintf(`"carried" is for pawl's own use: %v`, err))
 		}
@@ -175,9 +190,8 @@ func (f *featureRun) onCancel(ctx workflow.Context) {
 	})
 }
 
-// setAlarm has a durable timer wake the loop when the next wait ends.
-func (f *featureRun) setAlarm(ctx workflow.Context) {
-	now := workflow.Now(ctx)
+// setAlarm has a durable timer wake the loop when the next wait ends, of those that had not when it last looked.
+func (f *featureRun) setAlarm(ctx workflow.Context, now time.Time) {
 	var next time.Time
 	var why string
 	consider := func(at time.Time, reason string) {
@@ -197,7 +211,7 @@ func (f *featureRun) setAlarm(ctx workflow.Context) {
 	}
 	f.alarm = next
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		if sleep(ctx, next.Sub(now), why) == nil {
+		if sleep(ctx, max(next.Sub(workflow.Now(ctx)), time.Millisecond), why) == nil {
 			f.alarm, f.poked = time.Time{}, true
 		}
 	})

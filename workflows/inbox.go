@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -76,6 +77,7 @@ func (f *featureRun) accepts(converter.RawValue) error {
 
 func (f *featureRun) updateHandler(l listener) func(workflow.Context, converter.RawValue) (Reply, error) {
 	return func(ctx workflow.Context, value converter.RawValue) (Reply, error) {
+		id := l.name + "/" + workflow.GetCurrentUpdateInfo(ctx).ID
 		ctx = lasting(ctx)
 		payload := value.Payload().GetData()
 		if workflow.GetInfo(ctx).TaskQueueName == TaskQueue {
@@ -85,27 +87,41 @@ func (f *featureRun) updateHandler(l listener) func(workflow.Context, converter.
 		if _ = workflow.Await(ctx, func() bool { return f.Opened || f.refusal != nil }); f.refusal != nil {
 			return Reply{}, f.refusal
 		}
+		if i := slices.IndexFunc(f.Replies, func(a answered) bool { return a.ID == id }); i >= 0 {
+			return f.Replies[i].Reply, nil
+		}
 		reply, err := l.act(ctx, payload)
+		if err == nil {
+			f.Visiting, f.Replies = false, append(f.Replies[max(0, len(f.Replies)-keptReplies):], answered{ID: id, Reply: reply})
+		} else if f.Visiting && !f.Finished {
+			f.cancelled = true
+		}
 		f.flush(ctx)
 		f.acted, f.poked = true, true
 		return reply, err
 	}
 }
 
+func (f *featureRun) verb(name string) int {
+	return slices.IndexFunc(f.verbs, func(l listener) bool { return l.name == name })
+}
+
 func (f *featureRun) signalsWait(ctx workflow.Context) bool {
-	return slices.ContainsFunc(f.verbs, func(l listener) bool { return workflow.GetSignalChannel(ctx, l.name).Len() > 0 })
+	return len(workflow.GetUnhandledSignalNames(ctx)) > 0
 }
 
 // collectSignals moves signals to the inbox, raw, since one that the SDK failed to decode would vanish. It reports
 // whether the inbox has any.
 func (f *featureRun) collectSignals(ctx workflow.Context) bool {
-	for _, l := range f.verbs {
+	names := workflow.GetUnhandledSignalNames(ctx)
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(f.verb(a), f.verb(b)), cmp.Compare(a, b)) })
+	for _, name := range names {
 		for {
 			var value converter.RawValue
-			if !workflow.GetSignalChannel(ctx, l.name).ReceiveAsync(&value) {
+			if !workflow.GetSignalChannel(ctx, name).ReceiveAsync(&value) {
 				break
 			}
-			f.Inbox = append(f.Inbox, letter{Name: l.name, Payload: value.Payload().GetData()})
+			f.Inbox = append(f.Inbox, letter{Name: name, Payload: value.Payload().GetData()})
 		}
 	}
 	return len(f.Inbox) > 0
@@ -114,8 +130,14 @@ func (f *featureRun) collectSignals(ctx workflow.Context) bool {
 // readInbox acts on the signals, in order. Nobody waits for a signal's reply, so a refusal goes to the event log.
 func (f *featureRun) readInbox(ctx workflow.Context) {
 	for _, mail := range f.Inbox {
-		i := slices.IndexFunc(f.verbs, func(l listener) bool { return l.name == mail.Name })
+		i := f.verb(mail.Name)
 		if i < 0 {
+			f.tell("warning", "", fmt.Sprintf("The signal %s was declined: pawl has no such signal; it has message, ask, "+
+				"approve, reject, answer, pause, resume, retry and skip", mail.Name))
+			continue
+		}
+		if f.ended && !f.verbs[i].private && mail.Name != Ask.Name && mail.Name != Say.Name {
+			f.tell("warning", "", fmt.Sprintf("The signal %s was declined: the feature has just ended", mail.Name))
 			continue
 		}
 		f.spawn(ctx, func(ctx workflow.Context) {

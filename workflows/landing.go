@@ -15,7 +15,7 @@ import (
 
 // land starts on the queue, one batch at a time. Checked work lands even while the feature is paused.
 func (f *featureRun) land(ctx workflow.Context) {
-	stuck := f.Hold != nil && f.Hold.Reason == ForPause && f.Hold.Cause != "" && f.Hold.Cause != Setup
+	stuck := f.Hold != nil && f.Hold.Reason == ForPause && f.Hold.Cause != "" && f.Hold.Cause != Setup && f.Hold.Cause != Hook
 	if len(f.Queue) == 0 || f.landing != nil || f.closing != nil || f.exclusive || stuck {
 		return
 	}
@@ -62,6 +62,7 @@ func (f *featureRun) landed(ctx workflow.Context, work team.Work) {
 	t.State, t.Commit, t.Taken, f.Phases[t.Phase].Due, f.Finished = TaskDone, work.Commit, false, true, false
 	t.Counters = counters{Iteration: t.Counters.Iteration, Round: t.Counters.Round, Attempts: t.Counters.Attempts,
 		Continuations: t.Counters.Continuations}
+	f.undelivered(t.ID)
 	var marks []string
 	if work.Noop {
 		t.State, marks = TaskNoop, append(marks, ", no change needed")
@@ -82,12 +83,16 @@ func (f *featureRun) sendBack(ctx workflow.Context, bounce branch.Bounce) {
 		t := f.task(work.Task)
 		f.putDown(ctx, t)
 		f.unhold(t)
-		if t.Taken {
+		switch c := &t.Counters; {
+		case t.Taken || bounce.Conflict && c.Conflicts >= maxConflicts:
 			f.block(t, bounce.Failure.Reason)
-		} else if !has(work) {
-			t.Counters.Attempts-- // its attempt was not what failed
-		} else if reason := t.Counters.failed(bounce.Failure, f.Policy.Attempts); reason != "" {
-			f.block(t, reason)
+		case bounce.Conflict || !has(work): // it did as it was asked, so it keeps its attempts
+			c.Conflicts++
+			c.Forgiven.Attempts++
+		default:
+			if reason := c.failed(bounce.Failure, f.Policy.Attempts); reason != "" {
+				f.block(t, reason)
+			}
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -39,8 +40,7 @@ func (f *featureRun) continueAs(ctx workflow.Context, in Input) (err error) {
 	if in.Carried, err = f.carried(); err != nil {
 		return err
 	}
-	options := workflow.WithWorkflowRunTimeout(ctx, workflow.GetInfo(ctx).WorkflowRunTimeout)
-	return workflow.NewContinueAsNewError(workflow.WithWorkflowTaskTimeout(options, activities.WorkflowTaskTimeout), FeatureType, in)
+	return workflow.NewContinueAsNewError(workflow.WithWorkflowTaskTimeout(ctx, activities.WorkflowTaskTimeout), FeatureType, in)
 }
 
 // open opens the feature, or fails the workflow with the reason, once all who wait have heard it.
@@ -53,6 +53,7 @@ func (f *featureRun) open(ctx workflow.Context, in Input) error {
 	}
 	f.Opened = true
 	if in.Paused {
+		f.Visiting = in.Parcel != ""
 		f.Hold = &hold{Reason: ForPause, Detail: "paused"}
 		return nil
 	}
@@ -63,6 +64,9 @@ func (f *featureRun) open(ctx workflow.Context, in Input) error {
 
 // load reads the plan, the settings and the branch, for the first run or a later one.
 func (f *featureRun) load(ctx workflow.Context, in Input) error {
+	if in.fault != "" {
+		return refuse(in.fault)
+	}
 	request := intake.Request{Repo: in.Repo, Plans: in.Plans, Name: in.Name, Flags: in.Flags, From: in.From, Only: in.Only,
 		SkipBlockers: in.SkipBlockers, Fresh: in.Fresh, IncludeDirty: in.IncludeDirty}
 	if in.Plan != "" {
@@ -84,6 +88,10 @@ func (f *featureRun) load(ctx workflow.Context, in Input) error {
 	}
 	if !f.Opened {
 		f.Head, f.Approved, f.Finished, f.Researched = opened.Head, opened.Approved, opened.Finished, opened.Researched
+		f.Repeat = opened.Finished
+	}
+	if f.closing != nil && opened.Policy.Checks != f.Policy.Checks {
+		f.closing() // the milestone starts again, with the new checks
 	}
 	if f.Opened && f.closing == nil && (opened.Head != f.Head || opened.Policy.Checks != f.Policy.Checks) {
 		f.moved(opened.Head)
@@ -113,9 +121,9 @@ func (f *featureRun) choose(opened opening.Opened) {
 	}
 	// A gate stands for one state of the plan and the settings.
 	if f.Gate != nil {
-		at := f.phase(f.Gate.Phase)
+		at, order := f.phase(f.Gate.Phase), f.order()
 		pending := slices.ContainsFunc(f.Tasks, func(t *task) bool {
-			return t.State == TaskPending && (f.Gate.Final || t.Phase == at) && t.Counters.Iteration == 0 && !f.order().isStuck(t)
+			return t.State == TaskPending && (f.Gate.Final || t.Phase == at) && t.Counters.Iteration == 0 && !order.isStuck(t)
 		})
 		if f.Policy.Gate == gateNone || f.Policy.Gate == gateFinal && !f.Gate.Final || pending || at < 0 && !f.Gate.Final {
 			f.Gate = nil
@@ -124,7 +132,9 @@ func (f *featureRun) choose(opened opening.Opened) {
 }
 
 // moved notes that the branch has a new tip, which no approval or final check has seen.
-func (f *featureRun) moved(head string) { f.Head, f.Gate, f.Finished = head, nil, false }
+func (f *featureRun) moved(head string) {
+	f.Head, f.Gate, f.Finished, f.Repeat = head, nil, false, false
+}
 
 func (f *featureRun) lull(ctx workflow.Context) bool {
 	return f.busy == 0 && workflow.AllHandlersFinished(ctx)
@@ -138,7 +148,15 @@ func (f *featureRun) crowded(ctx workflow.Context) bool {
 // dueToRenew reports whether to continue as new now: that ends live children and fails Updates in flight.
 func (f *featureRun) dueToRenew(ctx workflow.Context) bool {
 	wanted := f.phaseEnded || f.Restless && f.acted || workflow.GetInfo(ctx).GetContinueAsNewSuggested()
-	return wanted && f.lull(ctx) && !f.cancelled
+	return wanted && f.lull(ctx) && !f.asked() // the next run would not hear of a cancellation
+}
+
+// quietTask waits for a workflow task of its own, and reports whether nothing else has come in it. The server fails
+// a task that continues as new beside a late signal, and with it any Update that the task had answered.
+func (f *featureRun) quietTask(ctx workflow.Context) bool {
+	f.poked, f.standing = false, standing{State: FeatureRunning}
+	_ = sleep(ctx, time.Millisecond, "Before continuing as new")
+	return !f.poked && f.lull(ctx) && !f.asked() && !f.signalsWait(ctx)
 }
 
 func (f *featureRun) renew(ctx workflow.Context) error {
@@ -157,6 +175,7 @@ func (f *featureRun) end(ctx workflow.Context, s standing) (Result, error) {
 			t.State = TaskPending
 		}
 	}
+	f.undelivered("")
 	f.Gate, s.Settled = nil, true
 	status, err := json.Marshal(f.statusAt(s)) //workflowcheck:ignore
 	if err != nil {
@@ -169,7 +188,11 @@ func (f *featureRun) end(ctx workflow.Context, s standing) (Result, error) {
 	}
 	f.standing = s
 	f.index(ctx)
-	f.call("feature."+string(s.State), "", f.farewell(s))
+	if (f.Repeat || f.Visiting) && f.Delivery.Error == "" { // people have heard of this ending before
+		f.tell("feature."+string(s.State), "", f.farewell(s))
+	} else {
+		f.call("feature."+string(s.State), "", f.farewell(s))
+	}
 	// A signal that came meanwhile still gets its receipt, or its refusal.
 	for f.flush(ctx); f.collectSignals(ctx); f.flush(ctx) {
 		f.readInbox(ctx)

@@ -26,7 +26,7 @@ const (
 // the milestone is due again.
 func (f *featureRun) reach(ctx workflow.Context, m milestone) {
 	f.alone(ctx, func(ctx workflow.Context) {
-		if !f.inspect(ctx, m) {
+		if !f.inspect(ctx, m) || ctx.Err() != nil {
 			return
 		}
 		gated := f.Policy.Gate == gatePhase || f.Policy.Gate == gateFinal && m.final
@@ -66,7 +66,8 @@ func (s *state) phaseOf(m milestone) int {
 
 // inspect reports whether the milestone's checks pass.
 func (f *featureRun) inspect(ctx workflow.Context, m milestone) bool {
-	key := func() string { return feature.Digest(f.Head, m.phase, strconv.FormatBool(m.final), f.Policy.Checks) }
+	checks := f.Policy.Checks
+	key := func() string { return feature.Digest(f.Head, m.phase, strconv.FormatBool(m.final), checks) }
 	if f.Examined.Checked == key() {
 		return true
 	}
@@ -162,7 +163,7 @@ func (f *featureRun) review(ctx workflow.Context, m milestone) bool {
 	switch last := f.task(opening.ReworkID(f.Reworks)); {
 	case high == 0:
 	case p.ReviewRounds >= maxReviews || findings == p.Findings || p.ReviewRounds > 0 && last != nil && last.State != TaskDone:
-		f.tell("warning", "", fmt.Sprintf("%d high findings stand after %d rounds of rework; `pawl report` lists them", high, p.ReviewRounds))
+		f.tell("warning", "", fmt.Sprintf("Rework has ended with high findings open (%d); `pawl report` lists them", high))
 	default:
 		p.ReviewRounds, p.Findings = p.ReviewRounds+1, findings
 		f.addRework(m, feature.Entry{Role: feature.Review, Title: "Mend what the reviewers found"})
@@ -178,7 +179,7 @@ func (f *featureRun) reviewBy(ctx workflow.Context, m milestone, name string) {
 	}
 	f.Examined.Reviews = append(f.Examined.Reviews, review{Reviewer: name, High: advice.High, Signature: advice.Signature})
 	if f.poked = true; advice.Kind == agent.Done || advice.Kind == agent.Noop || advice.High > 0 {
-		f.tell("review.done", "", fmt.Sprintf("%s: %d high findings. %s", name, advice.High, feature.Line(advice.Note, 300)))
+		f.tell("review.done", "", fmt.Sprintf("%s (high findings: %d) %s", name, advice.High, feature.Line(advice.Note, 300)))
 	} else {
 		f.tell("warning", "", fmt.Sprintf("The %s review did not complete: %s", name, feature.Line(advice.Note, 300)))
 	}

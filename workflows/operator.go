@@ -15,6 +15,7 @@ import (
 // Operator answers a feature's messages in order, with a fresh agent for each, and ends when none is left.
 func Operator(ctx workflow.Context, in OperatorInput) error {
 	in.Feature.Instance = activities.Instance(workflow.GetInfo(ctx).FirstRunID)
+	seen := map[string]bool{}
 	for {
 		for {
 			var value converter.RawValue
@@ -27,7 +28,9 @@ func Operator(ctx workflow.Context, in OperatorInput) error {
 			}
 			q.ID = cmp.Or(q.ID, workflow.GetInfo(ctx).WorkflowExecution.RunID+"-"+
 				strconv.Itoa(workflow.GetInfo(ctx).GetCurrentHistoryLength())+"-"+strconv.Itoa(len(in.Queue)))
-			in.Queue = append(in.Queue, q)
+			if !seen[q.ID] { // a sender that was killed sends again
+				seen[q.ID], in.Queue = true, append(in.Queue, q)
+			}
 		}
 		if len(in.Queue) == 0 {
 			return nil
@@ -35,8 +38,11 @@ func Operator(ctx workflow.Context, in OperatorInput) error {
 		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
 			return workflow.NewContinueAsNewError(ctx, Operator, in)
 		}
-		if err := operate(ctx, in.Feature, in.Queue[0]); err != nil {
-			return err
+		// One reply that cannot be written must not drop the messages behind it.
+		if err := operate(ctx, in.Feature, in.Queue[0]); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			workflow.GetLogger(ctx).Warn("a reply was not written", "error", err)
 		}
 		in.Queue = in.Queue[1:]
 	}

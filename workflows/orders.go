@@ -149,6 +149,9 @@ func (f *featureRun) undo(ctx workflow.Context, order Order) (Reply, error) {
 	if t.State != TaskDone && t.State != TaskNoop {
 		return Reply{}, decline("%s is %s, so there is nothing to undo", t.ID, t.State)
 	}
+	if len(order.Text) > maxText {
+		return Reply{}, checkText(order.Text, "a note")
+	}
 	// Work in progress is built on the commit that is to go, so it is saved, and starts again on the new tip.
 	defer f.standStill(ctx, func() bool { return true })()
 	f.interrupt()

@@ -10,10 +10,20 @@ import (
 	"github.com/pawl/pawl/internal/feature"
 )
 
-// recordID is the same when a workflow task is run again with the same events, and else differs, so that a record
-// is neither doubled nor taken for another.
-func (s *state) recordID(content ...string) string {
-	return fmt.Sprintf("%s/%d/%.8s", s.Feature.Instance, s.next(), feature.Digest(content...))
+// recordID is the same when a workflow task is run again after a kill, although other things may then happen in it
+// too: so records are counted by task or by kind, and not all together.
+func (s *state) recordID(kind, task, text string) string {
+	if s.Records == nil {
+		s.Records = map[string]int{}
+	}
+	count := s.Records[kind] + 1
+	if t := s.task(task); t != nil && kind != string(feature.Noted) && kind != "message.queued" {
+		t.Records++
+		count = t.Records
+	} else {
+		s.Records[kind] = count
+	}
+	return fmt.Sprintf("%s/%.12s/%d", s.Feature.Instance, feature.Digest(kind, task, text), count)
 }
 
 // tell adds to the event log.
@@ -30,7 +40,7 @@ func (s *state) call(kind, task, text string) {
 
 // note adds to the journal.
 func (s *state) note(entry feature.Entry) {
-	entry.ID = s.recordID(string(entry.Kind), entry.Task, entry.Text)
+	entry.ID = s.recordID(string(entry.Kind), entry.Task, entry.Text+entry.Commit)
 	s.Outbox.Entries = append(s.Outbox.Entries, entry)
 }
 

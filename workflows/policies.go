@@ -25,6 +25,8 @@ const (
 	// those that the model's API could not serve.
 	maxLosses    = 10
 	maxOverloads = 12
+	// maxConflicts caps the times that a task's commit comes back because others landed first.
+	maxConflicts = 10
 	// maxReworks caps a phase's rework for red checks, and maxReviews its rework for high findings.
 	maxReworks = 3
 	maxReviews = 3
@@ -37,6 +39,8 @@ const (
 
 	// leaseLife is how often a reservation's holder is checked for signs of life.
 	leaseLife = time.Minute
+	// askAgain is how soon a task finds out that the feature whose lease it waits for was terminated.
+	askAgain = 15 * time.Second
 
 	// crowdedHistory is the length at which launches are held to make a lull. A run is terminated at 51,200 events.
 	crowdedHistory = 20_000
@@ -47,6 +51,10 @@ const (
 	maxText      = 64 << 10
 	keptMessages = 100
 	shownText    = 1000
+	// keptReplies is how many Updates are remembered, should their senders try again.
+	keptReplies = 20
+	// keptReasons is how many tasks' reasons and questions are kept at length; the journal has them all.
+	keptReasons = 100
 )
 
 // grown returns first doubled n-1 times, up to limit.
@@ -96,7 +104,7 @@ func try[In, Out any](ctx workflow.Context, summary string, retries temporal.Ret
 }
 
 func placeRetries() temporal.RetryPolicy {
-	return temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, BackoffCoefficient: 1, MaximumAttempts: 20}
+	return temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, BackoffCoefficient: 1, MaximumAttempts: 60}
 }
 
 func noticeRetries() temporal.RetryPolicy {
@@ -130,6 +138,8 @@ func explain(err error) (Cause, string) {
 	switch failed.Type() {
 	case activities.SetupError:
 		return Setup, failed.Message()
+	case activities.HookError:
+		return Hook, failed.Message()
 	case activities.CheckoutError:
 		return Checkout, failed.Message()
 	case activities.DiskError:

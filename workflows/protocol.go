@@ -15,6 +15,8 @@ const (
 	// checkpointSignal goes from a Task to its Feature, and clearanceSignal is the reply.
 	checkpointSignal = "checkpoint"
 	clearanceSignal  = "clearance"
+	// hurrySignal cuts a Task's backoff short.
+	hurrySignal = "hurry"
 	// spentSignal tells a Feature of the Operator's spend.
 	spentSignal = "spent"
 	// releaseSignal ends a lease, and releasedSignal tells the features that wait.
@@ -59,6 +61,7 @@ type counters struct {
 	Crashes   int  `json:"crashes,omitempty"`
 	Overloads int  `json:"overloads,omitempty"`
 	Losses    int  `json:"losses,omitempty"`
+	Conflicts int  `json:"conflicts,omitempty"`
 	// Failure is the signature of the last failure, and Repeats how often it has come in a row.
 	Failure string `json:"failure,omitempty"`
 	Repeats int    `json:"repeats,omitempty"`
@@ -89,12 +92,13 @@ func (c *counters) failed(failure team.Failure, attempts int) string {
 	return ""
 }
 
-// checkpoint is a Task's report before a launch.
+// checkpoint is a Task's report before a launch. With Until it only says that the Task backs off, and gets no reply.
 type checkpoint struct {
-	Task     string   `json:"task"`
-	Counters counters `json:"counters"`
-	Spend    Spend    `json:"spend"`
-	Trouble  bool     `json:"trouble,omitempty"`
+	Task     string    `json:"task"`
+	Counters counters  `json:"counters"`
+	Spend    Spend     `json:"spend"`
+	Trouble  bool      `json:"trouble,omitempty"`
+	Until    time.Time `json:"until,omitzero"`
 }
 
 // clearance is Feature's reply: go, or with no permit, stop.

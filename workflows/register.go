@@ -2,8 +2,11 @@ package workflows
 
 import (
 	"context"
+	"fmt"
 
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/activities"
 )
@@ -11,10 +14,23 @@ import (
 // activity is the shape of every step.
 type activity[In, Out any] = func(context.Context, In) (Out, error)
 
-// Register adds pawl's workflows and activities to a worker.
+// Register adds pawl's workflows and activities to the worker of a host's queue.
 func Register(w worker.Registry, acts *activities.Activities) {
 	RegisterWorkflows(w)
 	w.RegisterActivity(acts)
+}
+
+// RegisterIntake adds to a worker of the shared queue the little that runs there. Any other workflow type fails
+// with a reason, where the SDK would retry its first task for ever.
+func RegisterIntake(w worker.Registry, acts *activities.Activities) {
+	w.RegisterWorkflow(Feature)
+	w.RegisterActivity(acts.Place)
+	w.RegisterDynamicWorkflow(unknownType, workflow.DynamicRegisterOptions{})
+}
+
+func unknownType(ctx workflow.Context, _ converter.EncodedValues) error {
+	return refuse(fmt.Sprintf("the task queue %s has no workflow type %q; start %q", TaskQueue,
+		workflow.GetInfo(ctx).WorkflowType.Name, FeatureType))
 }
 
 // Registrar is a worker, a replayer or a test environment.

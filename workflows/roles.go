@@ -92,7 +92,7 @@ func (f *featureRun) askLead(ctx workflow.Context, t *task, question string) boo
 	if t.Answers >= maxLeadAnswers {
 		return false
 	}
-	advice, ok := f.lead(ctx, role.Consultation{Trigger: role.OnQuestion, Task: t.ID})
+	advice, ok := f.lead(ctx, role.Consultation{Trigger: role.OnQuestion, Task: t.ID, Phase: f.Phases[t.Phase].Name})
 	if !ok || advice.Kind != agent.Done {
 		return false
 	}
@@ -109,7 +109,7 @@ func (f *featureRun) answered(t *task, question, who, answer string) {
 
 // diagnose has the lead advise the retry of a task that crashed or is getting stuck.
 func (f *featureRun) diagnose(ctx workflow.Context, t *task) {
-	advice, ok := f.lead(ctx, role.Consultation{Trigger: role.OnFailure, Task: t.ID})
+	advice, ok := f.lead(ctx, role.Consultation{Trigger: role.OnFailure, Task: t.ID, Phase: f.Phases[t.Phase].Name})
 	if ok && advice.Kind == agent.Done {
 		f.note(feature.Entry{Kind: feature.Noted, Task: t.ID, Text: "The lead advises: " + advice.Note})
 		f.tell("lead.advised", t.ID, feature.Line(advice.Note, 300))

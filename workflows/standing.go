@@ -67,6 +67,11 @@ func (f *featureRun) judge(ctx workflow.Context, a agenda) standing {
 
 func (f *featureRun) doing() string {
 	if running := f.ids(func(t *task) bool { return t.crew != nil }); len(running) > 0 {
+		for _, t := range f.teams {
+			if t != nil && !t.crew.until.IsZero() {
+				return "working on " + listed(running) + "; " + t.ID + " backs off until " + clock(t.crew.until)
+			}
+		}
 		return "working on " + listed(running)
 	}
 	switch {
@@ -131,7 +136,7 @@ func (f *featureRun) report(s standing) {
 			}
 		}
 	case s.Reason == ForLimit:
-		f.tell("feature.waiting", "", text+", until "+s.Until.UTC().Format("15:04 MST, 2 January"))
+		f.tell("feature.waiting", "", text+", until "+clock(s.Until))
 	case s.Reason == ForGate || s.Reason == ForQuestion || s.Reason == ForPause && (s.Cause == "" || s.Cause == Scope):
 		f.tell("feature.waiting", "", text) // the person has been called already, or brought this about
 	default:
@@ -225,7 +230,7 @@ func (f *featureRun) statusAt(s standing) Status {
 			Continuations: t.Counters.Continuations, Commit: t.Commit, Reason: t.Reason, Unchecked: t.Unchecked, Held: t.Held,
 			OutOfContinuations: t.OutOfContinuations, Taken: t.Taken, Holds: t.Holds, WaitsFor: t.WaitsFor}
 		if t.crew != nil {
-			shown.Team = t.crew.team
+			shown.Team, shown.Until = t.crew.team, t.crew.until
 		}
 		if status.Tasks = append(status.Tasks, shown); t.Question != "" {
 			status.Questions = append(status.Questions, QuestionStatus{Task: t.ID, Text: t.Question})

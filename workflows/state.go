@@ -23,8 +23,15 @@ type state struct {
 	// Parcel is that of the run that started the workflow.
 	Parcel string `json:"parcel,omitempty"`
 	Scope  scope  `json:"scope,omitzero"`
-	// Serial numbers steps and records.
-	Serial int `json:"serial,omitempty"`
+	// Serial numbers steps, and Records counts the records that are about no one task, by kind.
+	Serial  int            `json:"serial,omitempty"`
+	Records map[string]int `json:"records,omitempty"`
+	// Replies are those of the latest Updates. Temporal forgets their ids when the workflow continues as new.
+	Replies []answered `json:"replies,omitempty"`
+	// Visiting says that an ended feature was opened for one order, and ends again if that is declined.
+	Visiting bool `json:"visiting,omitempty"`
+	// Repeat says that the feature was done before this workflow began, and that nothing has changed since.
+	Repeat bool `json:"repeat,omitempty"`
 
 	Phases []*phase `json:"phases,omitempty"`
 	// Tasks are sorted by phase and stage.
@@ -86,6 +93,8 @@ type task struct {
 	Counters counters  `json:"counters,omitzero"`
 	Commit   string    `json:"commit,omitempty"`
 	Reason   string    `json:"reason,omitempty"`
+	// Records counts the task's events and journal entries.
+	Records int `json:"records,omitempty"`
 
 	OutOfContinuations bool `json:"out_of_continuations,omitempty"`
 	Unchecked          bool `json:"unchecked,omitempty"`
@@ -137,6 +146,11 @@ type limit struct {
 	Until time.Time `json:"until"`
 	// Streak counts the limits in a row that did not say when they end.
 	Streak int `json:"streak,omitempty"`
+}
+
+type answered struct {
+	ID    string `json:"id"`
+	Reply Reply  `json:"reply"`
 }
 
 // letter is a signal as it came.

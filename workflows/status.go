@@ -40,6 +40,8 @@ const (
 	Setup Cause = "setup"
 	// Checkout is the user's checkout of the feature's branch, which cannot be brought forward.
 	Checkout Cause = "checkout"
+	// Hook is a commit-msg hook that refuses pawl's message.
+	Hook Cause = "hook"
 	// Fault is pawl itself failing at a step.
 	Fault Cause = "fault"
 	// Scope is the end of what --from or --only chose.
@@ -101,6 +103,8 @@ type TaskStatus struct {
 	Commit        string `json:"commit"`
 	// Team is the team at work on a running task. With none, the task waits to land.
 	Team int `json:"team,omitempty"`
+	// Until is when a running task's backoff ends.
+	Until time.Time `json:"until,omitzero"`
 	// Reason says why a task is blocked.
 	Reason string `json:"reason,omitempty"`
 	// OutOfContinuations says that it is blocked because its continuations ran out.

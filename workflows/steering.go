@@ -26,6 +26,7 @@ func (f *featureRun) run(ctx workflow.Context, in Input) (Reply, error) {
 		reply.Launched = only() != nil && !only().finished() && !only().Taken
 		return reply, nil
 	}
+	pauses := f.pauses
 	defer f.standStill(ctx, func() bool { return f.landing == nil })()
 	if f.cancelled {
 		return reply, decline("the feature is being cancelled; run again when it has ended")
@@ -37,7 +38,7 @@ func (f *featureRun) run(ctx workflow.Context, in Input) (Reply, error) {
 	if t := only(); t != nil {
 		reply.Launched = !t.finished() && t.State != TaskRunning && !t.Taken
 	}
-	if f.Hold != nil && !in.Paused {
+	if f.Hold != nil && !in.Paused && f.pauses == pauses {
 		f.Hold = nil
 		f.tell("feature.resumed", "", f.Feature.Name+" goes on")
 	}
@@ -57,6 +58,9 @@ func (f *featureRun) standStill(ctx workflow.Context, quiet func() bool) func() 
 func (f *featureRun) find(typed string) (*task, error) {
 	if t := f.task(feature.Spelt(f.ids(func(*task) bool { return true }), typed)); t != nil {
 		return t, nil
+	}
+	if typed == "" {
+		return nil, decline(`it needs a task, as "T2" or {"task": "T2"}`)
 	}
 	return nil, decline("%s has no task %q; `pawl status` lists the ids", f.Feature.Name, typed)
 }
@@ -91,6 +95,7 @@ func (f *featureRun) say(_ workflow.Context, note Note) (Reply, error) {
 	reply := Reply{Text: "Queued for the next prompt, and all later ones."}
 	for _, t := range f.Tasks {
 		if note.Now && t.crew != nil && t.crew.team > 0 && (note.Task == "" || note.Task == t.ID) {
+			t.crew.again = true
 			t.crew.cancel()
 			reply.Text = "Queued. The agent is being interrupted, and starts again with its edits and the note."
 		}
@@ -190,6 +195,7 @@ func (f *featureRun) reject(_ workflow.Context, rejection Rejection) (Reply, err
 
 func (f *featureRun) pause(workflow.Context, Nothing) (Reply, error) {
 	f.Hold = cmp.Or(f.Hold, &hold{Reason: ForPause, Detail: "paused"})
+	f.pauses++
 	f.interrupt()
 	return Reply{Text: "Pausing. Agents stop and their edits are kept; `pawl resume` or `pawl run` goes on."}, nil
 }
@@ -198,6 +204,7 @@ func (f *featureRun) resume(ctx workflow.Context, r Resumption) (Reply, error) {
 	if r.Budget != nil && (*r.Budget <= 0 || math.IsNaN(*r.Budget)) {
 		return Reply{}, decline("the budget must be more than 0, not %v", *r.Budget)
 	}
+	pauses, scopeEnded := f.pauses, f.standing.Cause == Scope
 	if r.Budget != nil || r.Parcel != "" {
 		defer f.standStill(ctx, func() bool { return true })()
 		budget, err := do(ctx, "Take in the environment and the budget", steps.Adjust,
@@ -209,8 +216,17 @@ func (f *featureRun) resume(ctx workflow.Context, r Resumption) (Reply, error) {
 			f.Policy.BudgetUSD, f.Policy.BudgetGiven = *budget, true
 		}
 	}
-	if f.Hold == nil && f.standing.Cause == Scope {
+	if f.pauses != pauses {
+		return Reply{Text: "The feature was paused again meanwhile."}, nil
+	}
+	if scopeEnded {
 		f.Scope = scope{}
+	}
+	f.onReleased(Nothing{})
+	for _, t := range f.teams {
+		if t != nil && !t.crew.until.IsZero() {
+			workflow.SignalExternalWorkflow(ctx, t.crew.workflowID, "", hurrySignal, nil)
+		}
 	}
 	f.Hold, f.Limits, f.Delivery.Next = nil, nil, time.Time{}
 	f.tell("feature.resumed", "", f.Feature.Name+" goes on")
@@ -218,12 +234,6 @@ func (f *featureRun) resume(ctx workflow.Context, r Resumption) (Reply, error) {
 		return Reply{Text: fmt.Sprintf("Resumed, but the budget of $%.2f is spent; raise it with --budget.", f.Policy.BudgetUSD)}, nil
 	}
 	return Reply{Text: "Resumed."}, nil
-}
-
-func (f *featureRun) onCheckpoint(report checkpoint) {
-	if t := f.task(report.Task); t != nil && t.crew != nil {
-		t.crew.report = &report
-	}
 }
 
 func (f *featureRun) onReleased(Nothing) {

@@ -14,6 +14,9 @@ import (
 // Task loops agent, commit, checks, until it has a checked commit or a reason to stop. Each launch after the first
 // needs Feature's word, and a handoff continues as new. A cancellation is an interrupt: the work is saved.
 func Task(ctx workflow.Context, in TaskInput) (TaskResult, error) {
+	if workflow.GetInfo(ctx).ParentWorkflowExecution == nil {
+		return TaskResult{}, refuse("only a Feature starts a Task; start the workflow type Feature")
+	}
 	t := taskRun{TaskInput: in}
 	for {
 		end := t.iterate(ctx)
@@ -66,7 +69,12 @@ func (t *taskRun) iterate(ctx workflow.Context) *TaskResult {
 	if err != nil {
 		return halted(ctx, err)
 	}
+	spent := run.Spend.USD > t.Spend.USD
 	t.Spend, t.launching = run.Spend, false
+	if run.Unlaunched {
+		c.Iteration--
+		return nil
+	}
 	if run.Kind != agent.Overload {
 		c.Overloads = 0
 	}
@@ -96,7 +104,10 @@ func (t *taskRun) iterate(ctx workflow.Context) *TaskResult {
 		}
 		t.Trouble = true
 		return t.backOff(ctx, crashBackoff(c.Crashes, run.Elapsed), "the agent crashed")
-	default: // killed from outside, or stopped by the budget: no fault of the agent's
+	default: // killed from outside, or stopped at its share of the budget: no fault of the agent's
+		if run.Kind == agent.Budget && spent {
+			break // the budget is the cap on these
+		}
 		if c.Losses++; c.Losses > maxLosses {
 			return &TaskResult{Ending: endBlocked, Reason: "its agent was stopped from outside again and again: " + run.Reason}
 		}
@@ -158,18 +169,29 @@ func (t *taskRun) fail(failure team.Failure) *TaskResult {
 }
 
 func (t *taskRun) backOff(ctx workflow.Context, d time.Duration, why string) *TaskResult {
-	if sleep(ctx, d, "Backoff: "+why) != nil {
+	_ = t.report(ctx, workflow.Now(ctx).Add(d)) // only so that the wait shows
+	timer, cancel := workflow.WithCancel(ctx)
+	defer cancel()
+	workflow.NewSelector(ctx).
+		AddFuture(workflow.NewTimerWithOptions(timer, d, workflow.TimerOptions{Summary: "Backoff: " + why}), func(workflow.Future) {}).
+		AddReceive(workflow.GetSignalChannel(ctx, hurrySignal), func(c workflow.ReceiveChannel, _ bool) { c.Receive(ctx, nil) }).
+		Select(ctx)
+	if ctx.Err() != nil {
 		return &TaskResult{Ending: endStopped}
 	}
 	return nil
 }
 
+func (t *taskRun) report(ctx workflow.Context, until time.Time) error {
+	report := checkpoint{Task: t.Task, Counters: t.Counters, Spend: t.Spend, Trouble: t.Trouble, Until: until}
+	parent := workflow.GetInfo(ctx).ParentWorkflowExecution
+	return workflow.SignalExternalWorkflow(ctx, parent.ID, "", checkpointSignal, report).Get(ctx, nil)
+}
+
 // awaitPermit tells Feature how the task stands, and waits for its one reply.
 func (t *taskRun) awaitPermit(ctx workflow.Context) *TaskResult {
 	if t.Permit == nil && ctx.Err() == nil {
-		report := checkpoint{Task: t.Task, Counters: t.Counters, Spend: t.Spend, Trouble: t.Trouble}
-		parent := workflow.GetInfo(ctx).ParentWorkflowExecution
-		if err := workflow.SignalExternalWorkflow(ctx, parent.ID, "", checkpointSignal, report).Get(ctx, nil); err != nil {
+		if err := t.report(ctx, time.Time{}); err != nil {
 			return halted(ctx, err)
 		}
 		var reply clearance

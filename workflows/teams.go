@@ -23,6 +23,11 @@ type crew struct {
 	cancel workflow.CancelFunc
 	// report is the Task's checkpoint, until it is answered.
 	report *checkpoint
+	// workflowID is the Task's, and until is when its backoff ends.
+	workflowID string
+	until      time.Time
+	// again says that a note interrupted the task, so that its agent runs again even if it had finished.
+	again bool
 }
 
 // launch gives ready tasks to the teams that are free.
@@ -39,7 +44,7 @@ func (f *featureRun) launch(ctx workflow.Context, ready []*task) {
 		if free >= f.Policy.Teams || f.atWork() >= f.Policy.Teams {
 			return
 		}
-		if t.AskAgain.After(workflow.Now(ctx)) || f.carries(t) && f.Carrier != "" {
+		if f.keptOut(ctx, t) || f.carries(t) && f.Carrier != "" {
 			continue
 		}
 		if free == len(f.teams) {
@@ -48,6 +53,20 @@ func (f *featureRun) launch(ctx workflow.Context, ready []*task) {
 		f.teams[free] = t
 		f.assign(ctx, t, free+1)
 	}
+}
+
+// keptOut reports whether a task's files are known to be still reserved.
+func (f *featureRun) keptOut(ctx workflow.Context, t *task) bool {
+	if t.WaitsFor == "" {
+		return false
+	}
+	if holder := f.task(t.WaitsFor); holder != nil {
+		// Of those that waited for one task, one asks at a time; the rest then wait for that one.
+		return holder.State == TaskRunning || slices.ContainsFunc(f.teams, func(other *task) bool {
+			return other != nil && other.WaitsFor == t.WaitsFor
+		})
+	}
+	return t.AskAgain.After(workflow.Now(ctx))
 }
 
 // assign has a team, or with team 0 pawl alone, take a task to its next ending.
@@ -70,7 +89,8 @@ func (f *featureRun) assign(ctx workflow.Context, t *task, number int) {
 
 // runTask runs the task's workflow, and answers its checkpoints.
 func (f *featureRun) runTask(ctx workflow.Context, t *task) TaskResult {
-	in := TaskInput{Feature: f.Feature, Task: t.ID, Team: t.crew.team, Held: t.crew.held, Counters: t.Counters, Caps: f.caps()}
+	in := TaskInput{Feature: f.Feature, Task: t.ID, Team: t.crew.team, Held: t.crew.held, Counters: t.Counters, Caps: f.caps(),
+		Spend: f.Spend}
 	if in.Team == 0 {
 		in.Counters.Proposed = agent.Done
 	}
@@ -79,7 +99,8 @@ func (f *featureRun) runTask(ctx workflow.Context, t *task) TaskResult {
 			return TaskResult{Ending: endStopped, Counters: t.Counters}
 		}
 	}
-	id := fmt.Sprintf("%s/%s/%.4s-%d", f.workflowID, t.ID, f.Feature.Instance, f.next())
+	id := fmt.Sprintf("%s/%s/%.4s-%d", f.workflowID, feature.ASCII(t.ID), f.Feature.Instance, f.next())
+	t.crew.workflowID = id
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{WorkflowID: id,
 		WaitForCancellation: true, WorkflowTaskTimeout: activities.WorkflowTaskTimeout, StaticSummary: t.ID + " " + t.Title,
 	}), Task, in)
@@ -91,7 +112,9 @@ func (f *featureRun) runTask(ctx workflow.Context, t *task) TaskResult {
 		}
 		report := *t.crew.report
 		t.crew.report = nil
-		f.checkIn(ctx, t, report)
+		if report.Trouble {
+			f.diagnose(ctx, t)
+		}
 		// A reply that cannot be sent is to a Task that has ended.
 		_ = workflow.SignalExternalWorkflow(steady, id, "", clearanceSignal, f.clear(ctx, t)).Get(steady, nil)
 	}
@@ -106,16 +129,31 @@ func (f *featureRun) caps() caps {
 	return caps{Attempts: f.Policy.Attempts, Continuations: f.Policy.Continuations}
 }
 
-func (f *featureRun) checkIn(ctx workflow.Context, t *task, report checkpoint) {
+func (f *featureRun) onCheckpoint(report checkpoint) {
+	t := f.task(report.Task)
+	if t == nil || t.crew == nil {
+		return
+	}
 	if report.Counters.Continuations > t.Counters.Continuations {
 		f.tell("task.continued", t.ID, fmt.Sprintf("continuation %d, from a handoff", report.Counters.Continuations))
 	}
 	if report.Counters.Overloads > t.Counters.Overloads {
-		f.tell("warning", t.ID, "the model was overloaded or out of reach; trying again, at no attempt")
+		f.tell("warning", t.ID, "the model was overloaded or out of reach; it is tried again at "+clock(report.Until)+", at no attempt")
 	}
-	t.Counters, f.poked = report.Counters, true
-	if f.count(report.Spend); report.Trouble {
-		f.diagnose(ctx, t)
+	f.count(report.Spend)
+	if t.Counters, t.crew.until = report.Counters, report.Until; report.Until.IsZero() {
+		t.crew.report = &report
+	}
+}
+
+func clock(at time.Time) string { return at.UTC().Format("15:04:05 MST, 2 January") }
+
+// undelivered tells of the notes for a task, or with "" of all, that no prompt had.
+func (f *featureRun) undelivered(task string) {
+	for _, m := range f.Messages {
+		if m.State == Queued && m.Task == task {
+			f.tell("warning", task, "no agent was launched after this note, so none has read it: "+feature.Line(m.Text, 200))
+		}
 	}
 }
 
@@ -129,6 +167,8 @@ func (f *featureRun) clear(ctx workflow.Context, t *task) clearance {
 	if permit == nil || ctx.Err() != nil {
 		return clearance{}
 	}
+	// The agents at work share what is left, or each could spend all of it.
+	permit.BudgetUSD /= float64(max(1, f.atWork()))
 	for i, m := range f.Messages {
 		if waiting(m) {
 			f.Messages[i].State, f.Messages[i].DeliveredTo, f.Messages[i].Iteration = Delivered, t.ID, t.Counters.Iteration+1
@@ -165,13 +205,15 @@ func (f *featureRun) conclude(ctx workflow.Context, t *task, result TaskResult) 
 	if result.Ending == endAsked && f.askLead(ctx, t, result.Reason) {
 		result.Ending = endStopped
 	}
-	f.putDown(ctx, t)
+	if f.putDown(ctx, t); t.crew.again {
+		t.Counters.Proposed = ""
+	}
 	switch result.Ending {
 	case endHeld:
 		t.Held, f.Held = true, append(f.Held, result.Work)
 		f.tell("task.held", t.ID, "its tests fail as they should; it lands with the task that makes them pass")
 	case endAsked:
-		t.Question = result.Reason
+		t.Question = f.kept(result.Reason)
 		f.call("question.asked", t.ID, result.Reason)
 	case endLimited:
 		f.limited(ctx, result.Agent, result.Reason, result.Until)
@@ -195,9 +237,17 @@ func (f *featureRun) putDown(ctx workflow.Context, t *task) {
 }
 
 func (f *featureRun) block(t *task, reason string) {
-	t.State, t.Reason, t.Held, t.Question = TaskBlocked, feature.Cut(reason, 400), false, ""
+	t.State, t.Reason, t.Held, t.Question = TaskBlocked, f.kept(feature.Cut(reason, 400)), false, ""
 	f.note(feature.Entry{Kind: feature.Blocked, Task: t.ID, Text: reason})
 	f.tell("task.blocked", t.ID, reason)
+}
+
+// kept shortens a reason or a question once so many tasks have one that they would not all fit a payload.
+func (s *state) kept(text string) string {
+	if len(s.ids(func(t *task) bool { return t.Reason != "" || t.Question != "" })) >= keptReasons {
+		return feature.Cut(text, 24)
+	}
+	return text
 }
 
 // reopen makes a task pending, with its caps anew and a note for its prompts.
@@ -222,15 +272,15 @@ func (f *featureRun) unhold(t *task) {
 	t.Held, f.Held = false, slices.DeleteFunc(f.Held, func(work team.Work) bool { return work.Task == t.ID })
 }
 
-// blockLastHeld blocks the held tasks once no task is left that could make their tests pass.
+// blockLastHeld blocks the last held task once no task is left that could make its tests pass. Those before it stay
+// held, for whoever takes it up to build on.
 func (f *featureRun) blockLastHeld(a agenda) bool {
 	if len(f.Held) == 0 || a.complete || slices.ContainsFunc(f.Tasks, func(t *task) bool { return !t.finished() && !t.Held }) {
 		return false
 	}
-	for _, work := range f.Held {
-		f.block(f.task(work.Task), "its tests still fail at the plan's end")
-	}
-	f.Held = nil
+	last := f.task(f.Held[len(f.Held)-1].Task)
+	f.unhold(last)
+	f.block(last, "its tests still fail at the plan's end")
 	return true
 }
 
@@ -248,8 +298,8 @@ func (f *featureRun) reserve(ctx workflow.Context, t *task) bool {
 	if grant.WaitsFor != "" && grant.WaitsFor != t.WaitsFor {
 		f.tell("task.waiting", t.ID, "its files are reserved by "+grant.WaitsFor)
 	}
-	if t.Holds, t.WaitsFor = grant.Files, grant.WaitsFor; t.WaitsFor != "" && released == f.releases {
-		t.AskAgain = workflow.Now(ctx).Add(leaseLife)
+	if t.Holds, t.WaitsFor = grant.Files, grant.WaitsFor; t.WaitsFor != "" && released == f.releases && f.task(t.WaitsFor) == nil {
+		t.AskAgain = workflow.Now(ctx).Add(askAgain)
 	}
 	return t.WaitsFor == ""
 }

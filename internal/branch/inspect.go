@@ -54,7 +54,7 @@ func Inspect(ctx context.Context, d *desk.Desk, in Milestone) (Inspection, error
 	}
 	if foreign, err := endsInForeignCommit(ctx, d, synced.Head); err != nil {
 		return Inspection{}, err
-	} else if foreign {
+	} else if foreign || in.Final && d.Journal.Get(desk.IgnoredEntry) != nil {
 		trial.Checks = slices.Concat(set.Task, trial.Checks)
 	}
 	if len(trial.Checks) > 0 {

@@ -36,6 +36,8 @@ type Batch struct {
 type Bounce struct {
 	Task    string       `json:"task"`
 	Failure team.Failure `json:"failure"`
+	// Conflict says that it does not apply, as opposed to being red.
+	Conflict bool `json:"conflict,omitempty"`
 }
 
 // Landing is what became of a batch. Units that it names nowhere are still to land.
@@ -65,7 +67,7 @@ func Land(ctx context.Context, d *desk.Desk, in Batch) (Landing, error) {
 		return Landing{}, err
 	}
 	defer tree.Release()
-	head, err := d.Head(ctx)
+	head, err := d.LiveHead(ctx)
 	if err != nil {
 		return Landing{}, err
 	}
@@ -207,7 +209,8 @@ func bounce(d *desk.Desk, in Batch, task string, entry feature.Entry) (Bounce, e
 	entry.ID, entry.Kind = d.Key(".land", strconv.Itoa(in.Round), task), feature.Failed
 	entry.Task, entry.Iteration = task, seatOf(d, task).Iteration
 	d.Tell(entry.ID, "task.failed", task, entry.Text)
-	return Bounce{Task: task, Failure: team.Failure{Reason: d.Brief(entry.Text), Signature: feature.Digest(entry.Text)}}, d.Record(entry)
+	failure := team.Failure{Reason: d.Brief(entry.Text), Signature: feature.Digest(entry.Text)}
+	return Bounce{Task: task, Failure: failure, Conflict: len(entry.Files) > 0}, d.Record(entry)
 }
 
 func recordLanded(ctx context.Context, d *desk.Desk, landing Landing, err error) (Landing, error) {

@@ -95,6 +95,9 @@ func replay(ctx context.Context, d *desk.Desk, tree *worktree.Tree, squash bool)
 	if m.Branch == "" || m.Branch == d.Branch() {
 		return Merged{Refusal: "the feature did not start from a branch; check out the branch to merge it into"}, nil
 	}
+	if err := takeInPlanEdits(ctx, d, tree); err != nil {
+		return m, err
+	}
 	if m.Source, err = d.Head(ctx); err != nil {
 		return m, err
 	}
@@ -135,6 +138,16 @@ func replay(ctx context.Context, d *desk.Desk, tree *worktree.Tree, squash bool)
 		m.Commit, err = d.Repo.BranchCommit(ctx, m.Commit+"^{tree}", start, squashMessage(d, commits))
 	}
 	return m, errors.Join(err, tree.Save())
+}
+
+// takeInPlanEdits puts the user's uncommitted edits to the plan on the feature's branch, as the next run would, so
+// that the ticks can reach their file without displacing them.
+func takeInPlanEdits(ctx context.Context, d *desk.Desk, tree *worktree.Tree) error {
+	status, err := d.Repo.Status(ctx)
+	if err == nil && slices.ContainsFunc(status.Changes, func(c git.Change) bool { return d.Plan().Files.Has(c.Path) }) {
+		_, err = writeProgress(ctx, d, tree.Shared)
+	}
+	return err
 }
 
 // unmerged returns the feature's commits that the base branch lacks.

@@ -49,7 +49,7 @@ type rewrite struct {
 	Later  []team.Work
 }
 
-// Undo drops a task's commit, or reverts it where the branch has been pushed. It changes nothing unless every later
+// Undo drops a task's commit, or reverts it where it has been pushed or merged. It changes nothing unless every later
 // task still applies and passes its checks.
 func Undo(ctx context.Context, d *desk.Desk, in Removal) (Undone, error) {
 	tree, err := d.Tree(ctx, LandTree)
@@ -123,7 +123,14 @@ func without(ctx context.Context, d *desk.Desk, tree *worktree.Tree, task string
 	if err != nil {
 		return r, err
 	}
-	if pushed != "" {
+	merged := slices.ContainsFunc(d.Journal.Only(feature.Merged), func(entry *feature.Entry) bool {
+		had, _ := d.Repo.Contains(ctx, entry.Commit, finished[at].Commit)
+		return had
+	})
+	if !merged && d.Spec.BaseBranch != "" {
+		merged, _ = d.Repo.Contains(ctx, "refs/heads/"+d.Spec.BaseBranch, finished[at].Commit)
+	}
+	if pushed != "" || merged { // the commit has gone where dropping it here would not reach
 		return revert(ctx, d, tree, r.From, finished[at:], states)
 	}
 	if r.To, err = d.Repo.Resolve(ctx, finished[at].Commit+"^"); err != nil {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/pawl/pawl/internal/job"
 )
 
 // unknown stands for a word whose value only the running shell knows.
@@ -178,3 +180,20 @@ func unwrap(args []string) []string {
 	}
 	return args
 }
+
+// MissingProgram returns the program that a simple command names and that PATH lacks, or "". Of anything less plain
+// it cannot tell.
+func MissingProgram(command string, env []string) string {
+	words, err := Words(command)
+	if err != nil || len(words) == 0 || strings.ContainsAny(words[0], "/=~") || syntax.IsKeyword(words[0]) ||
+		slices.Contains(strings.Fields(builtins), words[0]) {
+		return ""
+	}
+	if _, err := job.LookPath(words[0], env); err != nil {
+		return words[0]
+	}
+	return ""
+}
+
+const builtins = ": . [ alias cd command echo eval exec exit export false kill printf pwd read set test trap true type " +
+	"ulimit umask unset wait"

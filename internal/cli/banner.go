@@ -66,7 +66,14 @@ func (a *app) banner(r *intake.Resolved) string {
 	switch files := firstFew(r.Dirty, ""); {
 	case len(files) == 0:
 	case r.IncludeDirty && r.Head == "":
-		s.add("Uncommitted", append([]string{"These become the branch's first commit:"}, files...)...)
+		if len(r.Included) > 0 {
+			s.add("Uncommitted", append([]string{"These become the branch's first commit:"}, firstFew(r.Included, "")...)...)
+		}
+		left := slices.DeleteFunc(slices.Clone(r.Dirty), func(path string) bool { return slices.Contains(r.Included, path) })
+		if len(left) > 0 {
+			s.add("Left out", append([]string{"Credentials, copied files and repositories are never committed:"},
+				firstFew(left, "")...)...)
+		}
 	case r.Head == "":
 		s.add("Uncommitted",
 			append([]string{"Agents will not see these (--include-dirty takes them in):"}, files...)...)

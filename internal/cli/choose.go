@@ -108,7 +108,11 @@ func covers(paths []string, found plan.Found) bool {
 
 // pending returns the plans with open tasks that no feature has run.
 func (p place) pending() []plan.Found {
-	return slices.DeleteFunc(plan.Find(p.repo.Dir), func(found plan.Found) bool {
+	var known []string
+	for _, claim := range p.claims {
+		known = append(known, claim.Plans...)
+	}
+	return slices.DeleteFunc(plan.Find(p.repo.Dir, known...), func(found plan.Found) bool {
 		return found.Done == found.Tasks ||
 			slices.ContainsFunc(p.claims, func(claim feature.Claim) bool { return covers(claim.Plans, found) })
 	})

@@ -146,6 +146,10 @@ func (a *app) reviewCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if tip, err := t.repo.Resolve(ctx, t.folder.BranchRef()); err == nil && tip != gate.Commit {
+			a.tell("This evidence is stale: %s has moved to %.10s. `pawl run` checks that and opens the gate again.",
+				t.folder.Branch(), tip)
+		}
 		if a.json {
 			c, err := t.changes(ctx, gate.From, gate.Commit, false)
 			if err != nil {

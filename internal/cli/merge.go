@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/api/enums/v1"
@@ -36,6 +37,14 @@ Your uncommitted edits stay. If the result is red or in conflict, nothing change
 			count(merged.Commits, "commit"), merged.Commit)
 		if merged.Commits == 0 {
 			text = fmt.Sprintf("%s already has the work of %s.", merged.Branch, t.claim.Name)
+		}
+		if status, err := t.status(ctx); err == nil {
+			open := slices.DeleteFunc(status.Tasks, func(task workflows.TaskStatus) bool {
+				return task.State == workflows.TaskDone || task.State == workflows.TaskNoop
+			})
+			if len(open) > 0 {
+				text += fmt.Sprintf(" It lacks %s.", count(len(open), "unfinished task"))
+			}
 		}
 		return result(a, merged, line("%s", text))
 	}))

@@ -204,3 +204,8 @@ func (d *Desk) Prompts() prompt.Library {
 
 // PhaseName returns the name of a task's phase.
 func (d *Desk) PhaseName(task plan.Task) string { return d.Spec.Plan.Phases[task.Phase].Name }
+
+// OverBudget reports whether the launches that have ended have spent the budget.
+func (d *Desk) OverBudget() bool {
+	return feature.Reached(d.Journal.Spend().Counted(d.Spec.Settings.BudgetGiven), d.Spec.Settings.Budget)
+}

@@ -191,6 +191,22 @@ func (d *Desk) Head(ctx context.Context) (string, error) {
 	return head, err
 }
 
+// LiveHead is Head for a feature at work. Should an agent have deleted the branch, it puts it back.
+func (d *Desk) LiveHead(ctx context.Context) (string, error) {
+	head, err := d.Repo.Resolve(ctx, d.BranchRef())
+	if err != nil || head != "" {
+		return head, err
+	}
+	head = d.Spec.Base
+	for _, landed := range d.Journal.Only(feature.Landed) {
+		if d.Journal.Of(landed.Task).Standing() == feature.Landed {
+			head = landed.Commit
+		}
+	}
+	d.Tell(d.Key("restored", head), "warning", "", fmt.Sprintf("%s was deleted, and is restored at %.10s", d.Branch(), head))
+	return head, d.Repo.Do(ctx, "update-ref", d.BranchRef(), head, "")
+}
+
 // Seat says on whose behalf a job runs.
 type Seat struct {
 	Role, Task      string
@@ -199,14 +215,18 @@ type Seat struct {
 
 // JobEnv returns the environment of an agent, check or hook in a worktree.
 func (d *Desk) JobEnv(seat Seat, tree *worktree.Tree) []string {
-	return append(check.Isolate(d.Repo.Env, tree.Dir(), d.Spec.Repo), "PWD="+tree.Dir(),
+	env := check.Isolate(d.Repo.Env, tree.Dir(), d.Spec.Repo)
+	// The hooks of the beads tracker need its database, which git ignores. The user's own variable comes later, and wins.
+	if found, _ := fs.Glob(os.DirFS(d.Spec.Repo), ".beads/*.db"); len(found) > 0 {
+		env = append([]string{"BEADS_DIR=" + filepath.Join(d.Spec.Repo, ".beads")}, env...)
+	}
+	return append(env, "PWD="+tree.Dir(),
 		"PAWL_FEATURE="+d.Name, "PAWL_TASK="+seat.Task, "PAWL_ROLE="+seat.Role,
 		"PAWL_ITERATION="+strconv.Itoa(max(seat.Iteration, 1)), "PAWL_TEAM="+strconv.Itoa(max(seat.Team, 1)))
 }
 
 // Halt is a condition that no agent can mend, and for which the feature waits for a person.
 type Halt struct {
-	// Cause is HaltSetup or HaltCheckout.
 	Cause string
 	Text  string
 }
@@ -215,6 +235,7 @@ type Halt struct {
 const (
 	HaltSetup    = "setup"
 	HaltCheckout = "checkout"
+	HaltHook     = "hook"
 )
 
 func (h *Halt) Error() string { return h.Text }

@@ -201,6 +201,12 @@ func (d *Desk) SettlePlan(ctx context.Context, tree *worktree.Tree, conflicts []
 	if states == nil && len(conflicts) == 0 {
 		return nil, nil
 	}
+	if p := d.Plan(); states == nil && !p.OnDisk && !slices.ContainsFunc(conflicts, func(path string) bool {
+		blob, _ := tree.Git.BlobAt(ctx, "HEAD", path)
+		return blob != "" || !p.Files.Has(path)
+	}) { // the user has deleted the plan, and it stays deleted
+		return nil, tree.Git.Do(ctx, append([]string{"rm", "--quiet", "--force", "--"}, conflicts...)...)
+	}
 	written, err := d.WritePlan(ctx, tree, states)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,10 @@ import (
 // no longer be read from the spec alone.
 const LocksEntry = "lock-files-changed"
 
+// IgnoredEntry is the id of the journal entry which says that some task's checks could see ignored files, which
+// its commit lacks. The task checks then run once more at the end, on a clean checkout.
+const IgnoredEntry = "ignored-files-seen"
+
 // SetUp makes a worktree usable: `copy` and `setup`, whenever what they depend on has changed. Its jobs go in dir.
 // A command that fails is a Halt.
 func (d *Desk) SetUp(ctx context.Context, tree *worktree.Tree, seat Seat, dir string) error {
@@ -112,6 +116,7 @@ func (d *Desk) copyInto(ctx context.Context, tree *worktree.Tree, files []string
 		if _, isTracked := slices.BinarySearch(tracked, file); isTracked {
 			continue
 		}
+		tree.Keep(file) // ignored or not, since an agent may rewrite .gitignore
 		source := filepath.Join(d.Spec.Repo, file)
 		info, err := os.Stat(source)
 		if err != nil {

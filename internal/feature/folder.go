@@ -5,6 +5,7 @@ package feature
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -38,7 +39,20 @@ func Digest(parts ...string) string {
 }
 
 // WorkflowID is the id under which the pawl command starts the feature. Other clients pick their own.
-func (r Ref) WorkflowID() string { return r.Key + "/" + r.Name }
+func (r Ref) WorkflowID() string { return ASCII(r.Key + "/" + r.Name) }
+
+// ASCII escapes what a workflow id cannot hold, since it travels in a header.
+func ASCII(id string) string {
+	var escaped strings.Builder
+	for _, c := range []byte(id) {
+		if c < ' ' || c > '~' {
+			fmt.Fprintf(&escaped, "%%%02X", c)
+		} else {
+			escaped.WriteByte(c)
+		}
+	}
+	return escaped.String()
+}
 
 // Branch is the feature's result.
 func (r Ref) Branch() string { return "pawl/" + r.Name }

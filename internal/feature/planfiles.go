@@ -16,7 +16,8 @@ func Meet(known []plan.Known, p *plan.Plan) []plan.Known {
 	ids := map[string]bool{}
 	for _, task := range p.Tasks {
 		ids[task.ID] = true
-		met = append(met, plan.Known{ID: task.ID, OwnID: task.OwnID, Title: task.Title, Phase: p.Phases[task.Phase].Name})
+		met = append(met, plan.Known{ID: task.ID, OwnID: task.OwnID, Title: task.Title, Lead: task.Lead,
+			Phase: p.Phases[task.Phase].Name})
 	}
 	for _, task := range known {
 		if !ids[task.ID] {

@@ -105,6 +105,8 @@ func iterations(entries Entries) []plan.Iteration {
 			continue
 		}
 		switch it := &all[len(all)-1]; entry.Kind {
+		case Blocked:
+			it.Blocked = entry.Text
 		case Failed:
 			it.Failure = entry.Text
 		case Returned:

@@ -79,13 +79,24 @@ func (r Repo) Do(ctx context.Context, args ...string) error {
 
 // Feed is Run with text on stdin.
 func (r Repo) Feed(ctx context.Context, stdin string, args ...string) (string, error) {
-	for {
+	for tries := 1; ; tries++ {
 		var out bytes.Buffer
 		err := r.stream(ctx, stdin, &out, args)
-		if err == nil || !outwaitLock(err) {
+		// A question that was cut off must not read as a no.
+		var failed *Error
+		cutOff := errors.As(err, &failed) && failed.Code < 0 && tries < 4 && repeatable(args)
+		if err == nil || !cutOff && !outwaitLock(err) {
 			return strings.TrimSuffix(out.String(), "\n"), err
 		}
 	}
+}
+
+// repeatable reports whether a command changes nothing that a second run would trip over.
+func repeatable(args []string) bool {
+	return !slices.ContainsFunc(args[:min(len(args), 5)], func(arg string) bool {
+		return slices.Contains([]string{"add", "checkout", "cherry-pick", "clean", "commit", "merge", "read-tree", "reset",
+			"revert", "submodule", "update-index", "update-ref"}, arg)
+	})
 }
 
 // Stream copies a command's output to w, for output of any size.

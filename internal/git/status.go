@@ -15,17 +15,19 @@ type Change struct {
 
 // Status is a worktree's state.
 type Status struct {
-	Head     string
-	Detached bool
+	Head string
 	// Staged says that the index differs from HEAD.
 	Staged  bool
 	Changes []Change
+	// Branch is the one that is checked out, and Ignored the paths that an ignore rule matches.
+	Branch  string
+	Ignored []string
 }
 
 // Status reads the worktree's state in one pass.
 func (r Repo) Status(ctx context.Context) (Status, error) {
 	records, err := r.Paths(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
-		"--untracked-files=all", "--ignore-submodules=untracked")
+		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=untracked")
 	var status Status
 	for _, record := range records {
 		switch record[0] {
@@ -33,7 +35,11 @@ func (r Repo) Status(ctx context.Context) (Status, error) {
 			if head, ok := strings.CutPrefix(record, "# branch.oid "); ok && head != "(initial)" {
 				status.Head = head
 			}
-			status.Detached = status.Detached || record == "# branch.head (detached)"
+			if name, ok := strings.CutPrefix(record, "# branch.head "); ok && name != "(detached)" {
+				status.Branch = name
+			}
+		case '!':
+			status.Ignored = append(status.Ignored, record[2:])
 		case '?':
 			status.Changes = append(status.Changes, Change{Path: record[2:], Untracked: true})
 		case '1', 'u':

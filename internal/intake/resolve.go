@@ -11,12 +11,14 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/prompt"
+	"github.com/pawl/pawl/internal/worktree"
 )
 
 // Resolved is a request that can start.
@@ -35,6 +37,8 @@ type Resolved struct {
 	Agents map[string][]agent.Choice
 	// Dirty are the uncommitted files, the plan's own apart.
 	Dirty []string
+	// Included are those of them that --include-dirty commits: no credentials, nor what `copy` names.
+	Included []string
 	// From and Only are the request's, as the plan spells them. Only is left as given if the plan has no such task.
 	From, Only string
 	// SkipBlockers, Fresh and IncludeDirty are the request's, or the settings'.
@@ -60,7 +64,7 @@ func Resolve(ctx context.Context, h home.Home, request Request, env []string) (*
 		return nil, err
 	}
 	r := resolver{home: h, request: request, env: env, repo: repo.In(location.Root), key: feature.RepoKey(location.Common)}
-	for _, step := range []func(context.Context) error{r.identify, r.settle, r.base, r.checkout, r.checks, r.scope} {
+	for _, step := range []func(context.Context) error{r.identify, r.settle, r.base, r.checkout, r.checks, r.scope, r.ticks} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -80,11 +84,19 @@ type resolver struct {
 }
 
 // settle resolves the settings, now that the plan has said what it implies.
-func (r *resolver) settle(context.Context) (err error) {
+func (r *resolver) settle(ctx context.Context) (err error) {
 	spec := r.Spec
 	spec.Settings, err = config.Load(spec.Repo, r.env, spec.Flags, config.Implied(spec.Plan.Implies))
 	if err != nil {
 		return err
+	}
+	if spec.Settings.Deliver != "branch" && !strings.ContainsAny(spec.Settings.Remote, ":/") &&
+		r.repo.Do(ctx, "remote", "get-url", "--", spec.Settings.Remote) != nil {
+		return fmt.Errorf("--deliver %s: the repository has no remote %q; add it with `git remote add`, or set `remote` in pawl.yaml",
+			spec.Settings.Deliver, spec.Settings.Remote)
+	}
+	if r.request.Flags.Epic != "" && spec.Plan.Format != "beads" {
+		return fmt.Errorf("--epic narrows a beads plan, and this one is %s; --only and --from choose tasks in any plan", spec.Plan.Format)
 	}
 	edges := 0
 	for _, task := range spec.Plan.Tasks {
@@ -133,6 +145,9 @@ func Agents(settings config.Settings, role string, env []string) ([]agent.Choice
 	if err != nil {
 		return nil, err
 	}
+	if name := check.MissingProgram(first.Command, env); name != "" {
+		return nil, fmt.Errorf("the agent's command runs %s, which is not on PATH", name)
+	}
 	choices := []agent.Choice{first}
 	for _, name := range settings.Fallback {
 		if !slices.Contains(agent.Installed(env), name) {
@@ -150,6 +165,9 @@ func (r *resolver) base(ctx context.Context) (err error) {
 	spec := r.Spec
 	rev := cmp.Or(spec.Settings.Base, "HEAD")
 	if spec.BaseBranch, err = r.branchOf(ctx, rev); err != nil {
+		return err
+	}
+	if err := r.catchUp(ctx, rev); err != nil {
 		return err
 	}
 	if r.Head != "" {
@@ -172,6 +190,42 @@ func (r *resolver) base(ctx context.Context) (err error) {
 		return cmp.Or(err, fmt.Errorf("%s is checked out in %s; switch to another branch there first", r.Folder.Branch(), here))
 	}
 	return r.unmerged(ctx)
+}
+
+// catchUp has a feature that was merged, and whose plan has grown since, start again from its base branch's tip.
+// Of one that was not merged, it says what agents will not see.
+func (r *resolver) catchUp(ctx context.Context, rev string) error {
+	onto := r.Spec.BaseBranch
+	if r.Head == "" || onto == "" || onto != cmp.Or(r.earlier.BaseBranch, onto) {
+		return nil
+	}
+	landed := map[string]bool{}
+	for _, task := range r.Finished {
+		landed[task.ID] = true
+	}
+	if !slices.ContainsFunc(r.Spec.Plan.Tasks, func(t plan.Task) bool { return !t.Done && !t.Skipped && !landed[t.ID] }) {
+		return nil
+	}
+	ahead, _ := r.repo.Run(ctx, "rev-list", "--count", r.Head+".."+rev, "--")
+	if ahead == "" || ahead == "0" {
+		return nil
+	}
+	journal, err := r.Folder.Journal()
+	if err != nil {
+		return err
+	}
+	merged := r.Head
+	if entry := journal.Only(feature.Merged).Last(feature.Merged); entry != nil && entry.Commit == r.Head {
+		merged = entry.Text
+	}
+	if has, _ := r.repo.Contains(ctx, rev, merged); has && (r.Claim == nil || r.Claim.Ended != "") {
+		r.notice("All of %s is in %s, so its new tasks build on the tip of that.", r.Folder.Branch(), onto)
+		r.Head, r.Finished = "", nil
+	} else {
+		r.notice("%s has %s commits that %s lacks, so agents will not see them; `pawl merge` checks the two together.",
+			onto, ahead, r.Folder.Branch())
+	}
+	return nil
 }
 
 func (r *resolver) branchOf(ctx context.Context, rev string) (string, error) {
@@ -227,7 +281,12 @@ func (r *resolver) checkout(ctx context.Context) error {
 	}
 	var err error
 	r.Dirty, spec.Checkout, err = Uncommitted(ctx, r.repo, spec)
-	if r.request.IncludeDirty && r.Head != "" {
+	if r.request.IncludeDirty && r.Head == "" {
+		r.Included = slices.DeleteFunc(slices.Clone(r.Dirty), func(path string) bool {
+			return strings.HasSuffix(path, "/") || worktree.Sensitive(path) ||
+				slices.ContainsFunc(spec.Settings.Copy, func(glob string) bool { return check.Match(glob, path) })
+		})
+	} else if r.request.IncludeDirty {
 		r.notice("--include-dirty makes a first commit, and %s has begun; add --fresh to start it over.", r.Folder.Branch())
 	}
 	return err
@@ -237,13 +296,16 @@ func (r *resolver) checkout(ctx context.Context) error {
 // of the checkout's state.
 func Uncommitted(ctx context.Context, repo git.Repo, spec *feature.Spec) (paths []string, digest string, err error) {
 	status, err := repo.Status(ctx)
-	own := spec.PlanFiles(spec.Plan)
+	own, parts := spec.PlanFiles(spec.Plan), []string{status.Head}
 	for _, change := range status.Changes {
 		if !own.Has(change.Path) && change.Path != "pawl.yaml" && !strings.HasPrefix(change.Path, ".pawl/") {
-			paths = append(paths, change.Path)
+			paths, parts = append(paths, change.Path), append(parts, change.Path)
+			if info, err := os.Lstat(filepath.Join(repo.Dir, change.Path)); err == nil {
+				parts = append(parts, fmt.Sprint(info.Size(), info.ModTime().UnixNano()))
+			}
 		}
 	}
-	return paths, feature.Digest(append([]string{status.Head}, paths...)...), err
+	return paths, feature.Digest(parts...), err
 }
 
 func (r *resolver) scope(context.Context) error {
@@ -264,6 +326,37 @@ func (r *resolver) scope(context.Context) error {
 	if open := slices.DeleteFunc(slices.Clone(p.Tasks), func(t plan.Task) bool { return t.Done }); len(open) > 3 &&
 		r.Head == "" && only == "" && !r.Spec.Settings.Research {
 		r.notice("For a plan of %d tasks, --research has an agent study the code first.", len(open))
+	}
+	return nil
+}
+
+// ticks tells of the rows whose marks and commits disagree, since an agent can reach a plan that lies in place.
+func (r *resolver) ticks(context.Context) error {
+	if r.earlier.Plan == nil || r.Head == "" {
+		return nil
+	}
+	landed, open := map[string]bool{}, map[string]bool{}
+	for _, task := range r.Finished {
+		landed[task.ID] = true
+	}
+	for _, task := range r.earlier.Plan.Tasks {
+		open[task.ID] = !task.Done
+	}
+	var ticked, unticked []string
+	for _, task := range r.Spec.Plan.Tasks {
+		if task.Done && open[task.ID] && !landed[task.ID] {
+			ticked = append(ticked, task.ID)
+		} else if !task.Done && landed[task.ID] && !r.Spec.Tracked {
+			unticked = append(unticked, task.ID)
+		}
+	}
+	if len(ticked) > 0 {
+		r.notice("Ticked since the last run, with no commit, and so taken as done: %s. If that was not you, untick them.",
+			feature.Cut(strings.Join(ticked, ", "), 200))
+	}
+	if len(unticked) > 0 {
+		r.notice("Open in the plan but on the branch, and so done: %s. `pawl undo %s` runs one again.",
+			feature.Cut(strings.Join(unticked, ", "), 200), unticked[0])
 	}
 	return nil
 }

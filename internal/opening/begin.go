@@ -12,7 +12,6 @@ import (
 	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/team"
-	"github.com/pawl/pawl/internal/worktree"
 )
 
 // beginning is the commit that a feature builds on, and the one that its first task does: they differ by the
@@ -35,16 +34,10 @@ func begin(ctx context.Context, d *desk.Desk, r *intake.Resolved) (b beginning, 
 	if b.Commit = r.Start; b.Commit == "" {
 		b.Commit = b.Base
 	}
-	if r.Head != "" || !r.IncludeDirty {
+	if len(r.Included) == 0 {
 		return b, nil
 	}
-	dirty := slices.DeleteFunc(slices.Clone(r.Dirty), func(path string) bool {
-		return strings.HasSuffix(path, "/") || worktree.Sensitive(path) || team.Matches(d.Spec.Settings.Copy, path)
-	})
-	if len(dirty) == 0 {
-		return b, nil
-	}
-	tree, err := d.Repo.Tree(ctx, b.Base, func(scratch git.Repo) error { return scratch.Stage(ctx, dirty) })
+	tree, err := d.Repo.Tree(ctx, b.Base, func(scratch git.Repo) error { return scratch.Stage(ctx, r.Included) })
 	if err != nil {
 		return b, err
 	}
@@ -61,7 +54,7 @@ func makeBranch(ctx context.Context, d *desk.Desk, b beginning, fresh bool) erro
 	script := fmt.Sprintf("update %s %s %s\nupdate %s %s\n", d.BranchRef(), b.Commit, old, d.BaseRef(), b.Base)
 	if old != "" && old != b.Commit {
 		script += fmt.Sprintf("update %s %s\n", d.SavedRef(old), old)
-		d.Tell(d.Key("fresh"), "warning", "", "Starting over. The old branch is saved as "+d.SavedRef(old))
+		d.Tell(d.Key("fresh"), "warning", "", "The branch starts again. The old one is saved as "+d.SavedRef(old))
 	}
 	if fresh {
 		if err := startOver(ctx, d); err != nil {

@@ -257,7 +257,7 @@ func checksDigest(d *desk.Desk) string { return feature.Digest(desk.Commands(d.S
 
 func policy(d *desk.Desk, r *intake.Resolved) Policy {
 	s := d.Spec.Settings
-	p := Policy{Teams: s.Teams, Attempts: s.Attempts, Continuations: s.Continuations, BudgetUSD: s.Budget,
+	p := Policy{Teams: min(s.Teams, s.MaxAgents), Attempts: s.Attempts, Continuations: s.Continuations, BudgetUSD: s.Budget,
 		BudgetGiven: s.BudgetGiven, Gate: cmp.Or(s.Gate, "none"), Lead: s.Lead, Research: s.Research,
 		Push: s.Deliver != "branch", Deliver: s.Deliver != "branch" || s.BumpParent, Agents: map[string][]string{},
 		Checks: checksDigest(d)}

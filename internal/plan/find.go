@@ -40,10 +40,17 @@ type Found struct {
 	Modified time.Time `json:"modified"`
 }
 
-// Find lists the readable plans in the places where planning tools put them, newest first.
-func Find(root string) []Found {
+// Find lists the readable plans in the places where planning tools put them, and the Markdown ones beside
+// plans that are known, newest first.
+func Find(root string, known ...string) []Found {
 	var candidates []Found
-	for _, path := range globUnder(root, usualPlaces) {
+	paths := globUnder(root, usualPlaces)
+	for _, path := range known {
+		if dir := filepath.Dir(path); dir != root && filepath.Ext(path) == ".md" { // the root has a README and its kin
+			paths = append(paths, globUnder(dir, []string{"*.md"})...)
+		}
+	}
+	for _, path := range distinct(paths) {
 		info, err := os.Stat(path)
 		if err != nil {
 			continue

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -13,11 +14,12 @@ type Known struct {
 	ID    string `json:"id"`
 	OwnID bool   `json:"own_id,omitempty"`
 	Title string `json:"title"`
+	Lead  string `json:"lead,omitempty"`
 	Phase string `json:"phase,omitempty"`
 }
 
 // matchKey is what a task and a known task must agree on in one pass of Identify.
-type matchKey struct{ id, phase, title string }
+type matchKey struct{ id, phase, title, lead string }
 
 // Identify gives p's tasks the ids that they had, and the others ids that no known task has. It returns how many
 // tasks p shares with known. A row that was inserted, moved or renumbered never inherits another's id.
@@ -30,12 +32,12 @@ func Identify(p *Plan, known []Known) (shared int) {
 		if tasks[i].title = foldTitle(t.Title); t.OwnID {
 			tasks[i].id = t.ID
 		}
-		if t.Phase < len(p.Phases) {
+		if tasks[i].lead = foldTitle(cmp.Or(t.Lead, t.Title)); t.Phase < len(p.Phases) {
 			tasks[i].phase = foldTitle(p.Phases[t.Phase].Name)
 		}
 	}
 	for i, k := range known {
-		olds[i] = matchKey{k.ID, foldTitle(k.Phase), foldTitle(k.Title)}
+		olds[i] = matchKey{k.ID, foldTitle(k.Phase), foldTitle(k.Title), foldTitle(cmp.Or(k.Lead, k.Title))}
 	}
 	ids, used := make(map[string]string, len(tasks)), make(map[string]bool, len(known))
 	pass := func(key func(matchKey) matchKey, accept func(task, old int) bool) {
@@ -61,6 +63,7 @@ func Identify(p *Plan, known []Known) (shared int) {
 	pass(func(k matchKey) matchKey { return matchKey{id: k.id, title: k.title} }, nil)
 	pass(func(k matchKey) matchKey { return matchKey{phase: k.phase, title: k.title} }, nil)
 	pass(func(k matchKey) matchKey { return matchKey{title: k.title} }, nil)
+	pass(func(k matchKey) matchKey { return matchKey{lead: k.lead} }, nil)
 	samePlan := len(ids) > 0
 	pass(func(k matchKey) matchKey { return matchKey{id: k.id} }, func(task, old int) bool {
 		return alike(tasks[task].title, olds[old].title) || (samePlan && (known[old].OwnID || known[old].Phase == ""))

@@ -117,7 +117,13 @@ func logTask(log, scratchpad *journal, t *Task, m *Mark) {
 	// An ending is keyed by the iteration before it, which stays the same however often it is rendered.
 	key := t.ID
 	var tried, deadEnds []string
-	for _, it := range m.Iterations {
+	blocker := func(at time.Time, note string) {
+		why := journalField("Why", shorten(note, 2000))
+		log.add("blocked "+key, at, heading(at, "BLOCKER"), why)
+		scratchpad.add("blocked "+key, at, fmt.Sprintf("### [%s] DEAD-END: %s", at.Format("15:04"), name),
+			append(slices.Clip(tried), journalField("Dead ends", distinct(slices.Clone(deadEnds))...), why)...)
+	}
+	for i, it := range m.Iterations {
 		key = fmt.Sprintf("%s %d %d", t.ID, it.Number, it.Started.Unix())
 		iteration := fmt.Sprintf("- Iteration: %d", it.Number)
 		log.add("start "+key, it.Started, heading(it.Started, "Started"), iteration)
@@ -132,6 +138,9 @@ func logTask(log, scratchpad *journal, t *Task, m *Mark) {
 		}
 		tried = append(tried, journalField(fmt.Sprintf("Tried (%d)", it.Number), shorten(it.Note, 500)),
 			journalField(fmt.Sprintf("Failed (%d)", it.Number), shorten(it.Failure, 500)))
+		if it.Blocked != "" && (m.State != Blocked || i < len(m.Iterations)-1) {
+			blocker(it.Ended, it.Blocked)
+		}
 	}
 	switch m.State {
 	case Done:
@@ -139,9 +148,6 @@ func logTask(log, scratchpad *journal, t *Task, m *Mark) {
 			journalField("Files", strings.Join(m.Files, ", ")),
 			cmp.Or(journalField("Checks passed", m.Checks...), "- Checks: none (unchecked)"))
 	case Blocked:
-		why := journalField("Why", shorten(m.Note, 2000))
-		log.add("blocked "+key, m.At, heading(m.At, "BLOCKER"), why, journalField("Files", strings.Join(m.Files, ", ")))
-		scratchpad.add("blocked "+key, m.At, fmt.Sprintf("### [%s] DEAD-END: %s", m.At.Format("15:04"), name),
-			append(tried, journalField("Dead ends", distinct(deadEnds)...), why)...)
+		blocker(m.At, m.Note)
 	}
 }

@@ -72,6 +72,8 @@ type Task struct {
 	// OwnID says that the plan spells the id out, so that it does not come from the task's position.
 	OwnID bool   `json:"own_id,omitempty"`
 	Title string `json:"title"`
+	// Lead is the first line of a title that wraps. A hint added below a row leaves it the same task.
+	Lead string `json:"lead,omitempty"`
 	// Phase indexes Plan.Phases.
 	Phase int `json:"phase"`
 	// Stage orders a phase: a task waits for all lower stages, and may run beside the tasks of its own.

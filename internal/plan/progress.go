@@ -59,6 +59,8 @@ type Iteration struct {
 	Failure   string
 	Criteria  []CriterionNote
 	Learnings []string
+	// Blocked says why the task was blocked after this iteration, if it was, whatever has become of it since.
+	Blocked string
 	// Handoff is set when the next iteration continues this one.
 	Handoff *Handoff
 }

@@ -74,6 +74,11 @@ func (d *document) details(r taskRow) string {
 func (d *draft) rowTask(r taskRow, title string) Task {
 	l := d.lines[r.line]
 	t := Task{ID: r.id, Title: plainTitle(title), Done: l.ticked, Body: d.details(r), Files: filesIn(title)}
+	if tail := strings.TrimPrefix(d.sentence(r.line), strings.Join(strings.FieldsFunc(d.words(r.line), isGap), " ")); tail != "" {
+		if lead, ok := strings.CutSuffix(title, tail); ok {
+			t.Lead = plainTitle(lead)
+		}
+	}
 	t.Skipped = !t.Done &&
 		(strings.HasSuffix(d.visible[:l.box], "~~[") || setAside(title) || setAside(d.sentence(r.line)))
 	d.take(r.line, d.wrapEnd(r.line))

@@ -35,7 +35,7 @@ func Operate(ctx context.Context, d *desk.Desk, in Enquiry, status string) (Advi
 	switch choices, err := intake.Agents(settings, feature.Operator, d.Env); {
 	case err != nil:
 		entry.Excerpt = Fallback(err.Error())
-	case feature.Reached(0, left) && !job.Started(d.Folder.Jobs(key...)):
+	case d.OverBudget() && !job.Started(d.Folder.Jobs(key...)):
 		entry.Excerpt = Fallback("the budget is spent")
 	default:
 		returned, err := consult(ctx, d, Consultation{Role: feature.Operator, message: in.Text, status: status,

@@ -14,7 +14,7 @@ import (
 const cachedWorkflows = 600
 
 // poll starts a worker on each task queue, and returns what stops them.
-func (d *daemon) poll(register func(worker.Worker), queues ...string) (stop func(), err error) {
+func (d *daemon) poll(register func(w worker.Worker, queue string), queues ...string) (stop func(), err error) {
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
 	// Otherwise the SDK hashes the whole binary, which takes longer than the rest of a start.
 	worker.SetBinaryChecksum("pawl-" + version.String())
@@ -22,7 +22,7 @@ func (d *daemon) poll(register func(worker.Worker), queues ...string) (stop func
 	stop = func() { stopAll(started) }
 	for _, queue := range queues {
 		w := worker.New(d.client, queue, d.workerOptions(queue))
-		register(w)
+		register(w, queue)
 		if err := w.Start(); err != nil {
 			stop()
 			return nil, fmt.Errorf("cannot start the worker of task queue %s: %w", queue, err)

@@ -34,7 +34,13 @@ func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
 		Home: d.home, Host: d.host, Queue: queue, Client: d.client, Jobs: jobs, Sender: comms.New(),
 		Env: os.Environ(), Indexed: d.indexed, Log: d.log,
 	})
-	register := func(w worker.Worker) { workflows.Register(w, acts) }
+	register := func(w worker.Worker, queue string) {
+		if queue == workflows.TaskQueue {
+			workflows.RegisterIntake(w, acts)
+		} else {
+			workflows.Register(w, acts)
+		}
+	}
 	stopPolling, err := d.poll(register, workflows.TaskQueue, queue)
 	if err != nil {
 		jobs.Close()

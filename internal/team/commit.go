@@ -15,7 +15,6 @@ import (
 	"github.com/pawl/pawl/internal/desk"
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/worktree"
@@ -61,14 +60,8 @@ func Commit(ctx context.Context, d *desk.Desk, in Proposal) (Committed, error) {
 			}
 			fault.Point("staged")
 		}
-		argv := slices.Concat([]string{"git"}, git.Durable,
-			[]string{"commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file", filepath.Join(dir, "message")})
-		running, err := d.Jobs.Start(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: tree.Dir(), Env: d.JobEnv(in.seat(), tree),
-			Secrets: d.Secrets, Combined: true, Total: d.Spec.Settings.Timeouts.Check})
-		if err != nil {
-			return Committed{}, err
-		}
-		exit, err := running.Wait(ctx)
+		exit, err := hooked(ctx, d, tree, in.Step, dir,
+			"commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file", filepath.Join(dir, "message"))
 		switch output := job.Tail(job.Stdout(dir), 8000); {
 		case err != nil:
 			return Committed{}, err
@@ -79,6 +72,9 @@ func Commit(ctx context.Context, d *desk.Desk, in Proposal) (Committed, error) {
 		case exit.Ending == job.NotStarted || strings.Contains(output, "failed to sign") || strings.Contains(output, "No space left"):
 			return Committed{}, fmt.Errorf("git commit: %s%s", exit.Error, output) // no agent can mend these
 		case exit.Ending == job.Exited && exit.Signal == 0 || exit.Ending == job.Deadline:
+			if err := messageRefused(ctx, d, tree, in.Step, dir); err != nil {
+				return Committed{}, err
+			}
 			text := "a git hook refused the commit"
 			if exit.Ending == job.Deadline {
 				text = "the commit timed out in a git hook or a signing prompt"
@@ -98,20 +94,28 @@ func stage(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, 
 		return nil, err
 	}
 	changes = withoutCredentials(d, tree, in.Task, changes)
-	reasons, err := refusals(ctx, d, tree, in, changes)
-	if err != nil {
-		return nil, err
-	}
+	reasons, refused := refusals(ctx, d, tree, in, changes)
 	if len(changes) == 0 && !in.Noop {
 		text := "nothing was changed, apart from the plan"
 		if last := d.Journal.Of(in.Task).Last(feature.Returned); last != nil && in.Team > 0 {
 			text = "the agent reported done, but " + text + denied(last.Outcome)
 		}
+		if stashed, _ := tree.Git.Resolve(ctx, "refs/stash^"); stashed == tree.Base {
+			text += "; if the work was stashed, `git stash pop` brings it back"
+		}
+		if len(tree.Ignored) > 0 {
+			text += "; git ignores " + feature.Line(strings.Join(tree.Ignored, ", "), 200)
+		}
 		reasons = []string{text}
 	}
 	if len(reasons) > 0 {
 		text := strings.Join(reasons[:min(len(reasons), 20)], "; ")
-		return fail(d, in.Step, feature.Entry{Text: text}, text)
+		failure, err := fail(d, in.Step, feature.Entry{Text: text}, text)
+		if err != nil {
+			return nil, err
+		}
+		fault.Point("refused") // on record first, so that no edit is taken back unsaid
+		return failure, tree.Revert(ctx, refused)
 	}
 	files := worktree.Paths(changes)
 	// The marks list the task's files, so those go on record before the commit that will hold both.
@@ -146,6 +150,9 @@ func stage(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, 
 
 // describe records the commit that has just been made.
 func describe(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal) (Work, error) {
+	if err := keepTrailers(ctx, d, tree, in); err != nil {
+		return Work{}, err
+	}
 	commit, err := tree.Git.Resolve(ctx, "HEAD")
 	if err != nil {
 		return Work{}, err
@@ -155,7 +162,7 @@ func describe(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposa
 	if staged := d.Journal.Get(d.Key(in.key("staged")...)); staged != nil {
 		entry.Files = staged.Files
 	}
-	if tree.HasHooks() { // the checks must see the commit, and not what a hook made of the files after it
+	if tree.HasHook("pre-commit", "post-commit") { // the checks must see the commit, and not what a hook made of the files after it
 		if err := tree.Tidy(ctx, commit); err != nil {
 			return Work{}, err
 		}

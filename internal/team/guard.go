@@ -84,9 +84,9 @@ type Reservation struct {
 	Files  []string `json:"files"`
 }
 
-// refusals takes back the changes that the task may not make, and says why for each thing that stops its commit.
+// refusals returns a reason for each thing that stops the task's commit, and the changes that it may not make.
 // A person may change any file.
-func refusals(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, changes []git.Change) ([]string, error) {
+func refusals(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, changes []git.Change) ([]string, []git.Change) {
 	var reasons []string
 	var refused []git.Change
 	g := guardFor(d, d.Task(in.Task))
@@ -110,7 +110,7 @@ func refusals(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposa
 			reasons = append(reasons, why)
 		}
 	}
-	return reasons, tree.Revert(ctx, refused)
+	return reasons, refused
 }
 
 var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)

@@ -43,6 +43,8 @@ type Run struct {
 	Elapsed   time.Duration `json:"elapsed"`
 	ResetAt   time.Time     `json:"reset_at,omitzero"`
 	Spend     feature.Spend `json:"spend"`
+	// Unlaunched says that another team had spent the budget by the time that the permit arrived.
+	Unlaunched bool `json:"unlaunched,omitempty"`
 }
 
 // questionLimit bounds a question in history. The journal has it whole.
@@ -57,6 +59,9 @@ func RunAgent(ctx context.Context, d *desk.Desk, in Launch) (Run, error) {
 	defer tree.Release()
 	key := in.key("agent")
 	entry := d.Journal.Get(desk.ReturnID(d.Key(key...)))
+	if entry == nil && d.OverBudget() && !job.Started(d.Folder.Jobs(key...)) {
+		return Run{Kind: agent.Budget, Unlaunched: true, Spend: d.Journal.Spend()}, nil
+	}
 	if entry == nil {
 		if entry, err = iterate(ctx, d, tree, in, key); err != nil {
 			return Run{}, err

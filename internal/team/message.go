@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/desk"
 	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/plan"
 )
 
 // listedLimit is how many files, criteria or checks a commit message lists.
@@ -32,7 +33,7 @@ func message(d *desk.Desk, in Proposal, files []string) (string, error) {
 	if in.Team == 0 {
 		note = "Finished by a person, with `pawl take` and `pawl done`."
 	}
-	for line := range strings.Lines(strings.ReplaceAll(cmp.Or(note, task.Title), "\x00", "") + "\n") {
+	for line := range strings.Lines(wrapped(strings.ReplaceAll(cmp.Or(note, task.Title), "\x00", ""), "\n") + "\n") {
 		// An agent's words must not read as a trailer, nor as the line at which git cuts a message.
 		if strings.HasPrefix(line, "Pawl-") || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "---") {
 			line = "  " + line
@@ -47,7 +48,11 @@ func message(d *desk.Desk, in Proposal, files []string) (string, error) {
 		}
 	}
 	for _, c := range check.Select(d.TaskChecks(in.Task), scope(d, in.Task, files)) {
-		checks = append(checks, c.String())
+		name := c.String()
+		if slices.ContainsFunc(d.Spec.Baseline, func(red check.Result) bool { return red.Check.String() == name }) {
+			name += " (red on the base: only new failures that it names count)"
+		}
+		checks = append(checks, name)
 	}
 	if len(checks) == 0 && !d.Spec.Settings.AutoCheck {
 		checks = []string{"none for this commit (unchecked)"}
@@ -58,17 +63,44 @@ func message(d *desk.Desk, in Proposal, files []string) (string, error) {
 	list(&text, "Criteria met", met)
 	list(&text, "For a person to verify", manual)
 	list(&text, "Checks", checks)
+	return d.Mask(text.String() + "\n" + trailers(d, task, len(files) == 0)), nil
+}
 
+func trailers(d *desk.Desk, task plan.Task, noop bool) string {
 	from := "pawl"
 	if task.OwnID {
 		from = "plan"
 	}
-	fmt.Fprintf(&text, "\n%s: %s\n%s: %s\n%s: %s\n%s: %s\n", feature.TrailerFeature, d.Name, feature.TrailerTask, task.ID,
-		feature.TrailerTitle, feature.Line(task.Title, 4000), feature.TrailerID, from)
-	if len(files) == 0 {
-		fmt.Fprintf(&text, "%s: noop\n", feature.TrailerResult)
+	// A long title is folded, as git allows, for the hooks that limit a line's length.
+	title := wrapped(feature.Line(task.Title, 4000), "\n ")
+	text := fmt.Sprintf("%s: %s\n%s: %s\n%s: %s\n%s: %s\n", feature.TrailerFeature, d.Name, feature.TrailerTask, task.ID,
+		feature.TrailerTitle, title, feature.TrailerID, from)
+	if noop {
+		text += feature.TrailerResult + ": noop\n"
 	}
-	return d.Mask(text.String()), nil
+	return text
+}
+
+// lineWidth is where the lines of a message are wrapped.
+const lineWidth = 80
+
+// wrapped breaks long lines at spaces alone, so that paths stay whole and a folded trailer unfolds to the same text.
+func wrapped(text, lineBreak string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		width := 0
+		for i, word := range strings.Split(line, " ") {
+			if i > 0 && width+len(word) >= lineWidth {
+				out.WriteString(lineBreak)
+				width = 0
+			} else if i > 0 {
+				out.WriteString(" ")
+			}
+			out.WriteString(word)
+			width += len(word) + 1
+		}
+	}
+	return out.String()
 }
 
 func list(text *strings.Builder, heading string, items []string) {
@@ -77,7 +109,7 @@ func list(text *strings.Builder, heading string, items []string) {
 	}
 	fmt.Fprintf(text, "\n%s:\n", heading)
 	for _, item := range items[:min(len(items), listedLimit)] {
-		fmt.Fprintf(text, "- %s\n", feature.Line(item, 300))
+		fmt.Fprintf(text, "- %s\n", wrapped(feature.Line(item, 300), "\n  "))
 	}
 	if len(items) > listedLimit {
 		fmt.Fprintf(text, "- and %d more\n", len(items)-listedLimit)

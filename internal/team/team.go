@@ -86,8 +86,9 @@ func prepare(ctx context.Context, d *desk.Desk, tree *worktree.Tree, s Step) err
 	}
 	base, saved := refs[0], refs[1]
 	if base == "" {
-		_, err := d.Head(ctx)
-		return err
+		if base, err = d.LiveHead(ctx); err != nil {
+			return err
+		}
 	}
 	// While set-up runs, the worktree must stay as that job found it.
 	setup := d.Folder.Jobs(s.key("setup")...)
@@ -122,7 +123,6 @@ func stack(ctx context.Context, d *desk.Desk, tree *worktree.Tree, base string, 
 	for len(held) > 0 && held[0].Parent == base {
 		base, states[held[0].Task], held = held[0].Commit, plan.Done, held[1:]
 	}
-	fresh := !tree.Exists()
 	if err := tree.Reset(ctx, base); err != nil {
 		return "", err
 	}
@@ -136,9 +136,6 @@ func stack(ctx context.Context, d *desk.Desk, tree *worktree.Tree, base string, 
 			base = commit
 		}
 	}
-	if fresh {
-		return base, tree.Save()
-	}
 	return base, nil
 }
 
@@ -147,6 +144,11 @@ func edits(ctx context.Context, d *desk.Desk, tree *worktree.Tree) ([]git.Change
 	changes, err := tree.Fold(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if len(tree.Ignored) > 0 {
+		if err := d.Record(feature.Entry{ID: desk.IgnoredEntry, Kind: feature.Noted}); err != nil {
+			return nil, err
+		}
 	}
 	own := d.Plan().Files
 	var work, dropped []git.Change
@@ -164,6 +166,13 @@ func edits(ctx context.Context, d *desk.Desk, tree *worktree.Tree) ([]git.Change
 func putAway(ctx context.Context, d *desk.Desk, tree *worktree.Tree) error {
 	if tree.Owner == "" || !tree.Exists() {
 		return nil
+	}
+	// What a check that was stopped has left on top of the commit is no part of the work.
+	last := d.Journal.Of(tree.Owner).Last(feature.Committed, feature.Launched)
+	if head, _ := tree.Git.Resolve(ctx, "HEAD"); last != nil && last.Commit == head && tree.Name != feature.HandTree(tree.Owner) {
+		if err := tree.Tidy(ctx, head); err != nil {
+			return err
+		}
 	}
 	changes, err := edits(ctx, d, tree)
 	if err != nil {

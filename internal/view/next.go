@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -25,8 +26,8 @@ func (out *sheet) next(s Scene, manual []evidence.ManualItem) {
 	out.heading("Next")
 	for _, st := range steps {
 		command := st.command + flag
-		if st.command == "run" {
-			command = "run" + when(flag != "", " --name "+word(s.Folder.Name))
+		if strings.HasPrefix(st.command, "run") {
+			command = st.command + when(flag != "", " --name "+word(s.Folder.Name))
 		}
 		out.line("  pawl " + pad(command, max(width, cells(command))) + "  " + st.purpose)
 	}
@@ -45,6 +46,13 @@ func (s Scene) steps(manual []evidence.ManualItem) []step {
 	steps = append(steps, s.resumption()...)
 	if blocked := s.tasksIn(workflows.TaskBlocked); len(blocked) > 0 && !s.ended() {
 		steps = append(steps, unblocking(blocked[0])...)
+		if checked := s.Journal.Of(blocked[0].ID).Last(feature.Checked); checked != nil {
+			for _, r := range checked.Checks {
+				if r.Red() && strings.HasSuffix(r.Detail, " 127") { // the shell did not find the program
+					steps = append(steps, step{"run --drop-check " + word(r.Check.Run), "if that check cannot run here"})
+				}
+			}
+		}
 	}
 	if i := slices.IndexFunc(manual, func(m evidence.ManualItem) bool { return m.Task != "" }); i >= 0 {
 		steps = append(steps, step{"confirm " + word(manual[i].Task), "tick its manual criteria"})
@@ -70,6 +78,8 @@ func (s Scene) resumption() []step {
 	switch st := s.Status; {
 	case st.Cause == workflows.Scope:
 		return []step{{"run", "run the rest of the plan"}}
+	case st.Cause == workflows.Setup || st.Cause == workflows.Hook:
+		return []step{{"run", "go on once that is mended"}} // only a run reads pawl.yaml again
 	case st.Cause != "":
 		return []step{{"resume", "go on once that is mended"}}
 	case st.Reason == workflows.ForBudget:

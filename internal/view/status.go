@@ -22,7 +22,7 @@ func Status(w io.Writer, s Scene) {
 	var out sheet
 	st := s.Status
 	out.line(Line(st.Feature) + ": " + join(" ", s.state(), s.until()))
-	if st.Detail != "" {
+	if st.Detail != "" && st.Detail != string(st.Reason) && st.Detail != string(st.State) {
 		out.hang("  ", st.Detail)
 	}
 	out.line("")
@@ -190,8 +190,42 @@ func (out *sheet) attention(s Scene) {
 		out.hang("  - ", item.Owner()+": "+item.Text)
 	}
 	out.more(len(manual), 2*listLimit, "pawl report lists all")
+	out.cautions(s)
 	out.findings(evidence.Reviews(s.Journal, nil))
 	out.next(s, manual)
+}
+
+// cautions lists what makes a green result worth less than it looks.
+func (out *sheet) cautions(s Scene) {
+	var lines []string
+	for _, t := range s.Status.Tasks {
+		if committed := s.Journal.Of(t.ID).Last(feature.Committed); committed != nil && t.Commit != "" {
+			for _, flag := range committed.Flags {
+				lines = append(lines, t.ID+": "+flag)
+			}
+		}
+	}
+	for _, entry := range s.Journal.Only(feature.Checked) {
+		for _, r := range entry.Checks {
+			if !r.Unenforced && !r.Tolerated {
+				continue
+			}
+			line := "`" + r.Check.String() + "` is red, but only with the failures that the base has"
+			if r.Unenforced {
+				line = "`" + r.Check.String() + "` is not enforced: it is red on the base and names no tests"
+			}
+			if !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	if len(lines) > 0 {
+		out.heading("Flagged")
+	}
+	for _, line := range first(lines, listLimit) {
+		out.hang("  - ", line)
+	}
+	out.more(len(lines), listLimit, "pawl report lists all")
 }
 
 func (out *sheet) findings(reviews []evidence.Review) {

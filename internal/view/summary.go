@@ -17,7 +17,7 @@ func Summary(w io.Writer, s Scene) {
 	st := s.Status
 	out.line(Line(st.Feature) + ": " + join(" ", s.state(), s.until()) +
 		when(s.ended() && s.span() > 0, " after "+lasting(s.span())))
-	if st.Detail != "" && !s.ended() {
+	if st.Detail != "" && st.Detail != string(st.Reason) && !s.ended() {
 		out.hang("  ", st.Detail)
 	}
 	landed := slices.DeleteFunc(slices.Clone(st.Tasks), func(t workflows.TaskStatus) bool {
@@ -109,6 +109,8 @@ func (s Scene) judge(t workflows.TaskStatus, launched bool, records *evidence.Re
 	onward := "pawl merge" + flag
 	if !count(s.Status.Tasks).over() {
 		onward = "pawl status" + flag + " lists what is left"
+	} else if s.Status.Gate != nil {
+		onward = "pawl review" + flag
 	}
 	retry := "pawl retry " + id + ` "HINT"` + flag + ", or pawl take " + id + flag
 	asks := slices.IndexFunc(s.Status.Questions, func(q workflows.QuestionStatus) bool { return q.Task == t.ID })

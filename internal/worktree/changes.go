@@ -2,12 +2,14 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
 )
 
@@ -51,7 +53,10 @@ func (t *Tree) Fold(ctx context.Context) ([]git.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	if status.Head != t.Base || !status.Detached || status.Staged || exists(filepath.Join(t.GitDir, "MERGE_HEAD")) {
+	if status.Head != t.Base || status.Branch != "" || status.Staged || exists(filepath.Join(t.GitDir, "MERGE_HEAD")) {
+		if err := t.comeBack(ctx, status); err != nil {
+			return nil, err
+		}
 		if err := t.Git.Do(ctx, "update-ref", "--no-deref", "HEAD", t.Base); err != nil {
 			return nil, err
 		}
@@ -62,11 +67,60 @@ func (t *Tree) Fold(ctx context.Context) ([]git.Change, error) {
 			return nil, err
 		}
 	}
-	return slices.DeleteFunc(status.Changes, func(c git.Change) bool {
-		return t.keeps(c) || c.Untracked && slices.ContainsFunc(strings.Split(c.Path, "/"), func(part string) bool {
-			return slices.Contains(litter, part)
-		})
-	}), nil
+	t.Ignored = slices.DeleteFunc(status.Ignored, func(path string) bool { return t.noWork(git.Change{Path: path, Untracked: true}) })
+	return slices.DeleteFunc(status.Changes, t.noWork), nil
+}
+
+func (t *Tree) noWork(c git.Change) bool {
+	return t.keeps(c) || c.Untracked && slices.ContainsFunc(strings.Split(c.Path, "/"), func(part string) bool {
+		return slices.Contains(litter, part)
+	})
+}
+
+// comeBack undoes what an agent's moves of HEAD would do to the work of others.
+func (t *Tree) comeBack(ctx context.Context, status git.Status) error {
+	if status.Head == "" || status.Head == t.Base {
+		return nil
+	}
+	if status.Branch == t.folder.Branch() {
+		return t.freeBranch(ctx, status.Head)
+	}
+	fork, _ := t.Git.Run(ctx, "merge-base", status.Head, t.Base)
+	if fork == "" || fork == t.Base {
+		return nil
+	}
+	// The files are those of an older commit, so as edits on Base they would revert earlier tasks. Merge those back.
+	if err := t.Git.Stage(ctx, Paths(slices.DeleteFunc(status.Changes, t.noWork))); err != nil {
+		return err
+	}
+	tree, err := t.Git.Run(ctx, "write-tree")
+	if err != nil {
+		return err
+	}
+	edits, err := t.Git.CommitTree(ctx, tree, status.Head, "Edits")
+	if err != nil {
+		return err
+	}
+	if err := t.Git.Do(ctx, "update-ref", "--no-deref", "HEAD", edits); err != nil {
+		return err
+	}
+	conflicts, err := t.Conflicted(ctx, t.Git.Do(ctx, "merge", "--no-commit", "--no-ff", "--no-verify-signatures", t.Base))
+	t.Conflicts = append(t.Conflicts, conflicts...)
+	return errors.Join(err, t.Save())
+}
+
+// freeBranch takes the unchecked commits that were made in this worktree off the feature's branch.
+func (t *Tree) freeBranch(ctx context.Context, head string) error {
+	commits, err := t.Git.Log(ctx, t.Base+".."+head)
+	if err != nil {
+		return err
+	}
+	for _, commit := range commits {
+		if commit.Trailer(feature.TrailerFeature) == t.folder.Name {
+			t.Base = commit.SHA // what landed meanwhile is in the files too
+		}
+	}
+	return errors.Join(t.Save(), t.Git.Do(ctx, "update-ref", t.folder.BranchRef(), t.Base, head))
 }
 
 // Revert takes back edits that Fold returned.

@@ -39,7 +39,9 @@ type Tree struct {
 	// Git runs in the worktree, and Shared in the user's checkout. Both hold the lock for as long as they run.
 	Git, Shared git.Repo
 	Name        string
-	folder      feature.Folder
+	// Ignored is what the last Fold found of files that git ignores, set-up's apart.
+	Ignored []string
+	folder  feature.Folder
 }
 
 // Peek reads a worktree's state without its lock.
@@ -74,13 +76,16 @@ func (t *Tree) Dir() string { return t.Git.Dir }
 func (t *Tree) Save() error { return disk.Save(t.Dir()+".json", t.State) }
 
 // Exists reports whether the worktree is there and git knows it. It mends the link to git, should an agent have
-// deleted that.
+// deleted that or run `git init` over it.
 func (t *Tree) Exists() bool {
 	if t.GitDir == "" || !exists(t.GitDir) || !exists(t.Dir()) {
 		return false
 	}
 	link := filepath.Join(t.Dir(), ".git")
-	return exists(link) || os.WriteFile(link, []byte("gitdir: "+t.GitDir+"\n"), 0o644) == nil
+	if info, err := os.Lstat(link); err == nil && info.Mode().IsRegular() {
+		return true
+	}
+	return os.RemoveAll(link) == nil && os.WriteFile(link, []byte("gitdir: "+t.GitDir+"\n"), 0o644) == nil
 }
 
 // Reset makes the worktree equal to a commit. The caller has saved any work that was here.
@@ -142,8 +147,10 @@ func (t *Tree) create(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
-	// Forced twice, it takes over the entry of a worktree that is gone or that a kill left half made.
-	err = t.Shared.Do(ctx, "worktree", "add", "--quiet", "--force", "--force", "--no-checkout", "--detach", t.Dir(), commit)
+	// Forced twice, it takes over the entry of a worktree that is gone or that a kill left half made. Checks need
+	// all the files, however sparse the user's own checkout is.
+	err = t.Shared.Do(ctx, "-c", "core.sparseCheckout=false", "worktree", "add", "--quiet", "--force", "--force",
+		"--no-checkout", "--detach", t.Dir(), commit)
 	disk.Unlock(lock)
 	if err != nil {
 		return err
@@ -152,8 +159,10 @@ func (t *Tree) create(ctx context.Context, commit string) error {
 	if t.GitDir, err = t.Git.Run(ctx, "rev-parse", "--absolute-git-dir"); err != nil {
 		return err
 	}
-	t.Hooks, err = t.Git.HooksDir(ctx)
-	return err
+	if t.Hooks, err = t.Git.HooksDir(ctx); err != nil {
+		return err
+	}
+	return t.Save()
 }
 
 // ClearLocks removes what a killed git left. No job may be alive in the worktree.
@@ -163,9 +172,9 @@ func (t *Tree) ClearLocks() {
 	}
 }
 
-// HasHooks reports whether a commit here runs a hook that might change files.
-func (t *Tree) HasHooks() bool {
-	return exists(filepath.Join(t.Hooks, "pre-commit")) || exists(filepath.Join(t.Hooks, "post-commit"))
+// HasHook reports whether a commit here runs any of these hooks.
+func (t *Tree) HasHook(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(t.Hooks, name)) })
 }
 
 func (t *Tree) sweep(ctx context.Context) error {
@@ -208,7 +217,7 @@ func Unsaved(ctx context.Context, repo git.Repo, dir string) (bool, error) {
 		return false, err
 	}
 	if !t.Exists() {
-		return t.Owner != "", nil
+		return t.Owner != "" || t.GitDir == "", nil // with no state, nobody knows
 	}
 	status, err := t.Git.Status(ctx)
 	if err != nil {
