@@ -1,0 +1,55 @@
+# `make test-real` tests pawl against real outside programs. Each variable below can name an existing install; what it
+# names under .tools is installed there on first use. It needs npm and Chromium, and micromamba for whichever of
+# `temporal` and PostgreSQL is not on the PATH.
+
+AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
+# Later versions keep their issues in a Dolt server.
+BD := github.com/steveyegge/beads/cmd/bd@v0.22.0
+
+on_path = $(firstword $(foreach name,$(1),$(shell command -v $(name))))
+
+# The folder with claude, codex and gemini. They are never taken from the PATH, where they may be logged in.
+PAWL_TEST_AGENTS ?= $(TOOLS)/npm/node_modules/.bin
+PAWL_TEST_BD ?= $(TOOLS)/bd
+PAWL_TEST_TCTL ?= $(TOOLS)/tctl
+PAWL_TEST_TEMPORAL ?= $(or $(call on_path,temporal),$(TOOLS)/temporal/bin/temporal)
+# The folder with postgres, initdb, createdb and pg_isready. Under root they run as nobody, who must be able to reach it.
+PAWL_TEST_POSTGRES ?= $(patsubst %/initdb,%,$(or $(call on_path,initdb),$(TOOLS)/postgres/bin/initdb))
+PAWL_TEST_CHROMIUM ?= $(call on_path,chromium chromium-browser google-chrome)
+
+REAL_VARIABLES := $(addprefix PAWL_TEST_,AGENTS BD TCTL TEMPORAL POSTGRES CHROMIUM)
+REAL_TOOLS = $(filter $(TOOLS)/%,$(PAWL_TEST_AGENTS)/claude $(PAWL_TEST_BD) $(PAWL_TEST_TCTL) $(PAWL_TEST_TEMPORAL) \
+	$(PAWL_TEST_POSTGRES)/initdb)
+
+# need fails unless the program $(1) is there, and says that the variable $(2) would do instead.
+need = @command -v "$(1)" >/dev/null || { echo "make test-real needs $(3): install it, or set $(2)" >&2; exit 1; }
+
+.PHONY: test-real real-tools
+
+test-real: real-tools test-binary ## Test with the real agent CLIs, bd, temporal, tctl, PostgreSQL and Chromium
+	go build -tags real -ldflags '-s -w' -o bin/temporalserver ./internal/proof/real/temporalserver
+	$(foreach name,$(REAL_VARIABLES),$(name)='$($(name))') PAWL_TEST_SERVER=$(CURDIR)/bin/temporalserver $(RIG) \
+		go test -tags real -count=1 -p 1 -timeout 40m ./internal/agent ./internal/plan ./internal/proof/real
+
+real-tools: $(REAL_TOOLS)
+	$(call need,$(PAWL_TEST_CHROMIUM),PAWL_TEST_CHROMIUM,Chromium)
+
+$(TOOLS)/npm/node_modules/.bin/claude: make/real.mk
+	$(call need,npm,PAWL_TEST_AGENTS,npm)
+	npm install --prefix $(TOOLS)/npm --save-exact --no-audit --no-fund $(AGENT_PACKAGES)
+	@touch $@
+
+$(TOOLS)/bd:
+	GOBIN=$(TOOLS) go install $(BD)
+
+# tctl needs far older Temporal modules than pawl, so it has a module of its own.
+$(TOOLS)/tctl: make/tctl/go.mod
+	go build -C make/tctl -o $@ github.com/temporalio/tctl/cmd/tctl
+
+$(TOOLS)/temporal/bin/temporal:
+	$(call need,micromamba,PAWL_TEST_TEMPORAL,temporal or micromamba)
+	micromamba create --yes --quiet --prefix $(TOOLS)/temporal --channel conda-forge temporalio-cli=1.7.0
+
+$(TOOLS)/postgres/bin/initdb:
+	$(call need,micromamba,PAWL_TEST_POSTGRES,PostgreSQL or micromamba)
+	micromamba create --yes --quiet --prefix $(TOOLS)/postgres --channel conda-forge postgresql=18.6
