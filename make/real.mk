@@ -14,7 +14,7 @@ PAWL_TEST_BD ?= $(TOOLS)/bd
 PAWL_TEST_TCTL ?= $(TOOLS)/tctl
 PAWL_TEST_TEMPORAL ?= $(or $(call on_path,temporal),$(TOOLS)/temporal/bin/temporal)
 # The folder with postgres, initdb, createdb and pg_isready. Under root they run as nobody, who must be able to reach it.
-PAWL_TEST_POSTGRES ?= $(patsubst %/initdb,%,$(or $(call on_path,initdb),$(TOOLS)/postgres/bin/initdb))
+PAWL_TEST_POSTGRES ?= $(patsubst %/initdb,%,$(or $(realpath $(call on_path,initdb)),$(TOOLS)/postgres/bin/initdb))
 PAWL_TEST_CHROMIUM ?= $(call on_path,chromium chromium-browser google-chrome)
 
 REAL_VARIABLES := $(addprefix PAWL_TEST_,AGENTS BD TCTL TEMPORAL POSTGRES CHROMIUM)

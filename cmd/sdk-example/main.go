@@ -1,5 +1,5 @@
-// Command sdk-example drives pawl through Temporal's Go SDK: it starts a feature, sends it a note, queries it, and
-// waits for its result. The agent and the checks come from the repository's pawl.yaml.
+// Command sdk-example drives pawl through Temporal's Go SDK: it starts a feature with a note, waits for its result,
+// and queries its status. The agent and the checks come from the repository's pawl.yaml.
 //
 //	eval "$(pawl service env)"
 //	go run ./cmd/sdk-example /abs/path/to/repository plan.md "Keep the public API as it is."
@@ -7,6 +7,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log"
@@ -46,17 +47,14 @@ func dial() (client.Client, error) {
 }
 
 func drive(ctx context.Context, c client.Client, in workflows.Input, note string) error {
-	run, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: workflows.TaskQueue},
-		workflows.FeatureType, in)
+	// The id is the client's to choose. A note that comes with the start is in time for the first prompt; later ones
+	// go by workflows.Say.Signal, or by workflows.Say.Update for a reply.
+	run, err := c.SignalWithStartWorkflow(ctx, "example-"+rand.Text()[:8], workflows.Say.Name, workflows.Note{Text: note},
+		client.StartWorkflowOptions{TaskQueue: workflows.TaskQueue}, workflows.FeatureType, in)
 	if err != nil {
 		return err
 	}
 	fmt.Println("started", run.GetID())
-
-	// A signal waits for nothing. An Update, with Say.Update, would return a reply or the reason for a refusal.
-	if err := workflows.Say.Signal(ctx, c, run.GetID(), workflows.Note{Text: note}); err != nil {
-		return err
-	}
 
 	// This also waits while the feature is blocked or at a gate.
 	var result workflows.Result

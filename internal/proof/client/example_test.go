@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -26,18 +25,11 @@ func TestSDKExample(t *testing.T) {
 	r := rig.New(t)
 	r.Commit("demo.md", rig.Checklist(2))
 	r.Commit("pawl.yaml", fmt.Sprintf("agent_cmd: '%s'\nchecks: {task: ['true']}\n", rig.AgentCmd))
-	r.Agent(`await noted; edit`)
-	ended := make(chan rig.Outcome, 1)
-	go func() { ended <- Evaluated(r, program, r.Repo, "demo.md", "Mind the gap") }()
-	r.Until("the note has come", func() bool {
-		return len(ended) > 0 || strings.Contains(r.Try("events").Stdout, "Mind the gap")
-	})
-	r.Signal("noted")
-	out := <-ended
+	out := Evaluated(r, program, r.Repo, "demo.md", "Mind the gap")
 	require.Zero(t, out.Code, out.Stderr)
 	require.Contains(t, out.Stdout, "T1 done: Make part 1\nT2 done: Make part 2\n")
 	require.Contains(t, out.Stdout, "demo is done: pawl/demo is at "+r.Git("rev-parse", "pawl/demo"))
-	require.Contains(t, r.Read("prompt-T2-1"), "Mind the gap")
+	require.Contains(t, r.Read("prompt-T1-1"), "Mind the gap")
 
 	refused := Evaluated(r, program, r.Repo, "absent.md", "Mind the gap")
 	require.Equal(t, 1, refused.Code)
