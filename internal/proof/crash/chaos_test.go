@@ -24,12 +24,14 @@ var (
 )
 
 // chaosAgent edits a file of its own and one that it shares, in steps. Some agents hand off, some are red at first,
-// some commit by themselves, and some ignore a polite request to stop.
+// some commit by themselves, and some ignore a polite request to stop. It keeps both sides of a conflict.
 const chaosAgent = `number=${task#T}
 [ $((number % 4)) != 0 ] || trap '' TERM
 rm -f "$task.red"
+shared=shared$((number % 5)).txt
+if grep -qs '^<<<<<<<' "$shared"; then grep -v '^[<=>]\{7\}' "$shared" > "$OUT/$task"; mv "$OUT/$task" "$shared"; fi
 for _ in 1 2 3; do add "$task.txt"; sleep 0.1; done
-add "shared$((number % 5)).txt"
+add "$shared"
 case $((number % 6))/$n in
 2/1) finish handoff ;;
 3/1) touch "$task.red"; trace more ;;
@@ -103,7 +105,8 @@ func (c *chaos) play(t *testing.T, graph bool) {
 	t.Cleanup(func() {
 		c.signalAll(c.processes(), syscall.SIGCONT)
 		if t.Failed() {
-			t.Logf("pawl printed:\n%s", c.Read("pawl.log"))
+			log := c.Read("pawl.log")
+			t.Logf("pawl printed last:\n%s", log[max(0, len(log)-1000):])
 		}
 	})
 	c.restart()

@@ -2,8 +2,10 @@ package crash
 
 import (
 	"os"
+	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -224,4 +226,23 @@ finish done`)
 		}
 	}
 	assert.Equal(t, 1, warnings)
+}
+
+func TestSleepLongerThanTheIdleLimitCostsNothing(t *testing.T) {
+	needProc(t)
+	t.Parallel()
+	w := newWorld(t, `add "$task.txt"; while [ -d "$OUT" ] && [ ! -e "$OUT/go" ]; do echo busy; sleep 0.1; done; finish done`)
+	w.Commit("pawl.yaml", "timeouts: {idle: 5s}\n")
+	w.checklist(1)
+	run := w.Start(w.args("--attempts", "1")...)
+	agent := w.edited("T1", 1)
+	asleep := w.freezeAll()
+	time.Sleep(6 * time.Second)
+	// The agent wakes last, so that its watchers have a silence to misjudge.
+	w.signalAll(slices.DeleteFunc(slices.Clone(asleep), func(p process) bool { return p.pid == agent }), syscall.SIGCONT)
+	time.Sleep(500 * time.Millisecond)
+	w.signalAll(asleep, syscall.SIGCONT)
+	w.Signal("go")
+	assert.Zero(t, w.exit(run))
+	w.kept()
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/pawl/pawl/workflows"
 )
 
 // The points that a plain run does not pass. Every other point in the source falls to the plain run, which fails if
@@ -157,10 +159,41 @@ func TestServiceDiesWhileAnEditIsRefused(t *testing.T) {
 	w.Commit("rules", "strict\n")
 	w.Commit("pawl.yaml", "protect: [rules]\n")
 	w.checklist(1)
-	inSource := pointsInSource(t)
-	points := slices.DeleteFunc(slices.Clone(refusePoints), func(name string) bool { return !slices.Contains(inSource, name) })
-	w.dying(points, func() { w.run(0) })
+	w.dying(refusePoints, func() { w.run(0) })
 	assert.Equal(t, 2, w.kept().Tasks[0].Attempts)
 	assert.Contains(t, w.Read("prompt-T1-2"), "rules is protected")
 	assert.Equal(t, "strict", w.Git("show", "pawl/demo:rules"))
+}
+
+// The service dies when it has written a person's decision down, and before history has it. The command starts the
+// service again and repeats its message.
+func TestServiceDiesAsItTakesInEachDecision(t *testing.T) {
+	t.Parallel()
+	w := faultyWorld(t, `case $task/$n in
+T1/1) add T1.txt; finish question "Which?" ;;
+operator/*) trace bill; report done "Passed on" '"relay":true,"cost_usd":0.25' ;;
+*) add "$task.txt"; finish done ;;
+esac`)
+	w.Commit("pawl.yaml", `notify: [{command: 'echo "$(tr -d "\n")" >> "$OUT/notices"', on: [gate.approved]}]`+"\n")
+	w.checklist(1)
+	w.run(4, "--gate", "final")
+	decide := func(args ...string) { w.dying([]string{"recorded"}, func() { w.Pawl(0, args...) }) }
+	decide("say", "(the note)")
+	w.dying([]string{"agent-ended"}, func() { decide("ask", "(the relayed note)") })
+	decide("answer", "(the answer)")
+	w.waits(workflows.ForGate)
+	decide("reject", "(the rejection)")
+	w.waits(workflows.ForGate)
+	decide("approve")
+	w.Until("the feature is done", func() bool { return w.Status().State == workflows.FeatureDone })
+
+	assert.Equal(t, []string{"T1", "fix-1"}, w.Landed())
+	assert.Zero(t, w.breaches())
+	w.eventsAreOnce()
+	assert.Equal(t, 4*price, w.Status().CostUSD)
+	for _, text := range []string{"(the note)", "(the relayed note)", "(the answer)"} {
+		assert.Equal(t, 1, strings.Count(w.Read("prompt-T1-2"), text), text)
+	}
+	w.Until("the approval is told", func() bool { return strings.Contains(w.Read("notices"), "gate.approved") })
+	assert.Equal(t, 1, strings.Count(w.Read("notices"), "gate.approved"))
 }

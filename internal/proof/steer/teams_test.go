@@ -159,3 +159,13 @@ grep -v '^[<=>]\{7\}' README > resolved; mv resolved README`)
 	w.run(0, w.free("A", "B", "C", "D"), "--teams", "4", "--attempts", "2")
 	assert.ElementsMatch(t, []string{"A project.", "A", "B", "C", "D"}, strings.Split(w.show("README"), "\n"))
 }
+
+func TestTaskThatLeavesTheBranchIsNotDone(t *testing.T) {
+	w := newWorld(t, `[ "$task" != T2 ] || await go; edit`)
+	w.detach(w.checklist(2))
+	w.launched("T2", 1)
+	w.Git("branch", "--force", "pawl/demo", "main")
+	w.Signal("go")
+	w.done("demo")
+	assert.ElementsMatch(t, []string{"T1", "T2"}, w.Landed())
+}
