@@ -95,10 +95,12 @@ func exits(ts *testscript.TestScript, args []string) {
 }
 
 func until(ts *testscript.TestScript, args []string) {
-	for deadline := time.Now().Add(rig.Patience); ts.Exec("sh", "-ec", args[0]) != nil; time.Sleep(100 * time.Millisecond) {
+	deadline := time.Now().Add(rig.Patience)
+	for ts.Exec("sh", "-ec", args[0]) != nil {
 		if time.Now().After(deadline) {
 			ts.Fatalf("gave up waiting")
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
 }
 
