@@ -1,1 +1,0 @@
-.PHONY: chaos bench
