@@ -72,6 +72,8 @@ func (a *Activities) record(ctx context.Context, d *desk.Desk, in Records) error
 		if d.Spec == nil {
 			break
 		}
+		a.deps.Log.Info("event", "repository", d.Spec.Repo, "feature", d.Name, "type", event.Type, "task", event.Task)
+		activity.GetMetricsHandler(ctx).WithTags(map[string]string{"event": event.Type}).Counter("pawl_events").Inc(1)
 		err = errors.Join(err, a.announce(ctx, d, event))
 	}
 	return err

@@ -93,8 +93,8 @@ type Input struct {
 
 // UnmarshalJSON has the feature refuse unknown keys, since a mistyped limit must not be ignored.
 func (in *Input) UnmarshalJSON(data []byte) error {
-	type plain Input
-	if err := strictly(data, (*plain)(in)); err != nil {
+	type bare Input
+	if err := strictly(data, (*bare)(in)); err != nil {
 		in.fault = fmt.Sprintf(`%v; a feature's input looks like {"repo": "/abs/path", "plan": "docs/plan.md"}`, err)
 	}
 	return nil

@@ -26,7 +26,7 @@ func (f *featureRun) land(ctx workflow.Context) {
 		for i, unit := range batch {
 			names[i] = unit.Last().Task
 		}
-		landing, err := do(ctx, "Land "+listed(names), steps.Land, branch.Batch{Feature: f.Feature, Round: f.next(), Units: batch})
+		landing, err := do(ctx, listed(names)+" onto the branch", steps.Land, branch.Batch{Feature: f.Feature, Round: f.next(), Units: batch})
 		if err != nil {
 			if ctx.Err() == nil {
 				f.Hold = holdOn(err)

@@ -148,7 +148,7 @@ func (f *featureRun) crowded(ctx workflow.Context) bool {
 // dueToRenew reports whether to continue as new now: that ends live children and fails Updates in flight.
 func (f *featureRun) dueToRenew(ctx workflow.Context) bool {
 	wanted := f.phaseEnded || f.Restless && f.acted || workflow.GetInfo(ctx).GetContinueAsNewSuggested()
-	return wanted && f.lull(ctx) && !f.asked() // the next run would not hear of a cancellation
+	return wanted && f.lull(ctx) && !f.cancelled && !f.asked() // the next run would not hear of a cancellation
 }
 
 // quietTask waits for a workflow task of its own, and reports whether nothing else has come in it. The server fails

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/opening"
 	"github.com/pawl/pawl/internal/role"
+	"github.com/pawl/pawl/internal/team"
 )
 
 // The values of the setting `gate`.
@@ -82,7 +84,10 @@ func (f *featureRun) inspect(ctx workflow.Context, m milestone) bool {
 		f.abandon(ctx, err, branch.InspectJobs)
 		return false
 	}
-	if f.Head = inspection.Commit; inspection.Failure == "" {
+	if f.Head = inspection.Commit; f.rewritten(inspection.Rewritten) {
+		return false
+	}
+	if inspection.Failure == "" {
 		f.Examined.Checked = key()
 		return true
 	}
@@ -92,6 +97,22 @@ func (f *featureRun) inspect(ctx workflow.Context, m milestone) bool {
 		f.block(t, fmt.Sprintf("%s are still red after %d rounds of rework: %s", label, maxReworks, inspection.Failure))
 	}
 	return false
+}
+
+// rewritten takes in what someone has done to landed commits, and reports whether a task has to run again.
+func (f *featureRun) rewritten(works []team.Work) (dropped bool) {
+	for _, work := range works {
+		switch t := f.task(work.Task); {
+		case t == nil:
+		case work.Commit != "":
+			t.State, t.Commit = TaskDone, work.Commit
+		default:
+			f.tell("warning", t.ID, fmt.Sprintf("its commit %.10s is no longer on %s, so it runs again", t.Commit, f.Feature.Branch()))
+			f.reopen(t, "")
+			dropped = true
+		}
+	}
+	return dropped
 }
 
 // abandon cleans up after a step that failed, or that a pause cancelled.
@@ -110,7 +131,9 @@ func (f *featureRun) stopJobs(ctx workflow.Context, jobs string) {
 
 // addRework adds a task at the end of a milestone's phase. An entry with no text gets the failure or the findings.
 func (f *featureRun) addRework(m milestone, entry feature.Entry) *task {
-	f.Reworks++
+	for f.Reworks++; f.task(opening.ReworkID(f.Reworks)) != nil; { // a plan may have such an id of its own
+		f.Reworks++
+	}
 	t := &task{State: TaskPending, Task: opening.Task{ID: opening.ReworkID(f.Reworks), Title: entry.Title, Phase: f.phaseOf(m),
 		Stage: opening.ReworkStage, Rework: true}}
 	entry.Kind, entry.Task, entry.Phase, entry.Commit = feature.Rework, t.ID, f.Phases[t.Phase].Name, f.Head
@@ -177,28 +200,37 @@ func (f *featureRun) reviewBy(ctx workflow.Context, m milestone, name string) {
 	if !ended {
 		return
 	}
-	f.Examined.Reviews = append(f.Examined.Reviews, review{Reviewer: name, High: advice.High, Signature: advice.Signature})
-	if f.poked = true; advice.Kind == agent.Done || advice.Kind == agent.Noop || advice.High > 0 {
-		f.tell("review.done", "", fmt.Sprintf("%s (high findings: %d) %s", name, advice.High, feature.Line(advice.Note, 300)))
-	} else {
-		f.tell("warning", "", fmt.Sprintf("The %s review did not complete: %s", name, feature.Line(advice.Note, 300)))
+	r := review{Reviewer: name, High: advice.High, Signature: advice.Signature,
+		Failed: advice.Kind != agent.Done && advice.Kind != agent.Noop && advice.High == 0}
+	f.Examined.Reviews, f.poked = append(f.Examined.Reviews, r), true
+	kind := "review.done"
+	if r.Failed {
+		kind = "warning"
 	}
+	f.tell(kind, "", strings.TrimSuffix(r.verdict()+": "+feature.Line(advice.Note, 300), ": "))
+}
+
+func (r review) verdict() string {
+	switch {
+	case r.Failed:
+		return "The " + r.Reviewer + " review did not complete"
+	case r.High == 1:
+		return "The " + r.Reviewer + " review has 1 high finding"
+	}
+	return fmt.Sprintf("The %s review has %d high findings", r.Reviewer, r.High)
 }
 
 func (f *featureRun) openGate(ctx workflow.Context, m milestone) {
-	text := fmt.Sprintf("%s waits for your decision on %.10s, with its checks passed.", cmp.Or(m.phase, f.Feature.Name), f.Head)
-	high := 0
+	gate := &GateStatus{Commit: f.Head, Phase: m.phase, From: f.Approved, Final: m.final}
+	text := fmt.Sprintf("%s: %s waits for your decision on %.10s, and no check is red.", f.Feature.Name, gate.name(), f.Head)
 	for _, r := range f.Examined.Reviews {
-		high += r.High
-	}
-	if len(f.Examined.Reviews) > 0 {
-		text += fmt.Sprintf(" High findings: %d.", high)
+		text += " " + r.verdict() + "."
 	}
 	if advice, ok := f.lead(ctx, role.Consultation{Trigger: role.OnGate, Phase: m.phase, From: f.Approved, To: f.Head}); ok {
 		text += " The lead says: " + feature.Line(advice.Note, 600)
 	}
 	if ctx.Err() == nil {
-		f.Gate = &GateStatus{ID: "gate-" + strconv.Itoa(f.next()), Commit: f.Head, Phase: m.phase, From: f.Approved, Final: m.final}
+		gate.ID, f.Gate = "gate-"+strconv.Itoa(f.next()), gate
 		f.call("gate.opened", "", text+" `pawl review` shows the evidence.")
 	}
 }

@@ -2,12 +2,14 @@ package workflows
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/activities"
+	"github.com/pawl/pawl/internal/feature"
 )
 
 // Every timeout, retry and cap of the workflows is here. The caps that users set are in opening.Policy.
@@ -114,9 +116,27 @@ func noticeRetries() temporal.RetryPolicy {
 
 // record writes to the journal and the event log, within the workflow task.
 func record(ctx workflow.Context, records activities.Records) error {
+	summary := "Write to the journal"
+	if n := len(records.Events); n > 0 {
+		last := records.Events[n-1]
+		summary = plain(last.Type + " " + last.Task + " " + last.Text)
+	}
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: 30 * time.Second,
+		Summary:     summary,
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumAttempts: 5}})
 	return workflow.ExecuteLocalActivity(ctx, steps.Record, records).Get(ctx, nil)
+}
+
+// plain makes a user's text a summary, which the Web UI reads as Markdown.
+func plain(text string) string {
+	var escaped strings.Builder
+	for _, c := range feature.Line(text, 150) {
+		if strings.ContainsRune("\\`*_[]<>~", c) {
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteRune(c)
+	}
+	return escaped.String()
 }
 
 func sleep(ctx workflow.Context, d time.Duration, summary string) error {

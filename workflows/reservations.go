@@ -147,9 +147,16 @@ func meet(pattern, other string) bool {
 		return false
 	}
 	otherAt := strings.IndexAny(other, wild)
-	if otherAt < 0 { // a folder below the glob's start may hold a match
-		return strings.HasPrefix(other, pattern[:at]) && strings.Contains(pattern, "**") &&
-			!strings.Contains(other[strings.LastIndex(other, "/")+1:], ".")
+	if otherAt < 0 { // a folder that the glob passes through may hold a match
+		if strings.Contains(other[strings.LastIndex(other, "/")+1:], ".") {
+			return false
+		}
+		for i, c := range pattern {
+			if c == '/' && team.Matches([]string{pattern[:i]}, strings.TrimSuffix(other, "/")) { //workflowcheck:ignore
+				return true
+			}
+		}
+		return false
 	}
 	end, otherEnd := pattern[strings.LastIndexAny(pattern, "*?]}")+1:], other[strings.LastIndexAny(other, "*?]}")+1:]
 	return strings.HasPrefix(other[:otherAt], pattern[:at]) && (strings.HasSuffix(end, otherEnd) || strings.HasSuffix(otherEnd, end))

@@ -62,7 +62,9 @@ func (s *state) agenda() agenda {
 	if len(a.ready) > 1 {
 		chain := order.chains()
 		slices.SortStableFunc(a.ready, func(x, y *task) int {
-			return cmp.Or(cmp.Compare(x.Priority, y.Priority), cmp.Compare(chain[y.ID], chain[x.ID]))
+			// Saved work goes first, before other tasks change the files under it.
+			begun := cmp.Compare(min(y.Counters.Iteration, 1), min(x.Counters.Iteration, 1))
+			return cmp.Or(begun, cmp.Compare(x.Priority, y.Priority), cmp.Compare(chain[y.ID], chain[x.ID]))
 		})
 	}
 	return a

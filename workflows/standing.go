@@ -43,7 +43,7 @@ func (f *featureRun) judge(ctx workflow.Context, a agenda) standing {
 	case moving || f.landing != nil || f.pushing != nil:
 		return standing{State: FeatureRunning, Detail: f.doing()}
 	case f.Gate != nil:
-		return wait(ForGate, fmt.Sprintf("the gate of %s waits for a decision on %.10s", cmp.Or(f.Gate.Phase, "the feature"), f.Gate.Commit))
+		return wait(ForGate, fmt.Sprintf("%s waits for a decision on %.10s", f.Gate.name(), f.Gate.Commit))
 	}
 	if len(a.ready) > 0 || a.milestone != nil {
 		if f.overBudget() {
@@ -102,7 +102,7 @@ func listed(ids []string) string { return feature.Cut(strings.Join(ids, ", "), 3
 func (f *featureRun) announce(ctx workflow.Context, s standing) {
 	key := ""
 	if s.Settled || s.Reason == ForLimit {
-		key = feature.Digest(string(s.State), string(s.Reason), s.Detail, s.Until.UTC().Format(time.RFC3339))
+		key = feature.Digest(string(s.State), string(s.Reason), s.Detail, clock(s.Until))
 	}
 	ending := s.State == FeatureDone || s.State == FeatureCancelled
 	if f.standing = (standing{State: FeatureRunning, Detail: s.Detail}); s.State == FeatureDone && f.Announced != string(FeatureDone) {
@@ -131,7 +131,7 @@ func (f *featureRun) report(s standing) {
 	case s.State == FeatureBlocked:
 		for _, t := range f.Tasks {
 			if t.State == TaskBlocked {
-				f.call("feature.blocked", t.ID, fmt.Sprintf("%s is %s. %s: %s", f.Feature.Name, s.Detail, t.ID, t.Reason))
+				f.call("feature.blocked", "", fmt.Sprintf("%s is blocked at %s: %s", f.Feature.Name, t.ID, t.Reason))
 				return
 			}
 		}

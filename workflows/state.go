@@ -131,6 +131,7 @@ type review struct {
 	Reviewer  string `json:"reviewer"`
 	High      int    `json:"high,omitempty"`
 	Signature string `json:"signature,omitempty"`
+	Failed    bool   `json:"failed,omitempty"`
 }
 
 type delivery struct {
@@ -210,6 +211,7 @@ func (s *state) takeIn(o opening.Outline) {
 			t = &task{State: TaskPending, Counters: counters{Iteration: found.Iteration, Attempts: found.Attempts,
 				Continuations: found.Continuations}}
 			t.Counters.forgive()
+			t.Counters.Proposed, t.Counters.ExpectRed = found.Proposed, found.ExpectRed
 		}
 		t.Task, listed[found.ID] = found.Task, true
 		t.takeStanding(found)

@@ -130,6 +130,13 @@ type GateStatus struct {
 	Final bool   `json:"final,omitempty"`
 }
 
+func (g *GateStatus) name() string {
+	if g.Final {
+		return "the final gate"
+	}
+	return "the gate of " + g.Phase
+}
+
 // QuestionStatus is an agent's question that waits for an answer.
 type QuestionStatus struct {
 	Task string `json:"task"`

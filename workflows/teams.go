@@ -60,7 +60,7 @@ func (f *featureRun) keptOut(ctx workflow.Context, t *task) bool {
 	if t.WaitsFor == "" {
 		return false
 	}
-	if holder := f.task(t.WaitsFor); holder != nil {
+	if holder := f.task(t.WaitsFor); holder != nil && t.AskAgain.IsZero() {
 		// Of those that waited for one task, one asks at a time; the rest then wait for that one.
 		return holder.State == TaskRunning || slices.ContainsFunc(f.teams, func(other *task) bool {
 			return other != nil && other.WaitsFor == t.WaitsFor
@@ -102,7 +102,7 @@ func (f *featureRun) runTask(ctx workflow.Context, t *task) TaskResult {
 	id := fmt.Sprintf("%s/%s/%.4s-%d", f.workflowID, feature.ASCII(t.ID), f.Feature.Instance, f.next())
 	t.crew.workflowID = id
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{WorkflowID: id,
-		WaitForCancellation: true, WorkflowTaskTimeout: activities.WorkflowTaskTimeout, StaticSummary: t.ID + " " + t.Title,
+		WaitForCancellation: true, WorkflowTaskTimeout: activities.WorkflowTaskTimeout, StaticSummary: plain(t.ID + " " + t.Title),
 	}), Task, in)
 	steady := lasting(ctx)
 	for {
@@ -298,7 +298,9 @@ func (f *featureRun) reserve(ctx workflow.Context, t *task) bool {
 	if grant.WaitsFor != "" && grant.WaitsFor != t.WaitsFor {
 		f.tell("task.waiting", t.ID, "its files are reserved by "+grant.WaitsFor)
 	}
-	if t.Holds, t.WaitsFor = grant.Files, grant.WaitsFor; t.WaitsFor != "" && released == f.releases && f.task(t.WaitsFor) == nil {
+	t.Holds, t.WaitsFor, f.poked = grant.Files, grant.WaitsFor, true
+	// The end of a task of this feature's is seen without a timer.
+	if holder := f.task(t.WaitsFor); t.WaitsFor != "" && released == f.releases && (holder == nil || holder.State != TaskRunning) {
 		t.AskAgain = workflow.Now(ctx).Add(askAgain)
 	}
 	return t.WaitsFor == ""

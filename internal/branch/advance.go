@@ -42,6 +42,9 @@ func advance(ctx context.Context, d *desk.Desk, repo git.Repo, m move) error {
 	if err != nil {
 		return err
 	}
+	if checkout == "" && repo.Rebasing(ctx, m.branch) {
+		return &desk.Halt{Cause: desk.HaltCheckout, Text: m.branch + " is being rebased; finish or abort that first"}
+	}
 	var script strings.Builder
 	if checkout == "" {
 		fmt.Fprintf(&script, "update %s %s %s\n", ref, m.to, m.from)

@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/desk"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/team"
 )
 
 // Milestone asks for the checks of a phase's end, of the feature's, or of both.
@@ -24,6 +25,8 @@ type Milestone struct {
 // Inspection is what a milestone's checks made of the branch.
 type Inspection struct {
 	Commit string `json:"commit"`
+	// Rewritten are the finished tasks whose commits are now others, or with no Commit are gone.
+	Rewritten []team.Work `json:"rewritten,omitempty"`
 	// Failure says which check is red, if any.
 	Failure string `json:"failure,omitempty"`
 }
@@ -39,9 +42,20 @@ func Inspect(ctx context.Context, d *desk.Desk, in Milestone) (Inspection, error
 	}
 	defer tree.Release()
 	key := []string{InspectJobs, strconv.Itoa(in.Round)}
-	synced, err := disk.Once(d.Folder.Jobs(key...)+".json", func() (Synced, error) { return writeProgress(ctx, d, tree.Shared) })
-	if err != nil {
-		return Inspection{}, err
+	stock := ".stock/" + strconv.Itoa(in.Round)
+	synced, err := disk.Once(d.Folder.Jobs(key...)+".json", func() (Synced, error) {
+		head, err := d.LiveHead(ctx)
+		if err == nil {
+			err = Reconcile(ctx, d, stock, head) // someone may have rewound or rebased the branch
+		}
+		if err != nil {
+			return Synced{}, err
+		}
+		return writeProgress(ctx, d, tree.Shared)
+	})
+	inspection := Inspection{Commit: synced.Head, Rewritten: reconciled(d, stock)}
+	if err != nil || slices.ContainsFunc(inspection.Rewritten, func(work team.Work) bool { return work.Commit == "" }) {
+		return inspection, err
 	}
 	trial := desk.Trial{Key: key, Seat: seatOf(d, ""), Commit: synced.Head, Occasion: feature.OnPhase, Phase: in.Phase}
 	if last := d.Journal.Only(feature.Landed).Last(feature.Landed); last != nil {
@@ -54,7 +68,7 @@ func Inspect(ctx context.Context, d *desk.Desk, in Milestone) (Inspection, error
 	}
 	if foreign, err := endsInForeignCommit(ctx, d, synced.Head); err != nil {
 		return Inspection{}, err
-	} else if foreign || in.Final && d.Journal.Get(desk.IgnoredEntry) != nil {
+	} else if foreign || len(inspection.Rewritten) > 0 || in.Final && d.Journal.Get(desk.IgnoredEntry) != nil {
 		trial.Checks = slices.Concat(set.Task, trial.Checks)
 	}
 	if len(trial.Checks) > 0 {
@@ -64,7 +78,6 @@ func Inspect(ctx context.Context, d *desk.Desk, in Milestone) (Inspection, error
 		trial.Checks = check.Select(trial.Checks, trial.Changed)
 	}
 	results, err := d.Try(ctx, tree, trial)
-	inspection := Inspection{Commit: synced.Head}
 	if red := desk.FirstRed(results); red != nil {
 		inspection.Failure = d.Brief(desk.Failure(red))
 	}

@@ -3,7 +3,6 @@ package branch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -230,34 +229,4 @@ func recordLanded(ctx context.Context, d *desk.Desk, landing Landing, err error)
 	fault.Point("plan-written")
 	landing.PlanChanged = d.Plan().Changed
 	return landing, nil
-}
-
-// Reconcile makes the journal agree with the branch on what is done, and returns that.
-func Reconcile(ctx context.Context, d *desk.Desk, key, head string) ([]feature.Finished, error) {
-	finished, err := d.Finished(ctx, d.Repo, d.Spec.Base, head)
-	if err != nil {
-		return nil, err
-	}
-	var entries []feature.Entry
-	onBranch := map[string]bool{}
-	for _, task := range finished {
-		onBranch[task.ID] = true
-		if own := d.Journal.Of(task.ID); own.Standing() != feature.Landed || own.Last(feature.Landed).Commit != task.Commit {
-			entries = append(entries, feature.Entry{ID: d.Key(key, "landed", task.Commit), Kind: feature.Landed,
-				Task: task.ID, Commit: task.Commit, Noop: task.Noop})
-		}
-	}
-	for _, entry := range d.Journal.Only(feature.Landed) {
-		if onBranch[entry.Task] || d.Journal.Of(entry.Task).Standing() != feature.Landed {
-			continue
-		}
-		// A task that the base has, as after a merge and a new branch, is done all the same.
-		if inBase, _ := d.Repo.Contains(ctx, d.Spec.Base, entry.Commit); !inBase && len(d.Journal.Only(feature.Merged)) == 0 {
-			entries = append(entries, feature.Entry{ID: d.Key(key, "reopened", entry.Task), Kind: feature.Reopened, Task: entry.Task})
-		}
-	}
-	if err := d.Record(entries...); err != nil {
-		return nil, fmt.Errorf("recording what is on %s: %w", d.Branch(), err)
-	}
-	return finished, nil
 }

@@ -82,6 +82,9 @@ func Merge(ctx context.Context, d *desk.Desk, in Merging) (Merged, error) {
 		return Merged{}, err
 	}
 	fault.Point("merge-moved")
+	if locks := check.LockFiles(changed); len(locks) > 0 {
+		d.Tell(d.Key("locks"), "warning", "", strings.Join(locks, ", ")+" changed, so your checkout may need its dependencies installed again")
+	}
 	d.Tell(d.Key("merged"), "feature.merged", "", fmt.Sprintf("%s is at %.10s, with the work of %s", m.Branch, m.Commit, d.Branch()))
 	return m, d.Record(feature.Entry{ID: d.Key("merged"), Kind: feature.Merged, Commit: m.Source, Text: m.Commit})
 }

@@ -98,7 +98,7 @@ func Undo(ctx context.Context, d *desk.Desk, in Removal) (Undone, error) {
 	if err := d.Record(feature.Entry{ID: d.Key(".undo", round), Kind: feature.Reopened, Task: in.Task}); err != nil {
 		return Undone{}, err
 	}
-	if _, err = Reconcile(ctx, d, ".undo/"+round, r.To); err != nil {
+	if err := Reconcile(ctx, d, ".undo/"+round, r.To); err != nil {
 		return Undone{}, err
 	}
 	d.WriteInPlace(ctx, nil)

@@ -83,7 +83,9 @@ func (u *user) commit(path, text, message string) string {
 
 // feature leaves the records of a feature that has run plan.md.
 func (u *user) feature(name, ended string, entries ...feature.Entry) feature.Folder {
-	ref := feature.Ref{Key: feature.RepoKey(filepath.Join(u.dir, ".git")), Name: name, Instance: "first"}
+	key, err := feature.RepoKey(u.home, filepath.Join(u.dir, ".git"))
+	require.NoError(u, err)
+	ref := feature.Ref{Key: key, Name: name, Instance: "first"}
 	folder := feature.At(u.home, ref)
 	p, err := plan.Load([]string{filepath.Join(u.dir, "plan.md")}, plan.Options{Root: u.dir})
 	require.NoError(u, err)

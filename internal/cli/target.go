@@ -26,7 +26,11 @@ func (a *app) locate(ctx context.Context) (place, error) {
 	if err != nil {
 		return place{}, usage(err)
 	}
-	claims, err := feature.Claims(a.home, feature.RepoKey(location.Common))
+	key, err := feature.RepoKey(a.home, location.Common)
+	if err != nil {
+		return place{}, err
+	}
+	claims, err := feature.Claims(a.home, key)
 	return place{repo: a.repo(location.Root), claims: claims}, err
 }
 

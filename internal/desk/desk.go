@@ -92,6 +92,7 @@ func (o *Office) Desk(ref feature.Ref) (*Desk, error) {
 func (d *Desk) Use(spec *feature.Spec, env []string) {
 	d.Spec, d.Env, d.Secrets = spec, agent.CleanEnv(env), secret.Values(env)
 	if spec != nil {
+		d.Secrets = append(d.Secrets, copiedSecrets(spec)...)
 		d.Repo = git.Repo{Dir: spec.Repo, Env: slices.Concat(d.Env, spec.Identity)}
 	}
 }

@@ -2,17 +2,20 @@ package desk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
@@ -27,6 +30,27 @@ const IgnoredEntry = "ignored-files-seen"
 // SetUp makes a worktree usable: `copy` and `setup`, whenever what they depend on has changed. Its jobs go in dir.
 // A command that fails is a Halt.
 func (d *Desk) SetUp(ctx context.Context, tree *worktree.Tree, seat Seat, dir string) error {
+	if err := d.runSetUp(ctx, tree, seat, dir); err != nil {
+		return err
+	}
+	return d.bringHooks(tree)
+}
+
+// bringHooks copies hooks that lie in the checkout but not in git, as husky's do, or commits would pass them by.
+func (d *Desk) bringHooks(tree *worktree.Tree) error {
+	relative := tree.OwnHooks()
+	if _, err := os.Stat(tree.Hooks); relative == "" || err == nil {
+		return nil
+	}
+	source := filepath.Join(d.Spec.Repo, relative)
+	if _, err := os.Stat(source); err != nil {
+		return nil //nolint:nilerr // the user has no hooks there either
+	}
+	tree.Keep(relative + "/")
+	return errors.Join(os.CopyFS(tree.Hooks, os.DirFS(source)), tree.Save())
+}
+
+func (d *Desk) runSetUp(ctx context.Context, tree *worktree.Tree, seat Seat, dir string) error {
 	steps, err := d.steps(ctx, tree)
 	if err != nil {
 		return err
@@ -134,4 +158,21 @@ func (d *Desk) copyInto(ctx context.Context, tree *worktree.Tree, files []string
 		}
 	}
 	return nil
+}
+
+// copiedSecrets returns the secrets in the files of credentials that `copy` puts within an agent's reach.
+func copiedSecrets(spec *feature.Spec) []string {
+	var variables []string
+	checkout := os.DirFS(spec.Repo)
+	for _, pattern := range spec.Settings.Copy {
+		matches, _ := doublestar.Glob(checkout, filepath.Clean(pattern))
+		for _, match := range slices.DeleteFunc(matches, func(path string) bool { return !worktree.Sensitive(path) }) {
+			text, _ := fs.ReadFile(checkout, match)
+			for line := range strings.Lines(string(text)) {
+				name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+				variables = append(variables, strings.TrimSpace(name)+"="+strings.Trim(value, ` "'`))
+			}
+		}
+	}
+	return secret.Values(variables)
 }

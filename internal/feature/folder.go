@@ -23,13 +23,15 @@ type Ref struct {
 	Instance string `json:"instance,omitempty"`
 }
 
-// RepoKey turns a repository's common git directory into a readable, unique name. All worktrees share it.
-func RepoKey(common string) string {
+// RepoKey turns a repository's common git directory into a readable, unique name. All worktrees share it, and
+// no other host does, so that its workflow ids are unique in a cluster.
+func RepoKey(h home.Home, common string) (string, error) {
+	host, err := h.HostID()
 	name := filepath.Base(common)
 	if name == ".git" {
 		name = filepath.Base(filepath.Dir(common))
 	}
-	return plan.Slug(name) + "-" + Digest(common)[:6]
+	return plan.Slug(name) + "-" + Digest(host, common)[:6], err
 }
 
 // Digest returns a short hash of its parts.

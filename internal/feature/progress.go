@@ -1,6 +1,7 @@
 package feature
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -132,7 +133,7 @@ func (entries Entries) Explain() string {
 	}
 	tried := iterations(entries)
 	for _, it := range tried[max(0, len(tried)-explainedIterations):] {
-		fmt.Fprintf(&text, "\nTried (iteration %d): %s", it.Number, Line(it.Note+" ["+it.Outcome+"]", 300))
+		fmt.Fprintf(&text, "\nTried (iteration %d): %s", it.Number, Line(cmp.Or(it.Note, "it left no note"), 300))
 		if it.Failure != "" {
 			fmt.Fprintf(&text, "; it failed: %s", Line(it.Failure, 300))
 		}

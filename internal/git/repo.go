@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -82,6 +84,24 @@ func (r Repo) CheckedOut(ctx context.Context, branch string) (string, error) {
 		}
 	}
 	return "", err
+}
+
+// Rebasing reports whether some worktree is in the middle of a rebase of the branch, which it will then set.
+func (r Repo) Rebasing(ctx context.Context, branch string) bool {
+	location, err := r.Locate(ctx)
+	if err != nil {
+		return false
+	}
+	common := os.DirFS(location.Common)
+	for _, pattern := range []string{"rebase-*/head-name", "worktrees/*/rebase-*/head-name"} {
+		names, _ := fs.Glob(common, pattern)
+		for _, name := range names {
+			if head, _ := fs.ReadFile(common, name); strings.TrimSpace(string(head)) == "refs/heads/"+branch {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Ignored reports whether git ignores a path.

@@ -54,7 +54,11 @@ func (r *resolver) checks(ctx context.Context) error {
 		}
 	}
 	if !checked {
-		return errors.New("no checks were given or found, so nothing could show that a task is done.\n" +
+		dirty := ""
+		if slices.ContainsFunc(r.Dirty, manifest) && !r.request.IncludeDirty {
+			dirty = "  --include-dirty      lets detection see the uncommitted files too\n"
+		}
+		return errors.New("no checks were given or found, so nothing could show that a task is done.\n" + dirty +
 			"  --check 'make test'  names one (or set `checks` in pawl.yaml)\n" +
 			"  --check auto         detects them anew on each commit, for a new project\n" +
 			"  --no-check           runs without, and marks every task unchecked")

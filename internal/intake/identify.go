@@ -114,9 +114,14 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 	}
 	r.Spec = &feature.Spec{Repo: r.repo.Dir, Flags: r.request.Flags.Over(r.earlier.Flags),
 		Baseline: r.earlier.Baseline, BaselineOf: r.earlier.BaselineOf}
-	paths, err := r.locate()
-	if err != nil {
-		return false, err
+	// The user may have switched to a branch that lacks the plan of an open feature.
+	r.planGone = found && claimed && claim.Ended == "" && !r.request.Fresh && !exists(claim.Plans[0]) &&
+		(len(r.request.Plans) == 0 || slices.Equal(r.request.Plans, claim.Plans))
+	var paths []string
+	if !r.planGone {
+		if paths, err = r.locate(); err != nil {
+			return false, err
+		}
 	}
 	if len(paths) == 0 {
 		paths = claim.Plans
@@ -129,7 +134,10 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if r.Spec.Plan, err = r.load(paths, settings); err != nil {
+	if r.planGone {
+		r.Spec.Plan = earlier.Plan
+		r.notice("%s is not in the checkout now, so the feature goes on with the plan as it last read it.", paths[0])
+	} else if r.Spec.Plan, err = r.load(paths, settings); err != nil {
 		return false, err
 	}
 	if r.request.Fresh {

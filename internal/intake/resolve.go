@@ -63,7 +63,10 @@ func Resolve(ctx context.Context, h home.Home, request Request, env []string) (*
 	if err != nil {
 		return nil, err
 	}
-	r := resolver{home: h, request: request, env: env, repo: repo.In(location.Root), key: feature.RepoKey(location.Common)}
+	r := resolver{home: h, request: request, env: env, repo: repo.In(location.Root)}
+	if r.key, err = feature.RepoKey(h, location.Common); err != nil {
+		return nil, err
+	}
 	for _, step := range []func(context.Context) error{r.identify, r.settle, r.base, r.checkout, r.checks, r.scope, r.ticks} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -81,6 +84,8 @@ type resolver struct {
 	key     string
 	// earlier is the spec that the feature had, or an empty one.
 	earlier *feature.Spec
+	// planGone says that the checkout lacks the plan, so that the earlier spec's stands in.
+	planGone bool
 }
 
 // settle resolves the settings, now that the plan has said what it implies.
@@ -269,7 +274,7 @@ func (r *resolver) unmerged(ctx context.Context) error {
 // checkout finds what is uncommitted, and whether git tracks the plan.
 func (r *resolver) checkout(ctx context.Context) error {
 	spec := r.Spec
-	spec.Identity = r.repo.Identity(ctx)
+	spec.Identity, spec.Tracked = r.repo.Identity(ctx), r.planGone && r.earlier.Tracked
 	for _, source := range spec.Plan.Sources {
 		if path, inside := spec.InRepo(source.Path); inside && !spec.Tracked {
 			listed, err := r.repo.Run(ctx, "ls-files", "--", path)

@@ -238,7 +238,7 @@ func takeStock(ctx context.Context, d *desk.Desk, key string) (Opened, error) {
 	if err != nil {
 		return Opened{}, err
 	}
-	if _, err := branch.Reconcile(ctx, d, key, head); err != nil {
+	if err := branch.Reconcile(ctx, d, key, head); err != nil {
 		return Opened{}, err
 	}
 	opened := Opened{Feature: d.Ref, Repo: d.Spec.Repo, Outline: outline(d), Head: head, Approved: d.Spec.Base,

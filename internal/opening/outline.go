@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/desk"
 	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/intake"
@@ -62,6 +63,9 @@ type Found struct {
 	Iteration     int          `json:"iteration,omitempty"`
 	Attempts      int          `json:"attempts,omitempty"`
 	Continuations int          `json:"continuations,omitempty"`
+	// Proposed is the report of an agent that finished, and whose work has been neither refused nor landed.
+	Proposed  agent.Kind `json:"proposed,omitempty"`
+	ExpectRed bool       `json:"expect_red,omitempty"`
 }
 
 // Outline is the plan as a workflow needs it.
@@ -93,12 +97,11 @@ func outline(d *desk.Desk) Outline {
 		task.Stage = ReworkStage
 		tasks = append(tasks, task)
 	}
-	for _, entry := range d.Journal.Only(feature.Landed) { // rework that only the branch remembers
+	for _, entry := range slices.Concat(d.Journal.Only(feature.Rework), d.Journal.Only(feature.Landed)) {
 		if n, err := strconv.Atoi(strings.TrimPrefix(entry.Task, "fix-")); err == nil && entry.Task == ReworkID(n) {
 			o.Reworks = max(o.Reworks, n)
 		}
 	}
-	o.Reworks = max(o.Reworks, len(d.Journal.Only(feature.Rework)))
 	phaseOf := map[string]int{}
 	for _, task := range tasks {
 		found := find(d, task)
@@ -131,6 +134,10 @@ func find(d *desk.Desk, task plan.Task) Found {
 		case entry.Handoff != nil:
 			found.Continuations++
 		}
+	}
+	last := entries.Last(feature.Returned, feature.Launched, feature.Failed, feature.Landed, feature.Reopened, feature.Blocked)
+	if last != nil && last.Outcome != nil && (last.Outcome.Kind == agent.Done || last.Outcome.Kind == agent.Noop) {
+		found.Proposed, found.ExpectRed = last.Outcome.Kind, last.Outcome.Report.ExpectRed
 	}
 	switch standing := entries.Standing(); {
 	case standing == feature.Landed:

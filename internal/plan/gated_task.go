@@ -118,7 +118,7 @@ func gatedTasks(p *Plan, reader *jsonReader, phases []gatedPhase, root string) e
 			p.Sources, p.Tasks, scopes = append(p.Sources, file), append(p.Tasks, t), append(scopes, phase.names[0])
 		}
 		for i := range p.Tasks[first:] {
-			if p.Tasks[first+i].Priority = i; !graph {
+			if !graph {
 				p.Tasks[first+i].Stage = i
 			}
 		}

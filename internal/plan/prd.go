@@ -158,6 +158,9 @@ func prdRead(in input) (*Plan, error) {
 	for i, story := range stories {
 		t := prdTask(story)
 		t.Source, t.Line, t.Priority = source.Path, doc.line(story.Result), i
+		if i > 0 && prdRank(story.get("priority")) == prdRank(stories[i-1].get("priority")) {
+			t.Priority = p.Tasks[i-1].Priority // among equals, the scheduler picks the longest chain
+		}
 		if !graph {
 			t.Stage = i
 		}

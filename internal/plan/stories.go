@@ -116,7 +116,7 @@ func storiesRead(in input) (*Plan, error) {
 		tasks := p.Tasks[first:]
 		graph := slices.ContainsFunc(tasks, func(t Task) bool { return len(t.DependsOn) > 0 })
 		for i := range tasks {
-			if tasks[i].Priority = i; !graph {
+			if !graph {
 				tasks[i].Stage = i
 			}
 		}

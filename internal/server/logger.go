@@ -44,8 +44,9 @@ func (l *logger) Fatal(msg string, tags ...tag.Tag) {
 }
 
 func (l *logger) write(level slog.Level, msg string, tags []tag.Tag) {
-	// The HTTP API is off on purpose.
-	if !l.muted.Load() && !strings.HasPrefix(msg, "HTTP API port has not been set") {
+	// The HTTP API is off on purpose, and the Web UI always asks for pages that the server then trims.
+	expected := strings.HasPrefix(msg, "HTTP API port has not been set") || strings.HasPrefix(msg, "GetHistory page size")
+	if !l.muted.Load() && !expected {
 		l.to.LogAttrs(context.Background(), level, msg, attributes(tags)...)
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/pawl/pawl/internal/version"
 )
 
-// labels are the SDK's tags that are kept. Prometheus wants the same ones on every sample, and drops the empty.
+// labels are the tags that are kept. Prometheus wants the same ones on every sample, and drops the empty.
 var labels = [...]string{
-	"operation", "status_code", "task_queue", "workflow_type", "activity_type", "worker_type", "poller_type",
+	"operation", "status_code", "task_queue", "workflow_type", "activity_type", "worker_type", "poller_type", "event",
 }
 
 // From a call on loopback to an agent's longest run.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/pawl/pawl/activities"
@@ -46,6 +47,9 @@ func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
 		jobs.Close()
 		return nil, err
 	}
+	d.metrics.registry.MustRegister(prometheus.NewGaugeFunc(
+		prometheus.GaugeOpts{Name: "pawl_jobs_live", Help: "Agents, checks and hooks that are running."},
+		func() float64 { return float64(len(jobs.Live())) }))
 	jobs.Warm()
 	go activities.Sweep(ctx, acts)
 	return func() {

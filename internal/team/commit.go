@@ -45,12 +45,18 @@ func Commit(ctx context.Context, d *desk.Desk, in Proposal) (Committed, error) {
 		return Committed{}, err
 	}
 	defer tree.Release()
-	// The verdict of an earlier try stands: that try has taken back the edits that it refused.
-	if failed := d.Journal.Get(d.Key(in.key("failed")...)); failed != nil {
-		return Committed{Failure: &Failure{Reason: d.Brief(failed.Text), Signature: feature.Digest(failed.Text)}}, nil
-	}
 	if err := prepare(ctx, d, tree, in.Step); err != nil {
 		return Committed{}, err
+	}
+	// The verdict of an earlier try stands, since that try may have taken back the edits that it refused.
+	if failed := d.Journal.Get(d.Key(in.key("failed")...)); failed != nil {
+		changes, err := edits(ctx, d, tree)
+		if err != nil {
+			return Committed{}, err
+		}
+		_, refused := refusals(ctx, d, tree, in, changes)
+		failure := &Failure{Reason: d.Brief(failed.Text), Signature: feature.Digest(failed.Text)}
+		return Committed{Failure: failure}, tree.Revert(ctx, refused)
 	}
 	for try := range commitTries {
 		dir := filepath.Join(d.Folder.Jobs(in.key("commit")...), strconv.Itoa(try))
@@ -163,7 +169,7 @@ func describe(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposa
 		entry.Files = staged.Files
 	}
 	if tree.HasHook("pre-commit", "post-commit") { // the checks must see the commit, and not what a hook made of the files after it
-		if err := tree.Tidy(ctx, commit); err != nil {
+		if _, err := tree.Tidy(ctx, commit); err != nil {
 			return Work{}, err
 		}
 		if entry.Files, err = tree.Git.Changed(ctx, tree.Base, commit); err != nil {

@@ -2,6 +2,7 @@ package team
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -59,6 +60,9 @@ func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Chan
 		return path + " is run by a check"
 	case slices.ContainsFunc(g.settings, func(glob string) bool { return check.Match(glob, path) }) && !g.mentioned(path):
 		return path + " is protected"
+	case !change.Untracked && !g.mentioned(path) &&
+		Matches([]string{cmp.Or(tree.OwnHooks(), ".husky"), ".husky", ".pre-commit-config.yaml", "lefthook.yml"}, path):
+		return path + " is a git hook"
 	case check.Guarded(path) && !change.Untracked && !g.named(path):
 		var before bytes.Buffer
 		after, _ := os.ReadFile(filepath.Join(tree.Dir(), path))

@@ -170,7 +170,7 @@ func putAway(ctx context.Context, d *desk.Desk, tree *worktree.Tree) error {
 	// What a check that was stopped has left on top of the commit is no part of the work.
 	last := d.Journal.Of(tree.Owner).Last(feature.Committed, feature.Launched)
 	if head, _ := tree.Git.Resolve(ctx, "HEAD"); last != nil && last.Commit == head && tree.Name != feature.HandTree(tree.Owner) {
-		if err := tree.Tidy(ctx, head); err != nil {
+		if _, err := tree.Tidy(ctx, head); err != nil {
 			return err
 		}
 	}

@@ -67,8 +67,13 @@ func Verify(ctx context.Context, d *desk.Desk, in Examination) (Verdict, error) 
 	}
 	fault.Point("checked")
 	if len(results) > 0 {
-		if err := tree.Tidy(ctx, in.Work.Commit); err != nil {
+		rewritten, err := tree.Tidy(ctx, in.Work.Commit)
+		if err != nil {
 			return Verdict{}, err
+		}
+		if len(rewritten) > 0 {
+			d.Tell(d.Key(in.key("rewritten")...), "warning", in.Task, "the checks changed "+
+				feature.Line(strings.Join(rewritten, ", "), 300)+"; those changes are not in the commit")
 		}
 	}
 	red := desk.FirstRed(results)

@@ -27,7 +27,7 @@ func (out *sheet) next(s Scene, manual []evidence.ManualItem) {
 	for _, st := range steps {
 		command := st.command + flag
 		if strings.HasPrefix(st.command, "run") {
-			command = st.command + when(flag != "", " --name "+word(s.Folder.Name))
+			command = st.command + when(flag != "" && !strings.Contains(st.command, "--name"), " --name "+word(s.Folder.Name))
 		}
 		out.line("  pawl " + pad(command, max(width, cells(command))) + "  " + st.purpose)
 	}
@@ -59,6 +59,9 @@ func (s Scene) steps(manual []evidence.ManualItem) []step {
 	}
 	switch {
 	case st.State == workflows.FeatureDone:
+		if st.Delivery != nil && st.Delivery.Error != "" {
+			steps = append(steps, step{"run --name " + word(s.Folder.Name), "try the delivery again"})
+		}
 		steps = append(steps, step{"diff", "see the changes"}, step{"report", "write the report as a web page"})
 		if s.Journal.Of("").Last(feature.Merged) == nil && (s.Spec == nil || s.Spec.BaseBranch != "") {
 			steps = append(steps, step{"merge", "check the work on its base branch, and merge it"})

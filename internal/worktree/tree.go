@@ -102,7 +102,7 @@ func (t *Tree) Reset(ctx context.Context, commit string) error {
 		return err
 	}
 	t.ClearLocks()
-	if err := t.Git.Do(ctx, "checkout", "--quiet", "--force", "--detach", commit); err != nil {
+	if err := t.Git.Do(ctx, "-c", "checkout.workers=0", "checkout", "--quiet", "--force", "--detach", commit); err != nil {
 		return err
 	}
 	if err := t.sweep(ctx); err != nil {
@@ -120,18 +120,19 @@ func (t *Tree) Soil() error {
 	return t.Save()
 }
 
-// Tidy takes back what checks or hooks left on top of a commit, which would else end up in the next one.
-func (t *Tree) Tidy(ctx context.Context, commit string) error {
+// Tidy takes back what checks or hooks left on top of a commit, which would else end up in the next one. It returns
+// the tracked files among that.
+func (t *Tree) Tidy(ctx context.Context, commit string) ([]string, error) {
 	status, err := t.Git.Status(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	dirty := slices.ContainsFunc(status.Changes, func(c git.Change) bool { return !t.keeps(c) })
 	if dirty || status.Head != commit {
 		t.Clean = ""
-		return t.Reset(ctx, commit)
+		err = t.Reset(ctx, commit)
 	}
-	return nil
+	return Paths(slices.DeleteFunc(status.Changes, func(c git.Change) bool { return c.Untracked })), err
 }
 
 func (t *Tree) create(ctx context.Context, commit string) error {
@@ -170,6 +171,14 @@ func (t *Tree) ClearLocks() {
 	for _, name := range []string{"index.lock", "HEAD.lock", "ORIG_HEAD.lock", "rebase-merge", "rebase-apply", "sequencer"} {
 		_ = os.RemoveAll(filepath.Join(t.GitDir, name))
 	}
+}
+
+// OwnHooks returns the folder of the hooks if it is one of the worktree's own, relative to that, and else "".
+func (t *Tree) OwnHooks() string {
+	if relative, ok := strings.CutPrefix(t.Hooks, t.Dir()+"/"); ok {
+		return relative
+	}
+	return ""
 }
 
 // HasHook reports whether a commit here runs any of these hooks.
@@ -216,8 +225,9 @@ func Unsaved(ctx context.Context, repo git.Repo, dir string) (bool, error) {
 	if err != nil || !exists(dir) {
 		return false, err
 	}
-	if !t.Exists() {
-		return t.Owner != "" || t.GitDir == "", nil // with no state, nobody knows
+	unknown := t.GitDir == "" // with no state, any edit may be somebody's
+	if !t.Exists() && (!unknown || !exists(filepath.Join(dir, ".git"))) {
+		return t.Owner != "" || unknown, nil
 	}
 	status, err := t.Git.Status(ctx)
 	if err != nil {
@@ -225,7 +235,8 @@ func Unsaved(ctx context.Context, repo git.Repo, dir string) (bool, error) {
 	}
 	edited := slices.ContainsFunc(status.Changes, func(c git.Change) bool { return !t.keeps(c) })
 	// With no owner, only a person can have made the edits in a worktree that was left clean.
-	return t.Owner != "" && (edited || status.Head != t.Base) || t.Clean != "" && (edited || status.Head != t.Clean), nil
+	return unknown && edited || t.Owner != "" && (edited || status.Head != t.Base) ||
+		t.Clean != "" && (edited || status.Head != t.Clean), nil
 }
 
 // Remove deletes a worktree, unless it holds unsaved work.

@@ -1,0 +1,56 @@
+package branch
+
+import (
+	"context"
+	"strings"
+
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/team"
+)
+
+// Reconcile makes the journal agree with the branch on what is done.
+func Reconcile(ctx context.Context, d *desk.Desk, key, head string) error {
+	finished, err := d.Finished(ctx, d.Repo, d.Spec.Base, head)
+	if err != nil {
+		return err
+	}
+	var entries []feature.Entry
+	onBranch := map[string]bool{}
+	for _, task := range finished {
+		onBranch[task.ID] = true
+		if own := d.Journal.Of(task.ID); own.Standing() != feature.Landed || own.Last(feature.Landed).Commit != task.Commit {
+			entries = append(entries, feature.Entry{ID: d.Key(key, "landed", task.Commit), Kind: feature.Landed,
+				Task: task.ID, Commit: task.Commit, Noop: task.Noop})
+		}
+	}
+	for _, entry := range d.Journal.Only(feature.Landed) {
+		if onBranch[entry.Task] || d.Journal.Of(entry.Task).Standing() != feature.Landed {
+			continue
+		}
+		// A task that the base has, as after a merge and a new branch, is done all the same.
+		commit := d.Journal.Of(entry.Task).Last(feature.Landed).Commit
+		onBranch[entry.Task] = true // looked at
+		inBase, _ := d.Repo.Contains(ctx, d.Spec.Base, commit)
+		for _, merged := range d.Journal.Only(feature.Merged) {
+			had, _ := d.Repo.Contains(ctx, merged.Commit, commit)
+			has, _ := d.Repo.Contains(ctx, d.Spec.Base, merged.Text)
+			inBase = inBase || had && has
+		}
+		if !inBase {
+			entries = append(entries, feature.Entry{ID: d.Key(key, "reopened", entry.Task), Kind: feature.Reopened, Task: entry.Task})
+		}
+	}
+	return d.Record(entries...)
+}
+
+// reconciled returns the tasks that Reconcile changed under this key: with their commits now, or none if dropped.
+func reconciled(d *desk.Desk, key string) []team.Work {
+	var works []team.Work
+	for _, entry := range d.Journal.All() {
+		if strings.HasPrefix(entry.ID, d.Key(key)+"/") {
+			works = append(works, team.Work{Task: entry.Task, Commit: entry.Commit})
+		}
+	}
+	return works
+}
