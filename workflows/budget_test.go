@@ -28,7 +28,8 @@ func TestBudgetWarnsOnceThenWaitsUntilItIsRaised(t *testing.T) {
 		w.wait(7 * day)
 		assert.InDelta(t, 10, w.requireWaiting(ForBudget).CostUSD, 1e-9)
 		assert.Equal(t, []string{"$8.00 of the budget of $10.00 is spent"}, w.told("budget.warning"))
-		assert.Equal(t, []float64{10, 2.5, 2, 1}, each(w.launches, func(l launch) float64 { return l.Permit.BudgetUSD }))
+		assert.Equal(t, []float64{10, 2.5, 2, 1},
+			each(w.launches, func(l launch) float64 { return l.Permit.BudgetUSD }))
 		assert.Equal(t, []string{"feature.waiting"}, w.called())
 
 		assert.Contains(t, tell(w, Resume, Resumption{}).Text, "raise it")
@@ -53,6 +54,26 @@ func TestBudgetCountsFailedRunsAndStopsATaskBetweenAttempts(t *testing.T) {
 		tell(w, Resume, Resumption{Budget: new(60.0)})
 		w.requireDone()
 		assert.Equal(t, 3, w.last("T1").Attempt)
+	})
+}
+
+func TestTeamsShareWhatIsLeftOfTheBudget(t *testing.T) {
+	scenario(t, parallel(2), func(t *testing.T, w *world) {
+		w.turns = map[string][]turn{"T1": {{takes: time.Hour}}, "T2": {{takes: time.Hour}}}
+		w.start()
+		assert.Equal(t, []float64{25, 25}, each(w.launches, func(l launch) float64 { return l.Permit.BudgetUSD }))
+	})
+}
+
+func TestLaunchThatFindsTheBudgetSpentCostsNothing(t *testing.T) {
+	scenario(t, serial(1), func(t *testing.T, w *world) {
+		w.expect().RunAgent(anything, anything).
+			Return(team.Run{Kind: agent.Budget, Unlaunched: true, Spend: Spend{Runs: 1, USD: 50}}, nil)
+		w.start()
+		w.requireWaiting(ForBudget)
+		tell(w, Resume, Resumption{Budget: new(60.0)})
+		w.requireDone()
+		assert.Equal(t, 1, w.last("T1").Iteration)
 	})
 }
 

@@ -83,7 +83,8 @@ func TestBadStartIsRefusedReadably(t *testing.T) {
 	t.Run("no host", func(t *testing.T) {
 		s := newStage(t)
 		s.queue = TaskQueue
-		s.expect().Place(anything, anything).Return("", temporal.NewApplicationError("no worker has it", "elsewhere")).MinTimes(2)
+		s.expect().Place(anything, anything).
+			Return("", temporal.NewApplicationError("no worker has it", "elsewhere")).MinTimes(2)
 		s.play(FeatureType, Input{Repo: "/repo"})
 		requireFailure(t, s.err, RefusedError, "no worker has it")
 	})
@@ -134,7 +135,8 @@ func TestNoteIsInTheJournalBeforeThePromptThatItsReceiptNames(t *testing.T) {
 		w.start()
 		tell(w, Say, Note{Text: "for all"})
 		tell(w, Say, Note{Text: "for the last", Task: "t3"})
-		assert.Equal(t, []MessageStatus{{Text: "for all", State: Queued}, {Text: "for the last", State: Queued, Task: "T3"}},
+		assert.Equal(t, []MessageStatus{{Text: "for all", State: Queued},
+			{Text: "for the last", State: Queued, Task: "T3"}},
 			w.status().Messages)
 		assert.Equal(t, ": for all\nT3: for the last\n", w.journal(feature.Noted))
 		w.wait(day)
@@ -179,13 +181,14 @@ func TestNothingIsLaunchedWhileANoteCannotBeWritten(t *testing.T) {
 func TestQuestionsReachTheOperatorInOrder(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		var passed []Question
-		w.expect().Refer(anything, anything).DoAndReturn(func(_ context.Context, in activities.Referral) (activities.None, error) {
-			q, err := decode[Question](in.Payload)
-			assert.NoError(t, err)
-			assert.Equal(t, OperatorID(w.opened.Feature), in.WorkflowID)
-			passed = append(passed, q)
-			return after(time.Hour, activities.None{})
-		}).Times(3)
+		w.expect().Refer(anything, anything).
+			DoAndReturn(func(_ context.Context, in activities.Referral) (activities.None, error) {
+				q, err := decode[Question](in.Payload)
+				assert.NoError(t, err)
+				assert.Equal(t, OperatorID(w.opened.Feature), in.WorkflowID)
+				passed = append(passed, q)
+				return after(time.Hour, activities.None{})
+			}).Times(3)
 		w.start(sentSignal{name: Pause.Name})
 		for _, text := range []string{"one", "two", "three"} {
 			w.signal(Ask.Name, text)
@@ -267,7 +270,8 @@ func TestCancelStopsEveryAgentSavesItsWorkAndFreesItsFiles(t *testing.T) {
 	scenario(t, parallel(4), func(t *testing.T, w *world) {
 		w.opened.Tasks[0].Reserves = true
 		w.expect().Reserve(anything, anything).Return(activities.Grant{Files: []string{"a.go"}}, nil)
-		w.turns = map[string][]turn{"T1": {{takes: day}}, "T2": {{checks: day}}, "T3": times(99, ends(agent.Overload, "529"))}
+		w.turns = map[string][]turn{"T1": {{takes: day}}, "T2": {{checks: day}},
+			"T3": times(99, ends(agent.Overload, "529"))}
 		w.start()
 		w.env.CancelWorkflow()
 		w.wait(tick)

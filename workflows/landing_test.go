@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/branch"
 	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/opening"
 	"github.com/pawl/pawl/internal/team"
 )
 
@@ -30,7 +31,8 @@ func TestTeamsAreCappedAndATaskStartsAsItsDependencyLands(t *testing.T) {
 	tasks[3].DependsOn = []string{"T2"}
 	scenario(t, tasks, func(t *testing.T, w *world) {
 		w.policy.Teams = 2
-		w.turns = map[string][]turn{"T1": {{takes: 2 * time.Hour}}, "T2": {{takes: 5 * time.Hour}}, "T3": {{takes: day}}}
+		w.turns = map[string][]turn{"T1": {{takes: 2 * time.Hour}}, "T2": {{takes: 5 * time.Hour}},
+			"T3": {{takes: day}}}
 		w.start()
 		w.wait(2 * day)
 		w.requireDone()
@@ -51,7 +53,8 @@ func TestRedBatchIsSplitUntilTheTaskAtFaultGoesBack(t *testing.T) {
 		land := func(ctx context.Context, in branch.Batch) (branch.Landing, error) {
 			tried = append(tried, tasksOf(in))
 			landing := branch.Landing{Head: w.head}
-			switch bad := slices.ContainsFunc(in.Units, func(u branch.Unit) bool { return u.Last().Commit == sha("T3", "1") }); {
+			atFault := func(u branch.Unit) bool { return u.Last().Commit == sha("T3", "1") }
+			switch bad := slices.ContainsFunc(in.Units, atFault); {
 			case bad && len(in.Units) > 1:
 				landing.Red = len(in.Units)
 			case bad:
@@ -73,7 +76,8 @@ func TestRedBatchIsSplitUntilTheTaskAtFaultGoesBack(t *testing.T) {
 
 func TestBouncesUseUpAttempts(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		bounced := branch.Landing{Head: w.head, Bounced: []branch.Bounce{{Task: "T1", Failure: *failure("red together")}}}
+		bounced := branch.Landing{Head: w.head,
+			Bounced: []branch.Bounce{{Task: "T1", Failure: *failure("red together")}}}
 		w.expect().Land(anything, anything).Return(bounced, nil).Times(3)
 		w.start()
 		w.requireBlocked("T1", "attempt 3 of 3 failed: red together")
@@ -83,7 +87,8 @@ func TestBouncesUseUpAttempts(t *testing.T) {
 func TestConflictsCostNoAttemptAndHaveACapOfTheirOwn(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		conflict := branch.Bounce{Task: "T1", Failure: *failure("a conflict"), Conflict: true}
-		w.expect().Land(anything, anything).Return(branch.Landing{Head: w.head, Bounced: []branch.Bounce{conflict}}, nil).
+		w.expect().Land(anything, anything).
+			Return(branch.Landing{Head: w.head, Bounced: []branch.Bounce{conflict}}, nil).
 			Times(maxConflicts + 1)
 		w.start()
 		w.requireBlocked("T1", "a conflict")
@@ -93,7 +98,8 @@ func TestConflictsCostNoAttemptAndHaveACapOfTheirOwn(t *testing.T) {
 
 func TestLandingThatIsRefusedWaitsAndKeepsTheCommit(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.expect().Land(anything, anything).Return(branch.Landing{}, broke(activities.CheckoutError, "it is checked out"))
+		w.expect().Land(anything, anything).
+			Return(branch.Landing{}, broke(activities.CheckoutError, "it is checked out"))
 		w.start()
 		w.wait(day)
 		assert.Equal(t, Checkout, w.requireWaiting(ForPause).Cause)
@@ -137,8 +143,10 @@ func TestWorkStillRedAtThePlansEndIsBlocked(t *testing.T) {
 	scenario(t, serial(3), func(t *testing.T, w *world) {
 		w.turns = map[string][]turn{"T2": {testFirst()}, "T3": {testFirst()}}
 		w.start()
-		w.requireBlocked("T2", "still fail at the plan's end")
 		w.requireBlocked("T3", "still fail at the plan's end")
+		assert.True(t, w.task("T2").Held, "whoever takes T3 up builds on it")
+		tell(w, Skip, Order{Task: "T3"})
+		w.requireBlocked("T2", "still fail at the plan's end")
 		assert.Equal(t, []string{"T1"}, w.batches)
 	})
 }
@@ -146,7 +154,8 @@ func TestWorkStillRedAtThePlansEndIsBlocked(t *testing.T) {
 func TestBounceOfAHeldTaskCostsItsCarrierNoAttempt(t *testing.T) {
 	scenario(t, serial(2), func(t *testing.T, w *world) {
 		w.turns["T1"] = times(2, testFirst())
-		bounced := branch.Landing{Head: w.head, Bounced: []branch.Bounce{{Task: "T1", Failure: *failure("red together")}}}
+		bounced := branch.Landing{Head: w.head,
+			Bounced: []branch.Bounce{{Task: "T1", Failure: *failure("red together")}}}
 		w.expect().Land(anything, anything).Return(bounced, nil)
 		w.start()
 		w.requireDone()
@@ -170,7 +179,7 @@ func TestTaskWaitsForItsFilesAndReleasesThemWhenItHasLanded(t *testing.T) {
 		assert.Len(t, w.told("task.waiting"), 1)
 
 		free = true
-		released := w.env.Now().Sub(dawn)
+		released := w.elapsed()
 		w.signal(releasedSignal, Nothing{})
 		assert.Equal(t, released, w.last("T1").at)
 		assert.Equal(t, []string{"a.go"}, w.task("T1").Holds)
@@ -179,6 +188,24 @@ func TestTaskWaitsForItsFilesAndReleasesThemWhenItHasLanded(t *testing.T) {
 		w.requireDone()
 		lease := activities.Lease{Feature: w.opened.Feature, WorkflowID: stageID, Task: "T1"}
 		assert.Equal(t, []sentSignal{{activities.ReservationsID(lease.Feature), releaseSignal, lease}}, w.sent)
+	})
+}
+
+func TestTasksThatWaitedForOneHolderAllStartWhenItHasLanded(t *testing.T) {
+	scenario(t, rows(3, func(t *opening.Task, _ int) { t.Reserves = true }), func(t *testing.T, w *world) {
+		w.turns = map[string][]turn{"T1": {{takes: time.Hour}}, "T2": {{takes: day}}, "T3": {{takes: day}}}
+		reserve := func(_ context.Context, in activities.Lease) (activities.Grant, error) {
+			if in.Task != "T1" && len(w.sent) == 0 {
+				return activities.Grant{WaitsFor: "T1"}, nil
+			}
+			return activities.Grant{Files: []string{in.Task}}, nil
+		}
+		w.expect().Reserve(anything, anything).DoAndReturn(locked(w, reserve)).Times(5)
+		w.start()
+		w.wait(3 * day)
+		w.requireDone()
+		assert.Less(t, w.last("T2").at, 2*time.Hour)
+		assert.Less(t, w.last("T3").at, 2*time.Hour)
 	})
 }
 

@@ -19,9 +19,10 @@ func (w *world) consulted() []string { return each(w.consults, role.Consultation
 
 // redInspections makes the next n milestones' checks fail.
 func (w *world) redInspections(n int) {
-	w.expect().Inspect(anything, anything).DoAndReturn(func(context.Context, branch.Milestone) (branch.Inspection, error) {
-		return branch.Inspection{Commit: w.head, Failure: "go test is red"}, nil
-	}).Times(n)
+	w.expect().Inspect(anything, anything).
+		DoAndReturn(func(context.Context, branch.Milestone) (branch.Inspection, error) {
+			return branch.Inspection{Commit: w.head, Failure: "go test is red"}, nil
+		}).Times(n)
 }
 
 func finds(signature string) role.Advice {
@@ -127,17 +128,21 @@ func TestReviewRounds(t *testing.T) {
 		reviews, rounds int
 		warning         string
 	}{
-		"clean":     {nil, nil, 1, 0, ""},
-		"mended":    {[]role.Advice{finds("a")}, nil, 2, 1, ""},
-		"bounded":   {[]role.Advice{finds("a"), finds("b"), finds("c"), finds("d"), finds("e")}, nil, 4, 3, "after 3 rounds"},
-		"stalemate": {[]role.Advice{finds("a"), finds("a"), finds("b")}, nil, 2, 1, "after 1 rounds"},
-		"disputed":  {[]role.Advice{finds("a"), finds("b")}, []turn{ends(agent.Noop, "it is right")}, 2, 1, "findings stand"},
-		"crashing":  {[]role.Advice{{Kind: agent.Crash}, {Kind: agent.Crash}, finds("a")}, nil, 2, 0, "did not complete"},
-		"limited":   {[]role.Advice{{Kind: agent.Limit}, {Kind: agent.Limit}, {Kind: agent.Limit}}, nil, 4, 0, ""},
+		"clean":  {nil, nil, 1, 0, ""},
+		"mended": {[]role.Advice{finds("a")}, nil, 2, 1, ""},
+		"bounded": {[]role.Advice{finds("a"), finds("b"), finds("c"), finds("d"), finds("e")}, nil, 4, 3,
+			"high findings"},
+		"stalemate": {[]role.Advice{finds("a"), finds("a"), finds("b")}, nil, 2, 1, "high findings"},
+		"disputed": {[]role.Advice{finds("a"), finds("b")}, []turn{ends(agent.Noop, "it is right")}, 2, 1,
+			"high findings"},
+		"crashing": {[]role.Advice{{Kind: agent.Crash}, {Kind: agent.Crash}, finds("a")}, nil, 2, 0,
+			"did not complete"},
+		"limited": {[]role.Advice{{Kind: agent.Limit}, {Kind: agent.Limit}, {Kind: agent.Limit}}, nil, 4, 0, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, phased(2), func(t *testing.T, w *world) {
-				w.opened.Phases[0].Review, w.advice["review-code"], w.turns["fix-1"] = []string{"code"}, c.advice, c.rework
+				w.opened.Phases[0].Review = []string{"code"}
+				w.advice["review-code"], w.turns["fix-1"] = c.advice, c.rework
 				w.start()
 				w.wait(day)
 				w.requireDone()
@@ -180,7 +185,8 @@ func TestQuestionWaitsWhileOtherTeamsGoOn(t *testing.T) {
 		w.turns = map[string][]turn{"T1": {ends(agent.Question, "Which port?")}, "T2": {ends(agent.Question, "Why?")}}
 		w.start()
 		w.wait(7 * day)
-		assert.Equal(t, []QuestionStatus{{"T1", "Which port?"}, {"T2", "Why?"}}, w.requireWaiting(ForQuestion).Questions)
+		assert.Equal(t, []QuestionStatus{{"T1", "Which port?"}, {"T2", "Why?"}},
+			w.requireWaiting(ForQuestion).Questions)
 		assert.Equal(t, TaskDone, w.task("T3").State)
 		assert.Equal(t, []string{"question.asked", "question.asked"}, w.called())
 

@@ -21,14 +21,16 @@ type operator struct {
 }
 
 func (o *operator) start(first any) {
-	o.expect().Operate(anything, anything).DoAndReturn(func(_ context.Context, in role.Enquiry) (activities.Answered, error) {
-		advice := role.Advice{Note: "re " + in.Text, Relay: in.Text == "relay", Spend: Spend{Runs: 1, USD: 2}}
-		return after(time.Hour, activities.Answered{Advice: advice, WorkflowID: "feature"})
-	}).AnyTimes()
-	o.expect().Record(anything, anything).DoAndReturn(func(_ context.Context, in activities.Records) (activities.None, error) {
-		o.replies = append(o.replies, in.Events...)
-		return activities.None{}, nil
-	}).AnyTimes()
+	o.expect().Operate(anything, anything).
+		DoAndReturn(func(_ context.Context, in role.Enquiry) (activities.Answered, error) {
+			advice := role.Advice{Note: "re " + in.Text, Relay: in.Text == "relay", Spend: Spend{Runs: 1, USD: 2}}
+			return after(time.Hour, activities.Answered{Advice: advice, WorkflowID: "feature"})
+		}).AnyTimes()
+	o.expect().Record(anything, anything).
+		DoAndReturn(func(_ context.Context, in activities.Records) (activities.None, error) {
+			o.replies = append(o.replies, in.Events...)
+			return activities.None{}, nil
+		}).AnyTimes()
 	o.play(OperatorType, OperatorInput{}, sentSignal{name: Ask.Name, payload: first})
 }
 
@@ -63,7 +65,8 @@ func TestOperatorReportsItsSpendAndRelaysWordForWord(t *testing.T) {
 	o := &operator{stage: newStage(t)}
 	o.start("relay")
 	assert.Equal(t, []string{"re relay"}, o.finish())
-	assert.Equal(t, []sentSignal{{"feature", spentSignal, Spend{Runs: 1, USD: 2}}, {"feature", Say.Name, Note{Text: "relay"}}},
+	assert.Equal(t, []sentSignal{{"feature", spentSignal, Spend{Runs: 1, USD: 2}},
+		{"feature", Say.Name, Note{Text: "relay"}}},
 		o.sent)
 }
 

@@ -20,7 +20,8 @@ func largest(t *testing.T) *featureRun {
 	}
 	id := func(i int) string { return fmt.Sprintf("shop-%04x", i) }
 	for i := range 5000 {
-		found := opening.Task{ID: id(i), Title: strings.Repeat("t", 60), Phase: i / 50, Stage: i, Priority: 2, Reserves: true}
+		found := opening.Task{ID: id(i), Title: strings.Repeat("t", 60), Phase: i / 50, Stage: i, Priority: 2,
+			Reserves: true}
 		for back := 1; back <= min(i, 6); back++ {
 			found.DependsOn = append(found.DependsOn, id(i-back))
 		}
@@ -48,6 +49,7 @@ func TestFiveThousandTasksFitAPayload(t *testing.T) {
 		"pending": func(*featureRun, *task) {},
 		"done": func(_ *featureRun, t *task) {
 			t.State, t.Commit, t.Counters = TaskDone, sha(t.ID), counters{Iteration: 2, Round: 2, Attempts: 2}
+			t.Records = 2
 		},
 		"blocked by a broken agent": func(f *featureRun, t *task) {
 			t.DependsOn = nil // or only the first would have run
@@ -57,8 +59,16 @@ func TestFiveThousandTasksFitAPayload(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := largest(t)
-			for _, task := range f.Tasks {
-				fate(f, task)
+			const sample = 3 * keptReasons // the rest fare as the last of these, which saves seconds
+			for i, task := range f.Tasks {
+				if i < sample {
+					fate(f, task)
+					continue
+				}
+				own := task.Task
+				own.DependsOn = own.DependsOn[:len(f.Tasks[sample-1].DependsOn)]
+				*task = *f.Tasks[sample-1]
+				task.Task = own
 			}
 			f.Outbox = outbox{}
 			carried, err := f.carried()

@@ -25,7 +25,8 @@ func newRegistry(t *testing.T) *registry {
 		return in.Feature.Name != r.dead, nil
 	}).AnyTimes()
 	// As in life, it starts with a lease; with none it would end.
-	r.play(activities.ReservationsType, ReservationsInput{Leases: []activities.Lease{leaseOf("a", "T1", "a.go", "b.go")}})
+	r.play(activities.ReservationsType,
+		ReservationsInput{Leases: []activities.Lease{leaseOf("a", "T1", "a.go", "b.go")}})
 	return r
 }
 
@@ -155,7 +156,8 @@ func TestReservationsThatCoverOneFileOverlap(t *testing.T) {
 	covering := rapid.Custom(func(t *rapid.T) string {
 		part := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "part") }
 		top, middle := part("src", "*", "s*", "{src,web}"), part("/login", "/*", "/**", "/l?gin")
-		return part("src", "src/login", "src/login/", "**/*.go", top+"/**", top+middle+part("/view.go", "/*.go", "/v*", "/*"))
+		return part("src", "src/login", "src/login/", "**/*.go", top+"/**",
+			top+middle+part("/view.go", "/*.go", "/v*", "/*"))
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		a, b := []string{covering.Draw(t, "a")}, []string{covering.Draw(t, "b")}

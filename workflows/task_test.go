@@ -51,10 +51,11 @@ func TestWhatBlocksATask(t *testing.T) {
 		turns                       []turn
 		reason                      string
 	}{
-		"its attempts":  {3, 3, 3, []turn{{red: "a"}, {red: "b"}, {red: "c"}}, "attempt 3 of 3 failed: c"},
-		"crashes":       {3, 3, 3, crashes(3, 0), "attempt 3 of 3 failed: exit 3"},
-		"being stuck":   {9, 3, 3, times(9, turn{red: "a"}), "stuck, with the same failure 3 times: a"},
-		"only in a row": {9, 6, 6, append([]turn{{red: "a"}, {red: "a"}, {red: "b"}}, times(3, turn{red: "a"})...), "stuck"},
+		"its attempts": {3, 3, 3, []turn{{red: "a"}, {red: "b"}, {red: "c"}}, "attempt 3 of 3 failed: c"},
+		"crashes":      {3, 3, 3, crashes(3, 0), "attempt 3 of 3 failed: exit 3"},
+		"being stuck":  {9, 3, 3, times(9, turn{red: "a"}), "stuck, with the same failure 3 times: a"},
+		"only in a row": {9, 6, 6, append([]turn{{red: "a"}, {red: "a"}, {red: "b"}}, times(3, turn{red: "a"})...),
+			"stuck"},
 		"giving up":     {3, 1, 1, []turn{ends(agent.Blocked, "no database")}, "gave up: no database"},
 		"idle handoffs": {2, 2, 2, times(2, stalled), "no new change"},
 		"overloads":     {3, maxOverloads + 1, 0, times(99, ends(agent.Overload, "529")), "could not be reached"},
@@ -157,7 +158,8 @@ func TestTaskContinuesAsNewWithATypedHandoff(t *testing.T) {
 	s, spend := newStage(t), Spend{Runs: 1, USD: 2}
 	s.expect().RunAgent(anything, anything).Return(team.Run{Kind: agent.Handoff, Handoff: handoff, Spend: spend}, nil)
 	s.prepare(dawn)
-	in := TaskInput{Task: "T1", Team: 1, Caps: caps{Attempts: 3, Continuations: 10}, Permit: &desk.Permit{Agent: "claude"}}
+	in := TaskInput{Task: "T1", Team: 1, Caps: caps{Attempts: 3, Continuations: 10},
+		Permit: &desk.Permit{Agent: "claude"}}
 	s.env.ExecuteWorkflow(func(ctx workflow.Context) (TaskResult, error) {
 		workflow.GetInfo(ctx).ParentWorkflowExecution = &workflow.Execution{ID: "feature"}
 		return Task(ctx, in)
@@ -205,6 +207,15 @@ func TestInterruptedWorkThatWasFinishedIsNotPaidForAgain(t *testing.T) {
 			assert.Len(t, w.launches, 1)
 		})
 	})
+	t.Run("unless it has a note to read", func(t *testing.T) {
+		scenario(t, serial(1), func(t *testing.T, w *world) {
+			w.turns["T1"] = []turn{{checks: time.Hour}}
+			w.start()
+			tell(w, Say, Note{Text: "not like that", Now: true})
+			w.requireDone()
+			assert.Equal(t, 2, w.status().Messages[0].Iteration)
+		})
+	})
 	t.Run("as the agent ended", func(t *testing.T) {
 		scenario(t, serial(1), func(t *testing.T, w *world) {
 			w.turns["T1"] = []turn{{takes: time.Hour}}
@@ -221,10 +232,11 @@ func TestInterruptedWorkThatWasFinishedIsNotPaidForAgain(t *testing.T) {
 func TestRefusedCommitIsAFailedAttemptWithNoChecks(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.expect().Commit(anything, anything).Return(team.Committed{Failure: failure("nothing changed")}, nil)
-		w.expect().Verify(anything, anything).DoAndReturn(func(_ context.Context, in team.Examination) (team.Verdict, error) {
-			assert.Equal(t, 2, in.Iteration)
-			return team.Verdict{Unchecked: true}, nil
-		})
+		w.expect().Verify(anything, anything).
+			DoAndReturn(func(_ context.Context, in team.Examination) (team.Verdict, error) {
+				assert.Equal(t, 2, in.Iteration)
+				return team.Verdict{Unchecked: true}, nil
+			})
 		w.start()
 		w.requireDone()
 		assert.Equal(t, 2, w.task("T1").Attempts)

@@ -93,9 +93,11 @@ func scenario(t *testing.T, tasks []opening.Found, test func(*testing.T, *world)
 
 func newWorld(t *testing.T, tasks []opening.Found) *world {
 	w := &world{stage: newStage(t), head: sha("base"), turns: map[string][]turn{}, advice: map[string][]role.Advice{}}
-	w.opened = opening.Opened{Feature: Ref{Key: "repo", Name: "demo", Instance: "first"}, Repo: "/repo", Approved: w.head,
-		Outline: opening.Outline{Tasks: slices.Clone(tasks)},
-		Policy: opening.Policy{Teams: 3, Attempts: 3, Continuations: 10, BudgetUSD: 50, Gate: gateNone, Checks: "checks",
+	w.opened = opening.Opened{Feature: Ref{Key: "repo", Name: "demo", Instance: "first"}, Repo: "/repo",
+		Approved: w.head,
+		Outline:  opening.Outline{Tasks: slices.Clone(tasks)},
+		Policy: opening.Policy{Teams: 3, Attempts: 3, Continuations: 10, BudgetUSD: 50, Gate: gateNone,
+			Checks: "checks",
 			Agents: map[string][]string{feature.Implement: {"claude"}}}}
 	w.policy = &w.opened.Policy
 	for i := range tasks[len(tasks)-1].Phase + 1 {
@@ -167,9 +169,12 @@ func (w *world) runAgent(_ context.Context, in team.Launch) (team.Run, error) {
 	}
 	w.spend.Add(agent.Usage{CostUSD: next.cost, Known: true})
 	next.Spend = w.spend
-	w.launches = append(w.launches, launch{in, next, w.env.Now().Sub(dawn)})
+	w.launches = append(w.launches, launch{in, next, w.elapsed()})
 	return after(next.takes, next.Run)
 }
+
+// elapsed leaves out the milliseconds that Feature takes to continue as new.
+func (w *world) elapsed() time.Duration { return w.env.Now().Sub(dawn).Round(time.Second) }
 
 // last returns a task's latest launch, or none.
 func (w *world) last(task string) launch {
@@ -182,8 +187,9 @@ func (w *world) last(task string) launch {
 }
 
 func (w *world) commit(_ context.Context, in team.Proposal) (team.Committed, error) {
-	return team.Committed{Work: team.Work{Task: in.Task, Commit: sha(in.Task, strconv.Itoa(in.Iteration)), Parent: w.head,
-		Noop: in.Noop}}, nil
+	return team.Committed{Work: team.Work{Task: in.Task, Commit: sha(in.Task, strconv.Itoa(in.Iteration)),
+		Parent: w.head,
+		Noop:   in.Noop}}, nil
 }
 
 func (w *world) verify(_ context.Context, in team.Examination) (team.Verdict, error) {
