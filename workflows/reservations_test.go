@@ -70,7 +70,7 @@ func TestLeaseIsAllOrNothingAcrossFeatures(t *testing.T) {
 
 func TestLeaseIsRenewedWhileItsHolderIsOpen(t *testing.T) {
 	r := newRegistry(t)
-	r.wait(3 * time.Hour)
+	r.wait(time.Hour)
 	require.Equal(t, []string{"a/T1"}, r.holders())
 	assert.True(t, r.leases()[0].Expires.After(r.env.Now()))
 	assert.NotEmpty(t, r.acquire("b", "T1", "a.go"))

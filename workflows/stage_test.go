@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"reflect"
 	"runtime"
 	"sync"
 	"testing"
@@ -132,11 +133,23 @@ func (s *stage) prepare(now time.Time) {
 
 // park hands over to the test until it waits again.
 func (s *stage) park() {
+	if s.busy() {
+		time.Sleep(time.Millisecond)
+		s.env.RegisterDelayedCallback(s.park, time.Nanosecond)
+		return
+	}
 	s.parked <- struct{}{}
 	if _, more := <-s.resume; !more {
 		runtime.Goexit()
 	}
 	s.env.RegisterDelayedCallback(s.park, s.wake.Sub(s.env.Now()))
+}
+
+// busy reports whether a step is still under way. The environment then fires timers by the wall clock, so a test that
+// did not wait for it would depend on the machine's speed; and it offers no other way to ask.
+func (s *stage) busy() bool {
+	env := reflect.ValueOf(s.env).Elem().FieldByName("impl").Elem()
+	return env.FieldByName("runningCount").Int() > 0 || env.FieldByName("callbackChannel").Len() > 0
 }
 
 // wait lets time pass, or the workflow end. It overshoots a little, so as not to tie with a timer.

@@ -154,7 +154,8 @@ func TestContinuationsHaveACapThatARetryRenews(t *testing.T) {
 
 func TestTaskContinuesAsNewWithATypedHandoff(t *testing.T) {
 	handoff := &Handoff{Task: "T1", Files: []string{"a.go"}, Done: "the parser", Remaining: "its tests",
-		Decisions: []string{"no regexp"}, DeadEnds: []string{"yacc"}, LastCommit: sha("last"), DiffStat: "1 file changed"}
+		Decisions: []string{"no regexp"}, DeadEnds: []string{"yacc"}, LastCommit: sha("last"),
+		DiffStat: "1 file changed"}
 	s, spend := newStage(t), Spend{Runs: 1, USD: 2}
 	s.expect().RunAgent(anything, anything).Return(team.Run{Kind: agent.Handoff, Handoff: handoff, Spend: spend}, nil)
 	s.prepare(dawn)
