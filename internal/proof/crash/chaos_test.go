@@ -94,6 +94,9 @@ type recovery struct {
 func (c *chaos) play(t *testing.T, graph bool) {
 	c.world, c.done, c.struck, c.awaited, c.budget = newWorld(t, chaosAgent), false, map[string]int{}, nil, 100
 	require.NoError(t, os.WriteFile(filepath.Join(c.Out, "check.sh"), []byte(chaosCheck), 0o644))
+	if c.tally.plans%2 == 1 {
+		c.Env = append(c.Env, "PAWL_RESTLESS=1") // so that kills also meet a continue-as-new
+	}
 	size := min(c.quota, 12)
 	if graph {
 		c.graph(c.stories(2 * size)...)

@@ -160,7 +160,8 @@ func TestEachDetectorFires(t *testing.T) {
 	w := newWorld(t, `add "$task.txt"; [ "$n" = 2 ] || await go`)
 	start := func(task string, iteration int) *exec.Cmd {
 		cmd := exec.Command("sh", "-c", rig.AgentCmd)
-		cmd.Dir, cmd.Env = w.Repo, slices.Concat(w.Env, []string{"PAWL_TASK=" + task, fmt.Sprint("PAWL_ITERATION=", iteration)})
+		cmd.Dir = w.Repo
+		cmd.Env = slices.Concat(w.Env, []string{"PAWL_TASK=" + task, fmt.Sprint("PAWL_ITERATION=", iteration)})
 		require.NoError(t, cmd.Start())
 		return cmd
 	}

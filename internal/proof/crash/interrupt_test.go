@@ -52,14 +52,15 @@ func TestPauseDuringACheckRepeatsTheCheckAndNotTheAgent(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `add "$task.txt"; finish done`)
 	w.checklist(1)
-	check := `[ -e "$OUT/checking" ] || { touch coverage.out "$OUT/checking"; while [ -d "$OUT" ]; do sleep 0.1; done; }`
+	check := `[ -e "$OUT/checking" ] ||
+{ touch coverage.out "$OUT/checking"; while [ -d "$OUT" ]; do sleep 0.1; done; }`
 	run := w.Start(w.args("--check", check)...)
 	w.Until("the check runs", func() bool { return w.Exec("test", "-e", w.Out+"/checking").Code == 0 })
 	w.Pawl(0, "pause")
 	assert.Equal(t, 4, w.exit(run))
 	w.Pawl(0, "run")
 	w.kept()
-	assert.Equal(t, "T1.txt\nplan.md", w.Git("diff", "--name-only", "main", "pawl/demo"), "what a check leaves is no work")
+	assert.Equal(t, "T1.txt\nplan.md", w.Git("diff", "--name-only", "main", "pawl/demo"), "a check's file is no work")
 }
 
 func TestAgentWorksOnWithoutTheCLIAndTheService(t *testing.T) {
@@ -228,10 +229,29 @@ finish done`)
 	assert.Equal(t, 1, warnings)
 }
 
+// Left alone, these backoffs would add up to longer than the test waits.
+func TestBackoffShowsItsEndAndResumeCutsItShort(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `add "$task.txt"; [ "$n" -lt 9 ] || finish done
+trace more; echo "fault $n" | tr 1-9 a-i >&2; exit "$n"`)
+	w.checklist(1)
+	w.run(0, "--attempts", "9", "--detach")
+	w.Until("the feature is done", func() bool {
+		status := w.Status()
+		if !status.Tasks[0].Until.IsZero() {
+			w.Try("resume") // the feature may have ended since
+		}
+		return status.Settled
+	})
+	assert.Equal(t, 9, w.kept().Tasks[0].Attempts)
+	assert.Contains(t, w.Read("prompt-T1-2"), "fault a", "a successor is told how the last one ended")
+}
+
 func TestSleepLongerThanTheIdleLimitCostsNothing(t *testing.T) {
 	needProc(t)
 	t.Parallel()
-	w := newWorld(t, `add "$task.txt"; while [ -d "$OUT" ] && [ ! -e "$OUT/go" ]; do echo busy; sleep 0.1; done; finish done`)
+	w := newWorld(t, `add "$task.txt"
+while [ -d "$OUT" ] && [ ! -e "$OUT/go" ]; do echo busy; sleep 0.1; done; finish done`)
 	w.Commit("pawl.yaml", "timeouts: {idle: 5s}\n")
 	w.checklist(1)
 	run := w.Start(w.args("--attempts", "1")...)
@@ -239,7 +259,8 @@ func TestSleepLongerThanTheIdleLimitCostsNothing(t *testing.T) {
 	asleep := w.freezeAll()
 	time.Sleep(6 * time.Second)
 	// The agent wakes last, so that its watchers have a silence to misjudge.
-	w.signalAll(slices.DeleteFunc(slices.Clone(asleep), func(p process) bool { return p.pid == agent }), syscall.SIGCONT)
+	watchers := slices.DeleteFunc(slices.Clone(asleep), func(p process) bool { return p.pid == agent })
+	w.signalAll(watchers, syscall.SIGCONT)
 	time.Sleep(500 * time.Millisecond)
 	w.signalAll(asleep, syscall.SIGCONT)
 	w.Signal("go")

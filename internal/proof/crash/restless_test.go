@@ -65,7 +65,8 @@ finish done`, env...)
 func (w *world) renewals(id string) (count int) {
 	c := w.temporal()
 	for run := ""; ; count++ {
-		first, err := c.GetWorkflowHistory(w.T.Context(), id, run, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT).Next()
+		history := c.GetWorkflowHistory(w.T.Context(), id, run, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+		first, err := history.Next()
 		require.NoError(w.T, err)
 		if run = first.GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId(); run == "" {
 			return count

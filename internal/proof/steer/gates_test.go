@@ -33,7 +33,7 @@ esac`)
 		"unverified", "looks right", "The name is vague", "$1.50"} {
 		assert.Contains(t, text, part)
 	}
-	assert.Regexp(t, `(?i)delet.*old_test.go|old_test.go.*delet`, strings.Split(text, "diff --git")[0], "a flagged test")
+	assert.Regexp(t, `(?i)delet.*old_test.go|old_test.go.*delet`, strings.Split(text, "diff --git")[0], "flagged")
 
 	w.Pawl(0, "service", "stop")
 	w.run(4, plan)
@@ -45,10 +45,12 @@ esac`)
 	w.Git("checkout", "--quiet", "pawl/demo")
 	w.Commit("mine.txt", "The user's.\n")
 	w.Git("checkout", "--quiet", "main")
+	assert.Contains(t, w.Pawl(0, "review").Stderr, "stale")
 	assert.Contains(t, w.Pawl(1, "approve", "--commit", first.Commit).Stderr, "has moved")
 	second := w.gate()
 	assert.Equal(t, w.Git("rev-parse", "pawl/demo"), second.Commit)
-	assert.Equal(t, []evidence.Commit{{SHA: second.Commit, Subject: "Add mine.txt"}}, decode[reviewed](w, "review").Evidence.Outside)
+	assert.Equal(t, []evidence.Commit{{SHA: second.Commit, Subject: "Add mine.txt"}},
+		decode[reviewed](w, "review").Evidence.Outside)
 	w.Pawl(1, "approve", "--commit", first.Commit)
 	w.Pawl(0, "approve", "--commit", second.Commit)
 	w.done("demo")
@@ -113,7 +115,7 @@ func TestReworkForFindingsIsBounded(t *testing.T) {
 			w := newWorld(t, `if [ "$PAWL_ROLE" = review ]; then find_high "`+c.finding+`"; else edit; fi`)
 			w.run(4, w.checklist(1), "--review", "code", "--gate", "final")
 			assert.Equal(t, c.landed, w.Landed())
-			assert.Contains(t, w.told("gate.opened")[0], "High findings: 1")
+			assert.Contains(t, w.told("gate.opened")[0], "1 high finding")
 			assert.Contains(t, w.Pawl(0, "review").Stdout, "It is wrong")
 		})
 	}
@@ -139,7 +141,8 @@ func TestThoughtsPlanImpliesReviewersAndConfirmTicksWhatIsManual(t *testing.T) {
 	const plan = "thoughts/shared/plans/2026-01-05-ENG-7-greeting.md"
 	w.Commit(plan, thoughtsPlan)
 	assert.Contains(t, w.run(0, "ENG-7").Stdout, "The greeting fits on a phone")
-	assert.ElementsMatch(t, []string{"review-code", "review-security", "review-tests", "review-types"}, w.Launched("review"))
+	assert.ElementsMatch(t, []string{"review-code", "review-security", "review-tests", "review-types"},
+		w.Launched("review"))
 	assert.Contains(t, w.show(plan), "- [x] It is there")
 	assert.Contains(t, w.show(plan), "- [ ] The greeting fits")
 
@@ -157,7 +160,8 @@ func TestThoughtsPlanImpliesReviewersAndConfirmTicksWhatIsManual(t *testing.T) {
 func TestGatedPlanImpliesGatesAndALead(t *testing.T) {
 	w := newWorld(t, `if [ "$PAWL_ROLE" = implement ]; then edit; else report done "Sound work, says $task"; fi`)
 	w.Write("big/plan.yaml", "phases: [api, web]\n")
-	w.Write("big/phases/api/phase.yaml", "review_roles: [security]\nuser_gates:\n  - {description: Borrowing works, verify: borrow a book}\n")
+	w.Write("big/phases/api/phase.yaml",
+		"review_roles: [security]\nuser_gates:\n  - {description: Borrowing works, verify: borrow a book}\n")
 	w.Write("big/phases/api/tasks/borrow.md", "---\nrole: backend\n---\n# Borrow a book\n")
 	w.Write("big/phases/web/tasks/page.md", "---\nrole: frontend\n---\n# Show the loans\n")
 	w.Git("add", "big")

@@ -55,7 +55,8 @@ func (w world) remote() string {
 }
 
 func (w world) pushed(remote string) bool {
-	return strings.TrimSpace(w.Exec("git", "-C", remote, "rev-parse", "pawl/demo").Stdout) == w.Git("rev-parse", "pawl/demo")
+	tip := w.Exec("git", "-C", remote, "rev-parse", "pawl/demo").Stdout
+	return strings.TrimSpace(tip) == w.Git("rev-parse", "pawl/demo")
 }
 
 func TestPullRequestIsOpenedOnceWithTheEvidence(t *testing.T) {
@@ -128,13 +129,14 @@ func TestBumpParentCommitsThePointerBesideTheParentsCheckout(t *testing.T) {
 
 func TestCostAndReportAccountForEveryRole(t *testing.T) {
 	w := newWorld(t, `case $task/$n in
-review-code/*) report done read '"cost_usd":0.25,"findings":[{"severity":"medium","text":"<img src=x onerror=alert(1)>"}]' ;;
+review-code/*) report done read \
+	'"cost_usd":0.25,"findings":[{"severity":"medium","text":"<img src=x onerror=alert(1)>"}]' ;;
 A/1) report done "nothing yet" '"cost_usd":0.5' ;;
 A/2) edit; report done "<script>alert(2)</script>" '"cost_usd":1' ;;
 B/*) edit ;;
 esac`)
-	w.run(0, w.graph("prd.json", story{ID: "A"}, story{ID: "B", Criteria: []string{"Verify in the browser that it is blue"}}),
-		"--review", "code")
+	manual := []string{"Verify in the browser that it is blue"}
+	w.run(0, w.graph("prd.json", story{ID: "A"}, story{ID: "B", Criteria: manual}), "--review", "code")
 	costs := decode[evidence.CostReport](w, "cost")
 	sums := func(rows []evidence.Cost) map[string]float64 {
 		byName := map[string]float64{}
@@ -150,7 +152,8 @@ esac`)
 
 	page, err := os.ReadFile(strings.TrimSpace(w.Pawl(0, "report").Stdout))
 	require.NoError(t, err)
-	for _, part := range []string{"<svg", "$1.75", "test -f README", "that it is blue", "&lt;img src=x", "&lt;script&gt;alert(2)"} {
+	for _, part := range []string{"<svg", "$1.75", "test -f README", "that it is blue",
+		"&lt;img src=x", "&lt;script&gt;alert(2)"} {
 		assert.True(t, strings.Contains(string(page), part), part)
 	}
 	assert.NotRegexp(t, `<img src=x|<script>alert|(src|href)="(https?:)?//`, string(page))

@@ -12,10 +12,14 @@ import (
 )
 
 func TestQuestionsWaitWhileOtherTeamsGoOn(t *testing.T) {
-	w := newWorld(t, `case $task$n in [AB]1) echo begun > "$task.draft"; report question "Which way for $task?" ;; *) edit ;; esac`)
+	w := newWorld(t, `case $task$n in
+[AB]1) echo begun > "$task.draft"; report question "Which way for $task?" ;;
+*) edit ;;
+esac`)
 	w.run(4, w.free("A", "B", "C"), "--teams", "1", "--attempts", "1")
 	assert.Equal(t, []string{"C"}, w.Landed())
-	assert.Equal(t, []workflows.QuestionStatus{{Task: "A", Text: "Which way for A?"}, {Task: "B", Text: "Which way for B?"}},
+	assert.Equal(t,
+		[]workflows.QuestionStatus{{Task: "A", Text: "Which way for A?"}, {Task: "B", Text: "Which way for B?"}},
 		w.Status().Questions)
 	assert.Contains(t, w.Pawl(1, "answer", "North").Stderr, "--task")
 	w.Pawl(0, "answer", "--task", "B", "Southwards")
@@ -55,7 +59,7 @@ esac`)
 }
 
 func TestLeadThatCrashesStopsNothing(t *testing.T) {
-	w := newWorld(t, `case $task/$n in lead/*) exit 1 ;; T1/1) exit 1 ;; T1/2) report question "Which?" ;; *) edit ;; esac`)
+	w := newWorld(t, `case $task/$n in lead/* | T1/1) exit 1 ;; T1/2) report question "Which?" ;; *) edit ;; esac`)
 	w.run(4, w.checklist(1), "--lead", "--gate", "final")
 	w.Pawl(0, "answer", "That one")
 	w.gate()
@@ -99,7 +103,8 @@ func TestNotesHaveReceiptsAndNowInterrupts(t *testing.T) {
 	w.detach(w.checklist(2), "--attempts", "1")
 	w.Until("T1 has edited", func() bool { return w.Exec("test", "-e", w.Out+"/edited").Code == 0 })
 	w.Pawl(0, "say", "--task", "T2", "Only for the second")
-	assert.Equal(t, []workflows.MessageStatus{{Text: "Only for the second", State: workflows.Queued, Task: "T2"}}, w.Status().Messages)
+	assert.Equal(t, []workflows.MessageStatus{{Text: "Only for the second", State: workflows.Queued, Task: "T2"}},
+		w.Status().Messages)
 	w.Pawl(0, "say", "--now", "Stop and think")
 	assert.Equal(t, []workflows.MessageStatus{
 		{Text: "Only for the second", State: workflows.Delivered, Task: "T2", DeliveredTo: "T2", Iteration: 1},

@@ -1,6 +1,9 @@
 package steer
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -66,7 +69,9 @@ await "end-$n"; . "$OUT/ending"`)
 	} {
 		w.launched("A", i+1)
 		w.detach(w.graph(ending.name+".json", story{ID: "B", Files: []string{"src/api.go"}}), "--name", ending.name)
-		w.until(ending.name, "B waits", func(s workflows.Status) bool { return s.Tasks[0].WaitsFor == "A of the feature demo" })
+		w.until(ending.name, "B waits", func(s workflows.Status) bool {
+			return s.Tasks[0].WaitsFor == "A of the feature demo"
+		})
 		require.Len(t, w.Launched("implement"), 2*i+1, "B must not start before the %s", ending.name)
 		if i == 0 {
 			assert.Contains(t, w.Pawl(0, "status", "--feature", "demo").Stdout, "src/**")
@@ -75,7 +80,8 @@ await "end-$n"; . "$OUT/ending"`)
 		if ending.command != nil {
 			w.Pawl(0, append(ending.command, "--feature", "demo")...)
 		} else {
-			w.Exec("sh", "-c", `echo "$1" > "$OUT/ending"; touch "$OUT/end-$2"`, "sh", ending.script, string(rune('1'+i)))
+			require.NoError(t, os.WriteFile(filepath.Join(w.Out, "ending"), []byte(ending.script), 0o644))
+			w.Signal(fmt.Sprint("end-", i+1))
 		}
 		w.done(ending.name)
 		if ending.next != nil {
@@ -123,12 +129,15 @@ fi
 if [ -e A.txt ] && [ -e E.txt ]; then echo "A and E do not fit"; exit 1; fi`)
 	w.detach(w.free("A", "B", "C", "D", "E", "F"), "--teams", "6", "--check", "judge")
 	w.until("demo", "five tasks wait to land", func(s workflows.Status) bool {
-		return !slices.ContainsFunc(s.Tasks[1:], func(t workflows.TaskStatus) bool { return t.State != workflows.TaskRunning || t.Team > 0 })
+		return !slices.ContainsFunc(s.Tasks[1:], func(t workflows.TaskStatus) bool {
+			return t.State != workflows.TaskRunning || t.Team > 0
+		})
 	})
 	w.Signal("go")
 	w.done("demo")
 
-	assert.Equal(t, "A.txt B.txt C.txt D.txt E.txt F.txt", strings.Split(w.Read("batches"), "\n")[1], "one check for four")
+	batches := strings.Split(w.Read("batches"), "\n")
+	assert.Equal(t, "A.txt B.txt C.txt D.txt E.txt F.txt", batches[1], "one check for four")
 	assert.ElementsMatch(t, []string{"A", "B", "C", "D", "E", "E", "F"}, w.Launched("implement"))
 	assert.Contains(t, w.prompt("E", 2), "A and E do not fit")
 	assert.ElementsMatch(t, []string{"A", "B", "C", "D", "E", "F"}, w.Landed())

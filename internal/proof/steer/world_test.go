@@ -24,7 +24,8 @@ func TestMain(m *testing.M) {
 }
 
 // verbs are added to the rig's. `meet NAME N` returns once N agents have called it, and so only if they run at once.
-const verbs = `meet() { echo "$task" >> "$OUT/$1"; while [ -d "$OUT" ] && [ "$(wc -l < "$OUT/$1")" -lt "$2" ]; do sleep 0.05; done; }
+const verbs = `meet() { echo "$task" >> "$OUT/$1"
+	while [ -d "$OUT" ] && [ "$(wc -l < "$OUT/$1")" -lt "$2" ]; do sleep 0.05; done; }
 landed() { until [ ! -d "$OUT" ] || git log --format=%s "pawl/$PAWL_FEATURE" | grep -qF "[$1]"; do sleep 0.1; done; }
 find_high() { report done reviewed "\"findings\":[{\"severity\":\"high\",\"text\":\"$1\"}]"; }
 `
@@ -157,7 +158,8 @@ func lines[T any](w world, text string) []T {
 
 // install puts a script on the PATH of pawl and of all that it starts.
 func (w world) install(name, script string) {
-	path := strings.TrimPrefix(w.Env[slices.IndexFunc(w.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })], "PATH=")
+	at := slices.IndexFunc(w.Env, func(variable string) bool { return strings.HasPrefix(variable, "PATH=") })
+	path := strings.TrimPrefix(w.Env[at], "PATH=")
 	require.NoError(w.T, os.WriteFile(filepath.Join(path, name), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
 }
 
