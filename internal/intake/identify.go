@@ -160,6 +160,7 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 	shared := plan.Identify(r.Spec.Plan, known)
 	r.Spec.Known = feature.Meet(known, r.Spec.Plan)
 	switch open := claimed && claim.Ended == ""; {
+	case !open && shared < len(r.Spec.Plan.Tasks) && r.replaced(ctx):
 	case shared > 0 || len(known) == 0 || open && slices.Equal(paths, claim.Plans):
 		return true, nil
 	case open:
@@ -167,6 +168,30 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 			"end that one with `pawl cancel --feature %s`", name, claim.Plans[0], name)
 	}
 	return false, nil
+}
+
+// replaced reports whether the checkout has had the feature's ticks, by a merge, and has lost one. Then the plan was
+// written anew, and a row that it has in common with the old one, such as "Update the docs", is new work.
+func (r *resolver) replaced(ctx context.Context) bool {
+	journal, err := r.Folder.Journal()
+	if err != nil || !r.earlier.Tracked || r.Head == "" {
+		return false
+	}
+	if merged, _ := r.repo.Contains(ctx, "HEAD", mergedAs(journal, r.Head)); !merged {
+		return false
+	}
+	return slices.ContainsFunc(r.Finished, func(finished feature.Finished) bool {
+		task, listed := r.Spec.Plan.Task(finished.ID)
+		return listed && !task.Done
+	})
+}
+
+// mergedAs returns the commit by which a base branch has the feature's tip, if it does: a replayed one, or the tip.
+func mergedAs(journal *feature.Journal, tip string) string {
+	if entry := journal.Only(feature.Merged).Last(feature.Merged); entry != nil && entry.Commit == tip {
+		return entry.Text
+	}
+	return tip
 }
 
 // readBranch learns what is done from the repository alone.

@@ -63,6 +63,8 @@ func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Chan
 	case !change.Untracked && !g.mentioned(path) &&
 		Matches([]string{cmp.Or(tree.OwnHooks(), ".husky"), ".husky", ".pre-commit-config.yaml", "lefthook.yml"}, path):
 		return path + " is a git hook"
+	case change.Untracked && !g.named(path) && shadowsMakefile(tree, path):
+		return path + " would be read in place of the Makefile"
 	case check.Guarded(path) && !change.Untracked && !g.named(path):
 		var before bytes.Buffer
 		after, _ := os.ReadFile(filepath.Join(tree.Dir(), path))
@@ -71,6 +73,14 @@ func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Chan
 		}
 	}
 	return ""
+}
+
+func shadowsMakefile(tree *worktree.Tree, path string) bool {
+	if name := filepath.Base(path); name != "GNUmakefile" && name != "makefile" {
+		return false
+	}
+	entries, _ := os.ReadDir(filepath.Join(tree.Dir(), filepath.Dir(path))) // by exact name, whatever the file system
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == "Makefile" })
 }
 
 // Matches reports whether a path is one of these files, in one of these folders, or matched by one of these globs.
