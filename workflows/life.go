@@ -177,7 +177,8 @@ func (f *featureRun) end(ctx workflow.Context, s standing) (Result, error) {
 	}
 	f.undelivered("")
 	f.Gate, s.Settled = nil, true
-	status, err := json.Marshal(f.statusAt(s)) //workflowcheck:ignore
+	last := f.statusAt(s)
+	status, err := json.Marshal(last) //workflowcheck:ignore
 	if err != nil {
 		return Result{}, err
 	}

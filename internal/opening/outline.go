@@ -77,7 +77,7 @@ type Outline struct {
 }
 
 // titleBytes is shared among all titles, so that 5,000 tasks fit a payload.
-const titleBytes = 300_000
+const titleBytes = 200_000
 
 // ReworkStage comes after every stage of a plan.
 const ReworkStage = 1 << 30
