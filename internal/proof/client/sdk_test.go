@@ -179,7 +179,8 @@ func TestCommandsSteerAFeatureThatAClientStarted(t *testing.T) {
 
 	var result workflows.Result
 	require.NoError(t, run.Get(c.ctx, &result))
-	require.Equal(t, workflows.Result{Feature: "demo", Branch: "pawl/demo", Commit: r.Git("rev-parse", "pawl/demo")}, result)
+	tip := r.Git("rev-parse", "pawl/demo")
+	require.Equal(t, workflows.Result{Feature: "demo", Branch: "pawl/demo", Commit: tip}, result)
 	require.Equal(t, "T1.txt\nT2.txt\nplan.md", r.Git("ls-tree", "--name-only", "pawl/demo"))
 }
 

@@ -122,8 +122,9 @@ func TestTwoWorkersOutlastTheirClusterAndItsDatabase(t *testing.T) {
 		require.Zero(t, w.Try("service", "status", "--health").Code)
 		require.Equal(t, 1, strings.Count(w.Pawl(0, "list", "--json").Stdout, "pawl/demo"))
 		w.Until("the feature is listed as done on its host's queue", func() bool {
-			listed, err := c.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf(
-				"PawlState = 'done' AND PawlRepository = '%s' AND TaskQueue = '%s'", w.Repo, workflows.HostQueue(w.Service().Host))})
+			query := fmt.Sprintf("PawlState = 'done' AND PawlRepository = '%s' AND TaskQueue = '%s'",
+				w.Repo, workflows.HostQueue(w.Service().Host))
+			listed, err := c.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: query})
 			return err == nil && len(listed.GetExecutions()) == 1
 		})
 	}
