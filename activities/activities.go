@@ -33,6 +33,8 @@ type Deps struct {
 	// Indexed says that pawl's search attributes are registered.
 	Indexed bool
 	Log     *slog.Logger
+	// Metrics may be nil.
+	Metrics client.MetricsHandler
 }
 
 // Activities are the steps of pawl's workflows, as its methods.
@@ -43,7 +45,9 @@ type Activities struct {
 
 // New returns the activities of one host.
 func New(deps Deps) *Activities {
-	return &Activities{deps: deps, office: &desk.Office{Home: deps.Home, Jobs: deps.Jobs, Env: deps.Env}}
+	a := &Activities{deps: deps}
+	a.office = &desk.Office{Home: deps.Home, Jobs: deps.Jobs, Env: deps.Env, Heard: a.heard}
+	return a
 }
 
 // The types of the errors that activities end with. Each makes the feature wait for a person.

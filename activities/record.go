@@ -69,17 +69,28 @@ func (a *Activities) record(ctx context.Context, d *desk.Desk, in Records) error
 	// People must hear of a full disk above all, so the notices go out whatever became of the files.
 	err := errors.Join(d.Record(in.Entries...), d.Emit(in.Events...))
 	for _, event := range in.Events {
-		if d.Spec == nil {
-			break
-		}
-		a.deps.Log.Info("event", "repository", d.Spec.Repo, "feature", d.Name, "type", event.Type, "task", event.Task)
-		activity.GetMetricsHandler(ctx).WithTags(map[string]string{"event": event.Type}).Counter("pawl_events").Inc(1)
 		err = errors.Join(err, a.announce(ctx, d, event))
 	}
 	return err
 }
 
+// heard passes on an event that a step has emitted. The step does not depend on that.
+func (a *Activities) heard(d *desk.Desk, event feature.Event) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if err := a.announce(ctx, d, event); err != nil {
+		a.deps.Log.Warn("a notice was not started", "feature", d.Name, "type", event.Type, "error", err)
+	}
+}
+
 func (a *Activities) announce(ctx context.Context, d *desk.Desk, event feature.Event) error {
+	if d.Spec == nil {
+		return nil
+	}
+	a.deps.Log.Info("event", "repository", d.Spec.Repo, "feature", d.Name, "type", event.Type, "task", event.Task)
+	if a.deps.Metrics != nil {
+		a.deps.Metrics.WithTags(map[string]string{"event": event.Type}).Counter("pawl_events").Inc(1)
+	}
 	notice := comms.Notice{ID: feature.Digest(event.ID), Type: event.Type, Feature: d.Name, Text: d.Mask(event.Text),
 		Repo: d.Spec.Repo, Branch: d.Branch(), Task: event.Task, Ticket: d.Spec.Plan.Ticket, Time: time.Now(),
 		Attention: event.Attention}
@@ -99,6 +110,8 @@ func (a *Activities) announce(ctx context.Context, d *desk.Desk, event feature.E
 	return nil
 }
 
+const noticeFailed = "notice.failed"
+
 // Post sends a notice. Its retries are Temporal's, so that they outlast the service.
 func (a *Activities) Post(ctx context.Context, in Posting) (None, error) {
 	d, err := a.office.Desk(in.Feature)
@@ -113,11 +126,15 @@ func (a *Activities) Post(ctx context.Context, in Posting) (None, error) {
 	if failed := (*comms.Error)(nil); errors.As(err, &failed) {
 		options.NonRetryable, options.NextRetryDelay = failed.Permanent, failed.RetryAfter
 	}
+	failure := temporal.NewApplicationErrorWithOptions(d.Brief(err.Error()), "notifier", options)
+	if in.Notice.Type == noticeFailed { // or a broken notifier would be told of its failures for ever
+		return None{}, failure
+	}
 	outlook := "it will be tried again"
 	if options.NonRetryable || activity.GetInfo(ctx).Attempt >= NoticeAttempts {
 		outlook = "it is given up"
 	}
-	d.Tell("notice/"+in.Notice.ID+"/"+strconv.Itoa(in.Target)+"/"+outlook, "notice.failed", in.Notice.Task,
+	d.Tell("notice/"+in.Notice.ID+"/"+strconv.Itoa(in.Target)+"/"+outlook, noticeFailed, in.Notice.Task,
 		fmt.Sprintf("The notice %s did not reach %s (%s); %s.", in.Notice.Type, target, d.Brief(err.Error()), outlook))
-	return None{}, temporal.NewApplicationErrorWithOptions(d.Brief(err.Error()), "notifier", options)
+	return None{}, failure
 }

@@ -67,7 +67,9 @@ type featureRun struct {
 	landing, closing, pushing workflow.CancelFunc
 	// exclusive is set while a reload or an undo needs the branch and the tasks to stand still.
 	exclusive bool
-	leading   bool
+	// leading and revising are set while the lead is called, and while a resume or an edited plan
+	// changes the spec.
+	leading, revising bool
 
 	// acted says that this run has done something; phaseEnded, that it has seen a phase through.
 	acted, phaseEnded bool

@@ -15,8 +15,7 @@ import (
 
 // land starts on the queue, one batch at a time. Checked work lands even while the feature is paused.
 func (f *featureRun) land(ctx workflow.Context) {
-	stuck := f.Hold != nil && f.Hold.Reason == ForPause && f.Hold.Cause != "" && f.Hold.Cause != Setup && f.Hold.Cause != Hook
-	if len(f.Queue) == 0 || f.landing != nil || f.closing != nil || f.exclusive || stuck {
+	if len(f.Queue) == 0 || f.landing != nil || f.closing != nil || f.exclusive || f.cannotLand() {
 		return
 	}
 	batch := slices.Clone(f.Queue[:min(len(f.Queue), cmp.Or(f.BatchSize, len(f.Queue)))])
@@ -52,6 +51,10 @@ func (f *featureRun) land(ctx workflow.Context) {
 			f.moved(landing.Head)
 		}
 	})
+}
+
+func (s *state) cannotLand() bool {
+	return s.Hold != nil && (s.Hold.Cause == Disk || s.Hold.Cause == Checkout || s.Hold.Cause == Fault)
 }
 
 func (f *featureRun) landed(ctx workflow.Context, work team.Work) {
@@ -98,6 +101,9 @@ func (f *featureRun) sendBack(ctx workflow.Context, bounce branch.Bounce) {
 }
 
 func (f *featureRun) revise(ctx workflow.Context) {
+	_ = workflow.Await(ctx, func() bool { return !f.revising })
+	f.revising = true
+	defer func() { f.revising = false }()
 	f.flush(ctx)
 	outline, err := do(ctx, "Take in the edited plan", steps.Revise, opening.Revision{Feature: f.Feature, Round: f.next()})
 	if err != nil {

@@ -104,6 +104,7 @@ func (f *featureRun) rewritten(works []team.Work) (dropped bool) {
 	for _, work := range works {
 		switch t := f.task(work.Task); {
 		case t == nil:
+			dropped = dropped || work.Commit == "" // so Inspect ran no check
 		case work.Commit != "":
 			t.State, t.Commit = TaskDone, work.Commit
 		default:

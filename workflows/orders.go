@@ -129,11 +129,11 @@ func (f *featureRun) done(ctx workflow.Context, order Order) (Reply, error) {
 	f.assign(ctx, t, 0)
 	goOn()
 	_ = workflow.Await(ctx, func() bool {
-		return t.State != TaskRunning || f.cancelled || t.crew == nil && f.landing == nil && f.Hold != nil && f.Hold.Cause != ""
+		return t.State != TaskRunning || f.cancelled || t.crew == nil && f.landing == nil && f.cannotLand()
 	})
 	if t.State != TaskDone && t.State != TaskNoop {
 		why := t.Reason
-		if f.Hold != nil && f.Hold.Cause != "" {
+		if f.Hold != nil && f.Hold.Cause != "" && f.Hold.Reason == ForPause {
 			why = f.Hold.Detail
 		}
 		return Reply{}, decline("%s is not done: %s\nIts work is kept: `pawl take %[1]s` prints where, and `pawl logs %[1]s` has the output", t.ID, why)

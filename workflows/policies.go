@@ -12,7 +12,8 @@ import (
 	"github.com/pawl/pawl/internal/feature"
 )
 
-// Every timeout, retry and cap of the workflows is here. The caps that users set are in opening.Policy.
+// The timeouts, retries and caps of the workflows. Those that users set are in opening.Policy, and the few that an
+// activity needs too are in its package.
 const (
 	// heartbeatTimeout is how soon a killed worker's steps are taken up again.
 	heartbeatTimeout = 2 * time.Second

@@ -206,7 +206,9 @@ func (f *featureRun) resume(ctx workflow.Context, r Resumption) (Reply, error) {
 	}
 	pauses, scopeEnded := f.pauses, f.standing.Cause == Scope
 	if r.Budget != nil || r.Parcel != "" {
-		defer f.standStill(ctx, func() bool { return true })()
+		defer f.standStill(ctx, func() bool { return !f.revising })()
+		f.revising = true
+		defer func() { f.revising = false }()
 		budget, err := do(ctx, "Take in the environment and the budget", steps.Adjust,
 			opening.Adjustment{Feature: f.Feature, Budget: r.Budget, Parcel: r.Parcel})
 		if err != nil {

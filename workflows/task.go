@@ -73,7 +73,6 @@ func (t *taskRun) iterate(ctx workflow.Context) *TaskResult {
 	t.Spend, t.launching = run.Spend, false
 	if run.Unlaunched {
 		c.Iteration--
-		return nil
 	}
 	if run.Kind != agent.Overload {
 		c.Overloads = 0
@@ -132,7 +131,8 @@ func (t *taskRun) handOff(run team.Run) *TaskResult {
 // examine commits what the agent proposes, and checks that commit.
 func (t *taskRun) examine(ctx workflow.Context) *TaskResult {
 	c := &t.Counters
-	committed, err := do(ctx, t.Task+": commit", steps.Commit, team.Proposal{Step: t.step(), Noop: c.Proposed == agent.Noop})
+	committed, err := do(ctx, t.Task+": commit", steps.Commit,
+		team.Proposal{Step: t.step(), Noop: c.Proposed == agent.Noop, ExpectRed: c.ExpectRed})
 	if err != nil {
 		return halted(ctx, err)
 	}

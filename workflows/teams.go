@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/branch"
 	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/team"
 )
@@ -32,10 +30,10 @@ type crew struct {
 
 // launch gives ready tasks to the teams that are free.
 func (f *featureRun) launch(ctx workflow.Context, ready []*task) {
-	if permit, _ := f.permit(ctx, feature.Implement); permit == nil {
-		return
+	permit, _ := f.permit(ctx, feature.Implement)
+	if permit != nil {
+		f.Starved = ""
 	}
-	f.Starved = ""
 	for _, t := range ready {
 		free := slices.Index(f.teams, nil)
 		if free < 0 {
@@ -44,7 +42,8 @@ func (f *featureRun) launch(ctx workflow.Context, ready []*task) {
 		if free >= f.Policy.Teams || f.atWork() >= f.Policy.Teams {
 			return
 		}
-		if f.keptOut(ctx, t) || f.carries(t) && f.Carrier != "" {
+		// Work that has been paid for is checked even when no agent may start.
+		if permit == nil && t.Counters.Proposed == "" || f.keptOut(ctx, t) || f.carries(t) && f.Carrier != "" {
 			continue
 		}
 		if free == len(f.teams) {
@@ -53,20 +52,6 @@ func (f *featureRun) launch(ctx workflow.Context, ready []*task) {
 		f.teams[free] = t
 		f.assign(ctx, t, free+1)
 	}
-}
-
-// keptOut reports whether a task's files are known to be still reserved.
-func (f *featureRun) keptOut(ctx workflow.Context, t *task) bool {
-	if t.WaitsFor == "" {
-		return false
-	}
-	if holder := f.task(t.WaitsFor); holder != nil && t.AskAgain.IsZero() {
-		// Of those that waited for one task, one asks at a time; the rest then wait for that one.
-		return holder.State == TaskRunning || slices.ContainsFunc(f.teams, func(other *task) bool {
-			return other != nil && other.WaitsFor == t.WaitsFor
-		})
-	}
-	return t.AskAgain.After(workflow.Now(ctx))
 }
 
 // assign has a team, or with team 0 pawl alone, take a task to its next ending.
@@ -192,128 +177,4 @@ func (f *featureRun) rescue(ctx workflow.Context, t *task, cause error) TaskResu
 	}
 	result.Counters.Round += 2 // past any step that it had begun
 	return result
-}
-
-// conclude acts on how a Task ended.
-func (f *featureRun) conclude(ctx workflow.Context, t *task, result TaskResult) {
-	t.Counters = result.Counters
-	f.count(result.Spend)
-	if result.Ending == endChecked {
-		t.Unchecked, f.Queue = result.Unchecked, append(f.Queue, append(branch.Unit(t.crew.held), result.Work))
-		return
-	}
-	if result.Ending == endAsked && f.askLead(ctx, t, result.Reason) {
-		result.Ending = endStopped
-	}
-	if f.putDown(ctx, t); t.crew.again {
-		t.Counters.Proposed = ""
-	}
-	switch result.Ending {
-	case endHeld:
-		t.Held, f.Held = true, append(f.Held, result.Work)
-		f.tell("task.held", t.ID, "its tests fail as they should; it lands with the task that makes them pass")
-	case endAsked:
-		t.Question = f.kept(result.Reason)
-		f.call("question.asked", t.ID, result.Reason)
-	case endLimited:
-		f.limited(ctx, result.Agent, result.Reason, result.Until)
-	case endHalted:
-		f.Hold = cmp.Or(f.Hold, result.Hold)
-	case endBlocked, endOutOfContinuations:
-		f.block(t, result.Reason)
-		t.OutOfContinuations = result.Ending == endOutOfContinuations
-	}
-	if t.crew.team == 0 && t.State == TaskPending { // it is still the person's
-		t.State, t.Reason, t.Counters.Proposed = TaskBlocked, "a person has it in hand", ""
-	}
-}
-
-// putDown takes a task out of work and out of the queue's care.
-func (f *featureRun) putDown(ctx workflow.Context, t *task) {
-	f.release(ctx, t)
-	if t.State = TaskPending; f.Carrier == t.ID {
-		f.Carrier = ""
-	}
-}
-
-func (f *featureRun) block(t *task, reason string) {
-	t.State, t.Reason, t.Held, t.Question = TaskBlocked, f.kept(feature.Cut(reason, 400)), false, ""
-	f.note(feature.Entry{Kind: feature.Blocked, Task: t.ID, Text: reason})
-	f.tell("task.blocked", t.ID, reason)
-}
-
-// kept shortens a reason or a question once so many tasks have one that they would not all fit a payload.
-func (s *state) kept(text string) string {
-	if len(s.ids(func(t *task) bool { return t.Reason != "" || t.Question != "" })) >= keptReasons {
-		return feature.Cut(text, 24)
-	}
-	return text
-}
-
-// reopen makes a task pending, with its caps anew and a note for its prompts.
-func (f *featureRun) reopen(t *task, text string) {
-	f.unhold(t)
-	t.State, t.Reason, t.Commit, t.Question, t.Answers = TaskPending, "", "", "", 0
-	t.OutOfContinuations, t.Unchecked, t.Taken = false, false, false
-	t.Counters.forgive()
-	f.note(feature.Entry{Kind: feature.Reopened, Task: t.ID})
-	if text != "" {
-		f.note(feature.Entry{Kind: feature.Noted, Task: t.ID, Text: text})
-	}
-	if len(f.Scope.Only) > 0 && !slices.Contains(f.Scope.Only, t.ID) {
-		f.Scope.Only = append(f.Scope.Only, t.ID)
-	}
-	if f.order().before[t.ID] {
-		f.Scope.From = ""
-	}
-}
-
-func (f *featureRun) unhold(t *task) {
-	t.Held, f.Held = false, slices.DeleteFunc(f.Held, func(work team.Work) bool { return work.Task == t.ID })
-}
-
-// blockLastHeld blocks the last held task once no task is left that could make its tests pass. Those before it stay
-// held, for whoever takes it up to build on.
-func (f *featureRun) blockLastHeld(a agenda) bool {
-	if len(f.Held) == 0 || a.complete || slices.ContainsFunc(f.Tasks, func(t *task) bool { return !t.finished() && !t.Held }) {
-		return false
-	}
-	last := f.task(f.Held[len(f.Held)-1].Task)
-	f.unhold(last)
-	f.block(last, "its tests still fail at the plan's end")
-	return true
-}
-
-// reserve reports whether the task holds its files, or has none to hold.
-func (f *featureRun) reserve(ctx workflow.Context, t *task) bool {
-	if !t.Reserves {
-		return true
-	}
-	released := f.releases
-	grant, err := do(lasting(ctx), t.ID+": reserve its files", steps.Reserve, f.lease(t))
-	if err != nil {
-		f.Hold = cmp.Or(f.Hold, holdOn(err))
-		return false
-	}
-	if grant.WaitsFor != "" && grant.WaitsFor != t.WaitsFor {
-		f.tell("task.waiting", t.ID, "its files are reserved by "+grant.WaitsFor)
-	}
-	t.Holds, t.WaitsFor, f.poked = grant.Files, grant.WaitsFor, true
-	// The end of a task of this feature's is seen without a timer.
-	if holder := f.task(t.WaitsFor); t.WaitsFor != "" && released == f.releases && (holder == nil || holder.State != TaskRunning) {
-		t.AskAgain = workflow.Now(ctx).Add(askAgain)
-	}
-	return t.WaitsFor == ""
-}
-
-func (f *featureRun) release(ctx workflow.Context, t *task) {
-	if len(t.Holds) > 0 {
-		t.Holds, ctx = nil, lasting(ctx)
-		// With no Reservations running there is no lease to end.
-		_ = workflow.SignalExternalWorkflow(ctx, activities.ReservationsID(f.Feature), "", releaseSignal, f.lease(t)).Get(ctx, nil)
-	}
-}
-
-func (f *featureRun) lease(t *task) activities.Lease {
-	return activities.Lease{Feature: f.Feature, WorkflowID: f.workflowID, Task: t.ID}
 }

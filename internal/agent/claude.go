@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/pawl/pawl/internal/environ"
 )
 
 // claude is Claude Code.
@@ -48,7 +50,7 @@ func (claude) invoke(l Launch) invocation {
 	}
 	in := invocation{argv: append(argv, l.Choice.Args...)}
 	// Three retries ride out a fault of a few seconds. The CLI's own ten take three minutes.
-	if getenv(l.Env, claudeRetries) == "" {
+	if environ.Get(l.Env, claudeRetries) == "" {
 		in.env = []string{claudeRetries + "=3"}
 	}
 	return in
@@ -82,9 +84,9 @@ func (claude) route(env []string) Route {
 	stored := exists(dir, ".credentials.json") || state.Account != nil
 
 	for _, variable := range []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"} {
-		if getenv(env, variable) != "" {
+		if environ.Get(env, variable) != "" {
 			route := billedTo("API key in " + variable)
-			if stored || getenv(env, "CLAUDE_CODE_OAUTH_TOKEN") != "" {
+			if stored || environ.Get(env, "CLAUDE_CODE_OAUTH_TOKEN") != "" {
 				route.Description += " (unset it to use your Claude login)"
 			}
 			return route
@@ -93,7 +95,7 @@ func (claude) route(env []string) Route {
 	switch {
 	case settings.Helper != "" || settings.Env.Key != nil || settings.Env.Token != nil:
 		return billedTo("API key from Claude Code's settings")
-	case getenv(env, "CLAUDE_CODE_OAUTH_TOKEN") != "":
+	case environ.Get(env, "CLAUDE_CODE_OAUTH_TOKEN") != "":
 		return subscription("Claude subscription (CLAUDE_CODE_OAUTH_TOKEN)")
 	case state.Key != nil:
 		return billedTo("Claude Console account")

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/job"
 )
 
@@ -56,7 +57,7 @@ func (codex) route(env []string) Route {
 	if m := codexProvider.FindSubmatch(readIn(dir, "config.toml")); m != nil && string(m[1]) != "openai" {
 		return billedTo("the provider " + oneLine(string(m[1]), maxName) + " in Codex's settings")
 	}
-	if getenv(env, "CODEX_API_KEY") != "" {
+	if environ.Get(env, "CODEX_API_KEY") != "" {
 		return billedTo("API key in CODEX_API_KEY")
 	}
 	// Both kinds of login are kept in this file, so its presence alone does not tell who pays.
@@ -69,7 +70,7 @@ func (codex) route(env []string) Route {
 		return subscription("ChatGPT subscription")
 	case stored:
 		return billedTo("API key from `codex login`")
-	case getenv(env, "OPENAI_API_KEY") != "":
+	case environ.Get(env, "OPENAI_API_KEY") != "":
 		return billedTo("API key in OPENAI_API_KEY")
 	}
 	return Route{Description: "no login found: run `codex login` or set CODEX_API_KEY"}
@@ -312,7 +313,7 @@ func codexReset(message string, now time.Time) time.Time {
 
 // zone is the time zone of a process with env.
 func zone(env []string) *time.Location {
-	if name := strings.TrimPrefix(getenv(env, "TZ"), ":"); name != "" {
+	if name := strings.TrimPrefix(environ.Get(env, "TZ"), ":"); name != "" {
 		if location, err := time.LoadLocation(name); err == nil {
 			return location
 		}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/environ"
 )
 
 var droppedNames = []string{
@@ -36,26 +38,16 @@ func CleanEnv(env []string) []string {
 	})
 }
 
-// getenv returns name's last value, which is the one that a process sees.
-func getenv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
 func enabled(env []string, name string) bool {
-	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(getenv(env, name)))
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(environ.Get(env, name)))
 }
 
 // configDir is the folder that the variable override names, else HOME/name, else "".
 func configDir(env []string, override, name string) string {
-	if dir := getenv(env, override); dir != "" {
+	if dir := environ.Get(env, override); dir != "" {
 		return dir
 	}
-	if home := getenv(env, "HOME"); home != "" {
+	if home := environ.Get(env, "HOME"); home != "" {
 		return filepath.Join(home, name)
 	}
 	return ""

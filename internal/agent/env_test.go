@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/pawl/pawl/internal/environ"
 )
 
 func TestCleanEnv(t *testing.T) {
@@ -18,7 +20,7 @@ func TestCleanEnv(t *testing.T) {
 
 func TestInstalled(t *testing.T) {
 	l := imitation(t, "codex", "")
-	require.Equal(t, []string{"codex"}, Installed([]string{"PATH=" + getenv(l.Env, "HOME")}))
+	require.Equal(t, []string{"codex"}, Installed([]string{"PATH=" + environ.Get(l.Env, "HOME")}))
 }
 
 func TestBillingRoute(t *testing.T) {
@@ -41,7 +43,7 @@ func TestBillingRoute(t *testing.T) {
 	} {
 		env := []string{"HOME=" + t.TempDir()}
 		require.False(t, BillingRoute(Choice{Name: c.agent}, env).LoggedIn)
-		write(t, filepath.Join(getenv(env, "HOME"), c.file), c.content)
+		write(t, filepath.Join(environ.Get(env, "HOME"), c.file), c.content)
 		route := BillingRoute(Choice{Name: c.agent}, append(env, c.variable))
 		require.Contains(t, route.Description, c.says)
 		require.NotContains(t, route.Description, "s3cret")

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/job"
 )
 
@@ -68,7 +69,7 @@ func (gemini) route(env []string) Route {
 		return subscription("Google account")
 	case selected == "vertex-ai" || selected == "" && enabled(env, "GOOGLE_GENAI_USE_VERTEXAI"):
 		return billedTo("Google Vertex AI")
-	case getenv(env, "GEMINI_API_KEY") != "":
+	case environ.Get(env, "GEMINI_API_KEY") != "":
 		return billedTo("API key in GEMINI_API_KEY")
 	case selected != "":
 		return billedTo(oneLine(selected, maxName) + " in Gemini's settings")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/job/jobtest"
 	model "github.com/pawl/pawl/internal/modelserver"
@@ -44,7 +45,7 @@ func newTrial(t *testing.T, name string, script model.Script) *trial {
 	return &trial{Launch: l, t: t, server: server}
 }
 
-func (r *trial) home(name string) string { return filepath.Join(getenv(r.Env, "HOME"), name) }
+func (r *trial) home(name string) string { return filepath.Join(environ.Get(r.Env, "HOME"), name) }
 
 func (r *trial) settings() (all string) {
 	for _, name := range []string{".claude/settings.json", ".codex/config.toml", ".gemini/settings.json"} {

@@ -89,12 +89,12 @@ func forward(ctx context.Context, d *desk.Desk, checkout git.Repo, m move) error
 // takenIn returns the uncommitted files that stand in the move's way although the new commits hold their content:
 // the edited plan, and what --include-dirty took. If any other file is in the way, it returns none and git refuses.
 func takenIn(ctx context.Context, d *desk.Desk, checkout git.Repo, m move, dirty []git.Change) ([]string, error) {
-	if len(dirty) == 0 || m.rewrite {
-		return nil, nil
+	if merging, err := checkout.Resolve(ctx, "MERGE_HEAD"); err != nil || merging != "" || len(dirty) == 0 || m.rewrite {
+		return nil, err
 	}
 	span, list := m.to, []string{"ls-tree", "-r", "-z", "--name-only", m.to}
 	if m.from != "" {
-		span, list = m.from+".."+m.to, []string{"diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", m.from, m.to}
+		span, list = m.from+".."+m.to, []string{"diff-tree", "-r", "-z", "--name-only", m.from, m.to}
 	}
 	incoming, err := checkout.Paths(ctx, list...)
 	if err != nil {
@@ -104,6 +104,9 @@ func takenIn(ctx context.Context, d *desk.Desk, checkout git.Repo, m move, dirty
 	for _, change := range dirty {
 		if !slices.Contains(incoming, change.Path) {
 			continue
+		}
+		if kept, err := checkout.BlobAt(ctx, m.to, change.Path); err != nil || kept == "" {
+			return nil, err
 		}
 		content, err := os.ReadFile(filepath.Join(checkout.Dir, change.Path))
 		if err != nil {

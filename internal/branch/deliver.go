@@ -53,13 +53,27 @@ func Deliver(ctx context.Context, d *desk.Desk, in Shipment) (Delivery, error) {
 	settings := d.Spec.Settings
 	var delivery Delivery
 	var err error
+	// With no work since the last delivery, its pull request may have been merged and its branch deleted.
+	earlier := d.Journal.All().Last(feature.Delivered, feature.Landed, feature.Reopened)
+	if earlier != nil && earlier.Kind != feature.Delivered {
+		earlier = nil
+	}
 	if settings.Deliver != "branch" {
-		_, err = s.run(ctx, "push", "git", "push", "--quiet", "--", settings.Remote, in.Commit+":"+d.BranchRef())
+		err = s.push(ctx, in.Commit, earlier)
 		delivery.Pushed = err == nil
 		fault.Point("pushed")
 	}
-	if err == nil && in.Final && settings.Deliver == "pr" {
+	if earlier != nil && earlier.Text != "" {
+		delivery.PullRequest = earlier.Text
+	} else if err == nil && in.Final && settings.Deliver == "pr" {
 		delivery.PullRequest, err = s.pullRequest(ctx, in.Commit)
+	}
+	if delivery.Pushed {
+		entry := feature.Entry{ID: d.Key(DeliverJobs, strconv.Itoa(in.Round)), Kind: feature.Delivered, Commit: in.Commit,
+			Title: settings.Remote, Text: delivery.PullRequest}
+		if err := d.Record(entry); err != nil {
+			return delivery, err
+		}
 	}
 	if err == nil && in.Final && settings.BumpParent {
 		err = bumpParent(ctx, d, in.Commit)
@@ -88,6 +102,20 @@ func (s shipper) run(ctx context.Context, name string, argv ...string) (string, 
 			cmp.Or(exit.Error, job.Tail(job.Stderr(dir), 500), string(exit.Ending))))
 	}
 	return strings.TrimSpace(job.Tail(job.Stdout(dir), 4000)), err
+}
+
+func (s shipper) push(ctx context.Context, commit string, earlier *feature.Entry) error {
+	remote, ref := s.d.Spec.Settings.Remote, s.d.BranchRef()
+	if earlier != nil && earlier.Title == s.d.Mask(remote) {
+		if earlier.Commit == commit {
+			return nil
+		}
+		if still, err := s.run(ctx, "look", "git", "ls-remote", "--", remote, ref); err != nil || still == "" {
+			return err
+		}
+	}
+	_, err := s.run(ctx, "push", "git", "push", "--quiet", "--", remote, commit+":"+ref)
+	return err
 }
 
 func (s shipper) pullRequest(ctx context.Context, commit string) (string, error) {

@@ -66,11 +66,14 @@ func Inspect(ctx context.Context, d *desk.Desk, in Milestone) (Inspection, error
 	if in.Final {
 		trial.Occasion, trial.Checks = feature.OnFinal, slices.Concat(set.Phase, set.Final)
 	}
-	if foreign, err := endsInForeignCommit(ctx, d, synced.Head); err != nil {
+	owed, err := unseen(ctx, d, set.Task, synced.Head)
+	if err != nil {
 		return Inspection{}, err
-	} else if foreign || len(inspection.Rewritten) > 0 || in.Final && d.Journal.Get(desk.IgnoredEntry) != nil {
-		trial.Checks = slices.Concat(set.Task, trial.Checks)
 	}
+	if in.Final && d.Journal.Get(desk.IgnoredEntry) != nil {
+		owed = set.Task
+	}
+	trial.Checks = slices.Concat(owed, trial.Checks)
 	if len(trial.Checks) > 0 {
 		if trial.Changed, err = changedIn(ctx, d, in, synced.Head); err != nil {
 			return Inspection{}, err
@@ -84,18 +87,31 @@ func Inspect(ctx context.Context, d *desk.Desk, in Milestone) (Inspection, error
 	return inspection, err
 }
 
-// endsInForeignCommit reports whether someone has committed to the branch since a task's checks last saw it.
-func endsInForeignCommit(ctx context.Context, d *desk.Desk, head string) (bool, error) {
+// unseen returns the task checks that have not passed on the branch's code as it is now: someone has committed or
+// amended since, or the checks are new.
+func unseen(ctx context.Context, d *desk.Desk, checks []check.Check, head string) ([]check.Check, error) {
 	commits, err := d.Repo.Log(ctx, "--max-count=50", d.Spec.Base+".."+head)
+	same := map[string]bool{} // the commits that differ from head only in the plan's marks
 	for _, commit := range slices.Backward(commits) {
-		if commit.Trailer(feature.TrailerFeature) != d.Name {
-			return true, err
-		}
-		if commit.Subject != progressSubject {
+		if same[commit.SHA] = true; commit.Subject != progressSubject {
 			break
 		}
 	}
-	return false, err
+	if err != nil || len(commits) == 0 {
+		return nil, err
+	}
+	passed := map[string]bool{}
+	for _, entry := range d.Journal.Only(feature.Checked) {
+		for _, result := range entry.Checks {
+			if same[entry.Commit] && !result.Red() {
+				passed[result.Check.String()] = true
+			}
+		}
+	}
+	// A scoped check that the last task's files did not call for has passed with the task whose files did.
+	return slices.DeleteFunc(slices.Clone(checks), func(c check.Check) bool {
+		return passed[d.Mask(c.String())] || len(c.Paths) > 0 && len(passed) > 0
+	}), nil
 }
 
 func changedIn(ctx context.Context, d *desk.Desk, in Milestone, head string) ([]string, error) {

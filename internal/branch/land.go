@@ -225,6 +225,11 @@ func recordLanded(ctx context.Context, d *desk.Desk, landing Landing, err error)
 		return Landing{}, err
 	}
 	fault.Point("landing-recorded")
+	for _, work := range landing.Landed {
+		if err := team.Landed(ctx, d, work.Task); err != nil {
+			return Landing{}, err
+		}
+	}
 	d.WriteInPlace(ctx, nil)
 	fault.Point("plan-written")
 	landing.PlanChanged = d.Plan().Changed

@@ -117,13 +117,19 @@ func replay(ctx context.Context, d *desk.Desk, tree *worktree.Tree, squash bool)
 	if err != nil {
 		return m, err
 	}
-	if parent == start {
+	follows := parent == start
+	if !follows { // the user may have merged the base branch into the feature's
+		if follows, err = d.Repo.Contains(ctx, m.Source, start); err != nil {
+			return m, err
+		}
+	}
+	if follows {
 		m.Commit = m.Source
 	} else if err := tree.Reset(ctx, start); err != nil {
 		return m, err
 	}
 	for _, commit := range commits {
-		if parent == start {
+		if follows {
 			break
 		}
 		replayed, conflicts, err := d.Replay(ctx, tree, commit.SHA, nil)

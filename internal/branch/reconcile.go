@@ -37,6 +37,11 @@ func Reconcile(ctx context.Context, d *desk.Desk, key, head string) error {
 			has, _ := d.Repo.Contains(ctx, d.Spec.Base, merged.Text)
 			inBase = inBase || had && has
 		}
+		// A squash merge made elsewhere keeps no commit, but brings the tick to the user's checkout.
+		if task, listed := d.Spec.Plan.Task(entry.Task); listed && task.Done && d.Spec.Tracked && !inBase {
+			current, _ := d.Repo.Branch(ctx)
+			inBase = current != d.Branch()
+		}
 		if !inBase {
 			entries = append(entries, feature.Entry{ID: d.Key(key, "reopened", entry.Task), Kind: feature.Reopened, Task: entry.Task})
 		}

@@ -123,7 +123,7 @@ func without(ctx context.Context, d *desk.Desk, tree *worktree.Tree, task string
 	if err != nil {
 		return r, err
 	}
-	merged := slices.ContainsFunc(d.Journal.Only(feature.Merged), func(entry *feature.Entry) bool {
+	merged := slices.ContainsFunc(slices.Concat(d.Journal.Only(feature.Merged), d.Journal.Only(feature.Delivered)), func(entry *feature.Entry) bool {
 		had, _ := d.Repo.Contains(ctx, entry.Commit, finished[at].Commit)
 		return had
 	})
@@ -131,7 +131,10 @@ func without(ctx context.Context, d *desk.Desk, tree *worktree.Tree, task string
 		merged, _ = d.Repo.Contains(ctx, "refs/heads/"+d.Spec.BaseBranch, finished[at].Commit)
 	}
 	if pushed != "" || merged { // the commit has gone where dropping it here would not reach
-		return revert(ctx, d, tree, r.From, finished[at:], states)
+		if r, err = revert(ctx, d, tree, r.From, finished[at:], states); r.To != "" && at > 0 && wasHeld(d, finished[at-1].ID) {
+			r.Trials = append(r.Trials, team.Work{Task: finished[at-1].ID, Commit: r.To, Parent: d.Spec.Base})
+		}
+		return r, err
 	}
 	if r.To, err = d.Repo.Resolve(ctx, finished[at].Commit+"^"); err != nil {
 		return r, err

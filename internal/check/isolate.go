@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/environ"
 )
 
 // Isolate returns env for work in worktree. What leads back to the user's checkout would test their code in place of
@@ -13,11 +15,11 @@ import (
 func Isolate(env []string, worktree, checkout string) []string {
 	inCheckout := func(entry string) (string, bool) {
 		_, own := below(worktree, entry)
-		_, holdsHome := below(checkout, lookup(env, "HOME")) // dotfiles: all the user's tools are in there
+		_, holdsHome := below(checkout, environ.Get(env, "HOME")) // dotfiles: all the user's tools are in there
 		rest, ok := below(checkout, entry)
 		return rest, ok && !own && !holdsHome
 	}
-	active := lookup(env, "VIRTUAL_ENV")
+	active := environ.Get(env, "VIRTUAL_ENV")
 	var out []string
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
@@ -27,7 +29,7 @@ func Isolate(env []string, worktree, checkout string) []string {
 			"UV_PROJECT_ENVIRONMENT", "UV_PROJECT":
 			continue
 		case "PYENV_VERSION":
-			if lookup(env, "PYENV_VIRTUAL_ENV") != "" {
+			if environ.Get(env, "PYENV_VIRTUAL_ENV") != "" {
 				continue
 			}
 		case "CARGO_TARGET_DIR", "MIX_BUILD_PATH", "CONDA_PREFIX":
@@ -55,7 +57,7 @@ func Isolate(env []string, worktree, checkout string) []string {
 		}
 		out = append(out, name+"="+value)
 	}
-	if lookup(env, "PYTHONDONTWRITEBYTECODE") == "" {
+	if environ.Get(env, "PYTHONDONTWRITEBYTECODE") == "" {
 		// __pycache__ would be committed where it is not ignored, and misses an edit made within the same second.
 		out = with(out, "PYTHONDONTWRITEBYTECODE", "1")
 	}
@@ -71,7 +73,7 @@ func activate(env []string, cwd string, c Check) []string {
 	if c.Detected { // a person's command may go on to another project, where this would mislead poetry
 		env = with(env, "VIRTUAL_ENV", venv)
 	}
-	entries := filepath.SplitList(lookup(env, "PATH"))
+	entries := filepath.SplitList(environ.Get(env, "PATH"))
 	return with(env, "PATH", joinList(slices.Insert(entries, 0, filepath.Join(venv, "bin"))))
 }
 
@@ -96,15 +98,6 @@ func resolved(path string) string {
 }
 
 func joinList(entries []string) string { return strings.Join(entries, string(filepath.ListSeparator)) }
-
-func lookup(env []string, name string) string {
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
 
 // with returns a copy of env in which name has the value.
 func with(env []string, name, value string) []string {

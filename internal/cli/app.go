@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"golang.org/x/term"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/job"
@@ -58,14 +58,7 @@ func (a *app) close() {
 
 func (a *app) repo(dir string) git.Repo { return git.Repo{Dir: dir, Env: agent.CleanEnv(a.env)} }
 
-func (a *app) getenv(name string) string {
-	for _, entry := range slices.Backward(a.env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (a *app) getenv(name string) string { return environ.Get(a.env, name) }
 
 // isAgent reports whether an agent or a check of this PAWL_HOME runs this command. A job of another home has
 // PAWL_ROLE too, as when a project's own tests run pawl, and is nobody's agent here.

@@ -9,10 +9,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/service"
 	"github.com/pawl/pawl/internal/worktree"
@@ -56,6 +58,13 @@ Branches, saved work, costs and events stay, and so does any worktree with work 
 				failures = append(failures, fmt.Errorf("cleaning %s: %w", claim.Name, err))
 			}
 		}
+		// A parcel is needed only until its feature has opened.
+		age := time.Hour
+		if all, err := feature.Claims(a.home, "*"); err == nil &&
+			!slices.ContainsFunc(all, func(claim feature.Claim) bool { return claim.Ended == "" }) {
+			age = 0
+		}
+		intake.Prune(a.home, age)
 		return errors.Join(append(failures, result(a, c, c.show))...)
 	})
 }

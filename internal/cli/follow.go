@@ -39,12 +39,7 @@ func (f *feed) read(each func(feature.Event)) (err error) {
 	return err
 }
 
-func (a *app) showEvent(event feature.Event) {
-	// The command's own error says the same, and in full.
-	if event.Type != "feature.refused" {
-		fmt.Fprintln(a.err, view.Event(event))
-	}
-}
+func (a *app) showEvent(event feature.Event) { fmt.Fprintln(a.err, view.Event(event)) }
 
 // narrate shows events as progress while it waits for work, which must return once ctx has ended.
 func narrate[T any](a *app, events *feed, work func() (T, error)) (value T, err error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -154,6 +155,8 @@ func passing(err error) bool {
 		switch failure.Status().Code() {
 		case codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.Aborted, codes.ResourceExhausted:
 			return true
+		case codes.FailedPrecondition: // a cluster that has restarted has yet to see the worker again
+			return strings.Contains(err.Error(), "no poller")
 		}
 	}
 	return errors.Is(err, context.DeadlineExceeded)

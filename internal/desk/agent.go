@@ -173,7 +173,8 @@ func (d *Desk) Briefing(tree *worktree.Tree, task string) prompt.Shared {
 		}
 	}
 	slices.Reverse(shared.Learnings)
-	if found := d.Journal.Of(feature.Research).Last(feature.Returned); found != nil && found.Outcome.Kind == agent.Done {
+	if found := d.Journal.Of(feature.Research).Last(feature.Returned); found != nil && found.Role == feature.Research &&
+		found.Outcome.Kind == agent.Done {
 		shared.Research = found.Outcome.Report.Note
 	}
 	return shared

@@ -29,6 +29,8 @@ type Office struct {
 	Jobs *job.Runner
 	// Env is the service's environment, for features that no pawl command has run.
 	Env []string
+	// Heard is told of each event that a step emits.
+	Heard func(*Desk, feature.Event)
 
 	mu      sync.Mutex
 	drawers map[string]*drawer
@@ -60,6 +62,7 @@ type Desk struct {
 	Env, Secrets []string
 
 	drawer *drawer
+	heard  func(*Desk, feature.Event)
 }
 
 // Desk lays out a feature.
@@ -83,7 +86,7 @@ func (o *Office) Desk(ref feature.Ref) (*Desk, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Desk{Folder: folder, Journal: shared.journal, Jobs: o.Jobs, drawer: shared}
+	d := &Desk{Folder: folder, Journal: shared.journal, Jobs: o.Jobs, drawer: shared, heard: o.Heard}
 	d.Use(spec, env)
 	return d, nil
 }
@@ -175,7 +178,10 @@ func (d *Desk) Emit(events ...feature.Event) error {
 
 // Tell emits one event. The log is a display, so a step goes on without it.
 func (d *Desk) Tell(id, kind, task, text string) {
-	_ = d.Emit(feature.Event{ID: id, Type: kind, Task: task, Text: text})
+	event := feature.Event{ID: id, Type: kind, Task: task, Text: text}
+	if _ = d.Emit(event); d.heard != nil {
+		d.heard(d, event)
+	}
 }
 
 // Tree acquires one of the feature's worktrees.

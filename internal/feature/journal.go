@@ -8,8 +8,8 @@ import (
 	"github.com/pawl/pawl/internal/disk"
 )
 
-// Journal holds what history holds only by reference: notes, failures, check results and costs. It decides
-// nothing. Only the service appends to it, and it is safe for concurrent use.
+// Journal holds what history holds only by reference: notes, failures, check results and costs. A workflow
+// that opens takes stock from it. Only the service appends to it, and it is safe for concurrent use.
 type Journal struct {
 	path string
 

@@ -45,6 +45,10 @@ func (j *Journal) Progress(name string, spec *Spec, p *plan.Plan, states map[str
 	return progress
 }
 
+// Ticked reports whether the plan's tick counts. That of a task which has landed is pawl's own, and counts only
+// while the commit does.
+func (entries Entries) Ticked(task plan.Task) bool { return task.Done && entries.Last(Landed) == nil }
+
 // stateOf returns "" for a task whose marks pawl should leave as its author has them.
 func stateOf(entries Entries, task plan.Task) plan.State {
 	standing := entries.Standing()
@@ -53,9 +57,9 @@ func stateOf(entries Entries, task plan.Task) plan.State {
 		return plan.Done
 	case standing == Reopened && last.Kind != Launched:
 		return plan.Pending
-	case task.Done && standing != Reopened && last != nil && last.Kind == Confirmed:
+	case entries.Ticked(task) && standing != Reopened && last != nil && last.Kind == Confirmed:
 		return plan.Done
-	case task.Done && standing != Reopened, standing == Skipped:
+	case entries.Ticked(task) && standing != Reopened, standing == Skipped:
 		return ""
 	case standing == Blocked && entries.Last(Blocked, Launched).Kind == Blocked:
 		return plan.Blocked
@@ -148,18 +152,4 @@ func (entries Entries) Explain() string {
 		fmt.Fprintf(&text, "\nThe last output ended: %s", Line(strings.Join(lines[max(0, len(lines)-3):], " / "), 300))
 	}
 	return text.String()
-}
-
-// Line makes text one line of at most limit bytes, with no control codes.
-func Line(text string, limit int) string {
-	text = strings.Join(strings.FieldsFunc(text, func(c rune) bool { return c <= ' ' || c >= 0x7f && c <= 0xa0 }), " ")
-	return Cut(text, limit)
-}
-
-// Cut shortens text to at most limit bytes, and shows that it did.
-func Cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
 }

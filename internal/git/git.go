@@ -20,6 +20,9 @@ import (
 // commandTimeout bounds a command that waits on something it will never get, such as a signing prompt.
 const commandTimeout = 15 * time.Minute
 
+// maxTries bounds how often a command is run that was killed or met a lock.
+const maxTries = 8
+
 // Durable are the options of every git command that writes: by default git syncs neither objects nor refs, and
 // may leave a collector running behind it.
 var Durable = []string{"-c", "core.fsync=committed,reference", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
@@ -84,8 +87,8 @@ func (r Repo) Feed(ctx context.Context, stdin string, args ...string) (string, e
 		err := r.stream(ctx, stdin, &out, args)
 		// A question that was cut off must not read as a no.
 		var failed *Error
-		cutOff := errors.As(err, &failed) && failed.Code < 0 && tries < 4 && repeatable(args)
-		if err == nil || !cutOff && !outwaitLock(err) {
+		cutOff := errors.As(err, &failed) && failed.Code < 0 && repeatable(args)
+		if err == nil || tries == maxTries || !cutOff && !outwaitLock(err) {
 			return strings.TrimSuffix(out.String(), "\n"), err
 		}
 	}
@@ -145,18 +148,25 @@ var refLock = regexp.MustCompile(`Unable to create '(.*(?:/refs/(?:heads/)?pawl[
 // staleAfter is far longer than any live git holds a ref's lock.
 const staleAfter = 5 * time.Second
 
+// packedStaleAfter is the same for the lock on all packed refs, which the user's own `git gc` may hold.
+const packedStaleAfter = time.Minute
+
 // outwaitLock reports whether err was about a ref's lock that has now gone. A killed git's lock is removed.
 func outwaitLock(err error) bool {
 	match := refLock.FindStringSubmatch(err.Error())
 	if match == nil {
 		return false
 	}
+	limit := staleAfter
+	if strings.HasSuffix(match[1], "packed-refs.lock") {
+		limit = packedStaleAfter
+	}
 	for {
 		info, err := os.Stat(match[1])
 		if err != nil {
 			return errors.Is(err, os.ErrNotExist)
 		}
-		if time.Since(info.ModTime()).Abs() > staleAfter {
+		if time.Since(info.ModTime()).Abs() > limit {
 			return os.Remove(match[1]) == nil
 		}
 		time.Sleep(50 * time.Millisecond)

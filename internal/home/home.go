@@ -8,7 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
+
+	"github.com/pawl/pawl/internal/environ"
 )
 
 // Format is the version of the layout that this binary reads and writes.
@@ -54,28 +55,17 @@ func (h Home) Service() string { return filepath.Join(h.Dir, "service") }
 func (h Home) Temporal() string { return filepath.Join(h.Dir, "temporal") }
 
 func locate(env []string) (string, error) {
-	if dir := lookup(env, "PAWL_HOME"); dir != "" {
+	if dir := environ.Get(env, "PAWL_HOME"); dir != "" {
 		return filepath.Abs(dir)
 	}
 	// The XDG specification says to ignore a relative path.
-	if state := lookup(env, "XDG_STATE_HOME"); filepath.IsAbs(state) {
+	if state := environ.Get(env, "XDG_STATE_HOME"); filepath.IsAbs(state) {
 		return filepath.Join(state, "pawl"), nil
 	}
-	if user := lookup(env, "HOME"); user != "" {
+	if user := environ.Get(env, "HOME"); user != "" {
 		return filepath.Abs(filepath.Join(user, ".local", "state", "pawl"))
 	}
 	return "", errors.New("neither PAWL_HOME nor HOME is set; set PAWL_HOME to the folder for pawl's state")
-}
-
-// lookup returns the last value, as exec does.
-func lookup(env []string, name string) string {
-	value := ""
-	for _, entry := range env {
-		if rest, ok := strings.CutPrefix(entry, name+"="); ok {
-			value = rest
-		}
-	}
-	return value
 }
 
 func makePrivate(dir string) error {

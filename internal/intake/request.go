@@ -38,19 +38,24 @@ type Parcel struct {
 }
 
 // parcelLife is how long a parcel waits. Retries read it again, so nobody can tell when it is last needed.
-const parcelLife = 7 * 24 * time.Hour
+const parcelLife = 24 * time.Hour
 
 // Send stores a parcel and returns its id.
 func Send(h home.Home, parcel Parcel) (string, error) {
+	Prune(h, parcelLife)
+	id := uuid.NewString()
+	return id, disk.Save(filepath.Join(h.Dir, "parcels", id), parcel)
+}
+
+// Prune removes the parcels that are older than age. Each holds a whole environment.
+func Prune(h home.Home, age time.Duration) {
 	dir := filepath.Join(h.Dir, "parcels")
 	old, _ := os.ReadDir(dir)
 	for _, entry := range old {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > parcelLife {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) >= age {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
-	id := uuid.NewString()
-	return id, disk.Save(filepath.Join(dir, id), parcel)
 }
 
 // Receive returns the parcel with this id.

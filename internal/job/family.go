@@ -73,7 +73,7 @@ func (f *family) scan() ([]process, error) {
 	var queue, session []process
 	for _, p := range all {
 		children[p.parent] = append(children[p.parent], p)
-		if f.known[p.identity] || f.supervised && p.parent == self || slices.Contains(marksIn(environ(p.PID)), f.mark) {
+		if f.known[p.identity] || f.supervised && p.parent == self || slices.Contains(marksIn(environOf(p.PID)), f.mark) {
 			f.known[p.identity] = true
 			queue = append(queue, p)
 		}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/environ"
 )
 
 // The leading underscore keeps these apart from settings, which are PAWL_*.
@@ -32,8 +34,8 @@ func inside(registry string) bool {
 	}
 	// A cleared environment does not change who the ancestors are.
 	for pid := os.Getppid(); pid > 1; {
-		env := environ(pid)
-		if id, ok := lookupEnv(env, supervisorEnv); ok && ours(id) || slices.ContainsFunc(marksIn(env), ours) {
+		env := environOf(pid)
+		if id, ok := environ.Lookup(env, supervisorEnv); ok && ours(id) || slices.ContainsFunc(marksIn(env), ours) {
 			return true
 		}
 		parent, ok := inspect(pid)
@@ -49,7 +51,7 @@ func inside(registry string) bool {
 func IsSupervisor() bool { return os.Getenv(supervisorEnv) != "" }
 
 func marksIn(env []string) []string {
-	value, _ := lookupEnv(env, markerEnv)
+	value, _ := environ.Lookup(env, markerEnv)
 	return strings.Fields(value)
 }
 

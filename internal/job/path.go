@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/pawl/pawl/internal/environ"
 )
 
 // defaultPath is searched when the environment has no PATH at all, as a shell would.
@@ -22,7 +24,7 @@ func LookPath(name string, env []string) (string, error) {
 		}
 		return name, nil
 	}
-	path, ok := lookupEnv(env, "PATH")
+	path, ok := environ.Lookup(env, "PATH")
 	if !ok {
 		path = defaultPath
 	}
@@ -43,14 +45,4 @@ func executable(path string) error {
 		return unix.EISDIR
 	}
 	return unix.Access(path, unix.X_OK)
-}
-
-// lookupEnv returns the last value of name, which is the one that a child gets.
-func lookupEnv(env []string, name string) (value string, found bool) {
-	for _, entry := range env {
-		if rest, ok := strings.CutPrefix(entry, name+"="); ok {
-			value, found = rest, true
-		}
-	}
-	return value, found
 }

@@ -46,8 +46,8 @@ func processOf(row *unix.KinfoProc) process {
 	}
 }
 
-// environ returns the arguments too, which come first in the same block and look like no marker.
-func environ(pid int) []string {
+// environOf returns the arguments too, which come first in the same block and look like no marker.
+func environOf(pid int) []string {
 	block, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return strings.Split(string(block), "\x00")
 }

@@ -52,7 +52,7 @@ func inspect(pid int) (process, bool) {
 	return p, true
 }
 
-func environ(pid int) []string {
+func environOf(pid int) []string {
 	data, _ := os.ReadFile(procPath(pid, "environ"))
 	return strings.Split(string(data), "\x00")
 }

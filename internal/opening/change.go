@@ -86,6 +86,16 @@ func Revise(_ context.Context, d *desk.Desk, in Revision) (Outline, error) {
 		text = fmt.Sprintf("The plan was edited. New: %s", strings.Join(added, ", "))
 	}
 	d.Tell(d.Key("revised", strconv.Itoa(in.Round)), "plan.changed", "", text)
+	var removed []string
+	for _, old := range d.Spec.Plan.Tasks {
+		if _, kept := p.Task(old.ID); !kept && !old.Done && d.Journal.Of(old.ID).Standing() != feature.Landed {
+			removed = append(removed, old.ID+" "+old.Title)
+		}
+	}
+	if len(removed) > 0 {
+		d.Tell(d.Key("removed", strconv.Itoa(in.Round)), "warning", "", "No longer in the plan, and so not run: "+
+			feature.Line(strings.Join(removed, "; "), 1000)+". To run them, put them back and run again.")
+	}
 	d.Spec = &spec
 	return outline(d), d.SaveSpec(&spec)
 }

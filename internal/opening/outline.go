@@ -147,7 +147,7 @@ func find(d *desk.Desk, task plan.Task) Found {
 		found.Unchecked = found.Iteration > 0 && entries.Last(feature.Checked) == nil &&
 			len(d.Checks().Phase)+len(d.Checks().Final) == 0
 	case standing == feature.Reopened:
-	case task.Done:
+	case entries.Ticked(task):
 		found.Standing = feature.Landed
 	case standing == feature.Skipped || task.Skipped:
 		found.Standing = feature.Skipped

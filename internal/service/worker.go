@@ -33,7 +33,7 @@ func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
 	queue := workflows.HostQueue(d.host)
 	acts := activities.New(activities.Deps{
 		Home: d.home, Host: d.host, Queue: queue, Client: d.client, Jobs: jobs, Sender: comms.New(),
-		Env: os.Environ(), Indexed: d.indexed, Log: d.log,
+		Env: os.Environ(), Indexed: d.indexed, Log: d.log, Metrics: d.metrics,
 	})
 	register := func(w worker.Worker, queue string) {
 		if queue == workflows.TaskQueue {

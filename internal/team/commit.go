@@ -25,6 +25,8 @@ type Proposal struct {
 	Step
 	// Noop is the agent's word that the task needs no change.
 	Noop bool `json:"noop,omitempty"`
+	// ExpectRed is its word that it wrote only tests that are meant to fail.
+	ExpectRed bool `json:"expect_red,omitempty"`
 	// Reserved is what other tasks hold right now. It is looked up when the step runs, and is not in history.
 	Reserved []Reservation `json:"-"`
 }
@@ -45,7 +47,11 @@ func Commit(ctx context.Context, d *desk.Desk, in Proposal) (Committed, error) {
 		return Committed{}, err
 	}
 	defer tree.Release()
-	if err := prepare(ctx, d, tree, in.Step); err != nil {
+	ready := prepare
+	if in.Team == 0 && !job.Started(filepath.Join(d.Folder.Jobs(in.key("commit")...), "0")) {
+		ready = catchUp
+	}
+	if err := ready(ctx, d, tree, in.Step); err != nil {
 		return Committed{}, err
 	}
 	// The verdict of an earlier try stands, since that try may have taken back the edits that it refused.
@@ -169,8 +175,10 @@ func describe(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposa
 		entry.Files = staged.Files
 	}
 	if tree.HasHook("pre-commit", "post-commit") { // the checks must see the commit, and not what a hook made of the files after it
-		if _, err := tree.Tidy(ctx, commit); err != nil {
-			return Work{}, err
+		if in.Team > 0 {
+			if _, err := tree.Tidy(ctx, commit); err != nil {
+				return Work{}, err
+			}
 		}
 		if entry.Files, err = tree.Git.Changed(ctx, tree.Base, commit); err != nil {
 			return Work{}, err
@@ -184,6 +192,12 @@ func describe(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposa
 	entry.Flags = check.Flags(diff)
 	if _, err := io.Copy(io.Discard, diff); err != nil {
 		return Work{}, err
+	}
+	scripts := guardFor(d, d.Task(in.Task)).scripts
+	for _, file := range entry.Files {
+		if slices.Contains(scripts, file) {
+			entry.Flags = append(entry.Flags, "changed "+file+", which a check runs")
+		}
 	}
 	warnings := slices.Clone(entry.Flags)
 	if named := d.Task(in.Task).Files; len(named) > 0 {

@@ -45,11 +45,15 @@ func (g guard) patterns() []string {
 
 // named reports whether the task is about this file. To mention it among its steps is less than that.
 func (g guard) named(path string) bool {
-	return Matches(g.task.Files, path) || strings.Contains(g.task.Title, path)
+	return Matches(g.task.Files, path) || mentions(g.task.Title, path)
 }
 
 func (g guard) mentioned(path string) bool {
-	return g.named(path) || strings.Contains(g.task.Body, path)
+	return g.named(path) || mentions(g.task.Body, path)
+}
+
+func mentions(text, path string) bool {
+	return regexp.MustCompile(`(^|[^\w./-]|\./)` + regexp.QuoteMeta(path) + `($|[^\w/-])`).MatchString(text)
 }
 
 // forbids returns why the task may not make this change, or "".

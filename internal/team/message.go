@@ -62,7 +62,11 @@ func message(d *desk.Desk, in Proposal, files []string) (string, error) {
 	list(&text, "Files", files)
 	list(&text, "Criteria met", met)
 	list(&text, "For a person to verify", manual)
-	list(&text, "Checks", checks)
+	if in.ExpectRed {
+		list(&text, "Checks, meant to fail until the task that follows", checks)
+	} else {
+		list(&text, "Checks", checks)
+	}
 	return d.Mask(text.String() + "\n" + trailers(d, task, len(files) == 0)), nil
 }
 

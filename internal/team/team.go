@@ -74,6 +74,9 @@ func prepare(ctx context.Context, d *desk.Desk, tree *worktree.Tree, s Step) err
 	if tree.Owner == s.Task && tree.Exists() {
 		return nil
 	}
+	if s.Team == 0 && tree.Owner == "" && tree.Clean != "" { // a person may have gone on editing after their work landed
+		tree.Owner, tree.Base = s.Task, tree.Clean
+	}
 	if err := putAway(ctx, d, tree); err != nil {
 		return err
 	}
@@ -258,16 +261,6 @@ func Shelve(ctx context.Context, d *desk.Desk, s Step) (Shelved, error) {
 		_, err = edits(ctx, d, tree)
 	}
 	return shelved, err
-}
-
-// Take readies a worktree with the task's work for a person, and returns its path.
-func Take(ctx context.Context, d *desk.Desk, s Step) (string, error) {
-	tree, err := d.Tree(ctx, s.tree())
-	if err != nil {
-		return "", err
-	}
-	defer tree.Release()
-	return tree.Dir(), prepare(ctx, d, tree, s)
 }
 
 // SetAside moves a task's saved work out of its way, to a ref where it can still be found.

@@ -2,6 +2,7 @@ package team
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 
@@ -31,11 +32,20 @@ type Verdict struct {
 
 // Verify runs the task's checks on its commit.
 func Verify(ctx context.Context, d *desk.Desk, in Examination) (Verdict, error) {
-	tree, err := d.Tree(ctx, in.tree())
+	name := in.tree()
+	if in.Team == 0 { // a person may go on editing in theirs, so their commit is checked in another
+		name = "check-" + in.Task
+	}
+	tree, err := d.Tree(ctx, name)
 	if err != nil {
 		return Verdict{}, err
 	}
 	defer tree.Release()
+	if _, err := os.Stat(d.Folder.Jobs(in.key("check")...)); err != nil && in.Team == 0 {
+		if err := tree.Reset(ctx, in.Work.Commit); err != nil {
+			return Verdict{}, err
+		}
+	}
 	var files []string
 	if committed := d.Journal.Of(in.Task).Last(feature.Committed); committed != nil {
 		files = committed.Files

@@ -22,11 +22,8 @@ func String() string {
 	return "dev"
 }
 
-// Newer reports whether this binary is a later version than the given one.
-// A version that is not semantic, such as "dev", is neither newer nor older than any other.
-func Newer(than string) bool { return Later(String(), than) }
-
 // Later reports whether a and b are both semantic versions and a is the later.
+// A version that is not semantic, such as "dev", is neither later nor earlier than any other.
 func Later(a, b string) bool {
 	first, errA := semver.StrictNewVersion(strings.TrimPrefix(a, "v"))
 	second, errB := semver.StrictNewVersion(strings.TrimPrefix(b, "v"))

@@ -165,7 +165,7 @@ func (c canvas) eventRows(events []feature.Event) []string {
 	for _, e := range events {
 		style := c.plain
 		switch _, what, _ := strings.Cut(e.Type, "."); {
-		case what == "failed" || what == "blocked" || what == "refused":
+		case what == "failed" || what == "blocked":
 			style = c.bad
 		case what == "done" || what == "passed" || what == "approved":
 			style = c.good

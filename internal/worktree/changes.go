@@ -40,9 +40,21 @@ func (t *Tree) Keep(paths ...string) {
 	t.Kept = slices.Compact(t.Kept)
 }
 
-// Untracked lists the untracked paths, a folder standing for all that is in it.
+// manyFiles is more than git can be handed as arguments.
+const manyFiles = 2000
+
+// Untracked lists the untracked files. Only where they are very many does a folder stand for all that is in it,
+// since a task may add to the folder.
 func (t *Tree) Untracked(ctx context.Context) ([]string, error) {
-	return t.Git.Paths(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+	args := []string{"ls-files", "-z", "--others", "--exclude-standard"}
+	for _, name := range dependencyFolders {
+		args = append(args, "--exclude", name)
+	}
+	files, err := t.Git.Paths(ctx, args...)
+	if err != nil || len(files) < manyFiles {
+		return files, err
+	}
+	return t.Git.Paths(ctx, append(args, "--directory", "--no-empty-directory")...)
 }
 
 // Fold turns whatever has been committed, staged, merged or checked out since Base into plain edits on Base, and
