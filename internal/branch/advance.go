@@ -105,12 +105,16 @@ func takenIn(ctx context.Context, d *desk.Desk, checkout git.Repo, m move, dirty
 		if !slices.Contains(incoming, change.Path) {
 			continue
 		}
-		if kept, err := checkout.BlobAt(ctx, m.to, change.Path); err != nil || kept == "" {
+		kept, err := checkout.BlobAt(ctx, m.to, change.Path)
+		if err != nil {
 			return nil, err
 		}
-		content, err := os.ReadFile(filepath.Join(checkout.Dir, change.Path))
-		if err != nil {
-			return nil, nil //nolint:nilerr // deleted or unreadable: git will say so
+		content, unread := os.ReadFile(filepath.Join(checkout.Dir, change.Path))
+		if kept == "" && errors.Is(unread, os.ErrNotExist) {
+			continue // deleted on both sides
+		}
+		if kept == "" || unread != nil {
+			return nil, nil //nolint:nilerr // git will say what is in the way
 		}
 		if content, err = withProgress(ctx, d, change.Path, content, m.states); err != nil {
 			return nil, err
