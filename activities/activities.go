@@ -123,7 +123,8 @@ func watch[Out any](ctx context.Context, a *Activities, step func() (Out, error)
 		case disk.Full(err):
 			kind = DiskError
 		case try < tries:
-			a.deps.Log.Warn("step failed; trying again", "activity", activity.GetInfo(ctx).ActivityType.Name, "error", err.Error())
+			a.deps.Log.Warn("step failed; trying again", "activity", activity.GetInfo(ctx).ActivityType.Name, "error",
+				err.Error())
 			time.Sleep(time.Duration(try) * tryPause)
 			continue
 		}

@@ -59,14 +59,17 @@ func (a *Activities) running(ctx context.Context, owner feature.Owner) (bool, er
 		return false, unreachable{err}
 	}
 	info := described.GetWorkflowExecutionInfo()
-	return info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING && Instance(info.GetFirstRunId()) == owner.Instance, nil
+	return info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING &&
+		Instance(info.GetFirstRunId()) == owner.Instance, nil
 }
 
 // Instance shortens a workflow's first run id to its random end, since it is part of every job's path.
 func Instance(firstRunID string) string { return firstRunID[max(0, len(firstRunID)-12):] }
 
 // owned has a step of a workflow other than Feature mark its jobs as that workflow's.
-func owned[In, Out any](step func(context.Context, *desk.Desk, In) (Out, error)) func(context.Context, *desk.Desk, In) (Out, error) {
+func owned[In, Out any](
+	step func(context.Context, *desk.Desk, In) (Out, error),
+) func(context.Context, *desk.Desk, In) (Out, error) {
 	return func(ctx context.Context, d *desk.Desk, in In) (out Out, err error) {
 		if d.Spec != nil {
 			if err := d.SaveOwner(activity.GetInfo(ctx).WorkflowExecution.ID); err != nil {

@@ -40,18 +40,24 @@ const StatusQuery = "status"
 
 // Operate has the operator agent answer one message.
 func (a *Activities) Operate(ctx context.Context, in role.Enquiry) (Answered, error) {
-	return perform(ctx, a, in.Feature, in, owned(func(ctx context.Context, d *desk.Desk, in role.Enquiry) (Answered, error) {
-		claim, _, err := d.Claim()
-		if err != nil {
-			return Answered{}, err
-		}
-		var answered Answered
-		if claim.Ended == "" {
-			answered.WorkflowID = claim.WorkflowID
-		}
-		answered.Advice, err = role.Operate(ctx, d, in, a.status(ctx, d, claim))
-		return answered, err
-	}))
+	return perform(
+		ctx,
+		a,
+		in.Feature,
+		in,
+		owned(func(ctx context.Context, d *desk.Desk, in role.Enquiry) (Answered, error) {
+			claim, _, err := d.Claim()
+			if err != nil {
+				return Answered{}, err
+			}
+			var answered Answered
+			if claim.Ended == "" {
+				answered.WorkflowID = claim.WorkflowID
+			}
+			answered.Advice, err = role.Operate(ctx, d, in, a.status(ctx, d, claim))
+			return answered, err
+		}),
+	)
 }
 
 // status returns the feature's status as JSON, or nothing if it cannot be had: the operator can say that too.

@@ -85,7 +85,10 @@ func (a *Activities) HolderOpen(ctx context.Context, in Lease) (bool, error) {
 
 func (a *Activities) reservedByOthers(ctx context.Context, ref feature.Ref, task string) ([]team.Reservation, error) {
 	answer, err := a.deps.Client.QueryWorkflowWithOptions(ctx, &client.QueryWorkflowWithOptionsRequest{
-		WorkflowID: ReservationsID(ref), QueryType: LeasesQuery, QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_OPEN})
+		WorkflowID:           ReservationsID(ref),
+		QueryType:            LeasesQuery,
+		QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_OPEN,
+	})
 	if missing := (*serviceerror.NotFound)(nil); errors.As(err, &missing) || err == nil && answer.QueryRejected != nil {
 		return nil, nil
 	}
@@ -102,7 +105,8 @@ func (a *Activities) reservedByOthers(ctx context.Context, ref feature.Ref, task
 			continue
 		}
 		if lease.Feature != ref { // a holder that was terminated keeps its lease until that runs out
-			if open, err := a.running(ctx, feature.Owner{WorkflowID: lease.WorkflowID, Instance: lease.Feature.Instance}); err != nil {
+			if open, err := a.running(ctx,
+				feature.Owner{WorkflowID: lease.WorkflowID, Instance: lease.Feature.Instance}); err != nil {
 				return nil, err
 			} else if !open {
 				continue

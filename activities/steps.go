@@ -57,12 +57,18 @@ func (a *Activities) RunAgent(ctx context.Context, in team.Launch) (team.Run, er
 
 // Commit commits a task's work.
 func (a *Activities) Commit(ctx context.Context, in team.Proposal) (team.Committed, error) {
-	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *desk.Desk, in team.Proposal) (c team.Committed, err error) {
-		if in.Reserved, err = a.reservedByOthers(ctx, in.Feature, in.Task); err != nil {
-			return c, err
-		}
-		return team.Commit(ctx, d, in)
-	})
+	return perform(
+		ctx,
+		a,
+		in.Feature,
+		in,
+		func(ctx context.Context, d *desk.Desk, in team.Proposal) (c team.Committed, err error) {
+			if in.Reserved, err = a.reservedByOthers(ctx, in.Feature, in.Task); err != nil {
+				return c, err
+			}
+			return team.Commit(ctx, d, in)
+		},
+	)
 }
 
 // Verify checks a task's commit.
@@ -104,7 +110,8 @@ func (a *Activities) Sync(ctx context.Context, in branch.Pause) (branch.Synced, 
 
 // Tip returns the commit that the branch is at.
 func (a *Activities) Tip(ctx context.Context, in feature.Ref) (string, error) {
-	return perform(ctx, a, in, in, func(ctx context.Context, d *desk.Desk, _ feature.Ref) (string, error) { return d.Head(ctx) })
+	return perform(ctx, a, in, in,
+		func(ctx context.Context, d *desk.Desk, _ feature.Ref) (string, error) { return d.Head(ctx) })
 }
 
 // Undo takes a task's commit off the branch.

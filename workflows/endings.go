@@ -92,7 +92,8 @@ func (f *featureRun) unhold(t *task) {
 // blockLastHeld blocks the last held task once no task is left that could make its tests pass. Those before it stay
 // held, for whoever takes it up to build on.
 func (f *featureRun) blockLastHeld(a agenda) bool {
-	if len(f.Held) == 0 || a.complete || slices.ContainsFunc(f.Tasks, func(t *task) bool { return !t.finished() && !t.Held }) {
+	if len(f.Held) == 0 || a.complete ||
+		slices.ContainsFunc(f.Tasks, func(t *task) bool { return !t.finished() && !t.Held }) {
 		return false
 	}
 	last := f.task(f.Held[len(f.Held)-1].Task)

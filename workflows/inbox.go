@@ -92,7 +92,8 @@ func (f *featureRun) updateHandler(l listener) func(workflow.Context, converter.
 		}
 		reply, err := l.act(ctx, payload)
 		if err == nil {
-			f.Visiting, f.Replies = false, append(f.Replies[max(0, len(f.Replies)-keptReplies):], answered{ID: id, Reply: reply})
+			f.Visiting, f.Replies = false, append(f.Replies[max(0, len(f.Replies)-keptReplies):],
+				answered{ID: id, Reply: reply})
 		} else if f.Visiting && !f.Finished {
 			f.cancelled = true
 		}

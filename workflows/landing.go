@@ -25,7 +25,8 @@ func (f *featureRun) land(ctx workflow.Context) {
 		for i, unit := range batch {
 			names[i] = unit.Last().Task
 		}
-		landing, err := do(ctx, listed(names)+" onto the branch", steps.Land, branch.Batch{Feature: f.Feature, Round: f.next(), Units: batch})
+		landing, err := do(ctx, listed(names)+" onto the branch", steps.Land,
+			branch.Batch{Feature: f.Feature, Round: f.next(), Units: batch})
 		if err != nil {
 			if ctx.Err() == nil {
 				f.Hold = holdOn(err)
@@ -146,7 +147,8 @@ func (f *featureRun) deliver(ctx workflow.Context, a agenda) {
 func (f *featureRun) ship(ctx workflow.Context, commit string, final bool) bool {
 	d := &f.Delivery
 	f.flush(ctx)
-	done, err := do(ctx, "Deliver", steps.Deliver, branch.Shipment{Feature: f.Feature, Round: f.next(), Commit: commit, Final: final})
+	done, err := do(ctx, "Deliver", steps.Deliver,
+		branch.Shipment{Feature: f.Feature, Round: f.next(), Commit: commit, Final: final})
 	if err != nil {
 		_, done.Failure = explain(err)
 	}
@@ -161,6 +163,7 @@ func (f *featureRun) ship(ctx workflow.Context, commit string, final bool) bool 
 		return false
 	}
 	*d = delivery{DeliveryStatus: DeliveryStatus{Pushed: d.Pushed, PullRequest: cmp.Or(done.PullRequest, d.PullRequest)}}
-	f.tell("delivery.done", "", strings.TrimSpace(fmt.Sprintf("%s is delivered at %.10s %s", f.Feature.Branch(), commit, done.PullRequest)))
+	f.tell("delivery.done", "",
+		strings.TrimSpace(fmt.Sprintf("%s is delivered at %.10s %s", f.Feature.Branch(), commit, done.PullRequest)))
 	return true
 }

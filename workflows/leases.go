@@ -25,7 +25,8 @@ func (f *featureRun) reserve(ctx workflow.Context, t *task) bool {
 	}
 	t.Holds, t.WaitsFor, f.poked = grant.Files, grant.WaitsFor, true
 	// The end of a task of this feature's is seen without a timer.
-	if holder := f.task(t.WaitsFor); t.WaitsFor != "" && released == f.releases && (holder == nil || holder.State != TaskRunning) {
+	if holder := f.task(t.WaitsFor); t.WaitsFor != "" && released == f.releases &&
+		(holder == nil || holder.State != TaskRunning) {
 		t.AskAgain = workflow.Now(ctx).Add(askAgain)
 	}
 	return t.WaitsFor == ""
@@ -35,7 +36,8 @@ func (f *featureRun) release(ctx workflow.Context, t *task) {
 	if len(t.Holds) > 0 {
 		t.Holds, ctx = nil, lasting(ctx)
 		// With no Reservations running there is no lease to end.
-		_ = workflow.SignalExternalWorkflow(ctx, activities.ReservationsID(f.Feature), "", releaseSignal, f.lease(t)).Get(ctx, nil)
+		_ = workflow.SignalExternalWorkflow(ctx, activities.ReservationsID(f.Feature), "", releaseSignal, f.lease(t)).Get(
+			ctx, nil)
 	}
 }
 

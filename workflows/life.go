@@ -40,7 +40,8 @@ func (f *featureRun) continueAs(ctx workflow.Context, in Input) (err error) {
 	if in.Carried, err = f.carried(); err != nil {
 		return err
 	}
-	return workflow.NewContinueAsNewError(workflow.WithWorkflowTaskTimeout(ctx, activities.WorkflowTaskTimeout), FeatureType, in)
+	return workflow.NewContinueAsNewError(workflow.WithWorkflowTaskTimeout(ctx, activities.WorkflowTaskTimeout),
+		FeatureType, in)
 }
 
 // open opens the feature, or fails the workflow with the reason, once all who wait have heard it.
@@ -58,7 +59,8 @@ func (f *featureRun) open(ctx workflow.Context, in Input) error {
 		return nil
 	}
 	left := len(slices.DeleteFunc(slices.Clone(f.Tasks), (*task).finished))
-	f.tell("feature.started", "", fmt.Sprintf("%s: %d of %d tasks to do, on %s", f.Feature.Name, left, len(f.Tasks), f.Feature.Branch()))
+	f.tell("feature.started", "",
+		fmt.Sprintf("%s: %d of %d tasks to do, on %s", f.Feature.Name, left, len(f.Tasks), f.Feature.Branch()))
 	return nil
 }
 
@@ -75,8 +77,13 @@ func (f *featureRun) load(ctx workflow.Context, in Input) error {
 	if f.Opened {
 		request.Repo, request.Name = cmp.Or(in.Repo, f.Repo), f.Feature.Name
 	}
-	opened, err := do(ctx, "Read the plan and the settings", steps.Open, opening.Request{Request: request, Parcel: in.Parcel,
-		WorkflowID: f.workflowID, Instance: f.Feature.Instance, Round: f.next(), Reload: f.Opened})
+	opened, err := do(
+		ctx,
+		"Read the plan and the settings",
+		steps.Open,
+		opening.Request{Request: request, Parcel: in.Parcel,
+			WorkflowID: f.workflowID, Instance: f.Feature.Instance, Round: f.next(), Reload: f.Opened},
+	)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -116,14 +123,16 @@ func (f *featureRun) choose(opened opening.Opened) {
 	default: // a run of the whole plan is under way, and will come to it
 		f.Scope = earlier
 	}
-	if t := f.task(cmp.Or(opened.From, opened.Only)); t != nil && t.State == TaskBlocked && (!t.Taken || opened.From != "") {
+	if t := f.task(cmp.Or(opened.From, opened.Only)); t != nil && t.State == TaskBlocked &&
+		(!t.Taken || opened.From != "") {
 		f.reopen(t, "")
 	}
 	// A gate stands for one state of the plan and the settings.
 	if f.Gate != nil {
 		at, order := f.phase(f.Gate.Phase), f.order()
 		pending := slices.ContainsFunc(f.Tasks, func(t *task) bool {
-			return t.State == TaskPending && (f.Gate.Final || t.Phase == at) && t.Counters.Iteration == 0 && !order.isStuck(t)
+			return t.State == TaskPending && (f.Gate.Final || t.Phase == at) && t.Counters.Iteration == 0 &&
+				!order.isStuck(t)
 		})
 		if f.Policy.Gate == gateNone || f.Policy.Gate == gateFinal && !f.Gate.Final || pending || at < 0 && !f.Gate.Final {
 			f.Gate = nil
@@ -183,7 +192,8 @@ func (f *featureRun) end(ctx workflow.Context, s standing) (Result, error) {
 		return Result{}, err
 	}
 	f.flush(ctx)
-	if _, err := do(ctx, "Close the feature", steps.Close, opening.Ending{Feature: f.Feature, State: string(s.State), Status: status}); err != nil {
+	if _, err := do(ctx, "Close the feature", steps.Close,
+		opening.Ending{Feature: f.Feature, State: string(s.State), Status: status}); err != nil {
 		_, text := explain(err)
 		f.tell("warning", "", "The feature's last status was not stored: "+text)
 	}
@@ -207,7 +217,8 @@ func (f *featureRun) end(ctx workflow.Context, s standing) (Result, error) {
 
 func (f *featureRun) farewell(s standing) string {
 	done := len(slices.DeleteFunc(slices.Clone(f.Tasks), func(t *task) bool { return t.State != TaskDone && t.State != TaskNoop }))
-	text := fmt.Sprintf("%s is %s: %d of %d tasks are on %s", f.Feature.Name, s.State, done, len(f.Tasks), f.Feature.Branch())
+	text := fmt.Sprintf("%s is %s: %d of %d tasks are on %s", f.Feature.Name, s.State, done, len(f.Tasks),
+		f.Feature.Branch())
 	if f.Delivery.Error != "" {
 		text += ", but it was not delivered: " + f.Delivery.Error
 	} else if f.Delivery.PullRequest != "" {

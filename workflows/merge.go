@@ -10,7 +10,8 @@ import (
 // Merge puts a feature's work on its base branch, checked against that branch's tip, or changes nothing.
 func Merge(ctx workflow.Context, in MergeInput) (MergeResult, error) {
 	in.Feature.Instance = activities.Instance(workflow.GetInfo(ctx).FirstRunID)
-	merged, err := do(ctx, "Replay, check and fast-forward", steps.MergeBranch, branch.Merging{Feature: in.Feature, Squash: in.Squash})
+	merged, err := do(ctx, "Replay, check and fast-forward", steps.MergeBranch,
+		branch.Merging{Feature: in.Feature, Squash: in.Squash})
 	if err != nil {
 		return MergeResult{}, err
 	}

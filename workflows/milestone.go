@@ -108,7 +108,8 @@ func (f *featureRun) rewritten(works []team.Work) (dropped bool) {
 		case work.Commit != "":
 			t.State, t.Commit = TaskDone, work.Commit
 		default:
-			f.tell("warning", t.ID, fmt.Sprintf("its commit %.10s is no longer on %s, so it runs again", t.Commit, f.Feature.Branch()))
+			f.tell("warning", t.ID,
+				fmt.Sprintf("its commit %.10s is no longer on %s, so it runs again", t.Commit, f.Feature.Branch()))
 			f.reopen(t, "")
 			dropped = true
 		}
@@ -125,7 +126,8 @@ func (f *featureRun) abandon(ctx workflow.Context, err error, jobs string) {
 }
 
 func (f *featureRun) stopJobs(ctx workflow.Context, jobs string) {
-	if spend, err := do(lasting(ctx), "Stop what is left", steps.Stop, opening.Stoppage{Feature: f.Feature, Folders: []string{jobs}}); err == nil {
+	if spend, err := do(lasting(ctx), "Stop what is left", steps.Stop,
+		opening.Stoppage{Feature: f.Feature, Folders: []string{jobs}}); err == nil {
 		f.count(spend)
 	}
 }
@@ -135,8 +137,11 @@ func (f *featureRun) addRework(m milestone, entry feature.Entry) *task {
 	for f.Reworks++; f.task(opening.ReworkID(f.Reworks)) != nil; { // a plan may have such an id of its own
 		f.Reworks++
 	}
-	t := &task{State: TaskPending, Task: opening.Task{ID: opening.ReworkID(f.Reworks), Title: entry.Title, Phase: f.phaseOf(m),
-		Stage: opening.ReworkStage, Rework: true}}
+	t := &task{
+		State: TaskPending,
+		Task: opening.Task{ID: opening.ReworkID(f.Reworks), Title: entry.Title, Phase: f.phaseOf(m),
+			Stage: opening.ReworkStage, Rework: true},
+	}
 	entry.Kind, entry.Task, entry.Phase, entry.Commit = feature.Rework, t.ID, f.Phases[t.Phase].Name, f.Head
 	f.note(entry)
 	f.tell("task.added", t.ID, t.Title)
@@ -197,7 +202,8 @@ func (f *featureRun) review(ctx workflow.Context, m milestone) bool {
 }
 
 func (f *featureRun) reviewBy(ctx workflow.Context, m milestone, name string) {
-	advice, ended := f.consult(ctx, role.Consultation{Role: feature.Review, Reviewer: name, Phase: m.phase, From: f.Approved, To: f.Head})
+	advice, ended := f.consult(ctx,
+		role.Consultation{Role: feature.Review, Reviewer: name, Phase: m.phase, From: f.Approved, To: f.Head})
 	if !ended {
 		return
 	}
@@ -223,11 +229,13 @@ func (r review) verdict() string {
 
 func (f *featureRun) openGate(ctx workflow.Context, m milestone) {
 	gate := &GateStatus{Commit: f.Head, Phase: m.phase, From: f.Approved, Final: m.final}
-	text := fmt.Sprintf("%s: %s waits for your decision on %.10s, and no check is red.", f.Feature.Name, gate.name(), f.Head)
+	text := fmt.Sprintf("%s: %s waits for your decision on %.10s, and no check is red.", f.Feature.Name, gate.name(),
+		f.Head)
 	for _, r := range f.Examined.Reviews {
 		text += " " + r.verdict() + "."
 	}
-	if advice, ok := f.lead(ctx, role.Consultation{Trigger: role.OnGate, Phase: m.phase, From: f.Approved, To: f.Head}); ok {
+	if advice, ok := f.lead(ctx,
+		role.Consultation{Trigger: role.OnGate, Phase: m.phase, From: f.Approved, To: f.Head}); ok {
 		text += " The lead says: " + feature.Line(advice.Note, 600)
 	}
 	if ctx.Err() == nil {

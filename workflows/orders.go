@@ -38,7 +38,8 @@ func (f *featureRun) retry(ctx workflow.Context, order Order) (Reply, error) {
 	}
 	from := "from its saved work"
 	if order.Fresh {
-		if _, err := do(ctx, t.ID+": set its work aside", steps.SetAside, team.Step{Feature: f.Feature, Task: t.ID}); err != nil {
+		if _, err := do(ctx, t.ID+": set its work aside", steps.SetAside,
+			team.Step{Feature: f.Feature, Task: t.ID}); err != nil {
 			return Reply{}, err
 		}
 		from = "afresh"
@@ -136,7 +137,9 @@ func (f *featureRun) done(ctx workflow.Context, order Order) (Reply, error) {
 		if f.Hold != nil && f.Hold.Cause != "" && f.Hold.Reason == ForPause {
 			why = f.Hold.Detail
 		}
-		return Reply{}, decline("%s is not done: %s\nIts work is kept: `pawl take %[1]s` prints where, and `pawl logs %[1]s` has the output", t.ID, why)
+		return Reply{}, decline(
+			"%s is not done: %s\nIts work is kept: `pawl take %[1]s` prints where, and `pawl logs %[1]s` has the output",
+			t.ID, why)
 	}
 	return Reply{Commit: t.Commit, Text: fmt.Sprintf("%s has landed as %.10s.%s", t.ID, t.Commit, f.stillHeld())}, nil
 }
@@ -155,7 +158,8 @@ func (f *featureRun) undo(ctx workflow.Context, order Order) (Reply, error) {
 	// Work in progress is built on the commit that is to go, so it is saved, and starts again on the new tip.
 	defer f.standStill(ctx, func() bool { return true })()
 	f.interrupt()
-	_ = workflow.Await(ctx, func() bool { return f.atWork() == 0 && f.landing == nil && f.closing == nil && f.pushing == nil })
+	_ = workflow.Await(ctx,
+		func() bool { return f.atWork() == 0 && f.landing == nil && f.closing == nil && f.pushing == nil })
 	f.flush(ctx)
 	undone, err := do(ctx, "Undo "+t.ID, steps.Undo, branch.Removal{Feature: f.Feature, Round: f.next(), Task: t.ID,
 		Approved: f.Approved})
@@ -173,7 +177,8 @@ func (f *featureRun) undo(ctx workflow.Context, order Order) (Reply, error) {
 	f.moved(undone.Head)
 	f.Approved = undone.Approved
 	f.reopen(t, order.Text)
-	text := fmt.Sprintf("%s is off %s and open again. The old branch is saved as %s.", t.ID, f.Feature.Branch(), undone.Saved)
+	text := fmt.Sprintf("%s is off %s and open again. The old branch is saved as %s.", t.ID, f.Feature.Branch(),
+		undone.Saved)
 	f.tell("task.undone", t.ID, text)
 	return Reply{Commit: undone.Head, Text: text + f.stillHeld()}, nil
 }

@@ -57,7 +57,8 @@ func (f *featureRun) flush(ctx workflow.Context) {
 	}
 	f.Outbox = outbox{}
 	// A local activity gets the very slices, and the workflow's own must not change under it.
-	err := record(ctx, activities.Records{Feature: f.Feature, Entries: slices.Clone(out.Entries), Events: slices.Clone(out.Events)})
+	err := record(ctx,
+		activities.Records{Feature: f.Feature, Entries: slices.Clone(out.Entries), Events: slices.Clone(out.Events)})
 	if err == nil {
 		return
 	}

@@ -99,9 +99,14 @@ func do[In, Out any](ctx workflow.Context, summary string, step activity[In, Out
 }
 
 // try runs a step that may well fail, with Temporal's retries.
-func try[In, Out any](ctx workflow.Context, summary string, retries temporal.RetryPolicy, step activity[In, Out], in In) (out Out, err error) {
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{Summary: summary, StartToCloseTimeout: 45 * time.Second,
-		RetryPolicy: &retries})
+func try[In, Out any](
+	ctx workflow.Context, summary string, retries temporal.RetryPolicy, step activity[In, Out], in In,
+) (out Out, err error) {
+	ctx = workflow.WithActivityOptions(
+		ctx,
+		workflow.ActivityOptions{Summary: summary, StartToCloseTimeout: 45 * time.Second,
+			RetryPolicy: &retries},
+	)
 	err = workflow.ExecuteActivity(ctx, step, in).Get(ctx, &out)
 	return out, err
 }

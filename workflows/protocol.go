@@ -154,7 +154,11 @@ func holdFor(kind agent.Kind, name, detail string) *hold {
 	case agent.Login:
 		return &hold{Reason: ForLogin, Detail: fmt.Sprintf("%s is not logged in: %s", name, detail)}
 	case agent.Billing:
-		return &hold{Reason: ForLogin, Cause: Billing, Detail: fmt.Sprintf("the account of %s cannot be billed: %s", name, detail)}
+		return &hold{
+			Reason: ForLogin,
+			Cause:  Billing,
+			Detail: fmt.Sprintf("the account of %s cannot be billed: %s", name, detail),
+		}
 	}
 	return &hold{Reason: ForPause, Cause: Disk, Detail: "the disk is full: " + detail}
 }

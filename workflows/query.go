@@ -53,9 +53,22 @@ func (f *featureRun) statusAt(s standing) Status {
 		status.Phases = append(status.Phases, p.Name)
 	}
 	for _, t := range f.Tasks {
-		shown := TaskStatus{ID: t.ID, Title: t.Title, State: t.State, Phase: t.Phase, Attempts: t.Counters.Attempts,
-			Continuations: t.Counters.Continuations, Commit: t.Commit, Reason: t.Reason, Unchecked: t.Unchecked, Held: t.Held,
-			OutOfContinuations: t.OutOfContinuations, Taken: t.Taken, Holds: t.Holds, WaitsFor: t.WaitsFor}
+		shown := TaskStatus{
+			ID:                 t.ID,
+			Title:              t.Title,
+			State:              t.State,
+			Phase:              t.Phase,
+			Attempts:           t.Counters.Attempts,
+			Continuations:      t.Counters.Continuations,
+			Commit:             t.Commit,
+			Reason:             t.Reason,
+			Unchecked:          t.Unchecked,
+			Held:               t.Held,
+			OutOfContinuations: t.OutOfContinuations,
+			Taken:              t.Taken,
+			Holds:              t.Holds,
+			WaitsFor:           t.WaitsFor,
+		}
 		if t.crew != nil {
 			shown.Team, shown.Until = t.crew.team, t.crew.until
 		}

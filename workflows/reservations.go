@@ -22,7 +22,8 @@ type ReservationsInput struct {
 func Reservations(ctx workflow.Context, in ReservationsInput) error {
 	r := &reservations{ReservationsInput: in}
 	releases := workflow.GetSignalChannel(ctx, releaseSignal)
-	if err := workflow.SetQueryHandler(ctx, activities.LeasesQuery, func() ([]activities.Lease, error) { return r.Leases, nil }); err != nil {
+	if err := workflow.SetQueryHandler(ctx, activities.LeasesQuery,
+		func() ([]activities.Lease, error) { return r.Leases, nil }); err != nil {
 		return err
 	}
 	acquire := func(ctx workflow.Context, lease activities.Lease) (activities.Grant, error) {
@@ -42,9 +43,12 @@ func Reservations(ctx workflow.Context, in ReservationsInput) error {
 		}
 		r.readReleases(releases)
 		r.wake(ctx)
-		if quiet := releases.Len() == 0 && !r.freed && workflow.AllHandlersFinished(ctx); quiet && expired && len(r.Leases) == 0 {
+		if quiet := releases.Len() == 0 && !r.freed &&
+			workflow.AllHandlersFinished(ctx); quiet && expired &&
+			len(r.Leases) == 0 {
 			return nil
-		} else if quiet && workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+		} else if quiet &&
+			workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
 			return workflow.NewContinueAsNewError(ctx, Reservations, r.ReservationsInput)
 		}
 		if expired {
@@ -65,7 +69,8 @@ func (r *reservations) acquire(ctx workflow.Context, lease activities.Lease) (ac
 		i := slices.IndexFunc(r.Leases, inTheWay)
 		if i < 0 {
 			lease.Expires = workflow.Now(ctx).Add(leaseLife)
-			r.Leases = append(slices.DeleteFunc(r.Leases, func(old activities.Lease) bool { return same(old, lease) }), lease)
+			r.Leases = append(slices.DeleteFunc(r.Leases, func(old activities.Lease) bool { return same(old, lease) }),
+				lease)
 			return activities.Grant{}, nil
 		}
 		other := r.Leases[i]
@@ -159,5 +164,6 @@ func meet(pattern, other string) bool {
 		return false
 	}
 	end, otherEnd := pattern[strings.LastIndexAny(pattern, "*?]}")+1:], other[strings.LastIndexAny(other, "*?]}")+1:]
-	return strings.HasPrefix(other[:otherAt], pattern[:at]) && (strings.HasSuffix(end, otherEnd) || strings.HasSuffix(otherEnd, end))
+	return strings.HasPrefix(other[:otherAt], pattern[:at]) &&
+		(strings.HasSuffix(end, otherEnd) || strings.HasSuffix(otherEnd, end))
 }

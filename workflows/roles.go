@@ -55,7 +55,8 @@ func (f *featureRun) consult(ctx workflow.Context, c role.Consultation) (role.Ad
 }
 
 func reported(advice role.Advice) bool {
-	return advice.Kind == agent.Done || advice.Kind == agent.Noop || advice.Kind == agent.Question || advice.Kind == agent.Blocked
+	return advice.Kind == agent.Done || advice.Kind == agent.Noop || advice.Kind == agent.Question ||
+		advice.Kind == agent.Blocked
 }
 
 // research has an agent study the code before the first task. Its findings go into every prompt.
@@ -68,7 +69,8 @@ func (f *featureRun) research(ctx workflow.Context) {
 		if f.Researched = ended; ended && advice.Kind == agent.Done {
 			f.tell("research.done", "", feature.Line(advice.Note, 300))
 		} else if ended {
-			f.tell("warning", "", "The research did not complete, and the tasks go on without it: "+feature.Line(advice.Note, 300))
+			f.tell("warning", "",
+				"The research did not complete, and the tasks go on without it: "+feature.Line(advice.Note, 300))
 		}
 	})
 }
@@ -103,7 +105,13 @@ func (f *featureRun) askLead(ctx workflow.Context, t *task, question string) boo
 
 func (f *featureRun) answered(t *task, question, who, answer string) {
 	t.Question = ""
-	f.note(feature.Entry{Kind: feature.Noted, Task: t.ID, Text: "You asked: " + question + "\n" + who + " answered: " + answer})
+	f.note(
+		feature.Entry{
+			Kind: feature.Noted,
+			Task: t.ID,
+			Text: "You asked: " + question + "\n" + who + " answered: " + answer,
+		},
+	)
 	f.tell("question.answered", t.ID, who+" answered: "+feature.Line(answer, 300))
 }
 

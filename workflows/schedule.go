@@ -163,7 +163,8 @@ func (o order) chains() map[string]int {
 func (s *state) buildsOnHeld(t *task) bool {
 	return slices.ContainsFunc(s.Held, func(work team.Work) bool {
 		held := s.task(work.Task)
-		return held.Phase < t.Phase || held.Phase == t.Phase && held.Stage < t.Stage || slices.Contains(t.DependsOn, held.ID)
+		return held.Phase < t.Phase || held.Phase == t.Phase && held.Stage < t.Stage ||
+			slices.Contains(t.DependsOn, held.ID)
 	})
 }
 

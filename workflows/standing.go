@@ -48,7 +48,12 @@ func (f *featureRun) judge(ctx workflow.Context, a agenda) standing {
 			return wait(ForBudget, fmt.Sprintf("the budget of $%.2f is spent", f.Policy.BudgetUSD))
 		}
 		if permit, until := f.permit(ctx, cmp.Or(f.Starved, feature.Implement)); permit == nil {
-			return standing{State: FeatureWaiting, Reason: ForLimit, Until: until, Detail: "the agent is at its usage limit"}
+			return standing{
+				State:  FeatureWaiting,
+				Reason: ForLimit,
+				Until:  until,
+				Detail: "the agent is at its usage limit",
+			}
 		}
 		return standing{State: FeatureRunning, Detail: "waiting for files that another feature has reserved"}
 	}
@@ -103,7 +108,8 @@ func (f *featureRun) announce(ctx workflow.Context, s standing) {
 		key = feature.Digest(string(s.State), string(s.Reason), s.Detail, clock(s.Until))
 	}
 	ending := s.State == FeatureDone || s.State == FeatureCancelled
-	if f.standing = (standing{State: FeatureRunning, Detail: s.Detail}); s.State == FeatureDone && f.Announced != string(FeatureDone) {
+	if f.standing = (standing{State: FeatureRunning, Detail: s.Detail}); s.State == FeatureDone &&
+		f.Announced != string(FeatureDone) {
 		f.Announced = string(FeatureDone)
 		f.sync(ctx, nil)
 	}
@@ -162,7 +168,8 @@ func (f *featureRun) stop(s standing) *plan.Stop {
 // sync has the plan show all that is known. A commit of marks alone leaves approvals and checks standing.
 func (f *featureRun) sync(ctx workflow.Context, stop *plan.Stop) {
 	f.flush(ctx)
-	synced, err := do(ctx, "Write progress to the plan", steps.Sync, branch.Pause{Feature: f.Feature, Round: f.next(), Stop: stop})
+	synced, err := do(ctx, "Write progress to the plan", steps.Sync,
+		branch.Pause{Feature: f.Feature, Round: f.next(), Stop: stop})
 	if err != nil {
 		_, text := explain(err)
 		f.tell("warning", "", "Progress was not written to the plan: "+text)

@@ -85,7 +85,8 @@ func (f *featureRun) say(_ workflow.Context, note Note) (Reply, error) {
 			return Reply{}, err
 		}
 		if note.Task = t.ID; t.finished() {
-			return Reply{}, decline("%s is %s, so no prompt would have the note; `pawl undo %[1]s TEXT` reopens it", t.ID, t.State)
+			return Reply{}, decline("%s is %s, so no prompt would have the note; `pawl undo %[1]s TEXT` reopens it", t.ID,
+				t.State)
 		}
 	}
 	f.note(feature.Entry{Kind: feature.Noted, Task: note.Task, Text: note.Text})
@@ -155,7 +156,8 @@ func (f *featureRun) approve(ctx workflow.Context, approval Approval) (Reply, er
 	if gate == nil {
 		return Reply{}, decline("no gate is open")
 	}
-	if named := strings.ToLower(approval.Commit); named != "" && (len(named) < 7 || !strings.HasPrefix(gate.Commit, named)) {
+	if named := strings.ToLower(approval.Commit); named != "" &&
+		(len(named) < 7 || !strings.HasPrefix(gate.Commit, named)) {
 		return Reply{}, decline("the gate is for %s, not %s; `pawl review` shows it", gate.Commit, approval.Commit)
 	}
 	seen := gate.Commit
@@ -233,7 +235,9 @@ func (f *featureRun) resume(ctx workflow.Context, r Resumption) (Reply, error) {
 	f.Hold, f.Limits, f.Delivery.Next = nil, nil, time.Time{}
 	f.tell("feature.resumed", "", f.Feature.Name+" goes on")
 	if f.overBudget() {
-		return Reply{Text: fmt.Sprintf("Resumed, but the budget of $%.2f is spent; raise it with --budget.", f.Policy.BudgetUSD)}, nil
+		return Reply{
+			Text: fmt.Sprintf("Resumed, but the budget of $%.2f is spent; raise it with --budget.", f.Policy.BudgetUSD),
+		}, nil
 	}
 	return Reply{Text: "Resumed."}, nil
 }

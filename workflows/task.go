@@ -108,7 +108,10 @@ func (t *taskRun) iterate(ctx workflow.Context) *TaskResult {
 			break // the budget is the cap on these
 		}
 		if c.Losses++; c.Losses > maxLosses {
-			return &TaskResult{Ending: endBlocked, Reason: "its agent was stopped from outside again and again: " + run.Reason}
+			return &TaskResult{
+				Ending: endBlocked,
+				Reason: "its agent was stopped from outside again and again: " + run.Reason,
+			}
 		}
 	}
 	return nil
@@ -173,8 +176,10 @@ func (t *taskRun) backOff(ctx workflow.Context, d time.Duration, why string) *Ta
 	timer, cancel := workflow.WithCancel(ctx)
 	defer cancel()
 	workflow.NewSelector(ctx).
-		AddFuture(workflow.NewTimerWithOptions(timer, d, workflow.TimerOptions{Summary: "Backoff: " + why}), func(workflow.Future) {}).
-		AddReceive(workflow.GetSignalChannel(ctx, hurrySignal), func(c workflow.ReceiveChannel, _ bool) { c.Receive(ctx, nil) }).
+		AddFuture(workflow.NewTimerWithOptions(timer, d, workflow.TimerOptions{Summary: "Backoff: " + why}),
+			func(workflow.Future) {}).
+		AddReceive(workflow.GetSignalChannel(ctx, hurrySignal),
+			func(c workflow.ReceiveChannel, _ bool) { c.Receive(ctx, nil) }).
 		Select(ctx)
 	if ctx.Err() != nil {
 		return &TaskResult{Ending: endStopped}
@@ -196,7 +201,8 @@ func (t *taskRun) awaitPermit(ctx workflow.Context) *TaskResult {
 		}
 		var reply clearance
 		workflow.NewSelector(ctx).
-			AddReceive(workflow.GetSignalChannel(ctx, clearanceSignal), func(c workflow.ReceiveChannel, _ bool) { c.Receive(ctx, &reply) }).
+			AddReceive(workflow.GetSignalChannel(ctx, clearanceSignal),
+				func(c workflow.ReceiveChannel, _ bool) { c.Receive(ctx, &reply) }).
 			AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {}).
 			Select(ctx)
 		t.Permit, t.Caps = reply.Permit, cmp.Or(reply.Caps, t.Caps)

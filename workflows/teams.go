@@ -74,8 +74,15 @@ func (f *featureRun) assign(ctx workflow.Context, t *task, number int) {
 
 // runTask runs the task's workflow, and answers its checkpoints.
 func (f *featureRun) runTask(ctx workflow.Context, t *task) TaskResult {
-	in := TaskInput{Feature: f.Feature, Task: t.ID, Team: t.crew.team, Held: t.crew.held, Counters: t.Counters, Caps: f.caps(),
-		Spend: f.Spend}
+	in := TaskInput{
+		Feature:  f.Feature,
+		Task:     t.ID,
+		Team:     t.crew.team,
+		Held:     t.crew.held,
+		Counters: t.Counters,
+		Caps:     f.caps(),
+		Spend:    f.Spend,
+	}
 	if in.Team == 0 {
 		in.Counters.Proposed = agent.Done
 	}
@@ -86,8 +93,11 @@ func (f *featureRun) runTask(ctx workflow.Context, t *task) TaskResult {
 	}
 	id := fmt.Sprintf("%s/%s/%.4s-%d", f.workflowID, feature.ASCII(t.ID), f.Feature.Instance, f.next())
 	t.crew.workflowID = id
-	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{WorkflowID: id,
-		WaitForCancellation: true, WorkflowTaskTimeout: activities.WorkflowTaskTimeout, StaticSummary: plain(t.ID + " " + t.Title),
+	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID:          id,
+		WaitForCancellation: true,
+		WorkflowTaskTimeout: activities.WorkflowTaskTimeout,
+		StaticSummary:       plain(t.ID + " " + t.Title),
 	}), Task, in)
 	steady := lasting(ctx)
 	for {
@@ -123,7 +133,8 @@ func (f *featureRun) onCheckpoint(report checkpoint) {
 		f.tell("task.continued", t.ID, fmt.Sprintf("continuation %d, from a handoff", report.Counters.Continuations))
 	}
 	if report.Counters.Overloads > t.Counters.Overloads {
-		f.tell("warning", t.ID, "the model was overloaded or out of reach; it is tried again at "+clock(report.Until)+", at no attempt")
+		f.tell("warning", t.ID,
+			"the model was overloaded or out of reach; it is tried again at "+clock(report.Until)+", at no attempt")
 	}
 	f.count(report.Spend)
 	if t.Counters, t.crew.until = report.Counters, report.Until; report.Until.IsZero() {
@@ -137,7 +148,8 @@ func clock(at time.Time) string { return at.UTC().Format("15:04:05 MST, 2 Januar
 func (f *featureRun) undelivered(task string) {
 	for _, m := range f.Messages {
 		if m.State == Queued && m.Task == task {
-			f.tell("warning", task, "no agent was launched after this note, so none has read it: "+feature.Line(m.Text, 200))
+			f.tell("warning", task,
+				"no agent was launched after this note, so none has read it: "+feature.Line(m.Text, 200))
 		}
 	}
 }
@@ -157,7 +169,8 @@ func (f *featureRun) clear(ctx workflow.Context, t *task) clearance {
 	for i, m := range f.Messages {
 		if waiting(m) {
 			f.Messages[i].State, f.Messages[i].DeliveredTo, f.Messages[i].Iteration = Delivered, t.ID, t.Counters.Iteration+1
-			f.tell("message.delivered", t.ID, fmt.Sprintf("in the prompt of iteration %d: %s", t.Counters.Iteration+1, feature.Line(m.Text, 200)))
+			f.tell("message.delivered", t.ID,
+				fmt.Sprintf("in the prompt of iteration %d: %s", t.Counters.Iteration+1, feature.Line(m.Text, 200)))
 			f.poked = true
 		}
 	}
@@ -166,12 +179,16 @@ func (f *featureRun) clear(ctx workflow.Context, t *task) clearance {
 
 // rescue saves the work of a Task that ended without a word, as when someone terminates it.
 func (f *featureRun) rescue(ctx workflow.Context, t *task, cause error) TaskResult {
-	result := TaskResult{Ending: endBlocked, Reason: "its workflow was ended from outside: " + feature.Line(cause.Error(), 200),
-		Counters: t.Counters}
+	result := TaskResult{
+		Ending:   endBlocked,
+		Reason:   "its workflow was ended from outside: " + feature.Line(cause.Error(), 200),
+		Counters: t.Counters,
+	}
 	if ctx.Err() != nil {
 		result = TaskResult{Ending: endStopped, Counters: t.Counters}
 	}
-	shelved, err := do(lasting(ctx), t.ID+": save the work", steps.Shelve, team.Step{Feature: f.Feature, Task: t.ID, Team: t.crew.team})
+	shelved, err := do(lasting(ctx), t.ID+": save the work", steps.Shelve,
+		team.Step{Feature: f.Feature, Task: t.ID, Team: t.crew.team})
 	if err == nil {
 		result.Counters.Iteration, result.Spend = shelved.Iteration, shelved.Spend
 	}

@@ -125,7 +125,8 @@ func takenIn(ctx context.Context, d *desk.Desk, checkout git.Repo, m move, dirty
 		}
 		holders, err := checkout.Run(ctx, "log", "--format=%H", "--find-object="+blob, span, "--", change.Path)
 		if err == nil && holders == "" { // a squash has lost the commits in between
-			holders, err = checkout.Run(ctx, "log", "--format=%H", "--find-object="+blob, d.Spec.Base+".."+d.BranchRef(), "--", change.Path)
+			holders, err = checkout.Run(ctx, "log", "--format=%H", "--find-object="+blob, d.Spec.Base+".."+d.BranchRef(),
+				"--", change.Path)
 		}
 		if err != nil || holders == "" {
 			return nil, err

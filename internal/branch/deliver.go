@@ -121,7 +121,21 @@ func (s shipper) push(ctx context.Context, commit string, earlier *feature.Entry
 func (s shipper) pullRequest(ctx context.Context, commit string) (string, error) {
 	d := s.d
 	// Asking first is what makes it once, whether an earlier try, an earlier run or a person opened it.
-	url, err := s.run(ctx, "find", "gh", "pr", "list", "--head", d.Branch(), "--state", "open", "--json", "url", "--jq", ".[0].url // empty")
+	url, err := s.run(
+		ctx,
+		"find",
+		"gh",
+		"pr",
+		"list",
+		"--head",
+		d.Branch(),
+		"--state",
+		"open",
+		"--json",
+		"url",
+		"--jq",
+		".[0].url // empty",
+	)
 	if err != nil || strings.HasPrefix(url, "http") {
 		return url, err
 	}
@@ -172,7 +186,8 @@ func bumpParent(ctx context.Context, d *desk.Desk, commit string) error {
 	if err != nil {
 		return err
 	}
-	bump, err := parent.BranchCommit(ctx, tree, tip, fmt.Sprintf("Update %s to %s\n\n%s: %s\n", path, d.Branch(), feature.TrailerFeature, d.Name))
+	bump, err := parent.BranchCommit(ctx, tree, tip,
+		fmt.Sprintf("Update %s to %s\n\n%s: %s\n", path, d.Branch(), feature.TrailerFeature, d.Name))
 	if err != nil {
 		return err
 	}

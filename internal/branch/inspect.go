@@ -136,7 +136,8 @@ func changedIn(ctx context.Context, d *desk.Desk, in Milestone, head string) ([]
 // ReworkText returns the instructions of a task that mends the latest red milestone.
 func ReworkText(d *desk.Desk) string {
 	for _, entry := range slices.Backward(d.Journal.Of("").Only(feature.Checked)) {
-		if red := desk.FirstRed(entry.Checks); red != nil && (entry.Text == feature.OnPhase || entry.Text == feature.OnFinal) {
+		if red := desk.FirstRed(entry.Checks); red != nil &&
+			(entry.Text == feature.OnPhase || entry.Text == feature.OnFinal) {
 			return fmt.Sprintf("Each task passed its own checks, but on the branch as a whole %s. Find the cause and "+
 				"mend the code; do not weaken the check.\n\nThe end of its output (all of it is in %s):\n\n%s",
 				desk.Failure(red), red.Log, red.Excerpt)

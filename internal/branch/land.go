@@ -76,7 +76,8 @@ func Land(ctx context.Context, d *desk.Desk, in Batch) (Landing, error) {
 		if landed, err := alreadyLanded(ctx, d, in.Units, head); err != nil || len(landed) > 0 {
 			return recordLanded(ctx, d, Landing{Head: head, Landed: landed}, err)
 		}
-		if c, err = disk.Once(d.Folder.Jobs(key...)+".json", func() (candidate, error) { return rebuild(ctx, d, tree, in, head) }); err != nil {
+		if c, err = disk.Once(d.Folder.Jobs(key...)+".json",
+			func() (candidate, error) { return rebuild(ctx, d, tree, in, head) }); err != nil {
 			return Landing{}, err
 		}
 	}
@@ -131,7 +132,8 @@ func alreadyLanded(ctx context.Context, d *desk.Desk, units []Unit, head string)
 	finished, err := d.Finished(ctx, d.Repo, units[0][0].Parent, head)
 	var landed []team.Work
 	for _, work := range slices.Concat(units...) {
-		if i := slices.IndexFunc(finished, func(f feature.Finished) bool { return f.ID == work.Task }); i >= 0 && err == nil {
+		if i := slices.IndexFunc(finished, func(f feature.Finished) bool { return f.ID == work.Task }); i >= 0 &&
+			err == nil {
 			work.Commit = finished[i].Commit
 			landed = append(landed, work)
 			err = d.Repo.Do(ctx, "update-ref", "-d", d.WorkRef(work.Task))
@@ -175,7 +177,9 @@ units:
 }
 
 // tryTogether runs the checks of all the candidate's tasks on its tip, and returns the first that is red.
-func tryTogether(ctx context.Context, d *desk.Desk, tree *worktree.Tree, key []string, c candidate, tip team.Work) (*check.Result, error) {
+func tryTogether(
+	ctx context.Context, d *desk.Desk, tree *worktree.Tree, key []string, c candidate, tip team.Work,
+) (*check.Result, error) {
 	var checks []check.Check
 	for _, unit := range c.Units {
 		for _, work := range unit {

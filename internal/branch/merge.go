@@ -83,9 +83,11 @@ func Merge(ctx context.Context, d *desk.Desk, in Merging) (Merged, error) {
 	}
 	fault.Point("merge-moved")
 	if locks := check.LockFiles(changed); len(locks) > 0 {
-		d.Tell(d.Key("locks"), "warning", "", strings.Join(locks, ", ")+" changed, so your checkout may need its dependencies installed again")
+		d.Tell(d.Key("locks"), "warning", "",
+			strings.Join(locks, ", ")+" changed, so your checkout may need its dependencies installed again")
 	}
-	d.Tell(d.Key("merged"), "feature.merged", "", fmt.Sprintf("%s is at %.10s, with the work of %s", m.Branch, m.Commit, d.Branch()))
+	d.Tell(d.Key("merged"), "feature.merged", "",
+		fmt.Sprintf("%s is at %.10s, with the work of %s", m.Branch, m.Commit, d.Branch()))
 	return m, d.Record(feature.Entry{ID: d.Key("merged"), Kind: feature.Merged, Commit: m.Source, Text: m.Commit})
 }
 
@@ -174,7 +176,9 @@ func unmerged(ctx context.Context, d *desk.Desk, m Merged) ([]git.Commit, error)
 func squashMessage(d *desk.Desk, commits []git.Commit) string {
 	commits = slices.DeleteFunc(slices.Clone(commits), func(c git.Commit) bool { return c.Subject == progressSubject })
 	var text strings.Builder
-	text.WriteString(feature.Line(cmp.Or(d.Spec.Plan.Title, d.Name), 200) + "\n\n" + strconv.Itoa(len(commits)) + " commits, squashed:\n")
+	text.WriteString(
+		feature.Line(cmp.Or(d.Spec.Plan.Title, d.Name), 200) + "\n\n" + strconv.Itoa(len(commits)) + " commits, squashed:\n",
+	)
 	for _, commit := range commits {
 		text.WriteString("- " + commit.Subject + "\n")
 	}

@@ -19,7 +19,8 @@ func Reconcile(ctx context.Context, d *desk.Desk, key, head string) error {
 	onBranch := map[string]bool{}
 	for _, task := range finished {
 		onBranch[task.ID] = true
-		if own := d.Journal.Of(task.ID); own.Standing() != feature.Landed || own.Last(feature.Landed).Commit != task.Commit {
+		if own := d.Journal.Of(task.ID); own.Standing() != feature.Landed ||
+			own.Last(feature.Landed).Commit != task.Commit {
 			entries = append(entries, feature.Entry{ID: d.Key(key, "landed", task.Commit), Kind: feature.Landed,
 				Task: task.ID, Commit: task.Commit, Noop: task.Noop})
 		}
@@ -43,7 +44,8 @@ func Reconcile(ctx context.Context, d *desk.Desk, key, head string) error {
 			inBase = current != d.Branch()
 		}
 		if !inBase {
-			entries = append(entries, feature.Entry{ID: d.Key(key, "reopened", entry.Task), Kind: feature.Reopened, Task: entry.Task})
+			entries = append(entries,
+				feature.Entry{ID: d.Key(key, "reopened", entry.Task), Kind: feature.Reopened, Task: entry.Task})
 		}
 	}
 	return d.Record(entries...)

@@ -58,7 +58,8 @@ func Undo(ctx context.Context, d *desk.Desk, in Removal) (Undone, error) {
 	}
 	defer tree.Release()
 	round := strconv.Itoa(in.Round)
-	r, err := disk.Once(d.Folder.Jobs(".undo", round)+".json", func() (rewrite, error) { return without(ctx, d, tree, in.Task) })
+	r, err := disk.Once(d.Folder.Jobs(".undo", round)+".json",
+		func() (rewrite, error) { return without(ctx, d, tree, in.Task) })
 	if err != nil || r.Refusal != "" {
 		return Undone{Refusal: r.Refusal}, err
 	}
@@ -71,8 +72,12 @@ func Undo(ctx context.Context, d *desk.Desk, in Removal) (Undone, error) {
 		if i == len(r.Trials)-1 {
 			checks = append(checks, d.Checks().Phase...)
 		}
-		results, err := d.Try(ctx, tree, desk.Trial{Key: []string{".undo", round, strconv.Itoa(i)}, Seat: seatOf(d, work.Task),
-			Commit: work.Commit, Checks: check.Select(checks, changed), Changed: changed, Occasion: feature.OnUndo})
+		results, err := d.Try(
+			ctx,
+			tree,
+			desk.Trial{Key: []string{".undo", round, strconv.Itoa(i)}, Seat: seatOf(d, work.Task),
+				Commit: work.Commit, Checks: check.Select(checks, changed), Changed: changed, Occasion: feature.OnUndo},
+		)
 		if err != nil {
 			return Undone{}, err
 		}
@@ -123,15 +128,19 @@ func without(ctx context.Context, d *desk.Desk, tree *worktree.Tree, task string
 	if err != nil {
 		return r, err
 	}
-	merged := slices.ContainsFunc(slices.Concat(d.Journal.Only(feature.Merged), d.Journal.Only(feature.Delivered)), func(entry *feature.Entry) bool {
-		had, _ := d.Repo.Contains(ctx, entry.Commit, finished[at].Commit)
-		return had
-	})
+	merged := slices.ContainsFunc(
+		slices.Concat(d.Journal.Only(feature.Merged), d.Journal.Only(feature.Delivered)),
+		func(entry *feature.Entry) bool {
+			had, _ := d.Repo.Contains(ctx, entry.Commit, finished[at].Commit)
+			return had
+		},
+	)
 	if !merged && d.Spec.BaseBranch != "" {
 		merged, _ = d.Repo.Contains(ctx, "refs/heads/"+d.Spec.BaseBranch, finished[at].Commit)
 	}
 	if pushed != "" || merged { // the commit has gone where dropping it here would not reach
-		if r, err = revert(ctx, d, tree, r.From, finished[at:], states); r.To != "" && at > 0 && wasHeld(d, finished[at-1].ID) {
+		if r, err = revert(ctx, d, tree, r.From, finished[at:], states); r.To != "" && at > 0 &&
+			wasHeld(d, finished[at-1].ID) {
 			r.Trials = append(r.Trials, team.Work{Task: finished[at-1].ID, Commit: r.To, Parent: d.Spec.Base})
 		}
 		return r, err
@@ -198,7 +207,9 @@ func wasHeld(d *desk.Desk, task string) bool {
 }
 
 // revert takes back the first of tasks with a new commit, so that no push has to be forced.
-func revert(ctx context.Context, d *desk.Desk, tree *worktree.Tree, head string, tasks []feature.Finished, states desk.States) (rewrite, error) {
+func revert(
+	ctx context.Context, d *desk.Desk, tree *worktree.Tree, head string, tasks []feature.Finished, states desk.States,
+) (rewrite, error) {
 	task := tasks[0]
 	if err := errors.Join(tree.Reset(ctx, head), tree.Soil()); err != nil {
 		return rewrite{}, err
@@ -211,11 +222,15 @@ func revert(ctx context.Context, d *desk.Desk, tree *worktree.Tree, head string,
 		return rewrite{}, err
 	}
 	if len(conflicts) > 0 {
-		later, err := d.Repo.Run(ctx, append([]string{"log", "--format=%s", task.Commit + ".." + head, "--"}, conflicts...)...)
-		return rewrite{Refusal: fmt.Sprintf("reverting %s conflicts in %s with:\n%s", task.ID, strings.Join(conflicts, ", "), later)}, err
+		later, err := d.Repo.Run(
+			ctx,
+			append([]string{"log", "--format=%s", task.Commit + ".." + head, "--"}, conflicts...)...)
+		return rewrite{
+			Refusal: fmt.Sprintf("reverting %s conflicts in %s with:\n%s", task.ID, strings.Join(conflicts, ", "), later),
+		}, err
 	}
-	message := fmt.Sprintf("Revert [%s] %s\n\nThis reverts commit %s.\n\n%s: %s\n%s: %s\n", task.ID, feature.Line(task.Title, 180),
-		task.Commit, feature.TrailerFeature, d.Name, feature.TrailerUndo, task.ID)
+	message := fmt.Sprintf("Revert [%s] %s\n\nThis reverts commit %s.\n\n%s: %s\n%s: %s\n", task.ID,
+		feature.Line(task.Title, 180), task.Commit, feature.TrailerFeature, d.Name, feature.TrailerUndo, task.ID)
 	if _, err := tree.Git.Feed(ctx, message, "commit", "--quiet", "--allow-empty", "--file", "-"); err != nil {
 		return rewrite{}, err
 	}

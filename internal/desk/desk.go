@@ -210,7 +210,8 @@ func (d *Desk) LiveHead(ctx context.Context) (string, error) {
 			head = landed.Commit
 		}
 	}
-	d.Tell(d.Key("restored", head), "warning", "", fmt.Sprintf("%s was deleted, and is restored at %.10s", d.Branch(), head))
+	d.Tell(d.Key("restored", head), "warning", "",
+		fmt.Sprintf("%s was deleted, and is restored at %.10s", d.Branch(), head))
 	return head, d.Repo.Do(ctx, "update-ref", d.BranchRef(), head, "")
 }
 

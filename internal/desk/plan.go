@@ -45,7 +45,13 @@ func (d *Desk) Plan() *Plan {
 		stale.OnDisk = false
 		return &stale
 	}
-	d.drawer.live = &Plan{Plan: p, Files: d.Spec.PlanFiles(p), OnDisk: true, Changed: shape(p) != shape(d.Spec.Plan), spec: d.Spec}
+	d.drawer.live = &Plan{
+		Plan:    p,
+		Files:   d.Spec.PlanFiles(p),
+		OnDisk:  true,
+		Changed: shape(p) != shape(d.Spec.Plan),
+		spec:    d.Spec,
+	}
 	return d.drawer.live
 }
 
@@ -135,7 +141,8 @@ func (d *Desk) WriteInPlace(ctx context.Context, states States) {
 	d.drawer.inPlace.Lock()
 	defer d.drawer.inPlace.Unlock()
 	if err := d.writeInPlace(ctx, states); err != nil {
-		d.Tell(d.Key("plan", feature.Digest(err.Error())), "warning", "", "Progress was not written to the plan: "+err.Error())
+		d.Tell(d.Key("plan", feature.Digest(err.Error())), "warning", "",
+			"Progress was not written to the plan: "+err.Error())
 	}
 }
 
@@ -188,7 +195,8 @@ func (d *Desk) Replay(ctx context.Context, tree *worktree.Tree, commit string, s
 	if conflicts, err = d.SettlePlan(ctx, tree, conflicts, states); err != nil || len(conflicts) > 0 {
 		return "", conflicts, err
 	}
-	if err := tree.Git.Do(ctx, "commit", "--quiet", "--allow-empty", "--cleanup=verbatim", "--reuse-message", commit); err != nil {
+	if err := tree.Git.Do(ctx, "commit", "--quiet", "--allow-empty", "--cleanup=verbatim", "--reuse-message",
+		commit); err != nil {
 		return "", nil, err
 	}
 	head, err := tree.Git.Resolve(ctx, "HEAD")

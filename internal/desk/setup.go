@@ -116,7 +116,8 @@ func (d *Desk) copies() (files []string, stamp string, err error) {
 		for _, match := range matches {
 			err := fs.WalkDir(checkout, match, func(path string, _ fs.DirEntry, err error) error {
 				if info, _ := fs.Stat(checkout, path); info != nil && info.Mode().IsRegular() {
-					files, parts = append(files, path), append(parts, path, strconv.FormatInt(info.ModTime().UnixNano(), 10))
+					files, parts = append(files, path), append(parts, path,
+						strconv.FormatInt(info.ModTime().UnixNano(), 10))
 				}
 				return err
 			})

@@ -86,7 +86,11 @@ func (d *Desk) Checks() check.Set {
 	if found := d.Journal.Only(feature.Detected).Last(feature.Detected); found != nil && d.Spec.Settings.AutoCheck {
 		set = Union(set, *found.Set)
 	}
-	return check.Set{Task: d.Spec.Undropped(set.Task), Phase: d.Spec.Undropped(set.Phase), Final: d.Spec.Undropped(set.Final)}
+	return check.Set{
+		Task:  d.Spec.Undropped(set.Task),
+		Phase: d.Spec.Undropped(set.Phase),
+		Final: d.Spec.Undropped(set.Final),
+	}
 }
 
 // TaskChecks returns the checks of a task's commit. Rework must also pass the checks that called for it.

@@ -36,10 +36,12 @@ func (r *resolver) base(ctx context.Context) (err error) {
 		return fmt.Errorf("--base %s names no commit in %s", rev, spec.Repo)
 	}
 	if blocker, err := r.repo.Resolve(ctx, "refs/heads/pawl"); err != nil || blocker != "" {
-		return cmp.Or(err, errors.New("a branch named pawl keeps git from making pawl/<name>; rename it with `git branch -m`"))
+		return cmp.Or(err,
+			errors.New("a branch named pawl keeps git from making pawl/<name>; rename it with `git branch -m`"))
 	}
 	if here, err := r.repo.CheckedOut(ctx, r.Folder.Branch()); err != nil || here != "" {
-		return cmp.Or(err, fmt.Errorf("%s is checked out in %s; switch to another branch there first", r.Folder.Branch(), here))
+		return cmp.Or(err,
+			fmt.Errorf("%s is checked out in %s; switch to another branch there first", r.Folder.Branch(), here))
 	}
 	return r.unmerged(ctx)
 }

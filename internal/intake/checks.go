@@ -36,7 +36,11 @@ func (r *resolver) checks(ctx context.Context) error {
 	for _, command := range spec.Plan.Checks {
 		set.Task = append(slices.Clip(set.Task), check.Check{Run: command})
 	}
-	spec.Checks = check.Set{Task: spec.Undropped(set.Task), Phase: spec.Undropped(set.Phase), Final: spec.Undropped(set.Final)}
+	spec.Checks = check.Set{
+		Task:  spec.Undropped(set.Task),
+		Phase: spec.Undropped(set.Phase),
+		Final: spec.Undropped(set.Final),
+	}
 
 	offered, checked := map[string]bool{}, !spec.Checks.Empty() || settings.AutoCheck
 	for _, c := range set.All() {
@@ -103,7 +107,8 @@ func (r *resolver) project(ctx context.Context) (root string, files []string, cl
 	}
 	manifests := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !manifest(file) })
 	_, err = r.repo.Tree(ctx, start, func(scratch git.Repo) error {
-		_, err := scratch.Feed(ctx, strings.Join(manifests, "\x00"), "checkout-index", "-z", "--stdin", "--prefix", root+"/")
+		_, err := scratch.Feed(ctx, strings.Join(manifests, "\x00"), "checkout-index", "-z", "--stdin", "--prefix",
+			root+"/")
 		return err
 	})
 	cleanUp = func() { _ = os.RemoveAll(root) }
@@ -120,7 +125,8 @@ const DirtySubject = "Take in the checkout's uncommitted work"
 func manifest(file string) bool {
 	name := strings.ToLower(path.Base(file))
 	return strings.HasPrefix(name, "requirements") || strings.HasSuffix(name, "makefile") || name == "setup.py" ||
-		slices.Contains([]string{".json", ".toml", ".mod", ".work", ".exs", ".yaml", ".yml", ".cfg", ".ini", ".lock", ".mk"},
+		slices.Contains(
+			[]string{".json", ".toml", ".mod", ".work", ".exs", ".yaml", ".yml", ".cfg", ".ini", ".lock", ".mk"},
 			path.Ext(name))
 }
 

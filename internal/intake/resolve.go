@@ -96,11 +96,13 @@ func (r *resolver) settle(ctx context.Context) (err error) {
 	}
 	if spec.Settings.Deliver != "branch" && !strings.ContainsAny(spec.Settings.Remote, ":/") &&
 		r.repo.Do(ctx, "remote", "get-url", "--", spec.Settings.Remote) != nil {
-		return fmt.Errorf("--deliver %s: the repository has no remote %q; add it with `git remote add`, or set `remote` in pawl.yaml",
+		return fmt.Errorf(
+			"--deliver %s: the repository has no remote %q; add it with `git remote add`, or set `remote` in pawl.yaml",
 			spec.Settings.Deliver, spec.Settings.Remote)
 	}
 	if r.request.Flags.Epic != "" && spec.Plan.Format != "beads" {
-		return fmt.Errorf("--epic narrows a beads plan, and this one is %s; --only and --from choose tasks in any plan", spec.Plan.Format)
+		return fmt.Errorf("--epic narrows a beads plan, and this one is %s; --only and --from choose tasks in any plan",
+			spec.Plan.Format)
 	}
 	edges := 0
 	for _, task := range spec.Plan.Tasks {
@@ -166,7 +168,8 @@ func Agents(settings config.Settings, role string, env []string) ([]agent.Choice
 
 func (r *resolver) scope(context.Context) error {
 	p, run := r.Spec.Plan, r.Spec.Settings.Run
-	r.SkipBlockers, r.Fresh, r.IncludeDirty = r.request.SkipBlockers || run.SkipBlockers, r.request.Fresh, r.request.IncludeDirty
+	r.SkipBlockers, r.Fresh, r.IncludeDirty = r.request.SkipBlockers ||
+		run.SkipBlockers, r.request.Fresh, r.request.IncludeDirty
 	from, only := cmp.Or(r.request.From, run.From), cmp.Or(r.request.Only, run.Only)
 	if from != "" && only != "" {
 		return errors.New("--from and --only cannot be used together")

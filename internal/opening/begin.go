@@ -41,7 +41,8 @@ func begin(ctx context.Context, d *desk.Desk, r *intake.Resolved) (b beginning, 
 	if err != nil {
 		return b, err
 	}
-	b.Commit, err = d.Repo.BranchCommit(ctx, tree, b.Base, intake.DirtySubject+"\n\n"+feature.TrailerFeature+": "+d.Name+"\n")
+	b.Commit, err = d.Repo.BranchCommit(ctx, tree, b.Base,
+		intake.DirtySubject+"\n\n"+feature.TrailerFeature+": "+d.Name+"\n")
 	return b, err
 }
 

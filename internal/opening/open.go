@@ -205,16 +205,22 @@ func baseline(ctx context.Context, d *desk.Desk, in Request, start beginning) er
 		}
 		defer tree.Release()
 		key := []string{".open", strconv.Itoa(in.Round)}
-		d.Tell(d.Key(key...)+"/start", "check.started", "", "Running the detected checks on the base: "+desk.Commands(detected))
+		d.Tell(d.Key(key...)+"/start", "check.started", "",
+			"Running the detected checks on the base: "+desk.Commands(detected))
 		detected = slices.DeleteFunc(detected, func(c check.Check) bool { return strings.Contains(c.Run, "{files}") })
-		results, err := d.Try(ctx, tree, desk.Trial{Key: key, Seat: desk.Seat{Role: feature.Implement}, Commit: start.Commit,
-			Checks: detected, Occasion: feature.OnBase})
+		results, err := d.Try(
+			ctx,
+			tree,
+			desk.Trial{Key: key, Seat: desk.Seat{Role: feature.Implement}, Commit: start.Commit,
+				Checks: detected, Occasion: feature.OnBase},
+		)
 		if halt := (*desk.Halt)(nil); errors.As(err, &halt) {
 			return refusal{halt}
 		} else if err != nil {
 			return err
 		}
-		d.Spec.Baseline, d.Spec.BaselineOf = slices.DeleteFunc(results, func(r check.Result) bool { return r.Passed }), digest
+		d.Spec.Baseline, d.Spec.BaselineOf = slices.DeleteFunc(results,
+			func(r check.Result) bool { return r.Passed }), digest
 		for i := range d.Spec.Baseline {
 			d.Spec.Baseline[i].Excerpt = feature.Cut(d.Spec.Baseline[i].Excerpt, 16_000)
 		}

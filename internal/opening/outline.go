@@ -135,7 +135,8 @@ func find(d *desk.Desk, task plan.Task) Found {
 			found.Continuations++
 		}
 	}
-	last := entries.Last(feature.Returned, feature.Launched, feature.Failed, feature.Landed, feature.Reopened, feature.Blocked)
+	last := entries.Last(feature.Returned, feature.Launched, feature.Failed, feature.Landed, feature.Reopened,
+		feature.Blocked)
 	if last != nil && last.Outcome != nil && (last.Outcome.Kind == agent.Done || last.Outcome.Kind == agent.Noop) {
 		found.Proposed, found.ExpectRed = last.Outcome.Kind, last.Outcome.Report.ExpectRed
 	}

@@ -43,7 +43,9 @@ func instructions(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Con
 	return d.Prompts().Operator(data)
 }
 
-func review(ctx context.Context, d *desk.Desk, shared prompt.Shared, in Consultation, diffPath string) (text string, err error) {
+func review(
+	ctx context.Context, d *desk.Desk, shared prompt.Shared, in Consultation, diffPath string,
+) (text string, err error) {
 	data := prompt.Review{Shared: shared, Reviewer: in.Reviewer, From: in.From, To: in.To, DiffPath: diffPath}
 	if err := writeDiff(ctx, d, in, diffPath); err != nil {
 		return "", err
@@ -51,7 +53,8 @@ func review(ctx context.Context, d *desk.Desk, shared prompt.Shared, in Consulta
 	if found := prompt.Read(diffPath); len(found) > 0 {
 		data.Diff = found[0].Text
 	}
-	if data.DiffStat, err = d.Repo.Run(ctx, "diff-tree", "-r", "--stat=100", "--stat-count=200", in.From, in.To); err != nil {
+	if data.DiffStat, err = d.Repo.Run(ctx, "diff-tree", "-r", "--stat=100", "--stat-count=200", in.From,
+		in.To); err != nil {
 		return "", err
 	}
 	finished, err := d.Finished(ctx, d.Repo, in.From, in.To)
@@ -99,9 +102,10 @@ func lead(ctx context.Context, d *desk.Desk, shared prompt.Shared, in Consultati
 	}
 	task, entries := d.Task(in.Task), d.Journal.Of(in.Task)
 	data.Task, data.Matter = &task, entries.Note()
-	if failed, last := entries.Last(feature.Failed), entries.Last(feature.Returned); in.Trigger == OnFailure && failed != nil && last != nil {
-		data.Matter = fmt.Sprintf("%s\n\n%s\n\nWhat the agent did:\n%s\n\nIts edits are in %s.%s", failed.Text, failed.Excerpt,
-			last.Outcome.Trail, d.Worktree(feature.TeamTree(last.Team)), entries.Explain())
+	if failed, last := entries.Last(feature.Failed), entries.Last(feature.Returned); in.Trigger == OnFailure && failed != nil &&
+		last != nil {
+		data.Matter = fmt.Sprintf("%s\n\n%s\n\nWhat the agent did:\n%s\n\nIts edits are in %s.%s", failed.Text,
+			failed.Excerpt, last.Outcome.Trail, d.Worktree(feature.TeamTree(last.Team)), entries.Explain())
 	}
 	return d.Prompts().Lead(data)
 }

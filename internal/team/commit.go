@@ -174,7 +174,8 @@ func describe(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposa
 	if staged := d.Journal.Get(d.Key(in.key("staged")...)); staged != nil {
 		entry.Files = staged.Files
 	}
-	if tree.HasHook("pre-commit", "post-commit") { // the checks must see the commit, and not what a hook made of the files after it
+	if tree.HasHook("pre-commit",
+		"post-commit") { // the checks must see the commit, and not what a hook made of the files after it
 		if in.Team > 0 {
 			if _, err := tree.Tidy(ctx, commit); err != nil {
 				return Work{}, err

@@ -104,7 +104,9 @@ type Reservation struct {
 
 // refusals returns a reason for each thing that stops the task's commit, and the changes that it may not make.
 // A person may change any file.
-func refusals(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, changes []git.Change) ([]string, []git.Change) {
+func refusals(
+	ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, changes []git.Change,
+) ([]string, []git.Change) {
 	var reasons []string
 	var refused []git.Change
 	g := guardFor(d, d.Task(in.Task))

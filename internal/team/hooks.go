@@ -53,9 +53,11 @@ func keepTrailers(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Pro
 	if err != nil {
 		return err
 	}
-	lines := slices.DeleteFunc(strings.Split(message, "\n"), func(line string) bool { return strings.HasPrefix(line, "Pawl-") })
+	lines := slices.DeleteFunc(strings.Split(message, "\n"),
+		func(line string) bool { return strings.HasPrefix(line, "Pawl-") })
 	staged := d.Journal.Get(d.Key(in.key("staged")...))
 	message = strings.Join(lines, "\n") + "\n\n" + d.Mask(trailers(d, d.Task(in.Task), staged != nil && len(staged.Files) == 0))
-	_, err = tree.Git.Feed(ctx, message, "commit", "--quiet", "--amend", "--only", "--allow-empty", "--cleanup=whitespace", "--file", "-")
+	_, err = tree.Git.Feed(ctx, message, "commit", "--quiet", "--amend", "--only", "--allow-empty", "--cleanup=whitespace",
+		"--file", "-")
 	return err
 }

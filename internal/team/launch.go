@@ -68,8 +68,15 @@ func RunAgent(ctx context.Context, d *desk.Desk, in Launch) (Run, error) {
 		}
 	}
 	outcome := entry.Outcome
-	run := Run{Kind: outcome.Kind, Reason: d.Brief(cmp.Or(outcome.Detail, outcome.Report.Note)), Handoff: brief(entry.Handoff),
-		ExpectRed: outcome.Report.ExpectRed, Elapsed: outcome.Elapsed, ResetAt: outcome.ResetAt, Spend: d.Journal.Spend()}
+	run := Run{
+		Kind:      outcome.Kind,
+		Reason:    d.Brief(cmp.Or(outcome.Detail, outcome.Report.Note)),
+		Handoff:   brief(entry.Handoff),
+		ExpectRed: outcome.Report.ExpectRed,
+		Elapsed:   outcome.Elapsed,
+		ResetAt:   outcome.ResetAt,
+		Spend:     d.Journal.Spend(),
+	}
 	switch {
 	case outcome.Kind == agent.Question:
 		run.Reason = feature.Cut(cmp.Or(outcome.Report.Note, "(the agent asked, but gave no question)"), questionLimit)
@@ -80,7 +87,8 @@ func RunAgent(ctx context.Context, d *desk.Desk, in Launch) (Run, error) {
 		run.Failure, err = fail(d, in.Step, feature.Entry{Text: "the agent crashed: " + outcome.Detail, Excerpt: output,
 			Job: job.Stderr(entry.Job)}, outcome.Detail+check.Signature(check.Result{Excerpt: output}))
 	case outcome.Kind == agent.Handoff && entry.Handoff == nil:
-		run.Failure, err = fail(d, in.Step, feature.Entry{Text: "the agent handed off with no new change" + denied(outcome)}, "idle handoff")
+		run.Failure, err = fail(d, in.Step,
+			feature.Entry{Text: "the agent handed off with no new change" + denied(outcome)}, "idle handoff")
 	}
 	d.WriteInPlace(ctx, desk.States{in.Task: plan.Running}) // this also takes back a tick of the agent's own
 	return run, err
@@ -122,7 +130,9 @@ func iterate(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Launch, 
 }
 
 // handoff builds the successor's brief, or returns nil if the iteration changed nothing.
-func handoff(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Launch, outcome *agent.Outcome, beforeFile string) (*plan.Handoff, error) {
+func handoff(
+	ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Launch, outcome *agent.Outcome, beforeFile string,
+) (*plan.Handoff, error) {
 	if !tree.Exists() {
 		return nil, nil
 	}
@@ -149,7 +159,8 @@ func handoff(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Launch, 
 }
 
 func joined(earlier, later []string) []string {
-	return slices.Concat(earlier, slices.DeleteFunc(slices.Clone(later), func(s string) bool { return slices.Contains(earlier, s) }))
+	return slices.Concat(earlier,
+		slices.DeleteFunc(slices.Clone(later), func(s string) bool { return slices.Contains(earlier, s) }))
 }
 
 func lastHandoff(d *desk.Desk, task string) *plan.Handoff {
@@ -188,10 +199,20 @@ func instructions(d *desk.Desk, tree *worktree.Tree, in Launch, task plan.Task, 
 	entries := d.Journal.Of(in.Task)
 	task.Pointers = d.Reachable(tree, task.Pointers)
 	task.Guidance = strings.TrimSpace(task.Guidance + "\n\n" + d.Spec.Settings.Concerns[task.Concern].Guidance)
-	data := prompt.Implement{Shared: d.Briefing(tree, in.Task), Task: task, Phase: d.PhaseName(task), Iteration: in.Iteration,
-		Attempt: in.Attempt, Attempts: in.Attempts, LastNote: entries.Note(), Conflicts: tree.Conflicts, Edits: edited,
-		Handoff: cmp.Or(in.Handoff, lastHandoff(d, in.Task)), Protected: guardFor(d, task).patterns(),
-		EditOnly: d.Spec.Settings.Permissions == string(agent.Edit)}
+	data := prompt.Implement{
+		Shared:    d.Briefing(tree, in.Task),
+		Task:      task,
+		Phase:     d.PhaseName(task),
+		Iteration: in.Iteration,
+		Attempt:   in.Attempt,
+		Attempts:  in.Attempts,
+		LastNote:  entries.Note(),
+		Conflicts: tree.Conflicts,
+		Edits:     edited,
+		Handoff:   cmp.Or(in.Handoff, lastHandoff(d, in.Task)),
+		Protected: guardFor(d, task).patterns(),
+		EditOnly:  d.Spec.Settings.Permissions == string(agent.Edit),
+	}
 	for _, c := range (check.Set{Task: d.TaskChecks(in.Task)}).All() {
 		data.Checks = append(data.Checks, c.String())
 	}
@@ -208,7 +229,8 @@ func instructions(d *desk.Desk, tree *worktree.Tree, in Launch, task plan.Task, 
 		data.Failure = &prompt.Failure{Summary: "Iteration " + strconv.Itoa(failed.Iteration) + ": " + failed.Text,
 			Excerpt: failed.Excerpt, Log: failed.Job}
 	}
-	if last := entries.Last(feature.Returned); last != nil && last.Outcome.Report.Status == "" && last.Outcome.Kind != agent.Done {
+	if last := entries.Last(feature.Returned); last != nil && last.Outcome.Report.Status == "" &&
+		last.Outcome.Kind != agent.Done {
 		data.Recovery = strings.TrimSpace(fmt.Sprintf("Iteration %d ended early (%s).\n%s", last.Iteration,
 			cmp.Or(last.Outcome.Detail, string(last.Outcome.Kind)), last.Outcome.Trail))
 	}

@@ -24,7 +24,13 @@ func message(d *desk.Desk, in Proposal, files []string) (string, error) {
 		return "", err
 	}
 	var subject, text strings.Builder
-	data := config.SubjectData{ID: task.ID, Title: task.Title, Feature: d.Name, Phase: d.PhaseName(task), Ticket: d.Spec.Plan.Ticket}
+	data := config.SubjectData{
+		ID:      task.ID,
+		Title:   task.Title,
+		Feature: d.Name,
+		Phase:   d.PhaseName(task),
+		Ticket:  d.Spec.Plan.Ticket,
+	}
 	if err := format.Execute(&subject, data); err != nil {
 		return "", err
 	}

@@ -172,7 +172,8 @@ func putAway(ctx context.Context, d *desk.Desk, tree *worktree.Tree) error {
 	}
 	// What a check that was stopped has left on top of the commit is no part of the work.
 	last := d.Journal.Of(tree.Owner).Last(feature.Committed, feature.Launched)
-	if head, _ := tree.Git.Resolve(ctx, "HEAD"); last != nil && last.Commit == head && tree.Name != feature.HandTree(tree.Owner) {
+	if head, _ := tree.Git.Resolve(ctx, "HEAD"); last != nil && last.Commit == head &&
+		tree.Name != feature.HandTree(tree.Owner) {
 		if _, err := tree.Tidy(ctx, head); err != nil {
 			return err
 		}
@@ -272,6 +273,7 @@ func SetAside(ctx context.Context, d *desk.Desk, task string) error {
 	if err != nil || saved == "" {
 		return err
 	}
-	_, err = d.Repo.Feed(ctx, "update "+d.SavedRef(saved)+" "+saved+"\ndelete "+d.WorkRef(task)+"\n", "update-ref", "--stdin")
+	_, err = d.Repo.Feed(ctx, "update "+d.SavedRef(saved)+" "+saved+"\ndelete "+d.WorkRef(task)+"\n", "update-ref",
+		"--stdin")
 	return err
 }

@@ -79,7 +79,8 @@ func (t *Tree) Fold(ctx context.Context) ([]git.Change, error) {
 			return nil, err
 		}
 	}
-	t.Ignored = slices.DeleteFunc(status.Ignored, func(path string) bool { return t.noWork(git.Change{Path: path, Untracked: true}) })
+	t.Ignored = slices.DeleteFunc(status.Ignored,
+		func(path string) bool { return t.noWork(git.Change{Path: path, Untracked: true}) })
 	return slices.DeleteFunc(status.Changes, t.noWork), nil
 }
 

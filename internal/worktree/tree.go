@@ -137,7 +137,8 @@ func (t *Tree) Tidy(ctx context.Context, commit string) ([]string, error) {
 
 func (t *Tree) create(ctx context.Context, commit string) error {
 	if t.Owner != "" && exists(t.Dir()) { // git has forgotten a worktree that holds work
-		if err := os.Rename(t.Dir(), fmt.Sprintf("%s-%s-%d", t.folder.Path("lost"), t.Name, time.Now().Unix())); err != nil {
+		if err := os.Rename(t.Dir(),
+			fmt.Sprintf("%s-%s-%d", t.folder.Path("lost"), t.Name, time.Now().Unix())); err != nil {
 			return err
 		}
 	}

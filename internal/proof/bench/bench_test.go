@@ -142,7 +142,8 @@ func BenchmarkFiftyFeatures(b *testing.B) {
 	for n, run := range runs {
 		require.NoError(b, run.Wait())
 		var ended workflows.Status
-		require.NoError(b, json.Unmarshal([]byte(r.Pawl(0, "status", "--json", "--feature", fmt.Sprint("f", n+1)).Stdout), &ended))
+		require.NoError(b,
+			json.Unmarshal([]byte(r.Pawl(0, "status", "--json", "--feature", fmt.Sprint("f", n+1)).Stdout), &ended))
 		require.Equal(b, workflows.FeatureDone, ended.State)
 	}
 	require.Len(b, r.Launched("implement"), 3*features)
