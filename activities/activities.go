@@ -5,7 +5,9 @@ package activities
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -109,7 +111,7 @@ func watch[Out any](ctx context.Context, a *Activities, step func() (Out, error)
 		}
 	}()
 	for try := 1; ; try++ {
-		out, err := step()
+		out, err := guarded(a, step)
 		kind := FaultError
 		switch halt := (*desk.Halt)(nil); {
 		case err == nil:
@@ -130,6 +132,17 @@ func watch[Out any](ctx context.Context, a *Activities, step func() (Out, error)
 		}
 		return out, temporal.NewNonRetryableApplicationError(feature.Cut(err.Error(), textLimit), kind, nil)
 	}
+}
+
+// guarded makes a panic an error like any other. Temporal would retry it for ever, and nobody would be told.
+func guarded[Out any](a *Activities, step func() (Out, error)) (out Out, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			a.deps.Log.Error("a step panicked", "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("a bug in pawl, which the service's log has in full: %v", cause)
+		}
+	}()
+	return step()
 }
 
 // ended tells a cancellation that the workflow asked for from a worker that stops or has lost touch.

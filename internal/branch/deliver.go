@@ -53,24 +53,18 @@ func Deliver(ctx context.Context, d *desk.Desk, in Shipment) (Delivery, error) {
 	settings := d.Spec.Settings
 	var delivery Delivery
 	var err error
-	// With no work since the last delivery, its pull request may have been merged and its branch deleted.
-	earlier := d.Journal.All().Last(feature.Delivered, feature.Landed, feature.Reopened)
-	if earlier != nil && earlier.Kind != feature.Delivered {
-		earlier = nil
-	}
-	if settings.Deliver != "branch" {
-		err = s.push(ctx, in.Commit, earlier)
+	if delivery.PullRequest, err = s.settled(ctx, in.Commit); err == nil && delivery.PullRequest == "" &&
+		settings.Deliver != "branch" {
+		_, err = s.run(ctx, "push", "git", "push", "--quiet", "--", settings.Remote, in.Commit+":"+d.BranchRef())
 		delivery.Pushed = err == nil
 		fault.Point("pushed")
-	}
-	if earlier != nil && earlier.Text != "" {
-		delivery.PullRequest = earlier.Text
-	} else if err == nil && in.Final && settings.Deliver == "pr" {
-		delivery.PullRequest, err = s.pullRequest(ctx, in.Commit)
+		if err == nil && in.Final && settings.Deliver == "pr" {
+			delivery.PullRequest, err = s.pullRequest(ctx, in.Commit)
+		}
 	}
 	if delivery.Pushed {
 		entry := feature.Entry{ID: d.Key(DeliverJobs, strconv.Itoa(in.Round)), Kind: feature.Delivered, Commit: in.Commit,
-			Title: settings.Remote, Text: delivery.PullRequest}
+			Text: delivery.PullRequest}
 		if err := d.Record(entry); err != nil {
 			return delivery, err
 		}
@@ -104,22 +98,39 @@ func (s shipper) run(ctx context.Context, name string, argv ...string) (string, 
 	return strings.TrimSpace(job.Tail(job.Stdout(dir), 4000)), err
 }
 
-func (s shipper) push(ctx context.Context, commit string, earlier *feature.Entry) error {
-	remote, ref := s.d.Spec.Settings.Remote, s.d.BranchRef()
-	if earlier != nil && earlier.Title == s.d.Mask(remote) {
-		if earlier.Commit == commit {
-			return nil
+// proposed returns the pull request that has all the code of a commit already, or "".
+func (s shipper) proposed(ctx context.Context, commit string) string {
+	for _, entry := range slices.Backward(s.d.Journal.Only(feature.Delivered)) {
+		if entry.Text == "" {
+			continue
 		}
-		if still, err := s.run(ctx, "look", "git", "ls-remote", "--", remote, ref); err != nil || still == "" {
-			return err
+		since, err := s.d.Repo.Log(ctx, entry.Commit+"..."+commit)
+		if err != nil || slices.ContainsFunc(since, func(c git.Commit) bool { return c.Subject != progressSubject }) {
+			break
 		}
+		return entry.Text
 	}
-	_, err := s.run(ctx, "push", "git", "push", "--quiet", "--", remote, commit+":"+ref)
-	return err
+	return ""
+}
+
+// settled is proposed where the remote has deleted the branch since, as after a merge. That is not pushed again.
+func (s shipper) settled(ctx context.Context, commit string) (string, error) {
+	url := s.proposed(ctx, commit)
+	if url == "" {
+		return "", nil
+	}
+	still, err := s.run(ctx, "look", "git", "ls-remote", "--", s.d.Spec.Settings.Remote, s.d.BranchRef())
+	if err != nil || still != "" {
+		return "", err
+	}
+	return url, nil
 }
 
 func (s shipper) pullRequest(ctx context.Context, commit string) (string, error) {
 	d := s.d
+	if url := s.proposed(ctx, commit); url != "" {
+		return url, nil
+	}
 	// Asking first is what makes it once, whether an earlier try, an earlier run or a person opened it.
 	url, err := s.run(
 		ctx,

@@ -100,17 +100,20 @@ func unseen(ctx context.Context, d *desk.Desk, checks []check.Check, head string
 	if err != nil || len(commits) == 0 {
 		return nil, err
 	}
-	passed := map[string]bool{}
+	passed, ever := map[string]bool{}, map[string]bool{}
 	for _, entry := range d.Journal.Only(feature.Checked) {
 		for _, result := range entry.Checks {
-			if same[entry.Commit] && !result.Red() {
-				passed[result.Check.String()] = true
+			if name := result.Check.String(); !result.Red() && entry.Text != feature.OnBase {
+				if ever[name] = true; same[entry.Commit] {
+					passed[name] = true
+				}
 			}
 		}
 	}
 	// A scoped check that the last task's files did not call for has passed with the task whose files did.
 	return slices.DeleteFunc(slices.Clone(checks), func(c check.Check) bool {
-		return passed[d.Mask(c.String())] || len(c.Paths) > 0 && len(passed) > 0
+		name := d.Mask(c.String())
+		return passed[name] || len(c.Paths) > 0 && len(passed) > 0 && ever[name]
 	}), nil
 }
 

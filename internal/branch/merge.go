@@ -120,7 +120,8 @@ func replay(ctx context.Context, d *desk.Desk, tree *worktree.Tree, squash bool)
 		return m, err
 	}
 	follows := parent == start
-	if !follows { // the user may have merged the base branch into the feature's
+	// The user may have merged the base branch into the feature's. One that was rewound must not get its commits back.
+	if whole, _ := d.Repo.Contains(ctx, start, d.Spec.Base); whole && !follows {
 		if follows, err = d.Repo.Contains(ctx, m.Source, start); err != nil {
 			return m, err
 		}

@@ -41,7 +41,10 @@ func Reconcile(ctx context.Context, d *desk.Desk, key, head string) error {
 		// A squash merge made elsewhere keeps no commit, but brings the tick to the user's checkout.
 		if task, listed := d.Spec.Plan.Task(entry.Task); listed && task.Done && d.Spec.Tracked && !inBase {
 			current, _ := d.Repo.Branch(ctx)
-			inBase = current != d.Branch()
+			if inBase = current != d.Branch(); inBase {
+				d.Tell("ticked/"+commit, "warning", entry.Task, "its commit "+commit[:10]+" is not on "+d.Branch()+
+					"; it counts as done because your plan ticks it")
+			}
 		}
 		if !inBase {
 			entries = append(entries,

@@ -94,7 +94,18 @@ func (a *app) pauseCommand() *cobra.Command {
 		Short:   "Stop the agents, keeping their edits, at no cost in attempts",
 		Example: "  pawl pause",
 	}, func(ctx context.Context, t *target, _ []string) error {
-		return t.replied(update(ctx, t, workflows.Pause, workflows.Nothing{}))
+		events := newsOf(t.folder)
+		reply, err := update(ctx, t, workflows.Pause, workflows.Nothing{})
+		if err != nil {
+			return err
+		}
+		// Whoever pauses may be about to touch what the agents use, so they should have stopped by the time this returns.
+		waiting, cancel := context.WithTimeout(ctx, stopGrace)
+		defer cancel()
+		if status, err := t.follow(waiting, events, ""); err == nil && !hasEnded(status) {
+			reply.Text = "Paused. The agents' edits are kept; `pawl resume` or `pawl run` goes on."
+		}
+		return t.replied(reply, nil)
 	})
 }
 

@@ -84,6 +84,7 @@ func (d *Desk) runSetUp(ctx context.Context, tree *worktree.Tree, seat Seat, dir
 		return err
 	}
 	tree.Keep(made...)
+	tree.KeepLocks(check.LockFiles(made))
 	// What set-up does to tracked files, such as a lock file, is not the task's work.
 	if err := tree.Git.Do(ctx, "reset", "--quiet", "--hard"); err != nil {
 		return err

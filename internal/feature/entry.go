@@ -58,7 +58,7 @@ const (
 	Stopped Kind = "stopped"
 	// Merged says that the branch, at Commit, has reached its base branch, whose tip then was Text.
 	Merged Kind = "merged"
-	// Delivered says that Commit was pushed to the remote Title. Text is the pull request that was opened or found for it.
+	// Delivered says that Commit was pushed. Text is the pull request that was opened or found for it.
 	Delivered Kind = "delivered"
 	// Restarted is --fresh: all before it counts only as spend.
 	Restarted Kind = "restarted"

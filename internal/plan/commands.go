@@ -26,15 +26,22 @@ var (
 	commandName = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
 	scriptPath  = regexp.MustCompile(`^(\./|(\.?venv|vendor|node_modules)/\.?bin/|bin/|scripts?/)[\w./-]+$`)
 	sourceFile  = regexp.MustCompile(`\.(go|rs|[jt]sx?|exs?|md|json|ya?ml|toml|txt|html|css|sql|lock)$|/$`)
-	placeholder = regexp.MustCompile(`<[\w-]+( [\w-]+)*>|(^| )(\.\.\.|…)( |$)|(^| )\{[a-zA-Z_-]+\}|path/to/`)
+	placeholder = regexp.MustCompile(`<[\w-]+( [\w-]+)*>|(^| )(\.\.\.|…)( |$|["']$)|(^| )\{[a-zA-Z_-]+\}|path/to/`)
 	// notACheck matches what never ends, publishes, or changes the repository.
 	notACheck = regexp.MustCompile(
 		`(^|[;&|] *)(sudo |git (add|commit|push|pull|checkout|switch|reset|clean|stash|merge|rebase|tag|rm|mv|` +
 			`init|clone|restore)\b|(npm|pnpm|yarn|bun|cargo|make|just)( run)? (dev|start|serve|watch|preview|` +
 			`storybook|publish|deploy|release)( |$)|mix phx\.server|rails s(erver)?( |$)|iex( |$)|` +
 			`(terraform|helm) (apply|destroy|install|upgrade)|docker[ -]compose up$)| --watch(All)?( |$)|[^&]&$`)
-	failsAfter = regexp.MustCompile(
-		`(?i)^\W*((should|must|will|now|still|expect(ed|s)?|to|it|and|tests?|the|new)\W+)*(fail(s|ure)?\b|` +
+	// actsOutside matches what changes a database or a hosted system, or serves until it is stopped.
+	actsOutside = regexp.MustCompile(`\bdb[ :](push|reset|drop)\b|\b(migrate reset|ecto\.(reset|drop))\b|` +
+		`\b(wrangler|vercel|netlify|firebase|fly|flyctl|cdk|serverless|functions|pages) deploy\b|\brunserver\b| --reload\b|` +
+		`(^|[;&|] *|run |-m )(uvicorn|gunicorn) |(^|npx )vite$|\bnext (dev|start)\b|--filter \S+ (run )?(dev|start)$|` +
+		`docker[ -]compose up( --build)?$|\bkubectl (apply|delete)\b`)
+	serverComment = regexp.MustCompile(`(?i)^\s*#.*(\b(start|run)\w* .*\bserver\b|\bmanual)`)
+	inFolder      = regexp.MustCompile("^\\s*\\(?from `([\\w.][\\w./-]*)/`")
+	failsAfter    = regexp.MustCompile(
+		`(?i)^\W*((should|must|will|now|still|expect(ed|s)?|to|it|and|tests?|the|new|[1-9]\d*)\W+)*(fail(s|ure)?\b|` +
 			`errors\b|(exits?|returns?)( with)?( (exit )?(code|status))? (non-?zero|[1-9]\d?\W*$))`)
 	failsBefore = regexp.MustCompile(
 		`(?i)\b(fails?|failing|red)( (as expected|first|initially|for now|before [^:]*|\(.*\)))?\W*$`)
@@ -58,7 +65,11 @@ func wordSet(words string) map[string]bool {
 }
 
 // codeSpan is text in backticks, with the prose between it and its neighbours.
-type codeSpan struct{ before, code, after string }
+type codeSpan struct {
+	before, code, after string
+	// rest is all that follows it.
+	rest string
+}
 
 func codeSpans(text string) iter.Seq[codeSpan] {
 	return func(yield func(codeSpan) bool) {
@@ -70,7 +81,7 @@ func codeSpans(text string) iter.Seq[codeSpan] {
 			rest := strings.TrimLeft(text[open:], "`")
 			code, rest, closed := strings.Cut(rest, text[open:len(text)-len(rest)])
 			after, _, _ := strings.Cut(rest, "`")
-			if !closed || !yield(codeSpan{text[:open], strings.TrimSpace(code), after}) {
+			if !closed || !yield(codeSpan{text[:open], strings.TrimSpace(code), after, rest}) {
 				return
 			}
 			text = rest
@@ -145,6 +156,9 @@ func spanCommands(text string, likely func(codeSpan) bool) []string {
 		command := strings.TrimPrefix(span.code, "$ ")
 		if placed := likely(span); (isCommand(command) || (placed && mayBeCommand(command))) && isCheck(command) &&
 			!meantToFail(span) {
+			if m := inFolder.FindStringSubmatch(span.rest[:min(len(span.rest), 200)]); m != nil {
+				command = "cd " + m[1] + " && " + command
+			}
 			commands = append(commands, command)
 		}
 	}
@@ -200,7 +214,8 @@ var codeWords = wordSet(
 
 // isCheck says that a command is complete, and fit to run unattended after every task.
 func isCheck(command string) bool {
-	if len(command) > maxCommand || placeholder.MatchString(command) || notACheck.MatchString(command) {
+	if len(command) > maxCommand || placeholder.MatchString(command) || notACheck.MatchString(command) ||
+		actsOutside.MatchString(command) {
 		return false
 	}
 	_, err := syntax.NewParser().Parse(strings.NewReader(command), "")
@@ -217,7 +232,10 @@ func scriptCommands(script string) []string {
 	if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil &&
 		!strings.Contains(script, "<<") {
 		for _, s := range file.Stmts {
-			statements = append(statements, strings.TrimSuffix(script[s.Pos().Offset():s.End().Offset()], ";"))
+			above := strings.TrimSuffix(script[:s.Pos().Offset()], "\n")
+			if !serverComment.MatchString(above[strings.LastIndex(above, "\n")+1:]) {
+				statements = append(statements, strings.TrimSuffix(script[s.Pos().Offset():s.End().Offset()], ";"))
+			}
 		}
 	} else if err == nil && len(file.Stmts) > 0 && !placeholder.MatchString(script) {
 		return []string{"set -e\n" + script}

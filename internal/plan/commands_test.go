@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -58,4 +59,26 @@ func TestSlugIsSafe(t *testing.T) {
 	} {
 		require.Equal(t, want, Slug(text))
 	}
+}
+
+func TestWhatActsOutsideOrServesIsNoCheck(t *testing.T) {
+	for _, command := range []string{"npx supabase db push", "npx supabase db reset", "npx wrangler deploy", "npx vite",
+		"python manage.py runserver", "uv run uvicorn app:app", "pnpm --filter web dev", "docker compose up --build"} {
+		assert.Empty(t, commandsIn("Works: `"+command+"`"), command)
+	}
+	assert.Equal(t, []string{"npx vite build", "pytest tests/test_uvicorn.py"},
+		commandsIn("`npx vite build` and `pytest tests/test_uvicorn.py`"))
+	assert.Equal(t, []string{"make test"}, scriptCommands("# Start the dev server\npython -m app\n# Then\nmake test\n"))
+	assert.Equal(t, []string{"cd api/v1 && pytest -q"}, commandsIn("Run `pytest -q` from `api/v1/`"))
+}
+
+func TestAPhaseWhoseBoxesAreInAProgressSectionKeepsItsTextFilesAndChecks(t *testing.T) {
+	text := "# Shelf\n## Phase 1: Store\n**File**: ´src/store.ts´\nKeep books by title.\n#### Automated Verification:\n" +
+		"- ´npm test´ passes\n## Progress\n### Phase 1: Store\n#### Automated\n- [ ] 1.1 Tests pass\n"
+	p := planOf(t, text)
+	require.Len(t, p.Tasks, 1)
+	assert.Contains(t, p.Tasks[0].Body, "Keep books by title.")
+	assert.Equal(t, []string{"src/store.ts"}, p.Tasks[0].Files)
+	assert.Equal(t, []string{"npm test"}, p.Tasks[0].Checks)
+	assert.Equal(t, strings.Replace(text, "[ ]", "[x]", 1), afterMarks(t, text, Mark{ID: "P1", State: Done}))
 }

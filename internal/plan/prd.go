@@ -20,7 +20,8 @@ const prdExample = `{"userStories": [
 
 // prdFields are the keys of a story that pawl reads. The others go in the task's text.
 const prdFields = "id storyid title name description acceptancecriteria criteria acceptance priority dependson " +
-	"dependencies blockedby passes completed done status notes completionnotes testcommand testcommands files"
+	"dependencies blockedby passes completed done complete passed passing status notes completionnotes " +
+	"testcommand testcommands files"
 
 func prdFormat() format {
 	return format{name: "prd", sniff: prdSniff, read: prdRead, render: prdRender}
@@ -106,7 +107,7 @@ func prdRank(priority gjson.Result) float64 {
 
 // prdFlag is the key that says whether a story is done, or "" where only its status does.
 func prdFlag(story jsonObject) string {
-	for _, key := range []string{"passes", "completed", "done"} {
+	for _, key := range []string{"passes", "completed", "done", "complete", "passed", "passing"} {
 		if value := story.get(key); value.IsBool() || key == "passes" && value.Exists() {
 			return key
 		}

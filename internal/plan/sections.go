@@ -42,6 +42,9 @@ type taskSection struct {
 	steps      []taskStep
 	// receipt is the line of the box that pawl added, or 0.
 	receipt int
+	// twin is an earlier section of the same number with no boxes. It describes the work where this one only
+	// keeps its progress.
+	twin *taskSection
 }
 
 // sections lists the headings that pattern matches, less the parts of another and the mere mentions of one.
@@ -96,12 +99,21 @@ func (d *document) withoutMentions(found []taskSection) []taskSection {
 			best[s.number] = s
 		}
 	}
-	return slices.DeleteFunc(found, func(s taskSection) bool {
+	twins := map[int]*taskSection{}
+	found = slices.DeleteFunc(found, func(s taskSection) bool {
 		b := best[s.number]
 		here, there := d.lines[s.line], d.lines[b.line]
-		return weight(s) < 2 && (here.depth != there.depth ||
+		mention := weight(s) < 2 && (here.depth != there.depth ||
 			(weight(s) < weight(b) && (!s.punctuated || (here.heading != there.heading && d.phaseAbove(s.line) < 0))))
+		if mention && s.punctuated && s.end <= b.line && here.depth < there.depth {
+			twins[b.line] = &s
+		}
+		return mention
 	})
+	for i := range found {
+		found[i].twin = twins[found[i].line]
+	}
+	return found
 }
 
 // hasSteps ignores pawl's own box, so that writing progress never changes which sections are tasks.
@@ -163,6 +175,10 @@ func (d *draft) sectionTask(s taskSection, id string, deciding []int) Task {
 	t.Skipped = setAside(d.words(s.line)) || setAside(s.title)
 	for _, step := range s.steps {
 		t.Criteria = append(t.Criteria, step.Criterion)
+	}
+	if s.twin != nil {
+		t.Body = d.passage(s.twin.line+1, s.twin.end) + "\n\n" + t.Body
+		d.take(s.twin.line, s.twin.end)
 	}
 	d.take(s.line, s.end)
 	return t

@@ -176,6 +176,9 @@ func readThoughts(in input) (*Plan, error) {
 		d.enter(ph.line, headingStatus.ReplaceAllString(d.headingName(ph.line), ""))
 		id := "P" + strings.TrimPrefix(ph.number, "P")
 		t := d.sectionTask(ph.taskSection, id, d.decidingCriteria(ph.taskSection))
+		if ph.twin != nil {
+			d.readPhase(thoughtsPhase{*ph.twin, d.parts(*ph.twin)}, &t)
+		}
 		d.readPhase(ph, &t)
 		d.add(ph.line, t, false)
 	}
@@ -201,10 +204,12 @@ func (d *draft) readPhase(ph thoughtsPhase, t *Task) {
 			at, found := slices.BinarySearchFunc(ph.steps, i, func(s taskStep, i int) int { return s.line - i })
 			if found && len(commands) > 0 {
 				t.Criteria[at].Command = commands[0]
+			} else if found && actsOutside.MatchString(strings.ReplaceAll(d.sentence(i), "`", "")) {
+				t.Criteria[at].Manual = true // pawl will not run it, so it may not tick it
 			}
 		}
 	}
-	t.Files, t.Checks, t.TestFirst = distinct(t.Files), distinct(t.Checks), d.isTestFirst(ph.taskSection)
+	t.Files, t.Checks, t.TestFirst = distinct(t.Files), distinct(t.Checks), t.TestFirst || d.isTestFirst(ph.taskSection)
 }
 
 func (d *document) isTestFirst(s taskSection) bool {

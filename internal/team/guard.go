@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -53,7 +54,8 @@ func (g guard) mentioned(path string) bool {
 }
 
 func mentions(text, path string) bool {
-	return regexp.MustCompile(`(^|[^\w./-]|\./)` + regexp.QuoteMeta(path) + `($|[^\w/-])`).MatchString(text)
+	return strings.Contains(text, path) && utf8.ValidString(path) &&
+		regexp.MustCompile(`(^|[^\w./-]|\./)`+regexp.QuoteMeta(path)+`($|[^\w/-])`).MatchString(text)
 }
 
 // forbids returns why the task may not make this change, or "".

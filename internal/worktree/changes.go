@@ -23,6 +23,9 @@ func (t *Tree) keeps(change git.Change) bool {
 	if !change.Untracked {
 		return false
 	}
+	if digest, isLock := t.Locks[change.Path]; isLock {
+		return digest == t.digest(change.Path)
+	}
 	for part := range strings.SplitSeq(change.Path, "/") {
 		if slices.Contains(dependencyFolders, part) {
 			return true
@@ -38,6 +41,19 @@ func (t *Tree) Keep(paths ...string) {
 	t.Kept = append(t.Kept, paths...)
 	slices.Sort(t.Kept)
 	t.Kept = slices.Compact(t.Kept)
+}
+
+// KeepLocks is Keep for lock files that set-up wrote, for as long as they stay as they are.
+func (t *Tree) KeepLocks(paths []string) {
+	t.Locks = map[string]string{}
+	for _, path := range paths {
+		t.Locks[path] = t.digest(path)
+	}
+}
+
+func (t *Tree) digest(path string) string {
+	content, _ := os.ReadFile(filepath.Join(t.Dir(), path))
+	return feature.Digest(string(content))
 }
 
 // manyFiles is more than git can be handed as arguments.
@@ -169,6 +185,14 @@ func Paths(changes []git.Change) []string {
 func (t *Tree) Apply(ctx context.Context, commit string) ([]string, error) {
 	if err := t.Soil(); err != nil {
 		return nil, err
+	}
+	for path := range t.Locks { // git would refuse to put the commit's own in its place
+		have, _ := t.Git.BlobAt(ctx, "HEAD", path)
+		if brought, _ := t.Git.BlobAt(ctx, commit, path); brought != "" && have == "" {
+			_ = os.Remove(filepath.Join(t.Dir(), path))
+			delete(t.Locks, path)
+			t.Kept = slices.DeleteFunc(t.Kept, func(kept string) bool { return kept == path })
+		}
 	}
 	return t.Conflicted(ctx, t.Git.Do(ctx, "cherry-pick", "--no-commit", commit))
 }

@@ -31,6 +31,8 @@ type State struct {
 	Stamp string `json:"stamp,omitempty"`
 	// Kept are untracked files and folders that are never committed nor cleaned away.
 	Kept []string `json:"kept,omitempty"`
+	// Locks has the digest of each lock file among them that set-up wrote. One that a task changes is its work.
+	Locks map[string]string `json:"locks,omitempty"`
 }
 
 // Tree is a worktree whose lock is held. It need not exist until Reset.
