@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -140,35 +139,4 @@ func (r Repo) stream(ctx context.Context, stdin string, stdout io.Writer, args [
 		return fmt.Errorf("git %s in %s: %w", args[0], r.Dir, err)
 	}
 	return nil
-}
-
-// refLock matches the locks on pawl's own refs, and the one that deleting any ref takes.
-var refLock = regexp.MustCompile(`Unable to create '(.*(?:/refs/(?:heads/)?pawl[-/].*|/packed-refs)\.lock)': File exists`)
-
-// staleAfter is far longer than any live git holds a ref's lock.
-const staleAfter = 5 * time.Second
-
-// packedStaleAfter is the same for the lock on all packed refs, which the user's own `git gc` may hold.
-const packedStaleAfter = time.Minute
-
-// outwaitLock reports whether err was about a ref's lock that has now gone. A killed git's lock is removed.
-func outwaitLock(err error) bool {
-	match := refLock.FindStringSubmatch(err.Error())
-	if match == nil {
-		return false
-	}
-	limit := staleAfter
-	if strings.HasSuffix(match[1], "packed-refs.lock") {
-		limit = packedStaleAfter
-	}
-	for {
-		info, err := os.Stat(match[1])
-		if err != nil {
-			return errors.Is(err, os.ErrNotExist)
-		}
-		if time.Since(info.ModTime()).Abs() > limit {
-			return os.Remove(match[1]) == nil
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
 }

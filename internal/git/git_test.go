@@ -66,3 +66,18 @@ func TestHooksDirIsTheUsersAndNotTheOverride(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, filepath.Join(r.Dir, ".githooks"), dir)
 }
+
+func TestARefCanBeDeletedAfterAGitWasKilledWhileDeletingOne(t *testing.T) {
+	r := newRepo(t)
+	require.NoError(t, r.Do(t.Context(), "update-ref", "refs/pawl/x/T1", "HEAD"))
+	require.NoError(t, r.Do(t.Context(), "pack-refs", "--all"))
+	for _, name := range []string{"packed-refs.lock", "packed-refs.new"} {
+		left := filepath.Join(r.Dir, ".git", name)
+		require.NoError(t, os.WriteFile(left, nil, 0o600))
+		require.NoError(t, os.Chtimes(left, time.Time{}, time.Now().Add(-staleAfter)))
+	}
+	require.NoError(t, r.Do(t.Context(), "update-ref", "-d", "refs/pawl/x/T1"))
+	refs, err := r.Refs(t.Context(), "refs/pawl/")
+	require.NoError(t, err)
+	assert.Empty(t, refs)
+}
