@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/team"
 	"github.com/pawl/pawl/internal/worktree"
@@ -91,7 +92,9 @@ func Undo(ctx context.Context, d *desk.Desk, in Removal) (Undone, error) {
 	}
 	fault.Point("undo-saved")
 	head, err := d.Head(ctx)
-	if err == nil && head != r.To {
+	if err == nil && atOrJustAfter(ctx, d, head, r.To) {
+		r.To = head
+	} else if err == nil {
 		err = advance(ctx, d, tree.Shared, move{branch: d.Branch(), from: r.From, to: r.To, rewrite: true})
 	}
 	if halt := (*desk.Halt)(nil); errors.Is(err, errMoved) || errors.As(err, &halt) {
@@ -109,6 +112,14 @@ func Undo(ctx context.Context, d *desk.Desk, in Removal) (Undone, error) {
 	d.WriteInPlace(ctx, nil)
 	approved, err := d.Repo.Run(ctx, "merge-base", in.Approved, r.To)
 	return Undone{Head: r.To, Approved: approved, Saved: d.SavedRef(r.From), Later: r.Later}, err
+}
+
+// atOrJustAfter reports whether head is a commit, or that with marks of progress on top: after a kill, Sync may have
+// had its turn between the move and this retry.
+func atOrJustAfter(ctx context.Context, d *desk.Desk, head, commit string) bool {
+	between, err := d.Repo.Log(ctx, commit+"..."+head)
+	has, _ := d.Repo.Contains(ctx, head, commit)
+	return err == nil && has && !slices.ContainsFunc(between, func(c git.Commit) bool { return c.Subject != progressSubject })
 }
 
 func without(ctx context.Context, d *desk.Desk, tree *worktree.Tree, task string) (r rewrite, err error) {
