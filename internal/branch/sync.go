@@ -56,6 +56,9 @@ func Sync(ctx context.Context, d *desk.Desk, in Pause) (Synced, error) {
 		return Synced{}, err
 	}
 	defer tree.Release()
+	if halfUndone(ctx, d) { // the journal would have the undone task ticked again
+		return Synced{}, nil
+	}
 	return writeProgress(ctx, d, tree.Shared)
 }
 

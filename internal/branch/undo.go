@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +15,6 @@ import (
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/team"
 	"github.com/pawl/pawl/internal/worktree"
@@ -92,9 +92,7 @@ func Undo(ctx context.Context, d *desk.Desk, in Removal) (Undone, error) {
 	}
 	fault.Point("undo-saved")
 	head, err := d.Head(ctx)
-	if err == nil && atOrJustAfter(ctx, d, head, r.To) {
-		r.To = head
-	} else if err == nil {
+	if err == nil && head != r.To {
 		err = advance(ctx, d, tree.Shared, move{branch: d.Branch(), from: r.From, to: r.To, rewrite: true})
 	}
 	if halt := (*desk.Halt)(nil); errors.Is(err, errMoved) || errors.As(err, &halt) {
@@ -114,12 +112,18 @@ func Undo(ctx context.Context, d *desk.Desk, in Removal) (Undone, error) {
 	return Undone{Head: r.To, Approved: approved, Saved: d.SavedRef(r.From), Later: r.Later}, err
 }
 
-// atOrJustAfter reports whether head is a commit, or that with marks of progress on top: after a kill, Sync may have
-// had its turn between the move and this retry.
-func atOrJustAfter(ctx context.Context, d *desk.Desk, head, commit string) bool {
-	between, err := d.Repo.Log(ctx, commit+"..."+head)
-	has, _ := d.Repo.Contains(ctx, head, commit)
-	return err == nil && has && !slices.ContainsFunc(between, func(c git.Commit) bool { return c.Subject != progressSubject })
+// halfUndone reports whether an undo has moved the branch and was killed before the journal heard of it.
+func halfUndone(ctx context.Context, d *desk.Desk) bool {
+	files, _ := os.ReadDir(d.Folder.Jobs(".undo"))
+	return slices.ContainsFunc(files, func(file os.DirEntry) bool {
+		round, isRewrite := strings.CutSuffix(file.Name(), ".json")
+		if !isRewrite || d.Journal.Get(d.Key(".undo", round)) != nil {
+			return false
+		}
+		r, _, _ := disk.Load[rewrite](d.Folder.Jobs(".undo", file.Name()))
+		head, _ := d.Head(ctx)
+		return r.To != "" && r.To == head
+	})
 }
 
 func without(ctx context.Context, d *desk.Desk, tree *worktree.Tree, task string) (r rewrite, err error) {
