@@ -122,6 +122,8 @@ type Request struct {
 	// Dir holds the jobs, in Dir/1, Dir/2 and so on. The same Dir attaches to the same jobs.
 	Dir      string
 	Worktree string
+	// Checkout is the user's own, which no check may test in place of the worktree. Set-up leaves it empty.
+	Checkout string
 	// Checks all run: Select is the caller's to apply.
 	Checks []Check
 	// Changed are the changed files, from the repository's root.

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
@@ -14,7 +13,6 @@ import (
 	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/plan"
-	"github.com/pawl/pawl/internal/prompt"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
@@ -139,68 +137,6 @@ func (d *Desk) Collect(ctx context.Context, entries feature.Entries) error {
 		}
 	}
 	return nil
-}
-
-// keptLearnings is how many of the latest learnings a prompt has.
-const keptLearnings = 40
-
-// Briefing returns what every prompt has, with the notes that are for this task or for all.
-func (d *Desk) Briefing(tree *worktree.Tree, task string) prompt.Shared {
-	p := d.Plan()
-	shared := prompt.Shared{Feature: d.Name, Branch: d.Branch(), PlanTitle: p.Title, Overview: p.Overview,
-		PlanPath: d.Reachable(tree, p.Paths[:1])[0],
-		Context:  prompt.Read(p.Context...), Pointers: slices.Clone(p.Pointers)}
-	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-		found := prompt.Read(filepath.Join(d.Spec.Repo, name), filepath.Join(tree.Dir(), name))
-		if len(found) > 0 && (len(shared.Instructions) == 0 || shared.Instructions[0].Text != found[0].Text) {
-			shared.Instructions = append(shared.Instructions, prompt.Document{Path: name, Text: found[0].Text})
-		}
-	}
-	shared.Pointers = d.Reachable(tree, append(shared.Pointers, d.Spec.Settings.Context...))
-	for i, document := range shared.Context {
-		shared.Context[i].Path = d.Reachable(tree, []string{document.Path})[0]
-	}
-	for _, note := range d.Journal.Only(feature.Noted) {
-		if note.Text != "" && (note.Task == "" || note.Task == task) {
-			shared.Notes = append(shared.Notes, note.Text)
-		}
-	}
-	for _, entry := range slices.Backward(d.Journal.Only(feature.Returned)) {
-		for _, learning := range entry.Outcome.Report.Learnings {
-			if len(shared.Learnings) < keptLearnings && !slices.Contains(shared.Learnings, learning) {
-				shared.Learnings = append(shared.Learnings, learning)
-			}
-		}
-	}
-	slices.Reverse(shared.Learnings)
-	if found := d.Journal.Of(feature.Research).Last(feature.Returned); found != nil && found.Role == feature.Research &&
-		found.Outcome.Kind == agent.Done {
-		shared.Research = found.Outcome.Report.Note
-	}
-	return shared
-}
-
-// Reachable spells paths as an agent should open them: in its own worktree where that has them, so that it has no
-// call to enter the user's checkout.
-func (d *Desk) Reachable(tree *worktree.Tree, paths []string) []string {
-	spelt := make([]string, len(paths))
-	for i, path := range paths {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(d.Spec.Repo, path)
-		}
-		spelt[i] = path
-		if relative, ok := strings.CutPrefix(path, d.Spec.Repo+"/"); ok {
-			if _, err := os.Stat(filepath.Join(tree.Dir(), relative)); err == nil {
-				spelt[i] = relative
-			}
-		}
-	}
-	return spelt
-}
-
-// Prompts returns the templates, with the repository's overrides.
-func (d *Desk) Prompts() prompt.Library {
-	return prompt.Library{Repo: d.Spec.Repo, Spill: d.Folder.Jobs(".long")}
 }
 
 // PhaseName returns the name of a task's phase.

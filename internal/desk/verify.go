@@ -60,7 +60,7 @@ func (d *Desk) Verify(ctx context.Context, tree *worktree.Tree, trial Trial) ([]
 		d.Show(tree.Name, trial.Seat.Task, "checking: "+d.Brief(Commands(trial.Checks)))
 		request := check.Request{Dir: dir, Worktree: tree.Dir(), Checks: trial.Checks, Changed: trial.Changed,
 			Env: d.JobEnv(trial.Seat, tree), Secrets: d.Secrets, Timeout: d.Spec.Settings.Timeouts.Check,
-			All: trial.Occasion == feature.OnBase}
+			Checkout: d.Spec.Repo, All: trial.Occasion == feature.OnBase}
 		if d.Spec.Settings.AllowRed && trial.Occasion != feature.OnBase {
 			request.Baseline = d.Spec.Baseline
 		}
