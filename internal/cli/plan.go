@@ -40,6 +40,7 @@ type readTask struct {
 	Blocked   bool     `json:"blocked"`
 	Skipped   bool     `json:"skipped"`
 	DependsOn []string `json:"depends_on"`
+	WaitsFor  []string `json:"waits_for"`
 	Files     []string `json:"files"`
 	// Checks are the commands that the plan gives for this task, those for every task included.
 	Checks []string `json:"checks"`
@@ -156,7 +157,7 @@ func describePlan(p *plan.Plan, warnings []string) readPlan {
 		read.Tasks = append(read.Tasks, readTask{
 			ID: task.ID, Title: task.Title, Phase: p.Phases[task.Phase].Name, Stage: task.Stage,
 			Done: task.Done, Blocked: task.Blocked, Skipped: task.Skipped,
-			DependsOn: listed(task.DependsOn), Files: listed(task.Files),
+			DependsOn: listed(task.DependsOn), WaitsFor: listed(task.WaitsFor), Files: listed(task.Files),
 			Checks: listed(append(checks, task.Checks...)), Manual: listed(task.Manual()),
 		})
 	}

@@ -57,6 +57,11 @@ func (b beadsIssue) isTask() bool {
 	return b.status != "tombstone" && !b.isGroup() && !slices.Contains(notWork, b.kind)
 }
 
+// isWait says that the issue is open and is not work, so that only someone else can end it.
+func (b beadsIssue) isWait() bool {
+	return !b.isTask() && !b.isGroup() && !slices.Contains([]string{"closed", "tombstone", "pinned"}, b.status)
+}
+
 func beadsParse(path, text string) ([]beadsIssue, error) {
 	var issues []beadsIssue
 	number := 0

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// beadsMaxEdges bounds the dependencies that epics hand down: two epics in a row need one per pair of their tasks.
-const beadsMaxEdges = 30_000
+// beadsWaitKinds are the kinds of edge that make an issue wait.
+var beadsWaitKinds = wordSet("blocks blockedby dependson waitsfor conditionalblocks")
 
 // beadsGraph relates issues by their position.
 type beadsGraph struct {
@@ -34,15 +34,19 @@ func newBeadsGraph(p *Plan, path string, issues []beadsIssue) (*beadsGraph, erro
 		for _, item := range jsonItems(b.get("dependencies")) {
 			edge := jsonObjectOf(item)
 			id, kind := edge.text("dependsonid", "id")+jsonText(item), jsonName(edge.text("dependencytype", "type"))
-			blocks := kind == "blocks" || kind == ""
-			switch j, known := g.index[id]; {
-			case !known && blocks && !b.closed() && (p.Tracker != "" || strings.HasPrefix(id, "external:")):
-				p.Warnings = append(p.Warnings, fmt.Sprintf("%s depends on %s, which pawl cannot see and does not "+
-					"wait for", b.id, id))
-			case !known && blocks && !b.closed():
-				return nil, g.fault(i, "unknown dependency: %s depends on %q; add that issue, or remove the edge",
-					b.id, id)
-			case !known || !issues[j].isTask() && !issues[j].isGroup():
+			blocks := kind == "" || beadsWaitKinds[kind]
+			j, known := g.index[id]
+			if !known && blocks && !b.closed() {
+				if p.Tracker == "" && !strings.HasPrefix(id, "external:") {
+					return nil, g.fault(i, "unknown dependency: %s depends on %q; add that issue, or remove the edge",
+						b.id, id)
+				}
+				j, known = g.addUnseen(id), true
+			}
+			switch {
+			case known && blocks && g.issues[j].isWait():
+				g.blockers[i] = append(g.blockers[i], j)
+			case !known || !g.issues[j].isTask() && !g.issues[j].isGroup():
 			case blocks:
 				g.blockers[i] = append(g.blockers[i], j)
 			case kind == "parentchild":
@@ -55,6 +59,14 @@ func newBeadsGraph(p *Plan, path string, issues []beadsIssue) (*beadsGraph, erro
 		g.blockers[i] = slices.DeleteFunc(g.blockers[i], func(j int) bool { return g.isUnder(i, j) || g.isUnder(j, i) })
 	}
 	return g, nil
+}
+
+// addUnseen stands an open gate in for a blocker that the tracker does not hold, and returns its position.
+func (g *beadsGraph) addUnseen(id string) int {
+	g.index[id] = len(g.issues)
+	g.issues = append(g.issues, beadsIssue{id: id, kind: "gate", status: "open"})
+	g.blockers, g.parents, g.children = append(g.blockers, nil), append(g.parents, nil), append(g.children, nil)
+	return g.index[id]
 }
 
 func (g *beadsGraph) fault(i int, message string, args ...any) error {
@@ -183,18 +195,21 @@ func (g *beadsGraph) order(from []int, lenient bool) (events, cycle []int) {
 	return events, nil
 }
 
-// isWork says that an event is the end of a task.
+// isWork says that an event is the end of a task, or of a wait.
 func (g *beadsGraph) isWork(event int) bool {
-	return event == beadsEnd(event/2) && g.issues[event/2].isTask()
+	return event == beadsEnd(event/2) && (g.issues[event/2].isTask() || g.issues[event/2].isWait())
 }
 
-// inherited returns, for each event, the nearest tasks that it waits for. It gives up when there are too many.
-func (g *beadsGraph) inherited(events []int, lenient bool) ([][]int, bool) {
-	tasks, room := make([][]int, 2*len(g.issues)), beadsMaxEdges
+// inherited returns, for each event, the nearest tasks that it waits for and that count. It gives up when there are
+// too many: two epics in a row need an edge for each pair of their tasks.
+func (g *beadsGraph) inherited(events []int, lenient bool, counts func(i int) bool) ([][]int, bool) {
+	tasks, room := make([][]int, 2*len(g.issues)), maxDependencies
 	for _, event := range events {
 		for _, earlier := range g.waits(event, lenient) {
 			if g.isWork(earlier) {
-				tasks[event], room = append(tasks[event], earlier/2), room+1
+				if counts(earlier / 2) {
+					tasks[event], room = append(tasks[event], earlier/2), room+1
+				}
 			} else if room -= len(tasks[earlier]); room >= 0 {
 				tasks[event] = append(tasks[event], tasks[earlier]...)
 			} else {
@@ -240,15 +255,20 @@ func (g *beadsGraph) addTasks(p *Plan, chosen []int) error {
 		return g.fault(cycle[0]/2, "a dependency cycle, %s: remove one of its edges",
 			strings.Join(ids[:min(len(ids), 20)], " -> "))
 	}
-	stage := make([]int, 2*len(g.issues))
-	waits, ok := g.inherited(events, lenient)
-	if !ok {
-		waits, stage = g.staged(events, lenient)
-		p.Warnings = append(p.Warnings, "the epics are too large to order task by task, so the tasks run in waves")
-	}
 	inside := make([]bool, len(g.issues))
 	for _, i := range chosen {
 		inside[i] = true
+	}
+	outside, ok := g.inherited(events, lenient, func(i int) bool { return !inside[i] && !g.issues[i].closed() })
+	if !ok {
+		return errTooManyDependencies(g.path)
+	}
+	stage := make([]int, 2*len(g.issues))
+	waits, ok := g.inherited(events, lenient, func(i int) bool { return inside[i] })
+	if !ok {
+		waits, stage = g.staged(events, lenient)
+		p.Warnings = append(p.Warnings, "the epics hand down more dependencies than the limit of 30,000, so the "+
+			"tasks run in waves")
 	}
 	for _, i := range chosen {
 		t := beadsTask(g.issues[i])
@@ -256,26 +276,43 @@ func (g *beadsGraph) addTasks(p *Plan, chosen []int) error {
 		if t.Skipped {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("line %d: %s is set aside, so it is skipped", t.Line, t.ID))
 		}
-		var outside []string
 		for _, j := range waits[beadsEnd(i)] {
-			if other := g.issues[j]; inside[j] {
-				t.DependsOn = append(t.DependsOn, jsonID(other.id))
-			} else if !other.closed() && !t.Done {
-				outside = append(outside, other.id)
+			if inside[j] {
+				t.DependsOn = append(t.DependsOn, jsonID(g.issues[j].id))
 			}
 		}
 		slices.SortFunc(t.DependsOn, jsonNatural)
 		t.DependsOn = slices.Compact(t.DependsOn)
-		if len(outside) > 0 {
-			t.Blocked = true
-			p.Warnings = append(p.Warnings, fmt.Sprintf("line %d: %s is blocked by open work outside the epic: %s",
-				t.Line, t.ID, strings.Join(outside[:min(len(outside), 5)], ", ")))
+		if !t.Done {
+			g.addOutside(p, &t, outside[beadsEnd(i)])
 		}
 		if parents := g.parents[i]; len(parents) > 0 {
 			parent := g.issues[parents[0]]
-			t.Guidance = fmt.Sprintf("This task is part of %s: %.200s", parent.id, parent.title())
+			t.Guidance = "This task is part of " + parent.id + ": " + shorten(parent.title(), 200)
 		}
 		p.Tasks = append(p.Tasks, t)
 	}
 	return nil
+}
+
+// addOutside holds a task back for its open blockers that are no part of the run.
+func (g *beadsGraph) addOutside(p *Plan, t *Task, blockers []int) {
+	var work []string
+	for _, j := range blockers {
+		if other := g.issues[j]; other.isWait() {
+			t.WaitsFor = append(t.WaitsFor, other.id)
+		} else {
+			work = append(work, other.id)
+		}
+	}
+	slices.SortFunc(t.WaitsFor, jsonNatural)
+	if len(t.WaitsFor) > 0 {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("line %d: %s waits for %s, which pawl cannot finish", t.Line, t.ID,
+			shorten(strings.Join(t.WaitsFor, ", "), 200)))
+	}
+	if len(work) > 0 {
+		t.Blocked = true
+		p.Warnings = append(p.Warnings, fmt.Sprintf("line %d: %s is blocked by open work outside the epic: %s",
+			t.Line, t.ID, shorten(strings.Join(work, ", "), 200)))
+	}
 }

@@ -21,7 +21,7 @@ func beadsLines(rows ...string) string {
 		words := strings.Fields(row)
 		var edges []string
 		for _, edge := range words[3:] {
-			kind := map[byte]string{'<': "blocks", '^': "parent-child", '=': "related"}[edge[0]]
+			kind := map[byte]string{'<': "blocks", '^': "parent-child", '=': "related", '~': "waits-for"}[edge[0]]
 			edges = append(edges, fmt.Sprintf(`{"issue_id":%q,"depends_on_id":%q,"type":%q}`, words[0], edge[1:], kind))
 		}
 		fmt.Fprintf(&out, `{"id":%q,"title":"Bead %[1]s","status":%q,"issue_type":%q,"dependencies":%s}`+"\n",
@@ -37,7 +37,7 @@ func beadsLoad(t *testing.T, text, epic string) (*Plan, error) {
 
 func TestBeadsGraph(t *testing.T) {
 	for _, c := range []struct{ name, rows, epic, want string }{
-		{"only work", "a task open <e <t =b, e event open, t task tombstone, m merge-request open, b bug closed", "",
+		{"only work", "a task open <e <t =b, e event closed, t task tombstone, m merge-request open, b bug closed", "",
 			"a b"},
 		{"natural order", "x.10 task open, x.2 task open, x.1 task open <x.10", "", "x.1<x.10 x.2 x.10"},
 		{"epics hand down", "E epic open, F epic open <E, a task open ^E, b task open ^E, c task open ^F", "",
@@ -50,6 +50,11 @@ func TestBeadsGraph(t *testing.T) {
 		{"blocks within a family", "E epic open <a, a task open ^E, b task open ^E <E", "", "a b"},
 		{"finished cycle", "a task closed <b, b task open <a", "", "a b<a"},
 		{"narrowed", "E epic open, a task open ^E <z, b task open ^E <y, y task open, z task closed", "E", "a b!"},
+		{"another project", "a task open <external:x:y, b task open <a, c task closed <external:x:y", "",
+			"a?external:x:y b<a c"},
+		{"an epic waits outside", "E epic open <external:x:y, a task open ^E, F epic open <g, g gate open, b task open <F",
+			"", "a?external:x:y b?g"},
+		{"waits for children", "a task open ~b, b task open", "", "a<b b"},
 		{"narrowed by blocks", "E epic open <a <F, F epic open <b, a task open, b task open", "E", "a"},
 	} {
 		rows := strings.Split(c.rows, ",")
@@ -59,6 +64,9 @@ func TestBeadsGraph(t *testing.T) {
 			var got []string
 			for _, task := range p.Tasks {
 				text := strings.TrimSuffix(task.ID+"<"+strings.Join(task.DependsOn, ","), "<")
+				if len(task.WaitsFor) > 0 {
+					text += "?" + strings.Join(task.WaitsFor, ",")
+				}
 				got = append(got, text+map[bool]string{true: "!"}[task.Blocked])
 			}
 			require.Equal(t, c.want, strings.Join(got, " "), c.name)

@@ -15,6 +15,8 @@ import (
 const (
 	maxPlanBytes = 10 << 20
 	maxTasks     = 5000
+	// maxDependencies keeps the task graph well inside Temporal's 2 MiB payload.
+	maxDependencies = 30_000
 )
 
 // errNoTasks lets a folder of plans pass over its other documents.
@@ -196,9 +198,12 @@ func noTasksError(in input, format string, warnings []string) error {
 }
 
 func checkSize(path string, plans ...*Plan) error {
-	tasks, size := 0, 0
+	tasks, size, dependencies := 0, 0, 0
 	for _, p := range plans {
 		tasks += len(p.Tasks)
+		for _, t := range p.Tasks {
+			dependencies += len(t.DependsOn) + len(t.WaitsFor)
+		}
 		for _, source := range p.Sources {
 			size += len(source.Data)
 		}
@@ -209,7 +214,15 @@ func checkSize(path string, plans ...*Plan) error {
 	if size > maxPlanBytes {
 		return errTooLarge(path)
 	}
+	if dependencies > maxDependencies {
+		return errTooManyDependencies(path)
+	}
 	return nil
+}
+
+func errTooManyDependencies(path string) error {
+	return fmt.Errorf("%s: the tasks' dependencies are over the limit of 30,000; put tasks in phases instead, or "+
+		"split the plan and run the parts one after another", path)
 }
 
 func errTooLarge(path string) error {

@@ -82,6 +82,8 @@ type Task struct {
 	Priority int `json:"priority,omitempty"`
 	// DependsOn holds only the dependencies that the plan names. None is in a later phase or stage.
 	DependsOn []string `json:"depends_on,omitempty"`
+	// WaitsFor names open blockers that pawl can neither run nor see finish, such as a bead of another project.
+	WaitsFor []string `json:"waits_for,omitempty"`
 
 	Done    bool `json:"done,omitempty"`
 	Blocked bool `json:"blocked,omitempty"`

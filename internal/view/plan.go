@@ -85,6 +85,9 @@ func (out *sheet) plannedTask(t plan.Task, lead, under string, width int) {
 	if len(t.DependsOn) > 0 {
 		task.hang(indent+"after:  ", Line(strings.Join(t.DependsOn, ", ")))
 	}
+	if len(t.WaitsFor) > 0 {
+		task.hang(indent+"waits:  ", Line(strings.Join(t.WaitsFor, ", "))+" (outside the plan)")
+	}
 	if len(t.Files) > 0 {
 		task.hang(indent+"files:  ", Line(strings.Join(t.Files, ", ")))
 	}
