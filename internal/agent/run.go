@@ -124,9 +124,9 @@ func (r *run) start(ctx context.Context, jobs *job.Runner) (*job.Job, error) {
 	})
 }
 
-func (r *run) read(line []byte) {
+func (r *run) read(line job.Line) {
 	r.mu.Lock()
-	events := r.reader.read(line)
+	events := r.reader.read(line.Text)
 	r.mu.Unlock()
 	select {
 	case r.wake <- struct{}{}:

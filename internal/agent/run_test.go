@@ -244,7 +244,7 @@ func feed(t *testing.T, l Launch, stream ...string) *run {
 	r, err := newRun(l)
 	require.NoError(t, err)
 	for _, line := range stream {
-		r.read([]byte(line))
+		r.read(job.Line{Text: []byte(line), Length: len(line)})
 	}
 	r.reader.poll()
 	return r

@@ -42,7 +42,7 @@ type failures struct {
 // failuresIn reads a whole log in bounded memory. One that cannot be read names nothing, which is never tolerated.
 func failuresIn(log, worktree string) []string {
 	f := newFailures(worktree)
-	if job.Lines(log, func(line []byte) { f.read(string(line[:min(len(line), longestLine)])) }) != nil {
+	if job.Lines(log, func(line job.Line) { f.read(string(line.Text[:min(line.Length, longestLine)])) }) != nil {
 		return nil
 	}
 	return f.end()

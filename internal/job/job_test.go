@@ -68,7 +68,7 @@ func TestWhatCannotRunSaysWhy(t *testing.T) {
 	} {
 		spec := b.spec(want, "true")
 		change(&spec)
-		exit, err := b.start(spec).Follow(b.ctx(), func([]byte) { t.Error("there is no output") })
+		exit, err := b.start(spec).Follow(b.ctx(), func(job.Line) { t.Error("there is no output") })
 		require.NoError(t, err)
 		assert.Equal(t, job.NotStarted, exit.Ending, want)
 		assert.Contains(t, exit.Error, want)
@@ -97,8 +97,8 @@ func TestFollowGivesLinesAsTheyComeAndAgainFromTheStart(t *testing.T) {
 	spec := b.spec("a", `echo one; printf tw; await seen; printf 'o\n\nlast'`)
 	for _, runner := range []*bench{b, b.successor()} {
 		var lines []string
-		exit, err := runner.start(spec).Follow(b.ctx(), func(line []byte) {
-			lines = append(lines, string(line))
+		exit, err := runner.start(spec).Follow(b.ctx(), func(line job.Line) {
+			lines = append(lines, string(line.Text))
 			b.release("seen")
 		})
 		require.NoError(t, err)
@@ -110,10 +110,13 @@ func TestFollowGivesLinesAsTheyComeAndAgainFromTheStart(t *testing.T) {
 func TestAHugeLineIsStoredWholeAndFollowedCut(t *testing.T) {
 	b := newBench(t)
 	spec := b.spec("a", "head -c 20000000 /dev/zero; echo; echo end")
-	var lengths []int
-	_, err := b.start(spec).Follow(b.ctx(), func(line []byte) { lengths = append(lengths, len(line)) })
+	var lengths [][2]int
+	_, err := b.start(spec).Follow(b.ctx(), func(line job.Line) {
+		lengths = append(lengths, [2]int{len(line.Text), line.Length})
+		assert.Equal(t, line.Length > 3, line.Cut())
+	})
 	require.NoError(t, err)
-	assert.Equal(t, []int{job.MaxLine, 3}, lengths)
+	assert.Equal(t, [][2]int{{job.MaxLine, 20000000}, {3, 3}}, lengths)
 	info, _ := os.Stat(job.Stdout(spec.Dir))
 	assert.EqualValues(t, 20000005, info.Size())
 }
@@ -126,7 +129,7 @@ func TestTheEndOfAContextOnlyDetaches(t *testing.T) {
 	cancel()
 	_, err := j.Wait(over)
 	require.ErrorIs(t, err, context.Canceled)
-	_, err = j.Follow(over, func([]byte) {})
+	_, err = j.Follow(over, func(job.Line) {})
 	require.ErrorIs(t, err, context.Canceled)
 	b.Close()
 	assert.Equal(t, []string{spec.Dir}, b.Live())
@@ -157,8 +160,8 @@ func TestStopAsksThenKillsTheWholeTree(t *testing.T) {
 	b.start(spec)
 	j := b.successor().start(spec)
 	var lines []string
-	exit, err := j.Follow(b.ctx(), func(line []byte) {
-		lines = append(lines, string(line))
+	exit, err := j.Follow(b.ctx(), func(line job.Line) {
+		lines = append(lines, string(line.Text))
 		_, err := j.Stop(b.ctx())
 		assert.NoError(t, err)
 	})

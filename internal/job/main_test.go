@@ -56,7 +56,7 @@ func asService() int {
 	for _, spec := range in.Specs {
 		j, err := runner.Start(context.Background(), spec)
 		if err == nil {
-			_, err = j.Follow(context.Background(), func(line []byte) { fmt.Printf("%s\n", line) })
+			_, err = j.Follow(context.Background(), func(line job.Line) { fmt.Printf("%s\n", line.Text) })
 		}
 		if err != nil {
 			fmt.Fprintln(os.Stderr, err)

@@ -13,15 +13,25 @@ import (
 // MaxLine is the length to which Follow and Lines cut a line. The file keeps all of it.
 const MaxLine = 8 << 20
 
+// Line is one line of output, without its "\n".
+type Line struct {
+	// Text is the line, or its first MaxLine bytes. It is only valid during the call that it is passed to.
+	Text []byte
+	// Length is that of the whole line, in bytes.
+	Length int
+}
+
+// Cut reports whether Text is only the start of the line.
+func (l Line) Cut() bool { return l.Length > len(l.Text) }
+
 // Stdout is the path of the job's stdout.
 func Stdout(dir string) string { return filepath.Join(dir, "stdout") }
 
 // Stderr is the path of the job's stderr. A Combined job has no such file.
 func Stderr(dir string) string { return filepath.Join(dir, "stderr") }
 
-// Lines passes on each line of a finished file, without its "\n" and cut to MaxLine. The slice is only valid during
-// the call.
-func Lines(path string, line func([]byte)) error {
+// Lines passes on each line of a finished file.
+func Lines(path string, line func(Line)) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -40,8 +50,8 @@ func Lines(path string, line func([]byte)) error {
 // splitter reads lines from a file that may still grow, which bufio.Scanner cannot do.
 type splitter struct {
 	from    io.Reader
-	line    func([]byte)
-	partial []byte
+	line    func(Line)
+	partial Line
 }
 
 // step reads one chunk, and reports whether there was any.
@@ -51,10 +61,11 @@ func (s *splitter) step() (more bool, err error) {
 	n, err := s.from.Read(chunk[:])
 	for piece := range bytes.Lines(chunk[:n]) {
 		text, whole := bytes.CutSuffix(piece, []byte("\n"))
-		s.partial = append(s.partial, text[:min(len(text), MaxLine-len(s.partial))]...)
+		s.partial.Text = append(s.partial.Text, text[:min(len(text), MaxLine-len(s.partial.Text))]...)
+		s.partial.Length += len(text)
 		if whole {
 			s.line(s.partial)
-			s.partial = s.partial[:0]
+			s.partial = Line{Text: s.partial.Text[:0]}
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -65,7 +76,7 @@ func (s *splitter) step() (more bool, err error) {
 
 // flush passes on a last line that has no line break.
 func (s *splitter) flush() {
-	if len(s.partial) > 0 {
+	if s.partial.Length > 0 {
 		s.line(s.partial)
 	}
 }

@@ -42,7 +42,7 @@ func TestLinesSplitsAcrossChunks(t *testing.T) {
 	want := []string{"a\r", strings.Repeat("b", 200_000), "", "no line break"}
 	require.NoError(t, os.WriteFile(path, []byte(strings.Join(want, "\n")), 0o600))
 	var got []string
-	require.NoError(t, job.Lines(path, func(line []byte) { got = append(got, string(line)) }))
+	require.NoError(t, job.Lines(path, func(line job.Line) { got = append(got, string(line.Text)) }))
 	assert.Equal(t, want, got)
 }
 

@@ -67,7 +67,7 @@ func (j *Job) Wait(ctx context.Context) (Exit, error) { return j.watch(ctx, nil)
 
 // Follow is Wait that also passes on every line of stdout, from the start and as it comes, as Lines does.
 // The callback may call Stop.
-func (j *Job) Follow(ctx context.Context, line func([]byte)) (Exit, error) {
+func (j *Job) Follow(ctx context.Context, line func(Line)) (Exit, error) {
 	stdout, err := os.Open(Stdout(j.dir))
 	for missing(err) { // attached in the instant before the launch, or there was none
 		if j.finished() {
