@@ -2,7 +2,6 @@ package secret
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
 	"slices"
 	"strings"
@@ -11,7 +10,7 @@ import (
 // Placeholder stands in for a secret. It is safe inside a JSON string.
 const Placeholder = "[masked]"
 
-// Mask replaces each of values in text, also where it is escaped as in a JSON string.
+// Mask replaces each of values in text, also in its usual encodings.
 func Mask(text string, values []string) string {
 	if len(values) == 0 {
 		return text
@@ -26,39 +25,25 @@ func Mask(text string, values []string) string {
 // NewWriter returns a writer that masks as Mask does, even when a secret is split between writes. It holds back only
 // bytes that may be the start of a secret. Close writes those, and leaves w open.
 func NewWriter(w io.Writer, values []string) io.WriteCloser {
-	return &writer{to: w, secrets: spellings(values)}
+	return Replacing(w, values, Placeholder)
 }
 
-// spellings adds each value's JSON forms, since agents print JSON.
-func spellings(values []string) [][]byte {
-	var all []string
-	for _, value := range values {
-		if value == "" {
-			continue
-		}
-		all = append(all, value)
-		for _, escapeHTML := range []bool{false, true} {
-			var quoted strings.Builder
-			encoder := json.NewEncoder(&quoted)
-			encoder.SetEscapeHTML(escapeHTML)
-			_ = encoder.Encode(value) // a string always encodes
-			all = append(all, quoted.String()[1:quoted.Len()-len("\"\n")])
-		}
-	}
-	slices.Sort(all)
+// Replacing is NewWriter with another placeholder.
+func Replacing(w io.Writer, values []string, placeholder string) io.WriteCloser {
 	var secrets [][]byte
-	for _, value := range slices.Compact(all) {
-		secrets = append(secrets, []byte(value))
+	for _, value := range values {
+		secrets = append(secrets, spellings(value)...)
 	}
-	return secrets
+	return &writer{to: w, secrets: secrets, placeholder: placeholder}
 }
 
 type writer struct {
-	to      io.Writer
-	secrets [][]byte
-	held    []byte // may be the start of a secret
-	covered int    // how much of held is inside a secret whose placeholder is already written
-	out     []byte
+	to          io.Writer
+	secrets     [][]byte
+	placeholder string
+	held        []byte // may be the start of a secret
+	covered     int    // how much of held is inside a secret whose placeholder is already written
+	out         []byte
 }
 
 type span struct{ start, end int }
@@ -95,7 +80,7 @@ func (w *writer) release(n int) error {
 	done := w.covered
 	for _, s := range w.find(n) {
 		if s.start >= done {
-			w.out = append(append(w.out, w.held[done:s.start]...), Placeholder...)
+			w.out = append(append(w.out, w.held[done:s.start]...), w.placeholder...)
 		}
 		done = max(done, s.end)
 	}
