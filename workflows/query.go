@@ -45,7 +45,7 @@ func (f *featureRun) statusAt(s standing) Status {
 		Reason: s.Reason, Cause: s.Cause, Detail: s.Detail, Until: s.Until, Settled: s.Settled, CostUSD: f.Spend.USD,
 		Spend: f.Spend, BudgetUSD: f.Policy.BudgetUSD, BudgetGiven: f.Policy.BudgetGiven, Commit: f.Head, Gate: f.Gate,
 		Phases: []string{}, Tasks: make([]TaskStatus, 0, len(f.Tasks)), Questions: []QuestionStatus{},
-		Messages: append([]MessageStatus{}, f.Messages...)}
+		Messages: append([]MessageStatus{}, f.Messages...), Billing: f.Spend.Billing(f.Policy.Payment)}
 	if f.Policy.Deliver {
 		status.Delivery = &f.Delivery.DeliveryStatus
 	}

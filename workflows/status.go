@@ -1,6 +1,10 @@
 package workflows
 
-import "time"
+import (
+	"time"
+
+	"github.com/pawl/pawl/internal/agent"
+)
 
 // State is where a feature stands.
 type State string
@@ -61,6 +65,16 @@ const (
 	TaskSkipped TaskState = "skipped"
 )
 
+// Payment is how a feature's agents are paid for.
+type Payment = agent.Payment
+
+// The kinds of payment. Only BySubscription lifts the default budget.
+const (
+	ByUse          = agent.ByUse
+	BySubscription = agent.BySubscription
+	UnknownPayment = agent.UnknownPayment
+)
+
 // Status answers the query "status", and is what `pawl status --json` prints.
 type Status struct {
 	Feature    string `json:"feature"`
@@ -81,6 +95,8 @@ type Status struct {
 	// BudgetUSD caps Spend.Counted(BudgetGiven).
 	BudgetUSD   float64 `json:"budget_usd"`
 	BudgetGiven bool    `json:"budget_given,omitempty"`
+	// Billing is what the launches that have ended showed, and before the first, what the implementer's route says.
+	Billing Payment `json:"billing"`
 
 	Commit    string           `json:"commit,omitempty"`
 	Phases    []string         `json:"phases"`

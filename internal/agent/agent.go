@@ -41,13 +41,18 @@ type Launch struct {
 	Choice Choice
 	Access Access
 	// Dir is the job's folder. The prompt is already there, as PromptFile.
-	Dir          string
-	Cwd          string
+	Dir string
+	// Cwd is the agent's worktree. Repo is the user's checkout, whose settings for the CLI may apply there too.
+	Cwd, Repo    string
 	Env, Secrets []string
+	// PlainAnswer lets a final message with no report in it count as done, with the message as the note.
+	PlainAnswer bool
 	// MaxTurns caps the model's replies. 0 is no cap.
 	MaxTurns int
 	// BudgetUSD is what is left to spend. 0 is no cap.
 	BudgetUSD float64
+	// FreeOnSubscription lifts BudgetUSD for as long as the run is known to be on a subscription.
+	FreeOnSubscription bool
 	// Idle bounds silence, Total the whole run, and AfterResult the process's life after its result. 0 is no limit.
 	Idle, Total, AfterResult time.Duration
 	// HostCap is how many agents may live on this host at once. 0 is no cap.
@@ -118,9 +123,13 @@ type Usage struct {
 	Known        bool    `json:"known"`               // false: CostUSD is at most a part of the cost
 	Estimated    bool    `json:"estimated,omitempty"` // priced by pawl from tokens
 	Notional     bool    `json:"notional,omitempty"`  // on a subscription, so not billed
+	// Unpriced says that a model had no known price, and was counted at its vendor's highest.
+	Unpriced bool `json:"unpriced,omitempty"`
+	// Payment is what the route and the CLI's events showed. Notional repeats BySubscription.
+	Payment Payment `json:"billing,omitempty"`
 }
 
-// Outcome is the result of a run. Every string and list in it is bounded.
+// Outcome is the result of a run. Whatever was cut to bound it says so.
 type Outcome struct {
 	Kind   Kind   `json:"kind"`
 	Report Report `json:"report"`
@@ -151,10 +160,3 @@ const (
 	EventResult = "result" // what a tool returned
 	EventNotice = "notice" // what the CLI itself reports
 )
-
-// Route is how an agent's runs are paid for.
-type Route struct {
-	Description  string `json:"description"`
-	Subscription bool   `json:"subscription"`
-	LoggedIn     bool   `json:"logged_in"`
-}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
@@ -22,6 +21,10 @@ const (
 )
 
 func (claude) name() string { return "claude" }
+
+func (claude) models() (string, []string) {
+	return anthropic, []string{"default", "best", "fable", "opus", "opusplan", "sonnet", "haiku"}
+}
 
 func (claude) invoke(l Launch) invocation {
 	argv := []string{"claude", "-p", "--output-format", "stream-json", "--verbose",
@@ -54,55 +57,6 @@ func (claude) invoke(l Launch) invocation {
 		in.env = []string{claudeRetries + "=3"}
 	}
 	return in
-}
-
-// route follows the CLI's order of precedence, in which a key wins over a subscription.
-func (claude) route(env []string) Route {
-	for _, cloud := range []struct{ variable, name string }{
-		{"CLAUDE_CODE_USE_BEDROCK", "Amazon Bedrock"},
-		{"CLAUDE_CODE_USE_VERTEX", "Google Vertex AI"},
-		{"CLAUDE_CODE_USE_FOUNDRY", "Microsoft Foundry"},
-	} {
-		if enabled(env, cloud.variable) {
-			return billedTo(cloud.name)
-		}
-	}
-	dir := configDir(env, "CLAUDE_CONFIG_DIR", ".claude")
-	type present struct{ json.RawMessage } // any value; it is never looked at
-	settings, _ := decode[struct {
-		Helper string `json:"apiKeyHelper"`
-		Env    struct {
-			Key   *present `json:"ANTHROPIC_API_KEY"`
-			Token *present `json:"ANTHROPIC_AUTH_TOKEN"`
-		} `json:"env"`
-	}](readIn(dir, "settings.json"))
-	// On macOS the login is in the keychain, and only this file shows that there is one.
-	state, _ := decode[struct {
-		Account *struct{} `json:"oauthAccount"`
-		Key     *present  `json:"primaryApiKey"`
-	}](readIn(configDir(env, "CLAUDE_CONFIG_DIR", ""), ".claude.json"))
-	stored := exists(dir, ".credentials.json") || state.Account != nil
-
-	for _, variable := range []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"} {
-		if environ.Get(env, variable) != "" {
-			route := billedTo("API key in " + variable)
-			if stored || environ.Get(env, "CLAUDE_CODE_OAUTH_TOKEN") != "" {
-				route.Description += " (unset it to use your Claude login)"
-			}
-			return route
-		}
-	}
-	switch {
-	case settings.Helper != "" || settings.Env.Key != nil || settings.Env.Token != nil:
-		return billedTo("API key from Claude Code's settings")
-	case environ.Get(env, "CLAUDE_CODE_OAUTH_TOKEN") != "":
-		return subscription("Claude subscription (CLAUDE_CODE_OAUTH_TOKEN)")
-	case state.Key != nil:
-		return billedTo("Claude Console account")
-	case stored:
-		return subscription("Claude subscription")
-	}
-	return Route{Description: "no login found: run `claude auth login` or set ANTHROPIC_API_KEY"}
 }
 
 var claudeSmallWindow = regexp.MustCompile(`claude-(3|(haiku|sonnet)-4|opus-4($|-[0-6]|@))`)

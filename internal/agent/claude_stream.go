@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -29,6 +30,10 @@ type claudeEvent struct {
 	} `json:"message"`
 	Error string `json:"error"`
 
+	KeySource   string `json:"apiKeySource"`
+	ByAnthropic *bool  `json:"served_by_anthropic"`
+	FastMode    string `json:"fast_mode_state"`
+
 	Model string   `json:"model"`
 	Tools []string `json:"tools"`
 	Tool  string   `json:"tool_name"`
@@ -39,8 +44,10 @@ type claudeEvent struct {
 		Trigger string `json:"trigger"`
 	} `json:"compact_metadata"`
 	Limit struct {
-		Status   string `json:"status"`
-		ResetsAt int64  `json:"resetsAt"`
+		Status       string `json:"status"`
+		ResetsAt     int64  `json:"resetsAt"`
+		UsingOverage bool   `json:"isUsingOverage"`
+		OverageInUse bool   `json:"overageInUse"`
 	} `json:"rate_limit_info"`
 
 	IsError  bool            `json:"is_error"`
@@ -55,11 +62,17 @@ type claudeEvent struct {
 		Tool string `json:"tool_name"`
 	} `json:"permission_denials"`
 	Models map[string]struct {
-		Input      int64 `json:"inputTokens"`
-		CacheWrite int64 `json:"cacheCreationInputTokens"`
-		CacheRead  int64 `json:"cacheReadInputTokens"`
-		Output     int64 `json:"outputTokens"`
+		Input      int64   `json:"inputTokens"`
+		CacheWrite int64   `json:"cacheCreationInputTokens"`
+		CacheRead  int64   `json:"cacheReadInputTokens"`
+		Output     int64   `json:"outputTokens"`
+		Cost       float64 `json:"costUSD"`
+		Basis      string  `json:"costBasis"`
+		Provider   string  `json:"provider"`
 	} `json:"modelUsage"`
+
+	// cut says that the line was too long, so that the fields at its end are missing.
+	cut bool
 }
 
 type claudeBlock struct {
@@ -88,7 +101,7 @@ func (b claudeBlock) output() string {
 }
 
 func (claude) open(l Launch, p *progress) reader {
-	p.capsItself = true
+	p.model, p.capsTurns, p.capsBudget = l.Choice.Model, true, p.terms.BudgetUSD > 0
 	return &claudeReader{progress: p, launch: l, replies: map[string]string{}, pending: map[string]string{}}
 }
 
@@ -108,15 +121,28 @@ type claudeReader struct {
 	resetAt    time.Time
 	delegating bool // a sub-agent works in the background
 	delivered  bool // result is a report of the agent's own
+	costCut    bool // the latest result was cut before its cost
 }
 
-func (*claudeReader) poll()           {}
-func (*claudeReader) finish(job.Exit) {}
+func (*claudeReader) poll() {}
 
-func (r *claudeReader) read(line []byte) []Event {
-	e, ok := decode[claudeEvent](line)
+func (r *claudeReader) finish(job.Exit) {
+	if !r.costCut {
+		return
+	}
+	if cost := amountIn(job.Tail(job.Stdout(r.launch.Dir), maxReport), "total_cost_usd"); cost != nil {
+		r.charge(claudeEvent{Cost: cost})
+	}
+}
+
+func (r *claudeReader) read(line job.Line) []Event {
+	e, ok := decodeLine[claudeEvent](line)
 	if !ok {
-		return plain(line)
+		return plain(line.Text)
+	}
+	r.shows(e.payment())
+	if e.cut = line.Cut(); e.cut && e.Type == "" { // only a result has its type so late
+		e.Type = "result"
 	}
 	switch e.Type {
 	case "system":
@@ -177,7 +203,12 @@ func (r *claudeReader) assistant(e claudeEvent) (events []Event) {
 		r.add(model, tokens{output: int64(len(b.Text)+len(b.Thinking)+len(b.Input)) / 4})
 	}
 	if e.Parent != "" {
+		r.delegated = true
 		return nil
+	}
+	if e.cut {
+		r.missed()
+		r.offered, r.delivered = nil, false
 	}
 	r.fault, r.size = "", m.Usage.Input+m.Usage.CacheWrite+m.Usage.CacheRead
 	for _, b := range m.Content {
@@ -185,7 +216,9 @@ func (r *claudeReader) assistant(e claudeEvent) (events []Event) {
 		case b.Type == "text":
 			events = append(events, r.paragraph(b.Text)...)
 		case b.Type == "tool_use" && b.Name == claudeReportTool:
-			r.offered = b.Input
+			if !e.cut {
+				r.offered = b.Input
+			}
 			r.say("\n") // the final answer has begun
 			events = append(events, Event{EventText, head(string(b.Input), maxNote)})
 		case b.Type == "tool_use":
@@ -217,14 +250,31 @@ func (r *claudeReader) toolResults(e claudeEvent) (events []Event) {
 	return events
 }
 
-// conclude takes a result. One process gives several if a background task wakes it, each with the cost so far.
-func (r *claudeReader) conclude(e claudeEvent) []Event {
-	if e.Cost != nil && *e.Cost >= 0 {
-		r.billed, r.billedTokens, r.unbilled = e.Cost, tokens{}, nil
-		for _, m := range e.Models {
-			r.billedTokens = r.billedTokens.plus(tokens{m.Input, m.CacheWrite, m.CacheRead, m.Output})
+// charge takes the CLI's figure for the run so far. What the CLI has no price for, it counts as its default model or as
+// free, so pawl prices that.
+func (r *claudeReader) charge(e claudeEvent) {
+	if e.Cost == nil || *e.Cost < 0 || *e.Cost == 0 && len(e.Models) == 0 && len(r.unbilled) > 0 {
+		return
+	}
+	cost := *e.Cost
+	r.billedTokens, r.unbilled = tokens{}, nil
+	for _, model := range slices.Sorted(maps.Keys(e.Models)) {
+		m := e.Models[model]
+		used := tokens{m.Input, m.CacheWrite, m.CacheRead, m.Output}
+		if m.Basis == "unknown" || *e.Cost == 0 {
+			cost -= m.Cost
+			r.add(model, used)
+		} else {
+			r.billedTokens = r.billedTokens.plus(used)
 		}
 	}
+	r.billed = new(max(0, cost))
+}
+
+// conclude takes a result. One process gives several if a background task wakes it, each with the cost so far.
+func (r *claudeReader) conclude(e claudeEvent) []Event {
+	r.charge(e)
+	r.costCut = e.cut && e.Cost == nil
 	for _, denial := range e.Denials {
 		r.deny(denial.Tool)
 	}
@@ -247,11 +297,13 @@ func (r *claudeReader) conclude(e claudeEvent) []Event {
 	return notice("ended: " + cmp.Or(v.Detail, string(v.Kind)))
 }
 
-// judge also tells whether the verdict is the agent's structured report.
+// judge also tells whether the verdict comes from a report, sound or not, which replaces an earlier one.
 func (r *claudeReader) judge(e claudeEvent) (v verdict, own bool) {
 	capped := e.Subtype == "error_max_turns" || e.Subtype == "error_max_budget_usd"
 	message := cmp.Or(strings.Join(e.Errors, "; "), e.Result, e.Subtype)
 	switch {
+	case e.cut:
+		return overlong(), true
 	case isReport(e.Report):
 		return reported(e.Report), true
 	case capped && isReport(r.offered) && reported(r.offered).Kind != Crash:
@@ -263,7 +315,8 @@ func (r *claudeReader) judge(e claudeEvent) (v verdict, own bool) {
 	case e.Subtype == "error_max_structured_output_retries":
 		return verdict{Kind: Crash, Detail: "the agent gave no valid report: " + message}, false
 	case !e.IsError && e.Subtype == "success":
-		return answered(string(r.message)), false
+		v = r.answered(r.launch)
+		return v, !v.unreported
 	case e.Reason == "prompt_too_long" || e.Reason == "blocking_limit":
 		return r.tooLong(), false
 	}

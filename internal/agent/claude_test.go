@@ -78,9 +78,12 @@ func TestClaudeEndings(t *testing.T) {
 		"no such model":   {Crash, claudeFault("model_not_found", 404)},
 		"no result":       {Crash, nil},
 		"long, no result": {Handoff, claudeTurns(slices.Repeat([]int{1}, longRunTurns)...)},
-		"words about limits": {Done, []string{claudeCall("5", "", 1, "curl"),
+		"words about limits": {Handoff, []string{claudeCall("5", "", 1, "curl"),
 			claudeReturn("5", true, strings.Join(claudeFault("rate_limit", 429), "\n")),
 			claudeResult(`"subtype":"success","result":"You've hit your limit: 429"`)}},
+		"woken, and only remarks": {Question, []string{question, claudeInit, success(`"result":"It ended."`)}},
+		"woken, and reports anew": {Blocked, []string{question, claudeInit,
+			success(`"result":"{\"status\":\"blocked\"}"`)}},
 		"woken after its report": {Question, append(
 			[]string{question, claudeInit},
 			claudeFault("rate_limit", 429)...)},
@@ -107,7 +110,8 @@ func TestClaudeCostIsNeverSummed(t *testing.T) {
 	stream := append(claudeTurns(500), total("1"), claudeInit, total("1.5"))
 	l := asClaude
 	l.Env = []string{"CLAUDE_CODE_OAUTH_TOKEN=x"}
-	require.Equal(t, Usage{Model: "claude-opus-5-6", InputTokens: 7, CostUSD: 1.5, Known: true, Notional: true},
+	require.Equal(t, Usage{Model: "claude-opus-5-6", InputTokens: 7, CostUSD: 1.5, Known: true, Notional: true,
+		Payment: BySubscription},
 		replay(t, l, exited(0), stream...).Usage)
 
 	// Then it is killed after a reply of two blocks, and one of a sub-agent.

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -12,10 +10,13 @@ import (
 // cli is one kind of agent.
 type cli interface {
 	name() string
+	// models returns the CLI's vendor, and the names that stand for one of that vendor's current models.
+	models() (vendor string, aliases []string)
 	invoke(l Launch) invocation
 	// open returns a reader that records one run in p.
 	open(l Launch, p *progress) reader
-	route(env []string) Route
+	// route says who will pay. projects are the checkouts whose settings apply.
+	route(c Choice, env, projects []string) Route
 }
 
 // invocation is how to start a CLI.
@@ -28,7 +29,7 @@ type invocation struct {
 // reader interprets one run.
 type reader interface {
 	// read takes a line of stdout.
-	read(line []byte) []Event
+	read(line job.Line) []Event
 	// poll looks at what the CLI tells only elsewhere than on stdout.
 	poll()
 	// finish is called once, after the last line.
@@ -74,15 +75,6 @@ func Installed(env []string) []string {
 	return names
 }
 
-// BillingRoute says how c's runs are paid for, from env and the login files in its HOME. It starts no process.
-func BillingRoute(c Choice, env []string) Route {
-	agent, err := find(c.Name)
-	if err != nil {
-		return Route{Description: "unknown"}
-	}
-	return agent.route(env)
-}
-
 // NewTranscript returns a function that makes the named agent's stdout readable, a line at a time and in order.
 // The output of an unknown agent is shown as plain text.
 func NewTranscript(name string) func(line []byte) []Event {
@@ -90,14 +82,8 @@ func NewTranscript(name string) func(line []byte) []Event {
 	if err != nil {
 		agent = command{}
 	}
-	return agent.open(Launch{}, &progress{}).read
-}
-
-// decode reads one event. A field of an unexpected type is passed over, as CLIs add and change fields often.
-func decode[T any](line []byte) (event T, ok bool) {
-	err := json.Unmarshal(line, &event)
-	var mistyped *json.UnmarshalTypeError
-	return event, err == nil || errors.As(err, &mistyped) && mistyped.Field != ""
+	reader := agent.open(Launch{}, &progress{})
+	return func(line []byte) []Event { return reader.read(job.Line{Text: line, Length: len(line)}) }
 }
 
 // statusKind classifies an API's HTTP status.

@@ -25,6 +25,8 @@ const (
 
 func (codex) name() string { return "codex" }
 
+func (codex) models() (string, []string) { return openAI, nil }
+
 func (codex) invoke(l Launch) invocation {
 	argv := []string{"codex", "exec", "--json", "--skip-git-repo-check",
 		"--output-schema", filepath.Join(l.Dir, codexSchemaFile), "-c", `approval_policy="never"`}
@@ -49,32 +51,6 @@ func (codex) invoke(l Launch) invocation {
 }
 
 func codexHome(env []string) string { return configDir(env, "CODEX_HOME", ".codex") }
-
-var codexProvider = regexp.MustCompile(`(?m)^\s*model_provider\s*=\s*["']([^"']+)`)
-
-func (codex) route(env []string) Route {
-	dir := codexHome(env)
-	if m := codexProvider.FindSubmatch(readIn(dir, "config.toml")); m != nil && string(m[1]) != "openai" {
-		return billedTo("the provider " + oneLine(string(m[1]), maxName) + " in Codex's settings")
-	}
-	if environ.Get(env, "CODEX_API_KEY") != "" {
-		return billedTo("API key in CODEX_API_KEY")
-	}
-	// Both kinds of login are kept in this file, so its presence alone does not tell who pays.
-	login, stored := decode[struct {
-		Mode   string    `json:"auth_mode"`
-		Tokens *struct{} `json:"tokens"`
-	}](readIn(dir, "auth.json"))
-	switch {
-	case login.Tokens != nil && login.Mode != "apikey":
-		return subscription("ChatGPT subscription")
-	case stored:
-		return billedTo("API key from `codex login`")
-	case environ.Get(env, "OPENAI_API_KEY") != "":
-		return billedTo("API key in OPENAI_API_KEY")
-	}
-	return Route{Description: "no login found: run `codex login` or set CODEX_API_KEY"}
-}
 
 type codexEvent struct {
 	Type    string     `json:"type"`
@@ -115,9 +91,10 @@ type codexUsage struct {
 type codexRecord struct {
 	Type    string `json:"type"`
 	Payload struct {
-		Type  string `json:"type"`
-		Model string `json:"model"`
-		Info  struct {
+		Type     string `json:"type"`
+		Model    string `json:"model"`
+		Provider string `json:"model_provider"`
+		Info     struct {
 			Total  codexUsage `json:"total_token_usage"`
 			Last   codexUsage `json:"last_token_usage"`
 			Window int64      `json:"model_context_window"`
@@ -125,6 +102,11 @@ type codexRecord struct {
 		Limits struct {
 			Primary   codexLimit `json:"primary"`
 			Secondary codexLimit `json:"secondary"`
+			Plan      string     `json:"plan_type"`
+			Credits   struct {
+				Held      bool `json:"has_credits"`
+				Unlimited bool `json:"unlimited"`
+			} `json:"credits"`
 		} `json:"rate_limits"`
 	} `json:"payload"`
 }
@@ -136,12 +118,12 @@ type codexLimit struct {
 
 func (codex) open(l Launch, p *progress) reader {
 	p.model = l.Choice.Model
-	return &codexReader{progress: p, env: l.Env, running: map[string]bool{}}
+	return &codexReader{progress: p, launch: l, running: map[string]bool{}}
 }
 
 type codexReader struct {
 	*progress
-	env     []string
+	launch  Launch
 	rollout sessionFile
 	running map[string]bool // tool items that have started
 	total   codexUsage
@@ -150,15 +132,20 @@ type codexReader struct {
 	resetAt int64
 }
 
-func (r *codexReader) read(line []byte) []Event {
-	e, ok := decode[codexEvent](line)
+func (r *codexReader) read(line job.Line) []Event {
+	e, ok := decodeLine[codexEvent](line)
 	if !ok {
-		return plain(line)
+		return plain(line.Text)
+	}
+	if line.Cut() && (e.Item.Type == "agent_message" || e.Item.Type == "") {
+		r.missed()
+		return nil
 	}
 	switch e.Type {
 	case "thread.started":
 		if isID(e.Thread) {
-			r.rollout = sessionFile{dir: codexHome(r.env), pattern: "sessions/*/*/*/rollout-*-" + e.Thread + ".jsonl"}
+			pattern := "sessions/*/*/*/rollout-*-" + e.Thread + ".jsonl"
+			r.rollout = sessionFile{dir: codexHome(r.launch.Env), pattern: pattern}
 		}
 		return notice("Codex started")
 	case "item.started", "item.completed":
@@ -170,7 +157,7 @@ func (r *codexReader) read(line []byte) []Event {
 		return notice(e.Message)
 	case "turn.completed":
 		r.count(e.Usage)
-		r.settle(answered(string(r.message)))
+		r.settle(r.answered(r.launch))
 		return notice("ended: " + cmp.Or(r.result.Detail, string(r.result.Kind)))
 	case "turn.failed":
 		r.settle(r.failure(e.Error.Message))
@@ -232,6 +219,7 @@ func (r *codexReader) count(total codexUsage) {
 func (r *codexReader) poll() {
 	r.rollout.lines(func(line []byte) {
 		record, _ := decode[codexRecord](line)
+		r.shows(record.payment())
 		p := record.Payload
 		switch {
 		case record.Type == "turn_context":
@@ -261,7 +249,7 @@ func (r *codexReader) finish(exit job.Exit) {
 		return
 	}
 	if r.result.ResetAt = time.Unix(r.resetAt, 0).UTC(); r.resetAt <= exit.Started.Unix() {
-		r.result.ResetAt = codexReset(r.result.Detail, exit.Ended.In(zone(r.env)))
+		r.result.ResetAt = codexReset(r.result.Detail, exit.Ended.In(zone(r.launch.Env)))
 	}
 }
 

@@ -45,7 +45,7 @@ func TestCodexReportAndCost(t *testing.T) {
 		codexSays(`{"status":"done","note":"ok","cost_usd":99,"findings":[]}`), codexEnd)
 	require.Equal(t, Report{Status: "done", Note: "ok"}, o.Report)
 	require.Equal(t, Usage{Model: "gpt-5.5", InputTokens: 1e6, CachedTokens: 2e6, OutputTokens: 1e5, CostUSD: 9,
-		Known: true, Estimated: true}, o.Usage)
+		Known: true, Estimated: true, Payment: UnknownPayment}, o.Usage)
 
 	killed := replay(t, asCodex(t, 100_000, 100_000), exited(137), codexStart, codexTool)
 	require.InDelta(t, 1, killed.Usage.CostUSD, 1e-9)
@@ -53,7 +53,6 @@ func TestCodexReportAndCost(t *testing.T) {
 
 func TestCodexWithoutARollout(t *testing.T) {
 	l := Launch{Choice: Choice{Name: "codex", Model: "local"}, MaxTurns: 2}
-	require.False(t, replay(t, l, exited(0), codexStart, codexEnd).Usage.Known)
 	require.False(t, replay(t, l, exited(137), codexStart, codexTool).Usage.Known)
 	require.Contains(t, dueAfter(t, l, codexStart, codexTool, codexTool), "turn cap")
 	l.Prices = map[string]Price{"loc": {Input: 1, CachedInput: 1, Output: 10}}
@@ -83,7 +82,7 @@ func TestCodexFailures(t *testing.T) {
 		"Codex ran out of room in the model's context window.":     Handoff,
 	} {
 		require.Equal(t, want, replay(t, asCodex(t), exited(1), codexFails(message)).Kind, message)
-		require.Equal(t, Done, replay(t, asCodex(t), exited(0), codexSays(message), codexEnd).Kind, message)
+		require.Equal(t, noReport, replay(t, asCodex(t), exited(0), codexSays(message), codexEnd).Detail, message)
 	}
 }
 

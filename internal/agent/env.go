@@ -69,11 +69,3 @@ func readIn(dir, name string) []byte {
 	data, _ := os.ReadFile(filepath.Join(dir, name))
 	return data
 }
-
-func billedTo(account string) Route {
-	return Route{Description: account + ", billed by use", LoggedIn: true}
-}
-
-func subscription(account string) Route {
-	return Route{Description: account + ", cost is notional", Subscription: true, LoggedIn: true}
-}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/job"
 )
 
@@ -25,6 +24,10 @@ const (
 )
 
 func (gemini) name() string { return "gemini" }
+
+func (gemini) models() (string, []string) {
+	return google, []string{"auto", "pro", "flash", "flash-lite"}
+}
 
 func (gemini) invoke(l Launch) invocation {
 	in := invocation{argv: []string{"gemini", "--output-format", "stream-json", "--skip-trust"}}
@@ -56,29 +59,6 @@ func geminiHome(env []string) string {
 	return ""
 }
 
-// The settings file may have comments, so it is not read as JSON.
-var geminiAuthType = regexp.MustCompile(`"selectedType"\s*:\s*"([^"]+)"`)
-
-func (gemini) route(env []string) Route {
-	dir, selected := geminiHome(env), ""
-	if m := geminiAuthType.FindSubmatch(readIn(dir, "settings.json")); m != nil {
-		selected = string(m[1])
-	}
-	switch {
-	case selected == "oauth-personal" || selected == "" && enabled(env, "GOOGLE_GENAI_USE_GCA"):
-		return subscription("Google account")
-	case selected == "vertex-ai" || selected == "" && enabled(env, "GOOGLE_GENAI_USE_VERTEXAI"):
-		return billedTo("Google Vertex AI")
-	case environ.Get(env, "GEMINI_API_KEY") != "":
-		return billedTo("API key in GEMINI_API_KEY")
-	case selected != "":
-		return billedTo(oneLine(selected, maxName) + " in Gemini's settings")
-	case exists(dir, "oauth_creds.json"):
-		return subscription("Google account")
-	}
-	return Route{Description: "no login found: sign in with `gemini` or set GEMINI_API_KEY"}
-}
-
 type geminiEvent struct {
 	Type       string          `json:"type"`
 	Session    string          `json:"session_id"`
@@ -96,13 +76,16 @@ type geminiEvent struct {
 		Message string `json:"message"`
 	} `json:"error"`
 	Stats struct {
-		Models map[string]struct {
-			Total  int64 `json:"total_tokens"`
-			Input  int64 `json:"input_tokens"`
-			Cached int64 `json:"cached"`
-			Output int64 `json:"output_tokens"`
-		} `json:"models"`
+		geminiStats
+		Models map[string]geminiStats `json:"models"`
 	} `json:"stats"`
+}
+
+type geminiStats struct {
+	Total  int64 `json:"total_tokens"`
+	Input  int64 `json:"input_tokens"`
+	Cached int64 `json:"cached"`
+	Output int64 `json:"output_tokens"`
 }
 
 // geminiRecord is a line of the chat file, the only place that has each reply's usage.
@@ -126,7 +109,7 @@ func geminiTokens(total, input, cached, output int64) tokens {
 }
 
 func (gemini) open(l Launch, p *progress) reader {
-	p.window = 1 << 20
+	p.model, p.window = l.Choice.Model, 1<<20
 	return &geminiReader{progress: p, launch: l, pending: map[string]string{}, seen: map[string]bool{},
 		patient: strings.Contains(string(readIn(geminiHome(l.Env), "settings.json")), `"maxAttempts"`)}
 }
@@ -143,10 +126,14 @@ type geminiReader struct {
 	patient bool              // the user has chosen how often to retry
 }
 
-func (r *geminiReader) read(line []byte) []Event {
-	e, ok := decode[geminiEvent](line)
+func (r *geminiReader) read(line job.Line) []Event {
+	e, ok := decodeLine[geminiEvent](line)
 	if !ok {
-		return plain(line)
+		return plain(line.Text)
+	}
+	if line.Cut() && (e.Type == "" || e.Type == "message" && e.Role != "user") {
+		r.missed()
+		return r.show(len(r.unshown))
 	}
 	if e.Type == "message" {
 		if e.Role != "assistant" {
@@ -172,7 +159,7 @@ func (r *geminiReader) show(end int) []Event {
 func (r *geminiReader) event(e geminiEvent) []Event {
 	switch e.Type {
 	case "init":
-		if r.model = e.Model; isID(e.Session) {
+		if r.model = cmp.Or(e.Model, r.model); isID(e.Session) {
 			pattern := "tmp/*/chats/session-*-" + e.Session[:8] + ".jsonl"
 			r.chat = sessionFile{dir: geminiHome(r.launch.Env), pattern: pattern}
 		}
@@ -197,9 +184,13 @@ func (r *geminiReader) event(e geminiEvent) []Event {
 }
 
 func (r *geminiReader) conclude(e geminiEvent) []Event {
-	if len(e.Stats.Models) > 0 {
+	models := e.Stats.Models
+	if len(models) == 0 && e.Stats.geminiStats != (geminiStats{}) {
+		models = map[string]geminiStats{r.model: e.Stats.geminiStats}
+	}
+	if len(models) > 0 {
 		r.unbilled, r.totaled = nil, true
-		for model, m := range e.Stats.Models {
+		for model, m := range models {
 			r.add(model, geminiTokens(m.Total, m.Input, m.Cached, m.Output))
 		}
 	}
@@ -207,7 +198,7 @@ func (r *geminiReader) conclude(e geminiEvent) []Event {
 	text := strings.ToLower(e.Error.Message) // the CLI's words or the API's
 	switch {
 	case e.Status == "success":
-		v = answered(string(r.message))
+		v = r.answered(r.launch)
 	case e.Error.Type == "FatalCancellationError":
 		return notice("interrupted")
 	case e.Error.Type == "FatalTurnLimitedError":

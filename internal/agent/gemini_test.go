@@ -49,7 +49,7 @@ func TestGeminiReportAndCost(t *testing.T) {
 	require.InDelta(t, 1.25+1+0.03, o.Usage.CostUSD, 1e-9)
 
 	echoed := replay(t, asGemini(t), exited(0), geminiSays("user", `{"status":"blocked"}`), result)
-	require.Equal(t, Done, echoed.Kind)
+	require.Equal(t, Handoff, echoed.Kind)
 
 	killed := replay(t, asGemini(t, 400_000, 400_000), exited(137), geminiInit, geminiCall)
 	require.InDelta(t, 1, killed.Usage.CostUSD, 1e-9)

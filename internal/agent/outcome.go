@@ -30,7 +30,10 @@ func (r *run) outcome(exit job.Exit) Outcome {
 	p.endMessage()
 	if v.Kind == Handoff && v.Report.Status == "" {
 		v.Report.Status = string(Handoff)
-		v.Report.Note = "The agent left no report (" + oneLine(v.Detail, maxDetail) + ")."
+		v.Report.Note = "The agent left no report."
+		if v.Detail != noReport {
+			v.Report.Note = "The agent left no report (" + oneLine(v.Detail, maxDetail) + ")."
+		}
 		if p.remark != "" {
 			v.Report.Note += " Its last words: " + p.remark
 		}
@@ -44,7 +47,8 @@ func (r *run) outcome(exit job.Exit) Outcome {
 	if silent := len(p.steps) == 0 && usage == (Usage{Model: usage.Model}); silent && !scripted {
 		usage.Known = true // no reply ever came, so nothing was spent
 	}
-	usage.Notional = r.agent.route(l.Env).Subscription
+	p.shows(l.payment()) // the settings may have changed while it ran
+	usage.Payment, usage.Notional = p.payment, p.payment == BySubscription
 	if v.ResetAt.Year() > 9999 { // JSON has no such time, and no limit lasts that long
 		v.ResetAt = time.Time{}
 	}
@@ -87,6 +91,9 @@ func (r *run) verdict(exit job.Exit) verdict {
 		return verdict{Kind: Crash, Detail: fmt.Sprintf("stopped after %s of silence (timeouts.idle)", l.Idle)}
 	case job.Deadline:
 		return verdict{Kind: Handoff, Detail: fmt.Sprintf("reached the time limit of %s (timeouts.iteration)", l.Total)}
+	}
+	if p.overlong {
+		return overlong()
 	}
 	if p.calls > 0 && !exit.DiskFull && (exit.Elapsed >= longRun || p.turns >= longRunTurns) {
 		return verdict{Kind: Handoff, Detail: "a long run ended with no result: " + died(exit, l.Dir)}

@@ -49,13 +49,51 @@ var listPrices = map[string]Price{
 	"gemini-3.8-flash":      {1.5, 0.15, 7.5},
 }
 
+// The vendors, by how their models' names begin.
+const (
+	anthropic = "claude-"
+	openAI    = "gpt-"
+	google    = "gemini-"
+)
+
+var families = []string{anthropic, openAI, google}
+
+// highestPrice stands in for a price that is not known: the highest of each rate, among the models of the vendor in the
+// model's name, or else of the CLI's vendor.
+func highestPrice(model, vendor string) (highest Price) {
+	if i := slices.IndexFunc(families, func(family string) bool { return strings.Contains(model, family) }); i >= 0 {
+		vendor = families[i]
+	}
+	for prefix, p := range listPrices {
+		if strings.HasPrefix(prefix, vendor) {
+			highest = Price{max(highest.Input, p.Input), max(highest.CachedInput, p.CachedInput),
+				max(highest.Output, p.Output)}
+		}
+	}
+	return highest
+}
+
+// StandInPrice returns the price at which c's model will be counted, if c names a model that has no known price.
+func StandInPrice(c Choice, own map[string]Price) (Price, bool) {
+	agent, err := find(c.Name)
+	if err != nil || c.Model == "" {
+		return Price{}, false
+	}
+	vendor, aliases := agent.models()
+	name, _, _ := strings.Cut(c.Model, "[") // as in sonnet[1m]
+	if _, known := priceOf(c.Model, own); known || vendor == "" || slices.Contains(aliases, name) {
+		return Price{}, false
+	}
+	return highestPrice(c.Model, vendor), true
+}
+
 // priceOf looks in the user's table, then in the built-in one. There, a point release that is not listed costs what
 // its major release does: gpt-6.3-astra as gpt-6-astra.
 func priceOf(model string, own map[string]Price) (Price, bool) {
 	if price, ok := byPrefix(own, model); ok {
 		return price, true
 	}
-	for _, family := range []string{"claude-", "gpt-", "gemini-"} { // gateways put their own name in front
+	for _, family := range families { // gateways put their own name in front
 		if at := strings.Index(model, family); at > 0 {
 			model = model[at:]
 		}
@@ -94,7 +132,7 @@ func (t tokens) cost(p Price) float64 {
 
 // meter holds what a run has consumed.
 type meter struct {
-	model string
+	model, vendor string
 	// billed is the agent's own latest figure for the whole run so far, which covers billedTokens.
 	billed       *float64
 	billedTokens tokens
@@ -111,21 +149,23 @@ func (m *meter) add(model string, t tokens) {
 
 func (m *meter) usage(prices map[string]Price) Usage {
 	u := Usage{Model: oneLine(m.model, maxName)}
-	total, unpriced := m.billedTokens, false
+	total := m.billedTokens
 	for _, model := range slices.Sorted(maps.Keys(m.unbilled)) {
 		t := m.unbilled[model]
 		if t == (tokens{}) {
 			continue
 		}
 		total = total.plus(t)
-		price, ok := priceOf(model, prices)
+		price, known := priceOf(model, prices)
+		if !known {
+			price, u.Unpriced = highestPrice(model, m.vendor), true
+		}
 		u.CostUSD += t.cost(price)
-		u.Estimated, unpriced = u.Estimated || ok, unpriced || !ok
+		u.Known, u.Estimated = true, true
 	}
-	u.Known = u.Estimated && !unpriced
 	if m.billed != nil {
 		u.CostUSD += *m.billed
-		u.Known, u.Estimated = true, u.Estimated || unpriced
+		u.Known = true
 	}
 	u.InputTokens, u.CachedTokens, u.OutputTokens = total.input+total.cacheWrite, total.cacheRead, total.output
 	return u

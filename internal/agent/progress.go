@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -16,8 +17,6 @@ const (
 	// at once would only repeat the first turn for ever.
 	crowdedTurns = 5
 	maxSteps     = 40
-	// maxMessage is how much of the final message is searched for a report.
-	maxMessage = 1 << 20
 )
 
 // verdict is how a run ended, as far as the agent's output tells.
@@ -26,6 +25,8 @@ type verdict struct {
 	Detail  string    `json:"detail,omitempty"`
 	Report  Report    `json:"report"`
 	ResetAt time.Time `json:"reset_at,omitzero"`
+	// unreported says that the model ended its turn in plain words, or in none.
+	unreported bool
 }
 
 // halt is a reason for pawl to stop a run.
@@ -52,8 +53,13 @@ type progress struct {
 	turns                         int
 	firstContext, context, window int64
 	compacted                     bool
-	// capsItself is set for a CLI that enforces the turn cap and the budget.
-	capsItself bool
+	// capsTurns and capsBudget say that the CLI enforces these itself.
+	capsTurns, capsBudget bool
+	// delegated says that a sub-agent has replied. It can spend much within one turn of the main agent.
+	delegated bool
+	terms     terms
+	// payment is that of terms, and all that the run has shown since.
+	payment Payment
 
 	calls   int
 	steps   []string
@@ -61,6 +67,8 @@ type progress struct {
 	message []byte // said since the last tool call
 	remark  string // the last thing said before that
 	denied  []string
+	// overlong says that a part of message was too long to keep.
+	overlong bool
 }
 
 func (p *progress) settle(v verdict) {
@@ -99,14 +107,30 @@ func (p *progress) due(l Launch) (halt, bool) {
 		return now(Handoff, "the context filled up")
 	case over(p.context) && (!over(p.firstContext) || p.turns >= crowdedTurns):
 		return now(Handoff, fmt.Sprintf("context at %d%% of %d tokens", p.context*100/p.window, p.window))
-	case p.capsItself:
-		return halt{}, false
-	case l.MaxTurns > 0 && p.turns >= l.MaxTurns:
+	case !p.capsTurns && l.MaxTurns > 0 && p.turns >= l.MaxTurns:
 		return now(Handoff, turnCap(l.MaxTurns))
-	case l.BudgetUSD > 0 && p.turns > 0 && p.usage(l.Prices).CostUSD >= l.BudgetUSD:
+	case (p.turns > 0 || p.delegated) && p.overBudget(l):
 		return now(Budget, "the budget ran out")
 	}
 	return halt{}, false
+}
+
+// shows takes in a sign of how the run is paid for. Once it is paid use, all of it counts as such.
+func (p *progress) shows(payment Payment) { p.payment = p.payment.And(payment) }
+
+// budget is what a run that is paid for in this way may spend. 0 is no cap.
+func (l Launch) budget(payment Payment) float64 {
+	if l.FreeOnSubscription && payment == BySubscription {
+		return 0
+	}
+	return l.BudgetUSD
+}
+
+// overBudget tells whether pawl has to stop the run for its cost. A CLI's own cap is exact, and is left to act, unless
+// a price is unknown: then the CLI may be counting less.
+func (p *progress) overBudget(l Launch) bool {
+	budget, used := l.budget(p.payment), p.usage(l.Prices)
+	return budget > 0 && used.CostUSD >= budget && (!p.capsBudget || used.Unpriced)
 }
 
 func turnCap(turns int) string {
@@ -127,9 +151,17 @@ func (p *progress) tooLong() verdict {
 // say records a piece of the main agent's message.
 func (p *progress) say(text string) {
 	p.working()
-	if p.message = append(p.message, text...); len(p.message) > 2*maxMessage {
-		p.message = slices.Clone(p.message[len(p.message)-maxMessage:])
+	if p.message = append(p.message, text...); len(p.message) > 2*maxReport {
+		p.message, p.overlong = slices.Clone(p.message[len(p.message)-maxReport:]), true
 	}
+}
+
+// missed records a piece of the main agent's message that was too long to read. What it said before is no longer its
+// last word.
+func (p *progress) missed() {
+	p.working()
+	p.endMessage()
+	p.result, p.overlong = nil, true
 }
 
 // paragraph records a whole block of the main agent's message.
@@ -137,7 +169,7 @@ func (p *progress) paragraph(text string) []Event {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil
 	}
-	if strings.TrimSpace(string(p.message)) != text { // a model that is reminded to report may only repeat itself
+	if string(bytes.TrimSpace(p.message)) != text { // a model that is reminded to report may only repeat itself
 		p.say(text + "\n\n")
 	}
 	return []Event{{EventText, head(text, maxNote)}}
@@ -167,10 +199,10 @@ func (p *progress) returned(output string, failed bool) []Event {
 
 func (p *progress) endMessage() {
 	if text := strings.TrimSpace(string(p.message)); text != "" {
-		p.remark = tail(text, 2*maxItem)
+		p.remark = Shorten(text, maxNote-maxItem)
 		p.step("- said: " + oneLine(text, maxStep))
 	}
-	p.message = nil
+	p.message, p.overlong = nil, false
 }
 
 func (p *progress) step(text string) {

@@ -119,7 +119,7 @@ func TestRealFullAccessReportAndCost(t *testing.T) {
 		require.Positive(t, o.Usage.CostUSD)
 		require.InEpsilon(t, used.cost(price), o.Usage.CostUSD, 1e-6)
 		require.Equal(t, Usage{Model: request.Model, InputTokens: 3000, CachedTokens: 3000, OutputTokens: used.output,
-			CostUSD: o.Usage.CostUSD, Known: true, Estimated: r.Choice.Name != "claude"}, o.Usage)
+			CostUSD: o.Usage.CostUSD, Known: true, Estimated: r.Choice.Name != "claude", Payment: ByUse}, o.Usage)
 	})
 }
 
@@ -149,11 +149,47 @@ func TestRealReadOnlyAccess(t *testing.T) {
 	script := model.Steps(model.Reply{Shell: "touch b.txt"},
 		model.Reply{Write: &model.File{Path: "a.txt", Content: "a\n"}}, model.Reply{Text: "Looks fine."})
 	eachCLI(t, script, func(t *testing.T, r *trial) {
-		r.Access = ReadOnly
+		r.Access, r.PlainAnswer = ReadOnly, true
 		r.permit()
 		require.Equal(t, "Looks fine.", r.run(Done).Report.Note)
 		require.Empty(t, r.files())
 	})
+}
+
+func TestRealClosingQuestionIsAHandoff(t *testing.T) {
+	const question = "Should sessions live in Redis or in PostgreSQL?"
+	eachCLI(t, model.Steps(model.Reply{Shell: "touch half"}, model.Reply{Text: question}), func(t *testing.T, r *trial) {
+		require.Equal(t, "The agent left no report. Its last words: "+question, r.run(Handoff).Report.Note)
+	})
+}
+
+func TestRealUnknownModelIsStoppedAtTheHighestPrice(t *testing.T) {
+	eachCLI(t, endless(func(int) int64 { return 50_000 }), func(t *testing.T, r *trial) {
+		r.Choice.Model, r.BudgetUSD = "made-up", 0.1
+		used := r.run(Budget).Usage
+		require.True(t, used.Unpriced)
+		require.GreaterOrEqual(t, used.CostUSD, 0.1)
+	})
+}
+
+func TestRealUsageCreditsAreHeldToTheBudget(t *testing.T) {
+	t.Parallel()
+	r := newTrial(t, "claude", func(request model.Request) model.Reply {
+		reply := endless(func(int) int64 { return 100_000 })(request)
+		reply.OnCredits = true
+		return reply
+	})
+	// Only the CLI is told of the model server, so that the launch begins as a subscription.
+	wrapper := filepath.Join(t.TempDir(), "claude")
+	write(t, wrapper,
+		"#!/bin/sh\nANTHROPIC_BASE_URL="+r.server.URL+" PATH="+environ.Get(r.Env, "PATH")+` exec claude "$@"`)
+	require.NoError(t, os.Chmod(wrapper, 0o700))
+	r.Env = append(model.OnSubscription(r.Env), "ANTHROPIC_BASE_URL=", "PATH="+filepath.Dir(wrapper))
+	r.BudgetUSD, r.FreeOnSubscription = 0.3, true
+	require.Equal(t, BySubscription, r.payment())
+	used := r.run(Budget).Usage
+	require.Equal(t, ByUse, used.Payment)
+	require.InDelta(t, 0.6, used.CostUSD, 0.3)
 }
 
 func TestRealTurnCap(t *testing.T) {
@@ -205,7 +241,7 @@ func TestRealUsageLimit(t *testing.T) {
 	eachCLI(t, model.Steps(model.Reply{Fault: model.UsageLimit}), func(t *testing.T, r *trial) {
 		r.Env = model.OnSubscription(r.Env)
 		o := r.run(Limit)
-		require.Equal(t, r.Choice.Name == "claude", o.Usage.Notional)
+		require.False(t, o.Usage.Notional, "behind another base URL, even a subscription is in doubt")
 		if r.Choice.Name == "gemini" {
 			require.Zero(t, o.ResetAt)
 			return
@@ -230,7 +266,8 @@ func TestRealFaults(t *testing.T) {
 
 func TestRealMarkersAreCleaned(t *testing.T) {
 	const marker = `^(CLAUDECODE|GEMINI_CLI)$|^(CLAUDE|CODEX|GEMINI).*(SESSION|THREAD|SOCKET|CHILD|SHELL)`
-	eachCLI(t, model.Steps(model.Reply{Shell: "env > env.txt"}, model.Reply{}), func(t *testing.T, r *trial) {
+	script := model.Steps(model.Reply{Shell: "env > env.txt"}, model.Reply{Report: finalReport})
+	eachCLI(t, script, func(t *testing.T, r *trial) {
 		r.run(Done)
 		for _, entry := range CleanEnv(strings.Split(string(readIn(r.Cwd, "env.txt")), "\n")) {
 			name, _, _ := strings.Cut(entry, "=")

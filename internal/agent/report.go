@@ -2,13 +2,16 @@ package agent
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 var (
@@ -69,46 +72,50 @@ func jsonType(t reflect.Type) string {
 	}
 }
 
+// bound shortens what is only read by people and later agents. Every criterion is kept with its whole text, by which it
+// is matched, and so is every finding.
 func (r *Report) bound() {
 	r.Status = strings.ToLower(oneLine(r.Status, maxName))
-	r.Note = head(r.Note, maxNote)
-	r.Focus = head(r.Focus, maxItem)
-	r.Remaining = head(r.Remaining, maxTrail)
+	r.Note, r.Focus, r.Remaining = Shorten(r.Note, maxNote), Shorten(r.Focus, maxItem), Shorten(r.Remaining, maxTrail)
 	r.Decisions, r.DeadEnds, r.Learnings = boundList(r.Decisions), boundList(r.DeadEnds), boundList(r.Learnings)
-	r.Criteria = first(r.Criteria, 2*maxItems)
-	for i, c := range r.Criteria {
-		r.Criteria[i] = CriterionNote{Text: head(c.Text, maxDetail), Done: c.Done, Notes: head(c.Notes, maxDetail)}
+	var criteria []CriterionNote
+	for _, c := range r.Criteria {
+		criteria = append(criteria, CriterionNote{Text: clean(c.Text), Done: c.Done, Notes: Shorten(c.Notes, 2*maxItem)})
 	}
-	for i, f := range r.Findings {
-		r.Findings[i] = Finding{Severity: strings.ToLower(oneLine(f.Severity, maxName)), Text: head(f.Text, 2*maxItem)}
+	var findings []Finding
+	for _, f := range r.Findings {
+		findings = append(findings,
+			Finding{Severity: strings.ToLower(oneLine(f.Severity, maxName)), Text: Shorten(f.Text, maxTrail)})
 	}
-	if len(r.Findings) > maxItems { // never drop a high finding for a low one
-		slices.SortStableFunc(r.Findings, func(a, b Finding) int {
-			return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
-		})
-	}
-	r.Findings = first(r.Findings, maxItems)
+	r.Criteria, r.Findings = criteria, findings
 }
 
+// boundList keeps the first and the last entries of a long list, and one between them that counts the rest.
 func boundList(items []string) []string {
+	items = slices.DeleteFunc(items, func(item string) bool { return strings.TrimSpace(item) == "" })
+	if extra := len(items) - maxItems; extra > 0 {
+		gap := fmt.Sprintf("[… %d more left out …]", extra)
+		items = slices.Replace(items, maxItems/2, maxItems/2+extra, gap)
+	}
 	var kept []string
 	for _, item := range items {
-		if strings.TrimSpace(item) != "" && len(kept) < maxItems {
-			kept = append(kept, head(item, maxItem))
-		}
+		kept = append(kept, Shorten(item, maxItem))
 	}
 	return kept
 }
 
-func first[T any](items []T, n int) []T {
-	if len(items) == 0 {
-		return nil
-	}
-	return slices.Clone(items[:min(len(items), n)])
-}
+const tooLarge = "the report is larger than the limit of " + maxReportText
 
 // reported turns a report into the run's verdict.
 func reported(data []byte) verdict {
+	if len(data) > maxReport {
+		return unreadable(tooLarge, string(data))
+	}
+	for _, list := range []string{"criteria", "findings"} {
+		if gjson.GetBytes(data, list+".#").Int() > maxEntries {
+			return unreadable(fmt.Sprintf("the report has more %s than the limit of %d", list, maxEntries), string(data))
+		}
+	}
 	r, err := parseReport(data)
 	if err != nil {
 		return verdict{Kind: Crash, Detail: err.Error(), Report: r}
@@ -116,38 +123,26 @@ func reported(data []byte) verdict {
 	return verdict{Kind: Kind(r.Status), Report: r}
 }
 
-// answered is the verdict of a model's final message: its last report, else done with the message as the note.
-func answered(message string) verdict {
-	var last []byte
-	// Each failed try can read to the end, so their number is bounded.
-	for at, misses := 0, 0; misses < 1000; {
-		next := strings.IndexByte(message[at:], '{')
-		if next < 0 {
-			break
+// unreadable is the verdict of a report that cannot be taken. Its start is shown, and its cost still counts.
+func unreadable(why, text string) verdict {
+	return verdict{Kind: Crash, Detail: why + ": " + oneLine(text, maxStep/2),
+		Report: Report{CostUSD: amountIn(text, "cost_usd")}}
+}
+
+var amount = regexp.MustCompile(`^[\s\\"']*:\s*(\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)`)
+
+// amountIn finds the last number that has this key, in JSON that cannot be parsed.
+func amountIn(text, key string) *float64 {
+	for {
+		at := strings.LastIndex(text, key)
+		if at < 0 {
+			return nil
 		}
-		at += next
-		var object json.RawMessage
-		if !strings.HasPrefix(strings.TrimLeft(message[at+1:], " \t\r\n"), `"`) {
-			at++
-			continue
+		if m := amount.FindStringSubmatch(text[at+len(key):]); m != nil {
+			if usd, err := strconv.ParseFloat(m[1], 64); err == nil {
+				return &usd
+			}
 		}
-		if json.NewDecoder(strings.NewReader(message[at:])).Decode(&object) != nil {
-			at++
-			misses++
-			continue
-		}
-		at += len(object)
-		if !isReport(object) {
-			continue
-		}
-		// In mid-text, an object with a foreign status is a quotation, say of an API's reply.
-		r, _ := parseReport(object)
-		if slices.Contains(statuses, r.Status) || strings.Trim(message[at:], "` \t\r\n") == "" {
-			last = object
-		}
+		text = text[:at]
 	}
-	if last != nil {
-		return reported(last)
-	}
-	return verdict{Kind: Done, Report: Report{Status: string(Done), Note: tail(strings.TrimSpace(message), maxNote)}}
 }

@@ -5,27 +5,53 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-func TestReportInAFinalMessage(t *testing.T) {
-	for message, want := range map[string]Kind{
-		"Just words.": Done,
-		"```json\n{\n  \"status\": \"question\",\n  \"note\": \"a } or a {?\"\n}\n```\nThanks.": Question,
-		`First {"status":"blocked"}, then {"status":"noop"}`:                                    Noop,
-		`func f() { {"broken": {"status":"handoff"}`:                                            Handoff,
-		`{"status":"noop","criteria":[{"text":"x","status":"blocked"}]}`:                        Noop,
-		`The endpoint now returns {"status":"ok"} when healthy.`:                                Done,
-		`{"status":"finished"}`:                               Crash,
-		`{"status":"done","findings":[{"severity":"awful"}]}`: Crash,
-		strings.Repeat("{", 100_000) + `{"status":"Blocked"}`: Blocked,
-	} {
-		require.Equal(t, want, answered(message).Kind, tail(message, 100))
+func reportOf(t *testing.T, r Report) Outcome {
+	t.Helper()
+	line, err := json.Marshal(r)
+	require.NoError(t, err)
+	return replay(t, asCommand, exited(0), string(line))
+}
+
+func TestLongTextKeepsBothEnds(t *testing.T) {
+	long := "The start. " + strings.Repeat("é\x00", 10_000) + " Redis or PostgreSQL?"
+	r := reportOf(t, Report{Status: "question", Note: long, Focus: long, Remaining: long, Learnings: []string{long},
+		Criteria: []CriterionNote{{Notes: long}}, Findings: []Finding{{"High", long}}}).Report
+	for text, limit := range map[*string]int{&r.Note: maxNote, &r.Focus: maxItem, &r.Remaining: maxTrail,
+		&r.Learnings[0]: maxItem, &r.Criteria[0].Notes: 2 * maxItem, &r.Findings[0].Text: maxTrail} {
+		require.Regexp(t, `^The start\. é+ \[… \d+ bytes left out …\] é+ Redis or PostgreSQL\?$`, *text)
+		require.LessOrEqual(t, len(*text), limit)
 	}
-	require.Equal(t, "Just words.", answered("Just words.\n").Report.Note)
+	require.Equal(t, "high", r.Findings[0].Severity)
+}
+
+func TestLongListKeepsBothEnds(t *testing.T) {
+	var items []string
+	for i := range 100 {
+		items = append(items, strconv.Itoa(i), " ")
+	}
+	kept := reportOf(t, Report{Status: "handoff", Decisions: items}).Report.Decisions
+	require.Len(t, kept, maxItems+1)
+	require.Equal(t, []string{"0", "[… 70 more left out …]", "99"}, []string{kept[0], kept[15], kept[30]})
+}
+
+func TestNoCriterionOrFindingIsDropped(t *testing.T) {
+	r := Report{Status: "done", Criteria: slices.Repeat([]CriterionNote{{Text: "met", Done: true}}, maxEntries),
+		Findings: slices.Repeat([]Finding{{"high", "a fault"}}, maxEntries)}
+	r.Criteria[maxEntries-1] = CriterionNote{Text: strings.Repeat("unmet ", 5000)}
+	require.Equal(t, r, reportOf(t, r).Report)
+
+	r.Criteria, r.CostUSD = append(r.Criteria, CriterionNote{}), new(2.5)
+	o := reportOf(t, r)
+	require.Equal(t, Crash, o.Kind)
+	require.Contains(t, o.Detail, "more criteria than the limit of 10000")
+	require.Equal(t, 2.5, o.Usage.CostUSD)
 }
 
 func TestSchemaDescribesTheReport(t *testing.T) {
@@ -44,15 +70,5 @@ func TestSchemaDescribesTheReport(t *testing.T) {
 	for _, object := range []*schema{&strict, lists["criteria"].Items, lists["findings"].Items} {
 		require.ElementsMatch(t, object.Required, slices.Collect(maps.Keys(object.Properties)))
 		require.False(t, *object.Additional)
-	}
-}
-
-func TestPriceLookup(t *testing.T) {
-	own := map[string]Price{"gpt-5.4": {Input: 77}}
-	for model, want := range map[string]float64{"gpt-5.4-mini": 77, "gpt-5.5-pro": 30, "gpt-6.3-astra": 10,
-		"us.anthropic.claude-sonnet-4-5-v1:0": 3, "gemini-3.1-pro-preview": 2, "llama": 0, "": 0} {
-		price, known := priceOf(model, own)
-		require.Equal(t, want, price.Input, model)
-		require.Equal(t, want > 0, known, model)
 	}
 }

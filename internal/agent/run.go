@@ -19,6 +19,8 @@ import (
 const (
 	// haltFile says why Run stopped the job. It is written first, so that a restart in between loses nothing.
 	haltFile = "agent-halt.json"
+	// termsFile has the terms of the launch, as the settings that they come from may change while it runs.
+	termsFile = "agent-terms.json"
 	// outcomeFile fixes the outcome, which also rests on things that change: settings, session files, free space.
 	outcomeFile = "agent-outcome.json"
 )
@@ -79,6 +81,12 @@ func Recorded(l Launch) (Outcome, bool) {
 	return r.outcome(exit), true
 }
 
+// terms are how a launch was to be paid for when it began, and the cap that followed from that.
+type terms struct {
+	Payment   Payment `json:"payment"`
+	BudgetUSD float64 `json:"budget_usd"`
+}
+
 // run is one call's view of a job.
 type run struct {
 	launch Launch
@@ -99,15 +107,29 @@ func newRun(l Launch) (*run, error) {
 		return nil, err
 	}
 	r := &run{launch: l, agent: agent, wake: make(chan struct{}, 1)}
+	begun, saved := load[terms](l.Dir, termsFile)
+	if !saved || !job.Started(l.Dir) {
+		payment := l.payment()
+		begun = terms{Payment: payment, BudgetUSD: l.budget(payment)}
+	}
+	r.progress.terms, r.progress.payment = begun, begun.Payment
+	r.progress.vendor, _ = agent.models()
 	r.reader = agent.open(l, &r.progress)
 	return r, nil
 }
+
+// payment is how l would be paid for if it began now.
+func (l Launch) payment() Payment { return BillingRoute(l.Choice, l.Env, l.Cwd, l.Repo).Payment }
 
 func (r *run) start(ctx context.Context, jobs *job.Runner) (*job.Job, error) {
 	l := r.launch
 	if !slices.Contains([]Access{Full, Edit, ReadOnly}, l.Access) {
 		return nil, fmt.Errorf("unknown access level %q: use %s, %s or %s", l.Access, Full, Edit, ReadOnly)
 	}
+	if !job.Started(l.Dir) {
+		save(l.Dir, termsFile, r.progress.terms)
+	}
+	l.BudgetUSD = r.progress.terms.BudgetUSD
 	in := r.agent.invoke(l)
 	for name, text := range in.files {
 		// A live agent may be reading it.
@@ -126,7 +148,7 @@ func (r *run) start(ctx context.Context, jobs *job.Runner) (*job.Job, error) {
 
 func (r *run) read(line job.Line) {
 	r.mu.Lock()
-	events := r.reader.read(line.Text)
+	events := r.reader.read(line)
 	r.mu.Unlock()
 	select {
 	case r.wake <- struct{}{}:

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 
@@ -16,7 +15,10 @@ import (
 	"github.com/pawl/pawl/internal/job/jobtest"
 )
 
-func TestMain(m *testing.M) { jobtest.Main(m) }
+func TestMain(m *testing.M) {
+	systemRoot = os.DevNull // so that this machine's settings have no say
+	jobtest.Main(m)
+}
 
 const (
 	testPrompt = "Write the greeting; $(not a command)."
@@ -116,7 +118,7 @@ func TestCommandReports(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			o := finish(t, shell(t, c.script), c.kind)
 			require.Contains(t, o.Detail, c.detail)
-			require.Equal(t, Usage{CostUSD: c.cost, Known: c.cost > 0}, o.Usage)
+			require.Equal(t, Usage{CostUSD: c.cost, Known: c.cost > 0, Payment: UnknownPayment}, o.Usage)
 			require.LessOrEqual(t, len(o.Trail), maxTrail)
 		})
 	}
@@ -210,28 +212,6 @@ func TestFullDisk(t *testing.T) {
 	require.Equal(t, Disk, o.Kind)
 }
 
-func TestOutcomeIsBounded(t *testing.T) {
-	long := strings.Repeat("é\x00", 10_000)
-	r := Report{Status: "handoff", Note: long, Focus: long, Remaining: long}
-	for range 40 {
-		r.Learnings = append(r.Learnings, long)
-		r.Findings = append(r.Findings, Finding{"low", long})
-		r.Criteria = append(r.Criteria, CriterionNote{Text: long})
-	}
-	r.Findings = append(r.Findings, Finding{"High", "last"})
-	line, err := json.Marshal(r)
-	require.NoError(t, err)
-	o := replay(t, Launch{Choice: Choice{Name: "command"}}, exited(0), string(line))
-	require.Equal(t, Handoff, o.Kind)
-	require.Equal(t, Finding{"high", "last"}, o.Report.Findings[0])
-	require.LessOrEqual(t, len(o.Report.Note), maxNote)
-	require.True(t, utf8.ValidString(o.Report.Note))
-	require.NotContains(t, o.Report.Note, "\x00")
-	stored, err := json.Marshal(o)
-	require.NoError(t, err)
-	require.Less(t, len(stored), 200<<10)
-}
-
 func exited(code int) job.Exit {
 	at := time.Date(2030, 3, 4, 23, 0, 0, 0, time.UTC)
 	return job.Exit{Ending: job.Exited, Code: code, Started: at, Ended: at}
@@ -243,9 +223,8 @@ func feed(t *testing.T, l Launch, stream ...string) *run {
 	l.Dir = t.TempDir()
 	r, err := newRun(l)
 	require.NoError(t, err)
-	for _, line := range stream {
-		r.read(job.Line{Text: []byte(line), Length: len(line)})
-	}
+	write(t, job.Stdout(l.Dir), strings.Join(stream, "\n"))
+	require.NoError(t, job.Lines(job.Stdout(l.Dir), r.read))
 	r.reader.poll()
 	return r
 }

@@ -1,13 +1,21 @@
 package agent
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/pawl/pawl/internal/job"
 )
 
-// Bounds in bytes. An Outcome goes into Temporal's history and into later prompts.
+// Bounds on text, in bytes, and on lists. Parts of an Outcome go into Temporal's history and into later prompts.
 const (
+	maxReport     = job.MaxLine
+	maxReportText = "8 MB"
+	// maxEntries bounds criteria and findings. They decide results, so a report with more is refused and not cut.
+	maxEntries = 10_000
+
 	maxNote   = 16 << 10
 	maxTrail  = 8 << 10
 	maxItem   = 1 << 10
@@ -37,6 +45,18 @@ func tail(s string, limit int) string {
 		return clean(s)
 	}
 	return ellipsis + clean(s[len(s)-limit+len(ellipsis):])
+}
+
+// Shorten is like head, but keeps both ends of s and says how much it left out between them: a note explains itself at
+// the start, and asks or concludes at the end. limit is 100 or more.
+func Shorten(s string, limit int) string {
+	if len(s) <= limit {
+		return clean(s)
+	}
+	const gap = " [… %d bytes left out …] "
+	keep := (limit - len(fmt.Sprintf(gap, len(s)))) / 2
+	start, end := strings.ToValidUTF8(s[:keep], ""), strings.ToValidUTF8(s[len(s)-keep:], "")
+	return clean(start + fmt.Sprintf(gap, len(s)-len(start)-len(end)) + end)
 }
 
 func clean(s string) string {

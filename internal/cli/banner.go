@@ -41,7 +41,7 @@ func (a *app) banner(r *intake.Resolved) string {
 	s.add("Feature", r.Folder.Name+", on the branch "+r.Folder.Branch())
 	s.add("Plan", fmt.Sprintf("%s (%s): %s, %d open", strings.Join(paths, ", "), spec.Plan.Format,
 		count(len(spec.Plan.Tasks), "task"), len(open)))
-	a.describeAgents(&s, r.Agents)
+	a.describeAgents(&s, r.Agents, spec)
 	if settings.Permissions == string(agent.Edit) {
 		s.add("Permissions", "edit: the agent can only read and edit files")
 	} else {
@@ -93,7 +93,7 @@ func openTasks(r *intake.Resolved) []plan.Task {
 	})
 }
 
-func (a *app) describeAgents(s *sheet, agents map[string][]agent.Choice) {
+func (a *app) describeAgents(s *sheet, agents map[string][]agent.Choice, spec *feature.Spec) {
 	main := agents[feature.Implement]
 	lines := []string{describeChoice(main[0])}
 	for _, fallback := range main[1:] {
@@ -112,17 +112,31 @@ func (a *app) describeAgents(s *sheet, agents map[string][]agent.Choice) {
 		all = append(all, agents[role]...)
 	}
 	s.add("Agent", lines...)
-	var routes []string
+	var routes, prices []string
 	for _, choice := range all {
-		route := agent.BillingRoute(choice, a.env).Description
+		route := agent.BillingRoute(choice, a.env, spec.Repo).Description
 		if choice.Name != main[0].Name {
 			route = choice.Name + ": " + route
 		}
 		if !slices.Contains(routes, route) {
 			routes = append(routes, route)
 		}
+		if price := describeUnpriced(choice, spec.Settings.Prices); price != "" && !slices.Contains(prices, price) {
+			prices = append(prices, price)
+		}
 	}
 	s.add("Billing", routes...)
+	s.add("Price", prices...)
+}
+
+// describeUnpriced says how a model with no known price will be counted, or is empty.
+func describeUnpriced(c agent.Choice, prices map[string]agent.Price) string {
+	price, unpriced := agent.StandInPrice(c, prices)
+	if !unpriced {
+		return ""
+	}
+	return fmt.Sprintf("%s has no known price, so pawl counts its vendor's highest:\n"+
+		"$%g in and $%g out for a million tokens. Set `prices` in pawl.yaml.", c.Model, price.Input, price.Output)
 }
 
 func describeChoice(c agent.Choice) string {

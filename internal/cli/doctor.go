@@ -94,7 +94,7 @@ func (a *app) examine(ctx context.Context) []finding {
 		findings = append(findings, finding{"settings", gradeOK,
 			cmp.Or(strings.Join(settings.Files, ", "), "the defaults; `pawl init` writes a pawl.yaml"), ""})
 	}
-	findings = slices.Concat(findings, a.examineAgents(settings), a.examineChecks(ctx, here, settings))
+	findings = slices.Concat(findings, a.examineAgents(settings, here.repo.Dir), a.examineChecks(ctx, here, settings))
 	if err := a.open(); err != nil {
 		return append(findings, finding{"disk", gradeFail, err.Error(), ""})
 	}
@@ -130,7 +130,7 @@ var logins = map[string]string{
 	"gemini": "Run `gemini` and log in, or set GEMINI_API_KEY.",
 }
 
-func (a *app) examineAgents(settings config.Settings) []finding {
+func (a *app) examineAgents(settings config.Settings, repo string) []finding {
 	var findings []finding
 	chosen, err := settings.Choice(feature.Implement, "", a.env)
 	if err != nil {
@@ -138,13 +138,20 @@ func (a *app) examineAgents(settings config.Settings) []finding {
 	} else {
 		findings = append(findings, finding{"agent", gradeOK, describeChoice(chosen), ""})
 	}
+	if price := describeUnpriced(chosen, settings.Prices); price != "" {
+		findings = append(findings, finding{"price", gradeWarn, price, ""})
+	}
 	wanted := slices.Clone(settings.Fallback)
 	for _, role := range settings.Roles {
 		wanted = append(wanted, role.Agent)
 	}
 	for _, name := range agent.Names() {
 		path, err := job.LookPath(name, a.env)
-		switch route := agent.BillingRoute(agent.Choice{Name: name}, a.env); {
+		choice := agent.Choice{Name: name}
+		if name == chosen.Name {
+			choice = chosen // its arguments may change the route
+		}
+		switch route := agent.BillingRoute(choice, a.env, repo); {
 		case err != nil && slices.Contains(wanted, name):
 			findings = append(findings, finding{name, gradeFail, "the settings name it, and it is not on PATH",
 				"Install it, or take it out of `fallback` and `roles`."})

@@ -81,6 +81,7 @@ func closing(ctx context.Context, l *link, workflowID string) (bool, error) {
 func (t *target) lastStatus(claim feature.Claim) (workflows.Status, error) {
 	status, found, err := disk.Load[workflows.Status](t.folder.StatusFile())
 	if err != nil || found {
+		status.Billing = status.Spend.Billing(status.Billing)
 		return status, err
 	}
 	return t.recollect(claim, "")
@@ -123,6 +124,7 @@ func (t *target) recollect(claim feature.Claim, detail string) (workflows.Status
 		return status, err
 	}
 	status.Spend, status.CostUSD = journal.Spend(), journal.Spend().USD
+	status.Billing = status.Spend.Billing("")
 	spec, found, err := t.folder.Spec()
 	if err != nil || !found {
 		return status, err

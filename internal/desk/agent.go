@@ -31,6 +31,8 @@ type Session struct {
 	// Key is the launch's place among the instance's jobs.
 	Key   []string
 	Phase string
+	// PlainAnswer says that the agent's words will do in place of a report.
+	PlainAnswer bool
 	// Prompt is called only if the agent is yet to be launched. It readies the worktree too.
 	Prompt func() (string, error)
 }
@@ -71,9 +73,7 @@ func (d *Desk) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) (fe
 	var shown time.Time
 	d.Show(tree.Name, s.Task, "agent at work")
 	launch.Cwd, launch.Env, launch.BudgetUSD = tree.Dir(), d.JobEnv(s.Seat, tree), s.Permit.BudgetUSD
-	if !d.Spec.Settings.BudgetGiven && agent.BillingRoute(launch.Choice, d.Env).Subscription {
-		launch.BudgetUSD = 0
-	}
+	launch.FreeOnSubscription, launch.PlainAnswer = !d.Spec.Settings.BudgetGiven, s.PlainAnswer
 	launch.Observe = func(event agent.Event) {
 		if event.Kind != "result" && time.Since(shown) > glimpseEvery {
 			shown = time.Now()
@@ -105,8 +105,9 @@ func (d *Desk) launch(entry feature.Entry) agent.Launch {
 		access = agent.Access(settings.Permissions)
 	}
 	return agent.Launch{Choice: agent.Choice{Name: entry.Agent}, Access: access, Dir: entry.Job, Env: d.Env,
-		Secrets: d.Secrets, MaxTurns: settings.MaxTurns, HostCap: settings.MaxAgents, Prices: settings.Prices,
-		Idle: settings.Timeouts.Idle, Total: settings.Timeouts.Iteration, AfterResult: settings.Timeouts.AfterResult}
+		Repo: d.Spec.Repo, Secrets: d.Secrets, MaxTurns: settings.MaxTurns, HostCap: settings.MaxAgents,
+		Prices: settings.Prices, Idle: settings.Timeouts.Idle, Total: settings.Timeouts.Iteration,
+		AfterResult: settings.Timeouts.AfterResult}
 }
 
 func (d *Desk) choice(s Session) (agent.Choice, error) {

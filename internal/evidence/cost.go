@@ -84,6 +84,9 @@ func Money(s feature.Spend) string {
 	} else if s.NotionalUSD > 0 {
 		text += " (" + Dollars(s.NotionalUSD) + " notional)"
 	}
+	if s.Unpriced > 0 {
+		text += " (" + Count(s.Unpriced, "run") + " at the highest price)"
+	}
 	if s.Unknown > 0 {
 		text += " and " + Count(s.Unknown, "run") + " of unknown cost"
 	}

@@ -42,11 +42,12 @@ func TestCleanLeavesNoControlCode(t *testing.T) {
 
 func TestMoney(t *testing.T) {
 	for want, spend := range map[string]feature.Spend{
-		"$0.00":                            {},
-		"$0.0012":                          {Runs: 1, USD: 0.0012},
-		"about $1.20":                      {Runs: 1, USD: 1.2, Estimated: true},
-		"$1.20 (notional)":                 {Runs: 1, USD: 1.2, NotionalUSD: 1.2},
-		"$1.20 ($0.20 notional)":           {Runs: 2, USD: 1.2, NotionalUSD: 0.2},
+		"$0.00":                  {},
+		"$0.0012":                {Runs: 1, USD: 0.0012},
+		"about $1.20":            {Runs: 1, USD: 1.2, Estimated: true},
+		"$1.20 (notional)":       {Runs: 1, USD: 1.2, NotionalUSD: 1.2},
+		"$1.20 ($0.20 notional)": {Runs: 2, USD: 1.2, NotionalUSD: 0.2},
+		"about $9.00 (1 run at the highest price)": {Runs: 2, USD: 9, Estimated: true, Unpriced: 1},
 		"unknown":                          {Runs: 2, Unknown: 2},
 		"$1.20 and 2 runs of unknown cost": {Runs: 3, USD: 1.2, Unknown: 2},
 	} {

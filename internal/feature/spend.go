@@ -1,6 +1,8 @@
 package feature
 
 import (
+	"cmp"
+
 	"github.com/pawl/pawl/internal/agent"
 )
 
@@ -14,6 +16,10 @@ type Spend struct {
 	Estimated   bool    `json:"estimated,omitempty"`
 	// Unknown counts the launches whose cost is not known.
 	Unknown int `json:"unknown,omitempty"`
+	// Unpriced counts the launches with a model of no known price, which was counted at its vendor's highest.
+	Unpriced int `json:"unpriced,omitempty"`
+	// Payment is what the launches have shown of who pays: by use if any was, by subscription only if all were.
+	Payment agent.Payment `json:"billing,omitempty"`
 }
 
 // Add counts one launch.
@@ -27,6 +33,24 @@ func (s *Spend) Add(usage agent.Usage) {
 	if !usage.Known {
 		s.Unknown++
 	}
+	if usage.Unpriced {
+		s.Unpriced++
+	}
+	if free := usage.Known && usage.CostUSD == 0; !free || usage.Payment != agent.UnknownPayment { // as before a login
+		s.Payment = s.Payment.And(usage.Payment)
+	}
+}
+
+// Billing says who pays: as the launches have shown, or until one has, as the route says.
+func (s Spend) Billing(route agent.Payment) agent.Payment {
+	shown := s.Payment
+	if shown == "" && s.NotionalUSD > 0 {
+		shown = agent.BySubscription
+	}
+	if shown == agent.BySubscription && !Reached(s.NotionalUSD, s.USD) {
+		shown = agent.ByUse
+	}
+	return cmp.Or(shown, route, agent.UnknownPayment)
 }
 
 // Counted returns the spend that counts against the budget: a subscription's only if the user set one.

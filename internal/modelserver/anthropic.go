@@ -72,6 +72,11 @@ func (anthropic) answer(w http.ResponseWriter, id string, request Request, reply
 		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%s","name":%q,"input":{}}`, id, tool)
 		delta, stop = `{"type":"input_json_delta","partial_json":`+quote(input)+`}`, "tool_use"
 	}
+	if reply.OnCredits {
+		w.Header().Set("Anthropic-Ratelimit-Unified-Status", "rejected")
+		w.Header().Set("Anthropic-Ratelimit-Unified-Representative-Claim", "five_hour")
+		w.Header().Set("Anthropic-Ratelimit-Unified-Overage-Status", "allowed")
+	}
 	cached := reply.InputTokens / 2
 	send(w, "message_start", fmt.Sprintf(`"message":{"id":"msg_%s","type":"message","role":"assistant","model":%s,`+
 		`"content":[],"usage":{"input_tokens":%d,"cache_read_input_tokens":%d,"output_tokens":1}}`,

@@ -38,6 +38,8 @@ type Reply struct {
 	Text   string
 	// InputTokens is the size of the context, of which half is reported as cached. 0 means DefaultInputTokens.
 	InputTokens int64
+	// OnCredits tells Claude Code that its plan's limit is reached, and that usage credits pay for the reply.
+	OnCredits bool
 }
 
 // File is a file for the agent to write. Path is relative to its working directory.

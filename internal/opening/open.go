@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/branch"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/desk"
@@ -267,6 +268,7 @@ func policy(d *desk.Desk, r *intake.Resolved) Policy {
 		BudgetGiven: s.BudgetGiven, Gate: cmp.Or(s.Gate, "none"), Lead: s.Lead, Research: s.Research,
 		Push: s.Deliver != "branch", Deliver: s.Deliver != "branch" || s.BumpParent, Agents: map[string][]string{},
 		Checks: checksDigest(d)}
+	p.Payment = agent.BillingRoute(r.Agents[feature.Implement][0], d.Env, d.Spec.Repo).Payment
 	for role, choices := range r.Agents {
 		for _, choice := range choices {
 			p.Agents[role] = append(p.Agents[role], choice.Name)

@@ -27,6 +27,8 @@ type Policy struct {
 	Deliver bool `json:"deliver,omitempty"`
 	// Agents has, by role or "review-<name>", the agent and then its fallbacks.
 	Agents map[string][]string `json:"agents"`
+	// Payment is what the implementer's route says.
+	Payment agent.Payment `json:"payment,omitempty"`
 	// Checks is a digest of the checks: a result holds only for the same ones.
 	Checks string `json:"checks"`
 }

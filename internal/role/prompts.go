@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/desk"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/feature"
@@ -64,12 +65,23 @@ func review(
 	for _, task := range finished {
 		data.Tasks = append(data.Tasks, d.Task(task.ID))
 	}
-	if last := d.Journal.Of(in.Label()).Last(feature.Returned); last != nil && last.Phase == in.Phase {
-		for _, finding := range last.Outcome.Report.Findings {
-			data.Earlier = append(data.Earlier, finding.Severity+": "+finding.Text)
-		}
+	for _, finding := range lastFindings(d.Journal.Of(in.Label()), in.Phase) {
+		data.Earlier = append(data.Earlier, finding.Severity+": "+finding.Text)
 	}
 	return d.Prompts().Review(data)
+}
+
+// lastFindings returns those of a reviewer's last round in a phase. A launch that did not complete is no round.
+func lastFindings(entries feature.Entries, phase string) []agent.Finding {
+	for _, entry := range slices.Backward(entries.Only(feature.Returned)) {
+		if entry.Phase != phase {
+			break
+		}
+		if o := entry.Outcome; o.Kind == agent.Done || o.Kind == agent.Noop || len(o.Report.Findings) > 0 {
+			return o.Report.Findings
+		}
+	}
+	return nil
 }
 
 func writeDiff(ctx context.Context, d *desk.Desk, in Consultation, path string) error {

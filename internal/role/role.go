@@ -51,6 +51,12 @@ func (c Consultation) Label() string {
 	return c.Role
 }
 
+// takesPlainAnswer tells whether the agent's words are all that is wanted of it. Only a report says that a review found
+// nothing, or that the lead has answered a question and not passed it on.
+func (c Consultation) takesPlainAnswer() bool {
+	return c.Role != feature.Review && c.Trigger != OnQuestion
+}
+
 // Advice is how a consultation ended.
 type Advice struct {
 	Kind agent.Kind `json:"kind"`
@@ -67,9 +73,6 @@ type Advice struct {
 // Jobs is the folder, among an instance's jobs, of the agents in these roles.
 const Jobs = ".roles"
 
-// noteLimit bounds a note in history. The journal has it whole.
-const noteLimit = 8000
-
 // Consult runs the agent, on the commit To or else on the branch's tip.
 func Consult(ctx context.Context, d *desk.Desk, in Consultation) (Advice, error) {
 	entry, err := consult(ctx, d, in, []string{Jobs, in.Label(), strconv.Itoa(in.Round)})
@@ -77,8 +80,8 @@ func Consult(ctx context.Context, d *desk.Desk, in Consultation) (Advice, error)
 		return Advice{}, err
 	}
 	outcome := entry.Outcome
-	advice := Advice{Kind: outcome.Kind, Note: feature.Cut(cmp.Or(outcome.Report.Note, outcome.Detail), noteLimit),
-		ResetAt: outcome.ResetAt, Spend: d.Journal.Spend()}
+	advice := Advice{Kind: outcome.Kind, Note: cmp.Or(outcome.Report.Note, outcome.Detail), ResetAt: outcome.ResetAt,
+		Spend: d.Journal.Spend()}
 	if high := highFindings(outcome); len(high) > 0 {
 		advice.High, advice.Signature = len(high), feature.Digest(high...)
 	}
@@ -99,6 +102,7 @@ func consult(ctx context.Context, d *desk.Desk, in Consultation, key []string) (
 		seat.Iteration = launched.Iteration
 	}
 	entry, err := d.RunAgent(ctx, tree, desk.Session{Seat: seat, Permit: in.Permit, Key: key, Phase: in.Phase,
+		PlainAnswer: in.takesPlainAnswer(),
 		Prompt: func() (string, error) {
 			head, err := d.Head(ctx)
 			if err != nil {

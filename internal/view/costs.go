@@ -68,9 +68,12 @@ func Costs(w io.Writer, c evidence.CostReport) {
 	}
 }
 
+const unpricedNote = "A model with no known price is counted at its vendor's highest. Set `prices` in pawl.yaml."
+
 // costNotes explains the words that qualify a cost.
 func costNotes(c evidence.CostReport) string {
 	return join(" ", when(c.Total.Estimated, `"About" marks a cost that pawl priced from tokens.`),
 		when(c.Total.NotionalUSD > 0, "A notional cost is covered by a subscription, and not billed."),
+		when(c.Total.Unpriced > 0, unpricedNote),
 		when(c.Total.Unknown > 0, "An unknown cost is one that the agent did not report; the budget cannot count it."))
 }

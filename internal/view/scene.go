@@ -114,10 +114,18 @@ func (s Scene) spend() string {
 		return Money(st.Spend)
 	}
 	budget := evidence.Dollars(st.BudgetUSD)
-	if st.Spend.Unknown > 0 || st.Spend.NotionalUSD > 0 {
+	if st.Spend.Unknown > 0 || st.Spend.Unpriced > 0 || st.Spend.NotionalUSD > 0 {
 		return Money(st.Spend) + "; budget " + budget
 	}
 	return Money(st.Spend) + " of " + budget
+}
+
+// cost writes the spend, with what a person must know to read it.
+func (out *sheet) cost(s Scene) {
+	out.line("Cost      " + s.spend())
+	if s.Status.Spend.Unpriced > 0 {
+		out.hang("          ", unpricedNote)
+	}
 }
 
 // billing names the implementers' agent and who pays for it, or is empty where that is not known.
@@ -131,7 +139,11 @@ func (s Scene) billing() string {
 		return ""
 	}
 	name := when(choice.Command == "", join(" ", choice.Name, choice.Model))
-	return Line(join(": ", name, agent.BillingRoute(choice, env).Description))
+	route := agent.BillingRoute(choice, env, s.Spec.Repo)
+	if shown := s.Status.Spend.Billing(route.Payment); route.Payment == agent.BySubscription && shown != route.Payment {
+		route.Description = "some runs were not covered by the subscription, and count against the budget"
+	}
+	return Line(join(": ", name, route.Description))
 }
 
 // budgetUsed is the share of the budget that is gone.

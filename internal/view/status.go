@@ -31,7 +31,7 @@ func Status(w io.Writer, s Scene) {
 	if c := s.criteria(); c.total > 0 {
 		out.line("Criteria  " + c.String())
 	}
-	out.line("Cost      " + s.spend())
+	out.cost(s)
 	out.delivery(st.Delivery)
 	out.tasks(s)
 	out.workers(s)

@@ -47,7 +47,7 @@ func Summary(w io.Writer, s Scene) {
 	out.line("")
 	out.hang("Tasks     ", join(", ", count(st.Tasks).String(), counted(unchecked, "unchecked")))
 	out.line("Branch    " + join(" at ", Line(st.Branch), evidence.Short(st.Commit)))
-	out.line("Cost      " + s.spend())
+	out.cost(s)
 	out.delivery(st.Delivery)
 	out.attention(s)
 	out.flush(w)
