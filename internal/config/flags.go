@@ -130,8 +130,10 @@ func isTrue(b *bool) bool { return b != nil && *b }
 // union joins lists in order, without repeats.
 func union(lists ...[]string) []string {
 	var out []string
+	seen := map[string]bool{}
 	for _, s := range slices.Concat(lists...) {
-		if !slices.Contains(out, s) {
+		if !seen[s] {
+			seen[s] = true
 			out = append(out, s)
 		}
 	}

@@ -51,7 +51,7 @@ func command(to *string) rule {
 	r := value(to, schema{Type: []string{"string", "boolean"}}, "a command", func(s string) (string, bool) {
 		return s, s != "" && !strings.ContainsRune(s, 0)
 	})
-	return r.then(func(n node) error {
+	return r.then(fitsAShell).then(func(n node) error {
 		if strings.HasPrefix(*to, "-") {
 			return n.errorf("%s is not a command; if it stands between [ and ], %s", show(*to), quoteHint)
 		}
@@ -61,6 +61,15 @@ func command(to *string) rule {
 		}
 		return nil
 	})
+}
+
+// fitsAShell refuses text that is too long to be an argument of sh, or to parse in little memory.
+func fitsAShell(n node) error {
+	const mostKilobytes = 64
+	if len(n.text) > mostKilobytes<<10 {
+		return n.errorf("this is over the limit of %d KB: put it in a script", mostKilobytes)
+	}
+	return nil
 }
 
 func truth(s string) (v, ok bool) {
@@ -183,6 +192,9 @@ func arguments(to *[]string) rule {
 	return rule{schema: r.schema, read: func(n node) error {
 		if n.shape != scalar {
 			return r.read(n)
+		}
+		if err := fitsAShell(n); err != nil {
+			return err
 		}
 		args, err := check.Words(n.text)
 		if err != nil {

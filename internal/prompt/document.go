@@ -1,17 +1,14 @@
 package prompt
 
 import (
-	"io"
-	"os"
+	"errors"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/pawl/pawl/internal/disk"
 )
 
-// maxFile is how much of a file is read.
-const maxFile = 10 << 20
+const maxFileMegabytes = 10
 
 // Document is a file whose text goes in a prompt.
 type Document struct {
@@ -25,6 +22,9 @@ func Read(paths ...string) []Document {
 	var documents []Document
 	for _, path := range paths {
 		text, err := readText(path)
+		if errors.Is(err, disk.ErrTooLarge) {
+			text, err = "["+err.Error()+", so it is not shown. Search it for what you need.]", nil
+		}
 		if err != nil || strings.TrimSpace(text) == "" {
 			continue
 		}
@@ -40,18 +40,6 @@ func Read(paths ...string) []Document {
 }
 
 func readText(path string) (string, error) {
-	// Opening a named pipe would wait for ever.
-	if info, err := os.Stat(path); err != nil {
-		return "", err
-	} else if !info.Mode().IsRegular() {
-		return "", &os.PathError{Op: "read", Path: path, Err: os.ErrInvalid}
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	decoder := unicode.BOMOverride(unicode.UTF8.NewDecoder())
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxFile), decoder))
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
+	text, err := disk.ReadText(path, maxFileMegabytes)
+	return strings.ReplaceAll(text, "\r\n", "\n"), err
 }

@@ -207,6 +207,8 @@ func TestValidateNamesTheCause(t *testing.T) {
 		{"reviewers/a.md", "x", "b", "use one of a, code, security, tests, types"},
 		{"reviewers/a.md", "x", "../lead", "no reviewer"},
 		{"reviewers/a.md", "\n", "a", "empty"},
+		{"rules.md", strings.Repeat("x", 10<<20+1), "code", "rules.md is over the limit of 10 MB"},
+		{"rules.md", strings.Repeat("x", 1<<16) + `{{template "rules.md" .}}`, "code", "limit of 32 MB"},
 	} {
 		err := repoWith(t, map[string]string{c.file: c.text}).Validate([]string{c.reviewer})
 		require.ErrorContains(t, err, c.want)
@@ -229,4 +231,7 @@ func TestRead(t *testing.T) {
 	require.Equal(t, Document{Path: paths[2], Text: "Règle\n"}, documents[0])
 	require.LessOrEqual(t, len(documents[1].Text), largePart)
 	require.Regexp(t, `(?s)^start.*all of it is in .*long\].*end$`, documents[1].Text)
+
+	require.NoError(t, os.Truncate(paths[5], 1<<30))
+	require.Contains(t, Read(paths[5])[0].Text, "long is over the limit of 10 MB")
 }

@@ -65,12 +65,24 @@ func (l Library) templates() (*template.Template, error) {
 	return set, nil
 }
 
+const maxPromptMegabytes = 32
+
+// boundedPrompt stops a template that calls itself, or loops, before it has filled the memory.
+type boundedPrompt struct{ strings.Builder }
+
+func (b *boundedPrompt) Write(p []byte) (int, error) {
+	if b.Len()+len(p) > maxPromptMegabytes<<20 {
+		return 0, fmt.Errorf("the prompt is over the limit of %d MB", maxPromptMegabytes)
+	}
+	return b.Builder.Write(p)
+}
+
 // render runs a role's template. Whatever an override does, the result holds every text in wordForWord, since pawl
 // gives people a receipt for those.
 func render[Page Implement | Research | reviewPage | Lead | Operator](
 	l Library, name string, page Page, wordForWord []string,
 ) (string, error) {
-	var out strings.Builder
+	var out boundedPrompt
 	set, err := l.templates()
 	if err == nil {
 		err = set.ExecuteTemplate(&out, name, page)
