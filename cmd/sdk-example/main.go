@@ -8,11 +8,14 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
 	"github.com/pawl/pawl/workflows"
@@ -46,6 +49,27 @@ func dial() (client.Client, error) {
 	return client.Dial(options)
 }
 
+// redial connects to a service that has restarted, and so has a new key.
+func redial() (client.Client, error) {
+	out, err := exec.Command("pawl", "service", "env", "--json").Output()
+	if err != nil {
+		return nil, fmt.Errorf("pawl service env: %w", err)
+	}
+	var variables map[string]string
+	if err := json.Unmarshal(out, &variables); err != nil {
+		return nil, err
+	}
+	if variables["TEMPORAL_API_KEY"] == os.Getenv("TEMPORAL_API_KEY") {
+		return nil, errors.New("the key is refused, and pawl has no newer one")
+	}
+	for name, value := range variables {
+		if err := os.Setenv(name, value); err != nil {
+			return nil, err
+		}
+	}
+	return dial()
+}
+
 func drive(ctx context.Context, c client.Client, in workflows.Input, note string) error {
 	// The id is the client's to choose. A note that comes with the start is in time for the first prompt; later ones
 	// go by workflows.Say.Signal, or by workflows.Say.Update for a reply.
@@ -55,14 +79,25 @@ func drive(ctx context.Context, c client.Client, in workflows.Input, note string
 		return err
 	}
 	fmt.Println("started", run.GetID())
+	return follow(ctx, c, run.GetID())
+}
 
+func follow(ctx context.Context, c client.Client, id string) error {
 	// This also waits while the feature is blocked or at a gate.
 	var result workflows.Result
-	if err := run.Get(ctx, &result); err != nil {
+	err := c.GetWorkflow(ctx, id, "").Get(ctx, &result)
+	if _, oldKey := errors.AsType[*serviceerror.PermissionDenied](err); oldKey {
+		if c, err = redial(); err != nil {
+			return err
+		}
+		defer c.Close()
+		return follow(ctx, c, id)
+	}
+	if err != nil {
 		return err
 	}
 
-	answer, err := c.QueryWorkflow(ctx, run.GetID(), "", workflows.StatusQuery)
+	answer, err := c.QueryWorkflow(ctx, id, "", workflows.StatusQuery)
 	if err != nil {
 		return err
 	}

@@ -138,9 +138,10 @@ func (a *app) serviceInstall() *cobra.Command {
 
 func (a *app) serviceEnv() *cobra.Command {
 	return a.forPeople(a.inHome(&cobra.Command{
-		Use:     "env",
-		Short:   "Print the shell lines that let `temporal` and `tctl` in",
-		Long:    "Print the shell lines that let `temporal` and `tctl` in. Whoever has them can run commands as you.",
+		Use:   "env",
+		Short: "Print the shell lines that let `temporal` and `tctl` in",
+		Long: "Print the shell lines that let `temporal` and `tctl` in until the service stops.\n" +
+			"Whoever has them can run commands as you.",
 		Example: "  eval \"$(pawl service env)\" && temporal workflow list",
 	}, func(context.Context) error {
 		exports, err := service.Exports(a.home)
@@ -170,8 +171,8 @@ func (a *app) serviceUI() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "ui",
 		Short: "Open the Temporal Web UI on the feature",
-		Long: `Print a link that logs in to the Temporal Web UI for an hour and shows the feature, or all
-workflows where there is none. In a terminal on a desktop, open it too.`,
+		Long: `Print a link that logs in to the Temporal Web UI and shows the feature, or all workflows where
+there is none. It works for an hour, or until the service stops. In a terminal on a desktop, open it too.`,
 		Example: "  pawl service ui\n  pawl service ui --feature auth",
 	}
 	a.featureFlag(command, "the feature to show (default: the most recent)")

@@ -43,7 +43,7 @@ func (keyCheck) Authorize(
 	if claims == nil || claims.System != authorization.RoleAdmin {
 		return authorization.Result{
 			Decision: authorization.DecisionDeny,
-			Reason:   `this server needs pawl's key: run eval "$(pawl service env)"`,
+			Reason:   `this server needs pawl's key, which is new at each start: run eval "$(pawl service env)"`,
 		}, nil
 	}
 	return authorization.Result{Decision: authorization.DecisionAllow}, nil

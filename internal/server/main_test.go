@@ -45,7 +45,8 @@ func TestMain(m *testing.M) {
 
 func testOptions(dir string, port int) embedded.Options {
 	return embedded.Options{
-		Dir: dir, Port: port, Key: testKey, SearchAttributes: []string{"PawlFeature"}, QueuePrefix: "pawl", Log: quiet,
+		Dir: dir, Port: port, Key: testKey, UIPath: "/under",
+		SearchAttributes: []string{"PawlFeature"}, QueuePrefix: "pawl", Log: quiet,
 	}
 }
 

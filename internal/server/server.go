@@ -69,7 +69,7 @@ func serve(ctx context.Context, o embedded.Options, data *data) (embedded.Server
 		case <-ctx.Done():
 		}
 	}
-	return embedded.Server{UI: newUI(address, o.Key), Stop: stop}, nil
+	return embedded.Server{UI: newUI(address, o.Key, o.UIPath), Stop: stop}, nil
 }
 
 // serverOptions leave out the membership protocol, with its ports and its stale rows after a crash, by naming the

@@ -102,7 +102,10 @@ func TestServer(t *testing.T) {
 			require.Equal(t, http.StatusOK, response.Code, path)
 			return response.Body.String()
 		}
-		require.Contains(t, get("/namespaces/default/workflows"), "/_app/")
+		page := get("/namespaces/default/workflows")
+		require.Contains(t, page, `base: "/under"`)
+		require.NotContains(t, page, `"/_app/`)
+		require.Contains(t, page, "'strict-dynamic' '"+scriptHash(inlineScript.FindStringSubmatch(page)[1])+"'")
 		const api = "/api/v1/namespaces/default/workflows/a%2Fb"
 		require.Contains(t, get(api), run.GetRunID())
 		require.Contains(t, get(api+"/run/"+run.GetRunID()+"/history.json"), "Repeat")

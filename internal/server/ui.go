@@ -1,8 +1,12 @@
 package server
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"io/fs"
 	"net/http"
+	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/labstack/echo/v4"
@@ -15,8 +19,8 @@ import (
 )
 
 // newUI returns the Web UI as a handler that calls the frontend with the key. It is built at the first request.
-func newUI(address, key string) http.Handler {
-	build := sync.OnceValues(func() (http.Handler, error) { return uiRoutes(address) })
+func newUI(address, key, path string) http.Handler {
+	build := sync.OnceValues(func() (http.Handler, error) { return uiRoutes(address, path) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		routes, err := build()
 		if err != nil {
@@ -31,7 +35,7 @@ func newUI(address, key string) http.Handler {
 }
 
 // uiRoutes mounts ui-server's routes without its server, which would open a port that nothing guards.
-func uiRoutes(address string) (http.Handler, error) {
+func uiRoutes(address, path string) (http.Handler, error) {
 	settings, err := config.NewConfigProviderWithRefresh(&config.Config{
 		TemporalGRPCAddress:  address,
 		EnableUI:             true,
@@ -54,5 +58,32 @@ func uiRoutes(address string) (http.Handler, error) {
 		return nil, err
 	}
 	route.SetRenderRoute(routes, "/")
-	return routes, route.SetUIRoutes(routes, "", assets, settings)
+	return routes, route.SetUIRoutes(routes, "", movedAssets{assets, path}, settings)
+}
+
+// movedAssets has a start page that works under a path. ui-server's own way drops the page's content security policy.
+type movedAssets struct {
+	fs.FS
+	path string
+}
+
+var inlineScript = regexp.MustCompile(`(?s)<script>(.*?)</script>`)
+
+func (m movedAssets) ReadFile(name string) ([]byte, error) {
+	data, err := fs.ReadFile(m.FS, name)
+	if err != nil || name != "index.html" {
+		return data, err
+	}
+	move := strings.NewReplacer(`base: ""`, `base: "`+m.path+`"`, `"/_app/`, `"`+m.path+`/_app/`).Replace
+	page := move(string(data))
+	// The policy names each script by its hash.
+	for _, script := range inlineScript.FindAllStringSubmatch(string(data), -1) {
+		page = strings.ReplaceAll(page, scriptHash(script[1]), scriptHash(move(script[1])))
+	}
+	return []byte(page), nil
+}
+
+func scriptHash(script string) string {
+	sum := sha256.Sum256([]byte(script))
+	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // Connect makes sure that the service runs, and returns a client of its Temporal. The caller closes it.
-// The client reconnects by itself when the service restarts on the same address.
+// A client of the embedded server lasts as long as that service: the next one has another key.
 func Connect(ctx context.Context, h home.Home) (client.Client, Info, error) {
 	for tries := 1; ; tries++ {
 		r, err := ensure(ctx, h)
@@ -47,8 +47,12 @@ func (r record) target(h home.Home) (cluster, error) {
 	if r.External {
 		return r.Cluster, nil
 	}
-	key, err := readKey(h)
-	return cluster{Address: r.Address, Namespace: r.Namespace, TLS: "false", APIKey: key}, err
+	key, err := r.key(h)
+	return r.embedded(key), err
+}
+
+func (r record) embedded(key string) cluster {
+	return cluster{Address: r.Address, Namespace: r.Namespace, TLS: "false", APIKey: key}
 }
 
 func dial(ctx context.Context, target cluster, options client.Options) (client.Client, error) {

@@ -2,7 +2,9 @@ package service
 
 import (
 	"crypto/hmac"
+	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -11,7 +13,11 @@ import (
 	"github.com/pawl/pawl/internal/service/embedded"
 )
 
-const sessionLife = 7 * 24 * time.Hour
+const (
+	sessionLife      = 7 * 24 * time.Hour
+	maxBodyMegabytes = 8
+	cookieName       = "pawl"
+)
 
 // guard stands before everything that the service serves over HTTP.
 // It lets in the key as a bearer token, and a browser that has followed a login link.
@@ -26,20 +32,26 @@ type guard struct {
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Frame-Options", "SAMEORIGIN")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Referrer-Policy", "same-origin")
+	w.Header().Set("Referrer-Policy", "same-origin")              // no other port learns the login path
+	r.Body = http.MaxBytesReader(w, r.Body, maxBodyMegabytes<<20) // for one that gives no length
 	switch {
 	case r.Host != embedded.Address(g.port) && r.Host != "localhost:"+strconv.Itoa(g.port):
 		// A page can point its own name at 127.0.0.1.
 		http.Error(w, "pawl answers only at http://"+embedded.Address(g.port), http.StatusForbidden)
 	case foreign(r):
 		http.Error(w, "pawl refuses requests from other web pages", http.StatusForbidden)
-	case r.URL.Query().Has("login") && (g.redeem(r.URL.Query().Get("login")) || g.admits(r)):
+	case r.ContentLength > maxBodyMegabytes<<20:
+		http.Error(w, fmt.Sprintf("the request is over the limit of %d MB", maxBodyMegabytes),
+			http.StatusRequestEntityTooLarge)
+	case g.redeem(r.URL.Query().Get("login")):
 		g.login(w, r)
-	case g.admits(r):
+	case g.loggedIn(r):
+		http.StripPrefix(loginPath(g.key), g.next).ServeHTTP(w, r)
+	case hmac.Equal([]byte(r.Header.Get("Authorization")), []byte("Bearer "+g.key)):
 		g.next.ServeHTTP(w, r)
 	default:
-		http.Error(w, "You are not logged in, or the link has expired. Run `pawl service ui` for a new link.",
-			http.StatusUnauthorized)
+		http.Error(w, "You are not logged in, the link has expired, or the service has restarted. "+
+			"Run `pawl service ui` for a new link.", http.StatusUnauthorized)
 	}
 }
 
@@ -56,12 +68,12 @@ func foreign(r *http.Request) bool {
 	return r.Method != http.MethodGet || r.Header.Get("Sec-Fetch-Dest") != "document"
 }
 
-func (g *guard) admits(r *http.Request) bool {
-	if hmac.Equal([]byte(r.Header.Get("Authorization")), []byte("Bearer "+g.key)) {
-		return true
-	}
-	cookie, err := r.Cookie(g.cookieName())
-	return err == nil && valid(g.key, forSession, cookie.Value)
+func (g *guard) loggedIn(r *http.Request) bool {
+	first, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	return hmac.Equal([]byte("/"+first), []byte(loginPath(g.key))) &&
+		slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool {
+			return valid(g.key, forSession, c.Value)
+		})
 }
 
 func (g *guard) redeem(ticket string) bool {
@@ -72,17 +84,14 @@ func (g *guard) redeem(ticket string) bool {
 	return valid(g.key, forLink, ticket)
 }
 
-// login sets the cookie, and sends the browser to the same page without the ticket.
+// login sets the cookie, and sends the browser to the same page under the login path, without the ticket.
 func (g *guard) login(w http.ResponseWriter, r *http.Request) {
 	expiry := time.Now().Add(sessionLife)
 	http.SetCookie(w, &http.Cookie{
-		Name: g.cookieName(), Value: issue(g.key, forSession, expiry),
-		Path: "/", Expires: expiry, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Name: cookieName, Value: issue(g.key, forSession, expiry),
+		Path: loginPath(g.key), Expires: expiry, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 	})
 	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("Location", "/"+strings.TrimLeft(r.URL.EscapedPath(), "/"))
+	w.Header().Set("Location", loginPath(g.key)+"/"+strings.TrimLeft(r.URL.EscapedPath(), "/"))
 	w.WriteHeader(http.StatusSeeOther)
 }
-
-// cookieName has the port in it, so that two homes on one machine do not log each other out.
-func (g *guard) cookieName() string { return "pawl_" + strconv.Itoa(g.port) }

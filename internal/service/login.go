@@ -21,10 +21,12 @@ const (
 	forLink    = "link"
 	forOnce    = "once"
 	forSession = "session"
+	forPath    = "path"
 )
 
 // UIURL returns a link for a person to follow. It logs in to the Web UI and shows the workflow, or the list of
-// workflows if the id is empty. It works for an hour. It starts the service if need be.
+// workflows if the id is empty. It works for an hour, or until the service stops.
+// It starts the service if need be.
 func UIURL(h home.Home, workflowID string) (string, error) {
 	return loginURL(h, workflowID, forLink, time.Hour)
 }
@@ -50,12 +52,16 @@ func loginURL(h home.Home, workflowID, purpose string, life time.Duration) (stri
 	if r.External {
 		return r.UI + page, nil
 	}
-	key, err := readKey(h)
+	key, err := r.key(h)
 	if err != nil {
 		return "", err
 	}
 	return r.UI + page + "?login=" + issue(key, purpose, time.Now().Add(life)), nil
 }
+
+// loginPath is where a browser that has logged in finds the pages. Browsers send a cookie to every port of its host,
+// so only a path that other servers cannot guess keeps it from them. No link has it, and only a login leads there.
+func loginPath(key string) string { return "/" + sign(key, forPath, "") }
 
 // issue makes a ticket, "<expiry>.<nonce>.<signature>". Links and cookies carry tickets, never the key.
 func issue(key, purpose string, expiry time.Time) string {

@@ -56,7 +56,10 @@ func takeNotes(_ context.Context, d *daemon) (func(), error) {
 	cwd, err := os.Getwd()
 	fmt.Fprintf(notes, "started cwd=%s indexed=%t env=%q\n", cwd, d.indexed, os.Environ())
 	d.log.Warn("careless", "error", errors.New(os.Getenv("SOME_TOKEN")), "key", d.key)
-	return func() {}, errors.Join(err, notes.Close())
+	stop := func() {
+		_, _ = os.ReadFile(os.Getenv("STOP_AFTER")) // a pipe, where a test wants a slow stop
+	}
+	return stop, errors.Join(err, notes.Close())
 }
 
 func notes(t *testing.T, h home.Home) string {

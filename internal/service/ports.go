@@ -1,7 +1,9 @@
 package service
 
 import (
+	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -9,17 +11,19 @@ import (
 	"github.com/pawl/pawl/internal/service/embedded"
 )
 
-// ports are kept across restarts, so that connected clients, exported variables and open tabs go on working.
+// ports are kept across restarts, so that tunnels and Prometheus go on working.
 type ports struct {
 	Temporal int `json:"temporal"`
 	HTTP     int `json:"http"`
+	// KeyName names the key file of these ports; see keyPath.
+	KeyName string `json:"key_name,omitempty"`
 }
 
 // openPorts returns the open HTTP port, and a Temporal port that is free for the embedded server to open.
 func openPorts(h home.Home) (net.Listener, ports, error) {
 	path := filepath.Join(h.Service(), "ports.json")
 	last, _ := load[ports](path) // without the file, any ports will do
-	var now ports
+	now := last
 	var web, temporal net.Listener
 	var err error
 	if temporal, now.Temporal, err = reopen(last.Temporal); err != nil {
@@ -29,12 +33,19 @@ func openPorts(h home.Home) (net.Listener, ports, error) {
 	if web, now.HTTP, err = reopen(last.HTTP); err != nil {
 		return nil, now, err
 	}
-	if now != last {
-		if err := save(path, now); err != nil {
-			web.Close()
-			return nil, now, err
-		}
+	if now == last {
+		return web, now, nil
 	}
+	// Clients that read the old file send what is in it to the old ports.
+	old := keyPath(h, last.KeyName)
+	if _, err := os.Lstat(old); err == nil {
+		now.KeyName = fmt.Sprintf("key-%d-%d", now.Temporal, now.HTTP)
+	}
+	if err := save(path, now); err != nil {
+		web.Close()
+		return nil, now, err
+	}
+	_ = os.Remove(old) // its key is dead, and a first start has none
 	return web, now, nil
 }
 

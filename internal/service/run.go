@@ -50,7 +50,7 @@ type daemon struct {
 type fault struct{ error }
 
 // Run is the service, in the foreground. It returns when ctx ends, on SIGINT, SIGTERM or SIGHUP, or when the home is
-// deleted. The process must then exit: only that frees the lock. Jobs go on.
+// deleted. The process must then exit: only that frees the lock and the HTTP port. Jobs go on.
 func Run(ctx context.Context, h home.Home, embed Embed) error { return run(ctx, h, embed, pawlEngine) }
 
 func run(ctx context.Context, h home.Home, embed Embed, e engine) error {
@@ -67,11 +67,8 @@ func run(ctx context.Context, h home.Home, embed Embed, e engine) error {
 		return err
 	}
 	boundMemory()
-	d := &daemon{home: h, metrics: newMetrics(), fail: func(err error) { cancel(fault{err}) }}
+	d := &daemon{home: h, key: newKey(), metrics: newMetrics(), fail: func(err error) { cancel(fault{err}) }}
 	if d.host, err = h.HostID(); err != nil {
-		return err
-	}
-	if d.key, err = readKey(h); err != nil {
 		return err
 	}
 	d.log = openLog(h, append(secret.Values(os.Environ()), d.key))
@@ -105,12 +102,11 @@ func (d *daemon) serve(ctx context.Context, asked cluster, embed Embed, e engine
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
 	r := d.describe(asked, at)
 	ui := http.NotFoundHandler()
 	if !r.External {
 		server, err := embed(ctx, embedded.Options{
-			Dir: d.home.Temporal(), Port: at.Temporal, Key: d.key,
+			Dir: d.home.Temporal(), Port: at.Temporal, Key: d.key, UIPath: loginPath(d.key),
 			SearchAttributes: e.searchAttributes, QueuePrefix: e.queuePrefix, Log: d.log,
 		})
 		if err != nil {
@@ -133,15 +129,18 @@ func (d *daemon) serve(ctx context.Context, asked cluster, embed Embed, e engine
 	}
 	defer stop()
 
+	if err := writePrivate(r.KeyFile, []byte(d.key+"\n")); err != nil {
+		return err
+	}
+	// It is never closed: whoever took the port would be sent a key that a stopping Temporal still takes.
 	web := &http.Server{
-		Handler:           &guard{key: d.key, port: at.HTTP, next: d.routes(ui)},
+		Handler:           until(ctx, &guard{key: d.key, port: at.HTTP, next: d.routes(ui)}),
 		ReadHeaderTimeout: 10 * time.Second,
 		ErrorLog:          slog.NewLogLogger(d.log.Handler(), slog.LevelWarn),
 	}
-	// Closing this first makes commands wait for the next service rather than use one that is stopping.
-	defer web.Close()
 	go func() { d.fail(web.Serve(listener)) }()
 	if err := save(recordPath(d.home), r); err != nil {
+		d.fail(err) // so that the HTTP port hangs up first
 		return err
 	}
 	d.log.Info("ready", "address", r.Address, "http", r.HTTP, "host", r.Host)
@@ -149,10 +148,20 @@ func (d *daemon) serve(ctx context.Context, asked cluster, embed Embed, e engine
 	return nil
 }
 
+// until hangs up once ctx has ended, so that commands wait for the next service rather than use one that is stopping.
+func until(ctx context.Context, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if ctx.Err() != nil {
+			panic(http.ErrAbortHandler)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
 func (d *daemon) describe(asked cluster, at ports) record {
 	info := Info{
 		Running: true, PID: os.Getpid(), Host: d.host, Version: version.String(), Log: logPath(d.home),
-		HTTP: "http://" + embedded.Address(at.HTTP),
+		HTTP: "http://" + embedded.Address(at.HTTP), KeyFile: keyPath(d.home, at.KeyName),
 	}
 	if asked.external() {
 		info.External, info.Address, info.Namespace, info.UI = true, asked.Address, asked.Namespace, asked.UI
@@ -163,10 +172,11 @@ func (d *daemon) describe(asked cluster, at ports) record {
 }
 
 func (d *daemon) connect(ctx context.Context, r record, searchAttributes []string) error {
-	target, err := r.target(d.home)
-	if err != nil {
-		return err
+	target := r.Cluster
+	if !r.External {
+		target = r.embedded(d.key)
 	}
+	var err error
 	d.client, err = dial(ctx, target, client.Options{
 		Identity: identity(d.host), Logger: sdklog.NewStructuredLogger(d.log), MetricsHandler: d.metrics,
 	})

@@ -3,10 +3,8 @@ package service
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -35,6 +33,8 @@ type Info struct {
 	External bool `json:"external"`
 	// HTTP is the base URL of /metrics and /healthz.
 	HTTP string `json:"http,omitempty"`
+	// KeyFile is the path of the file that holds this start's key.
+	KeyFile string `json:"key_file,omitempty"`
 	// Log is the path of the service's log.
 	Log string `json:"log,omitempty"`
 }
@@ -58,7 +58,11 @@ func Health(ctx context.Context, h home.Home) error {
 	if !ok {
 		return errors.New("the service is not running; start it with `pawl service start`")
 	}
-	return get(ctx, h, r.HTTP+"/healthz")
+	key, err := r.key(h)
+	if err != nil {
+		return err
+	}
+	return get(ctx, r.HTTP+"/healthz", key)
 }
 
 func running(h home.Home) (record, bool) {
@@ -71,10 +75,11 @@ func running(h home.Home) (record, bool) {
 		return record{}, false
 	}
 	// A killed process keeps its lock while the kernel tears it down, but it never answers. A busy one is only slow.
+	// A refusal is an answer too, so the question needs no key.
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	var answer *refusal
-	if err := get(ctx, h, r.HTTP+"/ping"); err != nil && ctx.Err() == nil && !errors.As(err, &answer) {
+	if err := get(ctx, r.HTTP+"/ping", ""); err != nil && ctx.Err() == nil && !errors.As(err, &answer) {
 		return record{}, false
 	}
 	return r, true
@@ -88,16 +93,15 @@ func (r *refusal) Error() string { return r.text }
 // direct uses no proxy and keeps no connection.
 var direct = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 
-func get(ctx context.Context, h home.Home, url string) error {
-	key, err := readKey(h)
-	if err != nil {
-		return &refusal{err.Error()}
-	}
+// get sends the key unless it is "".
+func get(ctx context.Context, url, key string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Authorization", "Bearer "+key)
+	if key != "" {
+		request.Header.Set("Authorization", "Bearer "+key)
+	}
 	response, err := direct.Do(request)
 	if err != nil {
 		return err
@@ -108,19 +112,6 @@ func get(ctx context.Context, h home.Home, url string) error {
 		return &refusal{strings.TrimSpace(string(text))}
 	}
 	return nil
-}
-
-// readKey returns the credential for every port of the service, making it at first use.
-func readKey(h home.Home) (string, error) {
-	path := filepath.Join(h.Service(), "key")
-	key, err := home.Keep(path, func() string { return rand.Text() + rand.Text() })
-	if err != nil {
-		return "", fmt.Errorf("cannot read the service's key: %w", err)
-	}
-	if len(key) < 26 {
-		return "", fmt.Errorf("%s is too short to be a key; delete it and restart the service", path)
-	}
-	return key, nil
 }
 
 func recordPath(h home.Home) string { return filepath.Join(h.Service(), "record.json") }
@@ -139,5 +130,9 @@ func save[T record | ports](path string, value T) error {
 	if err != nil {
 		return err
 	}
+	return writePrivate(path, data)
+}
+
+func writePrivate(path string, data []byte) error {
 	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 }

@@ -2,8 +2,10 @@ package client
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,6 +32,20 @@ func TestSDKExample(t *testing.T) {
 	require.Contains(t, out.Stdout, "T1 done: Make part 1\nT2 done: Make part 2\n")
 	require.Contains(t, out.Stdout, "demo is done: pawl/demo is at "+r.Git("rev-parse", "pawl/demo"))
 	require.Contains(t, r.Read("prompt-T1-1"), "Mind the gap")
+
+	// It follows its feature through a restart of the service, which changes the key.
+	bin := strings.TrimPrefix(r.Env[0], "PATH=")
+	require.NoError(t, os.Symlink(r.Binary, filepath.Join(bin, "pawl")))
+	r.Commit("later.md", rig.Checklist(1))
+	r.Agent(`await restarted; touch later.txt`)
+	followed := make(chan rig.Outcome, 1)
+	go func() { followed <- Evaluated(r, program, r.Repo, "later.md", "x") }()
+	r.Until("the agent is at work", func() bool { return len(r.Launched("implement")) == 3 })
+	r.Pawl(0, "service", "stop")
+	r.Pawl(0, "service", "start")
+	r.Signal("restarted")
+	out = <-followed
+	require.Contains(t, out.Stdout, "later is done", out.Stderr)
 
 	refused := Evaluated(r, program, r.Repo, "absent.md", "Mind the gap")
 	require.Equal(t, 1, refused.Code)

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,8 +29,8 @@ type browser struct {
 	replies *bufio.Reader
 	calls   int64
 	session string
-	// requested holds the URL of every request that a page made.
-	requested []string
+	// requested holds the URL of every request that a page made, and refused those that were not logged in.
+	requested, refused []string
 }
 
 func startBrowser(t *testing.T) *browser {
@@ -81,6 +82,9 @@ func (b *browser) call(method, params string) gjson.Result {
 		message := gjson.Parse(text)
 		if message.Get("method").Str == "Network.requestWillBeSent" {
 			b.requested = append(b.requested, message.Get("params.request.url").Str)
+		}
+		if response := message.Get("params.response"); response.Get("status").Int() == http.StatusUnauthorized {
+			b.refused = append(b.refused, response.Get("url").Str)
 		}
 		if message.Get("id").Int() == b.calls {
 			return message.Get("result")

@@ -3,6 +3,9 @@
 package real
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -41,6 +44,8 @@ func TestWebUITellsTheStory(t *testing.T) {
 	b.visit(strings.TrimSpace(r.Pawl(0, "service", "ui").Stdout))
 	b.shows(id, "Timeline")
 	require.NotContains(t, b.evaluate("location.href"), "login", "the ticket does not stay in the address bar")
+	list, _, _ = strings.Cut(b.evaluate("location.href"), "/workflows/")
+	list += "/workflows"
 	b.shows("Read the plan and the settings", "Borrow a book", "Return a book")
 	b.shoot("feature")
 	b.click("User Metadata")
@@ -72,9 +77,17 @@ func TestWebUITellsTheStory(t *testing.T) {
 		return r.Exec("sh", "-c", "kill -0 "+launches[len(launches)-1]).Code != 0
 	})
 
+	require.Empty(t, b.refused[1:], "only the first visit was refused")
 	for _, requested := range b.requested {
 		if strings.HasPrefix(requested, "http") {
 			require.True(t, strings.HasPrefix(requested, site+"/"), "the page asked for %s", requested)
 		}
 	}
+
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, "cookie [%s] referer [%s]", r.Header.Get("Cookie"), r.Referer())
+	}))
+	defer other.Close()
+	b.evaluate(`location.href = "` + other.URL + `"`)
+	b.shows("cookie [] referer []")
 }

@@ -19,6 +19,8 @@ type Options struct {
 	Port int
 	// Key is the API key that every call must carry.
 	Key string
+	// UIPath is the path, such as /a, under which browsers find the Web UI. Requests reach Server.UI without it.
+	UIPath string
 	// SearchAttributes are the keyword attributes of a new namespace.
 	SearchAttributes []string
 	// QueuePrefix names the task queues that only this process serves. Their tasks die with it.
