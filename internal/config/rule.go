@@ -124,6 +124,9 @@ func words(to *[]string, item func(*string) rule) rule {
 			if len(names) == 0 {
 				n.children = append(n.children, child)
 			}
+			if len(n.children)+len(names) > mostValues {
+				return n.errorf("this is over the limit of %d names", mostValues)
+			}
 			for _, name := range names {
 				child.text = name
 				n.children = append(n.children, child)

@@ -96,7 +96,7 @@ func (d *document) syntaxError(text string, err error) error {
 	if strings.HasPrefix(problem, "exceeded max depth") {
 		return d.tooDeep()
 	}
-	number := firstBadLine(text, err)
+	number := firstBadLine(text)
 	line := strings.TrimSuffix(string(d.lines[number-1]), "\n")
 	cure := "check the indentation, and if a value has YAML's own marks in it ([ { * & ! or a colon), " + quoteHint
 	switch {
@@ -108,13 +108,19 @@ func (d *document) syntaxError(text string, err error) error {
 	return d.at(number).errorf("not valid YAML (%s) in %s: %s", problem, show(line), cure)
 }
 
-// firstBadLine returns the fewest lines that give this error. The parser names only where the enclosing block starts.
-func firstBadLine(text string, err error) int {
+// firstBadLine returns the fewest lines that give the text's error. The parser names only where the enclosing block
+// starts, and not even that on the first line, which is why one is put in front.
+func firstBadLine(text string) int {
 	lines := strings.SplitAfter(strings.TrimSuffix(text, "\n"), "\n")
-	return 1 + sort.Search(len(lines)-1, func(i int) bool {
-		_, same := decode(strings.Join(lines[:i+1], ""))
-		return same != nil && same.Error() == err.Error()
-	})
+	failure := func(count int) string {
+		_, err := decode("\n" + strings.Join(lines[:count], ""))
+		return fmt.Sprint(err)
+	}
+	whole := failure(len(lines))
+	var named int
+	_, _ = fmt.Sscanf(whole, "yaml: line %d", &named) // some errors name none
+	first := min(max(named-1, 1), len(lines))
+	return first + sort.Search(len(lines)-first, func(i int) bool { return failure(first+i) == whole })
 }
 
 func (d *document) convert(from *yaml.Node, depth int) (node, error) {

@@ -39,6 +39,8 @@ func TestSettingsPastALimitAreRefusedWithIt(t *testing.T) {
 		"aliases of a long text": {long, "limit of 1 MB"},
 		"many keys":              {numbered("k%d: 1\n", 25_000), many},
 		"a long command":         {"check: " + strings.Repeat("$(", 100_000), "limit of 64 KB"},
+		"a deep command":         {"check: " + strings.Repeat("(", 1001), "limit of 1000 open brackets"},
+		"many names":             {"review: " + strings.Repeat("a ", 50_001), "limit of 50000 names"},
 		"long arguments":         {"agent_args: " + strings.Repeat("$(", 100_000), "limit of 64 KB"},
 	} {
 		_, err := layers{repo: c.text}.load(t)
@@ -93,6 +95,7 @@ func TestBrokenYAMLNamesTheLineOfTheMistake(t *testing.T) {
 		"teams: 1\nc\x00h\x00":                                          "save the file as UTF-8",
 		"\ufeffteams: 1\ncheck: 'a # caf\xe9'":                          "line 2: this is not UTF-8",
 		"teams: 1\ncheck: [é, &a ! grep a]":                             "line 2: YAML reads a leading !",
+		"copy: [a, b\nlead: no\nteams: 1\n":                             "line 1: not valid YAML",
 		"check: !grep a":                                                "line 1: YAML reads a leading !",
 		"subject: {{.Title}}":                                           "single quotes",
 	} {

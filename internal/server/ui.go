@@ -75,7 +75,7 @@ func (m movedAssets) ReadFile(name string) ([]byte, error) {
 		return data, err
 	}
 	move := strings.NewReplacer(`base: ""`, `base: "`+m.path+`"`, `"/_app/`, `"`+m.path+`/_app/`).Replace
-	page := move(string(data))
+	page := strings.Replace(move(string(data)), "</head>", `<link rel="icon" href="`+m.path+`/favicon.ico"></head>`, 1)
 	// The policy names each script by its hash.
 	for _, script := range inlineScript.FindAllStringSubmatch(string(data), -1) {
 		page = strings.ReplaceAll(page, scriptHash(script[1]), scriptHash(move(script[1])))

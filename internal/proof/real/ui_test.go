@@ -44,6 +44,7 @@ func TestWebUITellsTheStory(t *testing.T) {
 	b.visit(strings.TrimSpace(r.Pawl(0, "service", "ui").Stdout))
 	b.shows(id, "Timeline")
 	require.NotContains(t, b.evaluate("location.href"), "login", "the ticket does not stay in the address bar")
+	b.refused = slices.DeleteFunc(b.refused, func(url string) bool { return url == list || url == site+"/favicon.ico" })
 	list, _, _ = strings.Cut(b.evaluate("location.href"), "/workflows/")
 	list += "/workflows"
 	b.shows("Read the plan and the settings", "Borrow a book", "Return a book")
@@ -77,7 +78,7 @@ func TestWebUITellsTheStory(t *testing.T) {
 		return r.Exec("sh", "-c", "kill -0 "+launches[len(launches)-1]).Code != 0
 	})
 
-	require.Empty(t, b.refused[1:], "only the first visit was refused")
+	require.Empty(t, b.refused, "the page asked for something outside the login's path")
 	for _, requested := range b.requested {
 		if strings.HasPrefix(requested, "http") {
 			require.True(t, strings.HasPrefix(requested, site+"/"), "the page asked for %s", requested)
