@@ -135,7 +135,8 @@ func (d *document) convert(from *yaml.Node, depth int) (node, error) {
 	case depth > mostDepth:
 		return n, d.tooDeep()
 	case d.values > mostValues:
-		return n, fmt.Errorf("%s is over the limit of %d keys and values, with its aliases written out", d.path, mostValues)
+		return n, fmt.Errorf("%s is over the limit of %d keys and values, with its aliases written out",
+			d.path, mostValues)
 	case d.bytes > mostMegabytes<<20:
 		return n, fmt.Errorf("%s is over the limit of %d MB, with its aliases written out", d.path, mostMegabytes)
 	case strings.ContainsRune(text, utf8.RuneError):

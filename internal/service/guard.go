@@ -32,7 +32,8 @@ type guard struct {
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Frame-Options", "SAMEORIGIN")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Referrer-Policy", "same-origin")              // no other port learns the login path
+	// No other port may learn the login path.
+	w.Header().Set("Referrer-Policy", "same-origin")
 	r.Body = http.MaxBytesReader(w, r.Body, maxBodyMegabytes<<20) // for one that gives no length
 	switch {
 	case r.Host != embedded.Address(g.port) && r.Host != "localhost:"+strconv.Itoa(g.port):

@@ -38,7 +38,7 @@ func openPorts(h home.Home) (net.Listener, ports, error) {
 	}
 	// Clients that read the old file send what is in it to the old ports.
 	old := keyPath(h, last.KeyName)
-	if _, err := os.Lstat(old); err == nil {
+	if _, err := os.Lstat(old); err == nil || last != (ports{}) {
 		now.KeyName = fmt.Sprintf("key-%d-%d", now.Temporal, now.HTTP)
 	}
 	if err := save(path, now); err != nil {
