@@ -186,16 +186,26 @@ func TestLogsShowAgentsAndChecksWithoutControlCodes(t *testing.T) {
 	assert.Empty(t, u.pawl(exitDone, "logs", "T2").stdout)
 }
 
+func TestLogsShowALongLineWholeOrSayWhereItIs(t *testing.T) {
+	u := newUser(t)
+	log, long := filepath.Join(t.TempDir(), "stdout"), strings.Repeat("a", 100_000)+" end\n"
+	u.write(log, long+strings.Repeat("b", job.MaxLine+1))
+	u.feature("demo", "", feature.Entry{ID: "1", Kind: feature.Checked, Checks: []check.Result{{Log: log}}})
+	out := u.pawl(exitDone, "logs").stdout
+	assert.True(t, strings.Contains(out, long))
+	assert.Contains(t, out[len(out)-500:], "! a line of 8388609 bytes was cut at the limit of 8 MB; all of it is in "+log)
+}
+
 func TestAGrowingFileIsReadOnceInWholeBoundedLines(t *testing.T) {
 	o := output{path: filepath.Join(t.TempDir(), "stdout")}
 	var lengths []int
 	text := ""
-	for i, more := range []string{"ab", "c\n" + strings.Repeat("x", longestLine+5), "\nend"} {
+	for i, more := range []string{"ab", "c\n" + strings.Repeat("x", job.MaxLine+5), "\nend"} {
 		text += more
 		require.NoError(t, os.WriteFile(o.path, []byte(text), 0o600))
-		require.NoError(t, o.read(i == 2, func(line []byte) { lengths = append(lengths, len(line)) }))
+		require.NoError(t, o.read(i == 2, func(line job.Line) { lengths = append(lengths, len(line.Text)) }))
 	}
-	assert.Equal(t, []int{3, longestLine, 3}, lengths)
+	assert.Equal(t, []int{3, job.MaxLine, 3}, lengths)
 }
 
 func TestCleanKeepsOpenFeaturesUnsavedWorkAndTheJournal(t *testing.T) {

@@ -23,9 +23,6 @@ import (
 	"github.com/pawl/pawl/internal/view"
 )
 
-// longestLine bounds the memory that one line of output takes.
-const longestLine = 8 << 20
-
 func (a *app) logsCommand() *cobra.Command {
 	var follow bool
 	command := &cobra.Command{
@@ -203,9 +200,13 @@ func (l *logs) drain(complete func(*output) bool) {
 }
 
 func (l *logs) copy(o *output, whole bool) {
-	err := o.read(whole, func(line []byte) {
-		for _, event := range o.decode(line) {
+	err := o.read(whole, func(line job.Line) {
+		for _, event := range o.decode(line.Text) {
 			l.print(o.about, event.Kind, event.Text)
+		}
+		if line.Cut() {
+			l.print(o.about, agent.EventNotice, fmt.Sprintf("a line of %d bytes was cut at the limit of %d MB; "+
+				"all of it is in %s", line.Length, job.MaxLine>>20, o.path))
 		}
 	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -231,7 +232,7 @@ func (l *logs) print(about logLine, kind, text string) {
 		fmt.Fprintf(l.out, "── %s\n", feature.Line(heading, 200))
 	}
 	for line := range strings.SplitSeq(strings.TrimRight(view.Clean(text), "\n"), "\n") {
-		fmt.Fprintln(l.out, marks[kind]+feature.Cut(line, 16<<10))
+		fmt.Fprintln(l.out, marks[kind]+line)
 	}
 }
 
@@ -246,11 +247,11 @@ type output struct {
 	decode func([]byte) []agent.Event
 	offset int64
 	// partial is the start of a line whose end has not been written.
-	partial []byte
+	partial job.Line
 }
 
 // read passes on each new line. Once the file is whole, its last line needs no line end.
-func (o *output) read(whole bool, each func([]byte)) error {
+func (o *output) read(whole bool, each func(job.Line)) error {
 	file, err := os.Open(o.path)
 	if err != nil {
 		return err
@@ -265,11 +266,11 @@ func (o *output) read(whole bool, each func([]byte)) error {
 		if err == nil {
 			piece = piece[:len(piece)-1]
 		}
-		o.partial = append(o.partial, piece[:min(len(piece), longestLine-len(o.partial))]...)
+		o.partial.Add(piece)
 		ended := errors.Is(err, io.EOF)
-		if err == nil || ended && whole && len(o.partial) > 0 {
+		if err == nil || ended && whole && o.partial.Length > 0 {
 			each(o.partial)
-			o.partial = o.partial[:0]
+			o.partial.Reset()
 		}
 		if ended {
 			return nil

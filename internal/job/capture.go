@@ -16,13 +16,16 @@ const chunkSize = 64 << 10
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
+var errTooMuchOutput = errors.New("too much output")
+
 // capture copies one pipe to one file, masked. It never waits for the pipe to close, since anybody may hold it.
 type capture struct {
 	inlet  *os.File // the command's end
 	outlet *os.File
 	raw    syscall.RawConn
 	file   *os.File
-	heard  atomic.Bool // output came since this was last cleared
+	heard  atomic.Bool   // output came since this was last cleared
+	room   *atomic.Int64 // the bytes that the job may still print, on all its pipes
 
 	mu     sync.Mutex
 	masked io.WriteCloser
@@ -30,12 +33,12 @@ type capture struct {
 	err    error // the first failure to store; later output is dropped
 }
 
-func newCapture(path string, secrets []string) (*capture, error) {
+func newCapture(path string, secrets []string, room *atomic.Int64) (*capture, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	c := &capture{file: file, masked: secret.NewWriter(file, secrets)}
+	c := &capture{file: file, room: room, masked: secret.NewWriter(file, secrets)}
 	if c.outlet, c.inlet, err = os.Pipe(); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
@@ -68,6 +71,9 @@ func (c *capture) copy(fd uintptr) (more, ended bool) {
 		return interrupted, c.ended
 	}
 	c.heard.Store(true)
+	if c.room.Add(int64(-n)) < 0 {
+		c.err = cmp.Or(c.err, errTooMuchOutput)
+	}
 	if c.err == nil {
 		_, c.err = c.masked.Write(chunk[:n])
 	}

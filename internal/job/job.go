@@ -45,6 +45,8 @@ const (
 	Unwatched  Ending = "unwatched"   // nobody waited for it or followed it
 	Lost       Ending = "lost"        // its supervisor or its folder went away
 	NotStarted Ending = "not_started" // the command could not be run
+
+	TooMuchOutput Ending = "too_much_output" // it printed more than Options.MaxOutput
 )
 
 // Exit is a job's result. By the time it exists, the job's processes are gone.

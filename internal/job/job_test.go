@@ -107,6 +107,20 @@ func TestFollowGivesLinesAsTheyComeAndAgainFromTheStart(t *testing.T) {
 	}
 }
 
+func TestAJobThatPrintsTooMuchIsStopped(t *testing.T) {
+	b := newBench(t, func(o *job.Options) { o.MaxOutput = 2 << 20 })
+	for name, script := range map[string]string{
+		"endless": "yes >&2", "ends at once": "head -c 1500000 /dev/zero; head -c 1500000 /dev/zero >&2",
+	} {
+		spec := b.spec(name, script)
+		exit := b.run(spec)
+		assert.Equal(t, job.TooMuchOutput, exit.Ending, name)
+		assert.Equal(t, "stopped for printing more than the limit of 2 MB", exit.String())
+		assert.LessOrEqual(t, len(read(job.Stdout(spec.Dir))+read(job.Stderr(spec.Dir))), 2<<20)
+	}
+	assert.True(t, b.run(b.spec("at the limit", "head -c 2097152 /dev/zero")).OK())
+}
+
 func TestAHugeLineIsStoredWholeAndFollowedCut(t *testing.T) {
 	b := newBench(t)
 	spec := b.spec("a", "head -c 20000000 /dev/zero; echo; echo end")

@@ -24,6 +24,15 @@ type Line struct {
 // Cut reports whether Text is only the start of the line.
 func (l Line) Cut() bool { return l.Length > len(l.Text) }
 
+// Add lengthens the line.
+func (l *Line) Add(text []byte) {
+	l.Text = append(l.Text, text[:min(len(text), MaxLine-len(l.Text))]...)
+	l.Length += len(text)
+}
+
+// Reset empties the line, and keeps its memory for the next.
+func (l *Line) Reset() { *l = Line{Text: l.Text[:0]} }
+
 // Stdout is the path of the job's stdout.
 func Stdout(dir string) string { return filepath.Join(dir, "stdout") }
 
@@ -61,11 +70,10 @@ func (s *splitter) step() (more bool, err error) {
 	n, err := s.from.Read(chunk[:])
 	for piece := range bytes.Lines(chunk[:n]) {
 		text, whole := bytes.CutSuffix(piece, []byte("\n"))
-		s.partial.Text = append(s.partial.Text, text[:min(len(text), MaxLine-len(s.partial.Text))]...)
-		s.partial.Length += len(text)
+		s.partial.Add(text)
 		if whole {
 			s.line(s.partial)
-			s.partial = Line{Text: s.partial.Text[:0]}
+			s.partial.Reset()
 		}
 	}
 	if errors.Is(err, io.EOF) {

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -65,8 +66,11 @@ func (r *run) spawn() error {
 	if r.Spec.Combined {
 		paths = paths[:1]
 	}
+	var room atomic.Int64
+	r.MaxOutput = cmp.Or(r.MaxOutput, defaultMaxOutput)
+	room.Store(r.MaxOutput)
 	for _, path := range paths {
-		c, err := newCapture(path, r.Spec.Secrets)
+		c, err := newCapture(path, r.Spec.Secrets, &room)
 		if err != nil {
 			return err
 		}
@@ -169,6 +173,10 @@ func (r *run) note(status syscall.WaitStatus) {
 func (r *run) end(ending Ending, why string) { r.exit.Ending, r.exit.Error = ending, why }
 
 func (r *run) outputFailed(err error) {
+	if errors.Is(err, errTooMuchOutput) {
+		r.end(TooMuchOutput, fmt.Sprintf("stopped for printing more than the limit of %d MB", r.MaxOutput>>20))
+		return
+	}
 	r.end(Stopped, "cannot store the job's output: "+err.Error())
 	r.exit.DiskFull = diskFull(err)
 }

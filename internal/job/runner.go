@@ -15,6 +15,7 @@ import (
 
 const (
 	defaultUnwatched = 10 * time.Minute
+	defaultMaxOutput = 512 << 20
 	roundPause       = 5 * time.Second // between rounds of upkeep
 	launchTries      = maxIdle + 5     // every idle supervisor may have been killed
 	launchPatience   = 5 * time.Second // for a supervisor's answer, once the caller has given up
@@ -28,6 +29,8 @@ type Options struct {
 	Supervisor []string
 	// Unwatched is how long a job runs with nobody in Wait or Follow, in awake time. The default is 10 minutes.
 	Unwatched time.Duration
+	// MaxOutput is how many bytes one job may print before it is stopped. The default is 512 MB.
+	MaxOutput int64
 	// AllowSleep turns off holding the machine awake while jobs run.
 	AllowSleep bool
 }
@@ -36,6 +39,7 @@ type Options struct {
 type Runner struct {
 	registry  string
 	unwatched time.Duration
+	maxOutput int64
 	crew      *crew
 	cancel    context.CancelFunc
 	upkeep    sync.WaitGroup
@@ -62,6 +66,7 @@ func NewRunner(o Options) (*Runner, error) {
 		argv: slices.Concat([]string{program}, o.Supervisor[1:]), registry: registryID(registry),
 		log: filepath.Join(registry, "supervisor.log"), timeout: idleTimeout,
 	}}
+	r.maxOutput = o.MaxOutput
 	r.upkeep.Go(func() { r.keepUp(ctx, !o.AllowSleep) })
 	return r, nil
 }
@@ -152,7 +157,7 @@ func (r *Runner) launch(ctx context.Context, spec Spec) (*Job, error) {
 		return nil, err
 	}
 	mark := newMark(r.crew.registry)
-	o := order{Spec: spec, Mark: mark, Entry: r.entryPath(spec.Pool, mark), Unwatched: r.unwatched}
+	o := order{Spec: spec, Mark: mark, Entry: r.entryPath(spec.Pool, mark), Unwatched: r.unwatched, MaxOutput: r.maxOutput}
 	answer, err := l.ask(ctx, o)
 	if err != nil {
 		_ = l.conn.Close()

@@ -22,6 +22,7 @@ type order struct {
 	Mark      string
 	Entry     string
 	Unwatched time.Duration
+	MaxOutput int64
 }
 
 // report answers an order: first with Launched, and then with the Exit. A first report without Launched is the last.
