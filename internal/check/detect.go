@@ -1,6 +1,8 @@
 package check
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -16,6 +18,8 @@ type project struct {
 	// setup are commands to run in order, again whenever one of locks changes.
 	setup []string
 	locks []string
+	// omitted are the commands, from the root, that look like checks and are not run.
+	omitted []string
 }
 
 var ecosystems = []func(*tree) []project{detectGo, detectNode, detectPython, detectRust, detectElixir, detectMake}
@@ -26,7 +30,35 @@ func projects(root string, files []string) []project {
 	for _, detect := range ecosystems {
 		all = append(all, detect(t)...)
 	}
+	if len(t.tooLarge) > 0 {
+		why := fmt.Sprintf("%s is larger than the %d MB that detection reads", t.tooLarge[0], manifestLimit>>20)
+		all = append(all, project{dir: ".", quick: []string{refusal(why)}})
+	}
 	return all
+}
+
+// refusal stands in for a check that cannot be detected. It is red on the base, so that no work starts without it.
+func refusal(why string) string {
+	return "echo " + quote("pawl: "+why+"; name the checks with --check or in pawl.yaml") + " && exit 1"
+}
+
+// testProject matches the manifest of a folder of tests, which may need a browser or a server.
+var testProject = regexp.MustCompile(
+	`^(.*/)?tests?/([^/]+/)?(go\.mod|package\.json|pyproject\.toml|Cargo\.toml|mix\.exs)$`)
+
+// Omitted lists what looks like a test, lint or build and is not among the checks that Detect chooses: commands, and
+// the manifests of projects of tests.
+func Omitted(root string, files []string) []string {
+	var omitted []string
+	for _, p := range projects(root, files) {
+		omitted = append(omitted, p.omitted...)
+	}
+	for _, file := range files {
+		if found := testProject.FindStringSubmatch(file); found != nil && !aside.MatchString(found[1]+found[2]) {
+			omitted = append(omitted, file)
+		}
+	}
+	return omitted
 }
 
 // Detect chooses checks from the manifests among files, the tracked paths under root. With rows, tasks are too small

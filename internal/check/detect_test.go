@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -59,7 +60,15 @@ func TestDetectForRowPlans(t *testing.T) {
 			phase: list{"go test ./a/... ./b/..."},
 		},
 		"bare make": {
-			files: files{"Makefile": "all test: x\n\t./t", "lib/Makefile": "test:"}, task: list{"make test"},
+			files: files{"Makefile": "all test: x\n\t./t", "lib/Makefile": "test:"},
+			task:  list{"make test", "cd lib && make test"}, final: list{"cd lib && make test"},
+		},
+		"recursive make": {
+			files: files{"Makefile": "test:\n\t$(MAKE) -C lib test", "lib/Makefile": "test:"}, task: list{"make test"},
+		},
+		"make check, far down": {
+			files: files{"Makefile": "include $(wildcard mk/*.mk)", "mk/a.mk": "include b Makefile", "b": "check:\n\tx"},
+			task:  list{"make check"},
 		},
 		"make without test": {files: files{"Makefile": "test := 1\n.PHONY: test\ntest-all:\n\techo test: x\n"}},
 		"make by include":   {files: files{"Makefile": "include t.mk", "t.mk": "test:\n\tx"}, task: list{"make test"}},
@@ -76,19 +85,44 @@ func TestDetectForRowPlans(t *testing.T) {
 			},
 			task: list{"pnpm run build", "pnpm run lint"}, phase: list{"CI=true pnpm test"},
 		},
-		"typescript whose build would litter": {
+		"scripts that write files": {
 			files: files{
 				"package.json":  `{"scripts":{"build":"tsc","lint":"eslint --fix ."},"devDependencies":{"typescript":"5"}}`,
 				"tsconfig.json": "{}",
 			},
-			task: list{"npx --no-install tsc --noEmit"},
+			task: list{"npm run build", "npm run lint"},
+		},
+		"typescript": {
+			files: files{"package.json": `{"devDependencies":{"typescript":"5"}}`, "tsconfig.json": "{}"},
+			task:  list{"npx --no-install tsc --noEmit"},
+		},
+		"a workspace's member in a folder of tests": {
+			files: files{"package.json": `{"workspaces":["tests"]}`, "tests/package.json": `{"scripts":{"test":"x"}}`},
+			task:  list{"npm run --workspaces --if-present test"},
+		},
+		"a broken package.json": {files: files{"package.json": `{"scripts":{"test":"x",}}`}, task: list{"npm test"}},
+		"a large package.json": {
+			files: files{"package.json": `{"a":"` + strings.Repeat("x", 2<<20) + `","scripts":{"test":"x"}}`},
+			task:  list{"npm test"},
+		},
+		"a Makefile past the limit": {
+			files: files{"Makefile": "#" + strings.Repeat("x", manifestLimit) + "\ntest:"},
+			task:  list{refusal("Makefile is larger than the 16 MB that detection reads")},
+		},
+		"go workspace with a module of tests": {
+			files: files{"go.work": "use ./tests", "tests/go.mod": "", "tests/a.go": ""},
+			task:  list{"go build -o /dev/null ./tests/...", "go vet ./tests/..."}, phase: list{"go test ./tests/..."},
+		},
+		"a crate that mentions fuzzing": {
+			files: files{"Cargo.toml": "# see cargo-fuzz", "fuzz/Cargo.toml": "[package.metadata]\ncargo-fuzz = true"},
+			task:  list{"cargo check"}, phase: list{"cargo test --no-fail-fast"},
 		},
 		"bun runs the script": {
 			files: files{"package.json": `{"scripts":{"test":"node t"}}`, "bun.lock": ""}, task: list{"bun run test"},
 		},
 		"watch mode": {
 			files: files{"package.json": `{"scripts":{"test":"jest --watchAll -w 2"}}`},
-			task:  list{`export PATH="$PWD/node_modules/.bin:$PATH" && CI=true jest -w 2`},
+			task:  list{`export CI=true PATH="$PWD/node_modules/.bin:$PATH" && jest -w 2`},
 		},
 		"watch mode beside a script for CI": {
 			files: files{"package.json": `{"scripts":{"test":"mocha -w","test:ci":"mocha"}}`}, task: list{"npm run test:ci"},
@@ -150,6 +184,54 @@ func TestDetectForRowPlans(t *testing.T) {
 			assert.Empty(t, whole.Phase)
 		})
 	}
+}
+
+func TestATestScriptIsNeverDropped(t *testing.T) {
+	const inline = `export PATH="$PWD/node_modules/.bin:$PATH" && `
+	for script, want := range map[string]string{
+		"lint --fix && node t":                   "npm test",
+		"prettier --write . && node t":           "npm test",
+		"mocha test/chokidar.js test/nodemon.js": "npm test",
+		"npm run nowatch":                        "npm test",
+		"echo 'no test specified yet' && node t": "npm test",
+		"echo broken && exit 1":                  "npm test",
+		"nodemon -e js --exec 'mocha -R dot' -q": inline + "mocha -R dot",
+		"nodemon t.js":                           inline + "node t.js",
+		"onchange 'src/**' -- mocha":             inline + "mocha",
+		"chokidar 'src/**' -c 'mocha'":           inline + "mocha",
+		"tsx watch t.ts":                         inline + "tsx t.ts",
+		"cypress open":                           inline + "cypress run",
+		"node lint && npm run watch":             inline + "node lint && (mocha )",
+		"nodemon --config tests.json":            refusal("the script test only watches for changes, and would never end"),
+	} {
+		text := fmt.Sprintf(`{"scripts":{"test":%q,"watch":"mocha --watch ","nowatch":"mocha"}}`, script)
+		root, names := files{"package.json": text}.write(t)
+		assert.Equal(t, list{want}, spelled(Detect(root, names, false).Task), script)
+	}
+	root, names := files{"package.json": `{"scripts":{"pretest":"a","test":"mocha -w","posttest":"b"}}`}.write(t)
+	assert.Equal(t, list{inline + "npm run pretest && mocha && npm run posttest"}, spelled(Detect(root, names, false).Task))
+}
+
+func TestPytestIsFoundInAnyTestFile(t *testing.T) {
+	tree := files{"test_z.py": "def test_z(): pass"}
+	for i := range 200 {
+		tree[fmt.Sprintf("test_%d.py", i)] = "import unittest"
+	}
+	root, names := tree.write(t)
+	assert.Equal(t, list{pytest + green}, spelled(Detect(root, names, false).Task))
+}
+
+func TestWhatDetectionLeavesOutIsNamed(t *testing.T) {
+	root, names := files{
+		"web/package.json": `{"scripts":{"test":"npm run test:unit","test:unit":"a","test:e2e":"b","test:watch":"c",` +
+			`"lint":"run-s lint:*","lint:css":"d","start":"e"}}`,
+		"Makefile":              "test: test-a\ntest-a:\ntest-slow:\nlint:\ninstall:\n",
+		"c/Makefile":            "A=$(B)\nB=$(C)\nC=$(D)\nD=$(E)\nE=test\n$(A):\n",
+		"tests/e2e/go.mod":      "",
+		"tests/fixtures/go.mod": "", "vendor/a/test/package.json": "",
+	}.write(t)
+	assert.Equal(t, list{"cd web && npm run test:e2e", "make lint", "make test-slow", "c/Makefile", "tests/e2e/go.mod"},
+		Omitted(root, names))
 }
 
 func TestSubprojectsRunOnlyWhenTheyChange(t *testing.T) {

@@ -1,12 +1,15 @@
 package check
 
 import (
+	"path"
 	"regexp"
 	"slices"
-	"strings"
 )
 
-var usesCredo = regexp.MustCompile(`(?m)^[^#\n]*\{\s*:credo\b`)
+var (
+	usesCredo = regexp.MustCompile(`(?m)^[^#\n]*\{\s*:credo\b`)
+	appsPath  = regexp.MustCompile(`(?m)^[^#\n]*apps_path:\s*(?:"([^"]*)")?`)
+)
 
 func detectElixir(t *tree) []project {
 	var projects []project
@@ -16,8 +19,8 @@ func detectElixir(t *tree) []project {
 			continue
 		}
 		manifest := t.read(dir, "mix.exs")
-		if strings.Contains(manifest, "apps_path") {
-			umbrellas = append(umbrellas, dir)
+		if found := appsPath.FindStringSubmatch(manifest); found != nil {
+			umbrellas = append(umbrellas, path.Join(dir, found[1]))
 		}
 		p := project{
 			dir: dir,

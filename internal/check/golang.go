@@ -11,7 +11,7 @@ var lineComment = regexp.MustCompile(`//.*`)
 
 func detectGo(t *tree) []project {
 	var projects []project
-	modules, workspaces := t.dirsWith("go.mod"), t.dirsWith("go.work")
+	modules, workspaces := t.allDirsWith("go.mod"), t.dirsWith("go.work")
 	for _, dir := range workspaces {
 		used := strings.Fields(lineComment.ReplaceAllString(t.read(dir, "go.work"), ""))
 		var patterns []string
@@ -29,7 +29,7 @@ func detectGo(t *tree) []project {
 			projects = append(projects, goProject(t, dir, "go", strings.Join(patterns, " ")))
 		}
 	}
-	for _, dir := range modules {
+	for _, dir := range slices.DeleteFunc(modules, aside.MatchString) {
 		program := "go"
 		if slices.ContainsFunc(workspaces, func(workspace string) bool { return within(workspace, dir) }) {
 			program = "GOWORK=off go" // go refuses a module that the workspace above it leaves out

@@ -18,6 +18,8 @@ type makefile struct {
 	variables map[string]string
 	includes  []string
 	first     string
+	// unexpanded says that some targets are named by variables too deep or too long to follow.
+	unexpanded bool
 }
 
 type makeRule struct {
@@ -89,14 +91,19 @@ func (m *makefile) assign(name, operator, value string) {
 
 func (m *makefile) declare(targets, needs string) []*makeRule {
 	var rules []*makeRule
-	for _, target := range strings.Fields(m.expand(targets)) {
+	targets, needed := m.expand(targets), strings.Fields(m.expand(needs))
+	m.unexpanded = m.unexpanded ||
+		slices.ContainsFunc(makeReference.FindAllStringSubmatch(targets, -1), func(found []string) bool {
+			return m.variables[found[1]] != ""
+		})
+	for _, target := range strings.Fields(targets) {
 		if m.rules[target] == nil {
 			m.rules[target] = &makeRule{}
 		}
 		if m.first == "" && target[0] != '.' && !strings.Contains(target, "%") {
 			m.first = target
 		}
-		m.rules[target].needs = append(m.rules[target].needs, strings.Fields(m.expand(needs))...)
+		m.rules[target].needs = append(m.rules[target].needs, needed...)
 		rules = append(rules, m.rules[target])
 	}
 	return rules
@@ -115,25 +122,6 @@ func (m makefile) expand(text string) string {
 		})
 	}
 	return text
-}
-
-// detectMake finds `make test`. A Makefile below one that has it is taken to be run by that one.
-func detectMake(t *tree) []project {
-	var projects []project
-	for _, dir := range t.dirsWith(makefileNames...) {
-		if slices.ContainsFunc(projects, func(p project) bool { return within(p.dir, dir) }) {
-			continue
-		}
-		m := parseMakefile(t.read(dir, t.first(dir, makefileNames...)))
-		tested := m.rules["test"] != nil
-		for _, include := range m.includes {
-			tested = tested || parseMakefile(t.read(dir, m.expand(include))).rules["test"] != nil
-		}
-		if tested {
-			projects = append(projects, project{dir: dir, tests: []string{"make test"}})
-		}
-	}
-	return projects
 }
 
 // goals returns the targets that a call of make asks of file; "" is the default one.

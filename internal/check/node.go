@@ -2,8 +2,8 @@ package check
 
 import (
 	"encoding/json"
+	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,12 +21,16 @@ type nodePackage struct {
 	Workspaces json.RawMessage
 
 	dir string
+	// broken says that the file is no JSON.
+	broken bool
 }
 
 // parsePackage keeps what it can: a field of an odd type must not hide the others.
 func parsePackage(dir, text string) nodePackage {
 	p := nodePackage{dir: dir}
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &p)
+	var invalid *json.SyntaxError
+	err := json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &p)
+	p.broken = errors.As(err, &invalid)
 	return p
 }
 
@@ -53,21 +57,31 @@ type nodeProject struct {
 	tool    nodeTool
 }
 
+var testScripts = []string{"test", "test:ci", "test:run", "tests", "test:all", "test:unit"}
+
 func detectNode(t *tree) []project {
 	var projects []project
-	dirs := t.dirsWith("package.json", "pnpm-workspace.yaml")
+	dirs := t.allDirsWith("package.json", "pnpm-workspace.yaml")
 	for len(dirs) > 0 {
+		if aside.MatchString(dirs[0]) { // and no workspace has claimed it
+			dirs = dirs[1:]
+			continue
+		}
 		n := nodeProject{nodePackage: parsePackage(dirs[0], t.read(dirs[0], "package.json")), tree: t}
 		globs := n.memberGlobs(t)
 		dirs = slices.DeleteFunc(dirs[1:], func(dir string) bool {
-			member := listed(n.dir, globs, dir)
+			member := listed(n.dir, globs, dir) && !strings.Contains(dir, "node_modules/")
 			if member {
 				n.members = append(n.members, parsePackage(dir, t.read(dir, "package.json")))
 			}
 			return member
 		})
 		n.tool = chooseNodeTool(t, n.nodePackage)
-		p := project{dir: n.dir, quick: n.quick(), tests: n.run("test", "test:ci", "test:run", "test:unit")}
+		p := project{dir: n.dir, quick: n.quick(), tests: n.run(testScripts...)}
+		if text := t.read(n.dir, "package.json"); n.broken && strings.Contains(text, `"test"`) {
+			p.tests = []string{n.tool.script("test")} // it will say what is wrong with the file
+		}
+		p.omitted = n.omitted(slices.Concat(p.quick, p.tests))
 		p.setup, p.locks = n.install()
 		projects = append(projects, p)
 	}
@@ -76,10 +90,7 @@ func detectNode(t *tree) []project {
 
 func (n nodeProject) quick() []string {
 	types := n.run("typecheck", "type-check", "check-types", "check:types", "tsc")
-	var build []string
-	if !n.buildLitters() {
-		build = n.run("build")
-	}
+	build := n.run("build")
 	config := n.tree.read(n.dir, "tsconfig.json")
 	compiled := len(build) > 0 && strings.Contains(n.Scripts["build"], "tsc")
 	// Plain tsc cannot read the components of Vue, Svelte or Astro, nor tell a workspace's packages apart.
@@ -91,60 +102,6 @@ func (n nodeProject) quick() []string {
 		}
 	}
 	return slices.Concat(build, types, n.run("lint"))
-}
-
-var bundler = regexp.MustCompile(`\b(tsc|tsup|vite|webpack|rollup|esbuild|parcel|babel|next|ncc)\b`)
-
-// buildLitters reports whether the build script would write where git sees it.
-func (n nodeProject) buildLitters() bool {
-	ignored := func(folder string) bool { return n.tree.ignores(n.dir, folder) }
-	if len(n.tree.under(path.Join(n.dir, "dist"))) > 0 {
-		return true
-	}
-	script := n.Scripts["build"]
-	return bundler.MatchString(script) && !strings.Contains(script, "--noEmit") &&
-		!slices.ContainsFunc([]string{"dist", "build", "out", "lib", ".next", ".output", ".svelte-kit"}, ignored)
-}
-
-var (
-	placeholder = regexp.MustCompile(`no test specified|^\s*((echo\s[^&|;]*|true|exit 0)(&&|;)?\s*)*$`)
-	rewrites    = regexp.MustCompile(`\s--(fix|write|apply)(\s|$)`)
-	watchFlag   = regexp.MustCompile(`\s--watch(All)?(=true)?(\s|$)`)
-	watchShort  = regexp.MustCompile(`\b((?:tsc|mocha|vitest|ava|rollup)\b[^&|;]*?)\s-w(\s|$)`)
-	watchVitest = regexp.MustCompile(`\bvitest (watch|dev)\b`)
-	watcher     = regexp.MustCompile(`\b(nodemon|onchange|chokidar|tsx watch|cypress open)\b|\brun \S*watch`)
-	// heedsCI matches the runners that neither watch nor write snapshots when CI is set.
-	heedsCI = regexp.MustCompile(`\b(vitest|jest)\b|(-scripts|craco|rewired) test`)
-)
-
-// unwatched is the script without its watch mode.
-func unwatched(script string) string {
-	script = watchVitest.ReplaceAllString(script, "vitest run")
-	return watchShort.ReplaceAllString(watchFlag.ReplaceAllString(script, "$3"), "$1$2")
-}
-
-// command returns how to run the first usable one of the named scripts, and its name if it runs as it stands.
-func (p nodePackage) command(tool nodeTool, names []string) (command, name string) {
-	for _, name := range names {
-		script := p.Scripts[name]
-		if placeholder.MatchString(script) || rewrites.MatchString(script) || watcher.MatchString(script) {
-			continue
-		}
-		ci := ""
-		if heedsCI.MatchString(script) {
-			ci = "CI=true "
-		}
-		switch once := unwatched(script); {
-		case once != script && command == "":
-			command = `export PATH="$PWD/node_modules/.bin:$PATH" && ` + ci + once
-		case once != script:
-		case strings.HasPrefix(script, "ng test") && !strings.Contains(script, "watch"):
-			return tool.exec + " " + script + " --watch=false", ""
-		default:
-			return ci + tool.script(name), name
-		}
-	}
-	return command, ""
 }
 
 // run returns the command for the package's own script, or else the one for its members' scripts.
@@ -174,6 +131,15 @@ func (n nodeProject) run(names ...string) []string {
 	}
 	// All of them run, so that a member that was red on the base hides no other.
 	return []string{"red=0; " + strings.Join(each, " || red=1; ") + " || red=1; [ $red = 0 ]"}
+}
+
+// omitted lists the scripts that look like checks, and that the commands do not reach.
+func (n nodeProject) omitted(commands []string) []string {
+	var scripts []string
+	for _, name := range n.unreached(n.dir, commands) {
+		scripts = append(scripts, Check{Run: n.tool.script(name), Dir: n.dir}.String())
+	}
+	return scripts
 }
 
 func (n nodeProject) install() (commands, locks []string) {

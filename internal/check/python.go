@@ -9,11 +9,8 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
-const (
-	// noTestsIsGreen follows pytest and unittest, which exit 5 when they find no test.
-	noTestsIsGreen = " || [ $? -eq 5 ]"
-	sampledTests   = 100
-)
+// noTestsIsGreen follows pytest and unittest, which exit 5 when they find no test.
+const noTestsIsGreen = " || [ $? -eq 5 ]"
 
 var (
 	pythonManifests = []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "manage.py"}
@@ -47,6 +44,7 @@ type pythonProject struct {
 	config string
 	// nested are the other projects below it, and tests its own test files; both relative to dir.
 	nested, tests []string
+	pytest        bool
 }
 
 func detectPython(t *tree) []project {
@@ -96,7 +94,9 @@ func (p *pythonProject) isProject() bool {
 	hasCode := slices.ContainsFunc(p.tree.under(p.dir), func(file string) bool { return path.Ext(file) == ".py" })
 	if p.tree.first(p.dir, pythonManifests...) == "" {
 		// With no manifest, a Makefile knows better how the tests are run.
-		return len(p.tests) > 0 && !slices.ContainsFunc(detectMake(p.tree), func(m project) bool { return m.dir == p.dir })
+		return len(p.tests) > 0 && !slices.ContainsFunc(detectMake(p.tree), func(m project) bool {
+			return m.dir == p.dir && len(m.tests) > 0
+		})
 	}
 	return declared || len(p.tests) > 0 || hasCode && len(p.nested) == 0
 }
@@ -117,7 +117,8 @@ func (p *pythonProject) findTests() {
 
 func (p *pythonProject) project() project {
 	var tools []string
-	for tool, configured := range map[string]bool{"pytest": p.usesPytest(), "ruff": p.usesRuff(), "mypy": p.usesMypy()} {
+	p.pytest = p.usesPytest()
+	for tool, configured := range map[string]bool{"pytest": p.pytest, "ruff": p.usesRuff(), "mypy": p.usesMypy()} {
 		if configured {
 			tools = append(tools, tool)
 		}
@@ -154,7 +155,7 @@ func (p *pythonProject) usesMypy() bool {
 func (p *pythonProject) usesPytest() bool {
 	return strings.Contains(p.config, "pytest") ||
 		p.tree.first(p.dir, "pytest.ini", "conftest.py", "tests/conftest.py") != "" ||
-		slices.ContainsFunc(p.tests[:min(len(p.tests), sampledTests)], func(file string) bool {
+		slices.ContainsFunc(p.tests, func(file string) bool {
 			text := p.tree.read(p.dir, file)
 			return pytestStyle.MatchString(text) && !strings.Contains(text, "load_tests")
 		})
@@ -162,7 +163,7 @@ func (p *pythonProject) usesPytest() bool {
 
 func (p *pythonProject) testCommands(python string) []string {
 	switch {
-	case p.usesPytest():
+	case p.pytest:
 		command := python + " -m pytest --continue-on-collection-errors"
 		for _, dir := range p.nested {
 			command += " --ignore " + quote(dir)

@@ -9,6 +9,11 @@ import (
 
 type cargoManifest struct {
 	Workspace *struct{ Exclude []string }
+	Package   struct {
+		Metadata struct {
+			Fuzz bool `toml:"cargo-fuzz"`
+		}
+	}
 }
 
 func detectRust(t *tree) []project {
@@ -24,7 +29,7 @@ func detectRust(t *tree) []project {
 		} else if inCargoWorkspace(workspaces, dir) {
 			continue
 		}
-		if strings.Contains(text, "cargo-fuzz") {
+		if m.Package.Metadata.Fuzz {
 			continue // it needs a nightly compiler, and has no tests
 		}
 		p := project{

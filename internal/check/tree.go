@@ -15,7 +15,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const manifestLimit = 1 << 20
+// manifestLimit bounds a file that detection reads.
+const manifestLimit = 16 << 20
 
 // aside matches folders whose manifests are samples or other people's code, and no subproject.
 var aside = regexp.MustCompile(`(?i)(^|/)(testdata|test[-_]data|vendor|examples?|samples?|fixtures?|templates?|` +
@@ -25,6 +26,8 @@ var aside = regexp.MustCompile(`(?i)(^|/)(testdata|test[-_]data|vendor|examples?
 type tree struct {
 	root  string
 	files []string // sorted
+	// tooLarge are the files of which only the start was read.
+	tooLarge []string
 }
 
 func newTree(root string, files []string) *tree {
@@ -67,11 +70,15 @@ func (t *tree) under(dir string) []string {
 	return t.files[from:to]
 }
 
-// dirsWith returns the folders that have one of the names, outer ones first.
+// dirsWith returns the folders that have one of the names and are not aside, outer ones first.
 func (t *tree) dirsWith(names ...string) []string {
+	return slices.DeleteFunc(t.allDirsWith(names...), aside.MatchString)
+}
+
+func (t *tree) allDirsWith(names ...string) []string {
 	var dirs []string
 	for _, file := range t.files {
-		if slices.Contains(names, path.Base(file)) && !aside.MatchString(path.Dir(file)) {
+		if slices.Contains(names, path.Base(file)) {
 			dirs = append(dirs, path.Dir(file))
 		}
 	}
@@ -87,8 +94,12 @@ func outerFirst(a, b string) int {
 // read returns the start of a tracked file, or "" if there is none to read.
 func (t *tree) read(dir, name string) string {
 	file := filepath.Join(t.root, dir, name)
-	if info, err := os.Stat(file); !t.has(dir, name) || err != nil || !info.Mode().IsRegular() {
+	info, err := os.Stat(file)
+	if !t.has(dir, name) || err != nil || !info.Mode().IsRegular() {
 		return ""
+	}
+	if info.Size() > manifestLimit && name != "yarn.lock" { // of which the start says all
+		t.tooLarge = append(t.tooLarge, path.Join(dir, name))
 	}
 	f, err := os.Open(file)
 	if err != nil {
