@@ -37,7 +37,7 @@ func (r *Result) compare(names []string, base Result) []string {
 	}
 	known := map[string]bool{}
 	for _, name := range before {
-		known[name] = true
+		known[name] = name != tooMany
 	}
 	var fresh, old []string
 	for _, name := range names {

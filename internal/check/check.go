@@ -10,7 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// Check is one command that pawl runs with `sh -c`.
+// Check is one command that pawl runs in a shell. Every line of it counts.
 type Check struct {
 	Run string `json:"run"`
 	// Paths are globs from the repository's root. If there are any, the check runs only when such a file changed.

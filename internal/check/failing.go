@@ -2,6 +2,8 @@ package check
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -13,11 +15,10 @@ const (
 	buildFailed = "(the build failed)"
 	unfinished  = "(the run did not finish)"
 	unhandled   = "(an error outside any test)"
-	tooMany     = "(too many failures to compare)"
+	tooMany     = "(more than 50,000 failures, too many to compare)"
 
 	mostFailures = 50_000
 	longestName  = 300
-	longestLine  = 2000
 )
 
 func isTest(name string) bool { return !strings.HasPrefix(name, "(") }
@@ -42,7 +43,7 @@ type failures struct {
 // failuresIn reads a whole log in bounded memory. One that cannot be read names nothing, which is never tolerated.
 func failuresIn(log, worktree string) []string {
 	f := newFailures(worktree)
-	if job.Lines(log, func(line job.Line) { f.read(string(line.Text[:min(line.Length, longestLine)])) }) != nil {
+	if job.Lines(log, func(line job.Line) { f.read(string(line.Text)) }) != nil {
 		return nil
 	}
 	return f.end()
@@ -95,8 +96,7 @@ func (f *failures) end() []string {
 }
 
 func (f *failures) add(name string) {
-	name = strings.TrimSpace(f.roots.Replace(name))
-	name = strings.Clone(strings.ToValidUTF8(name[:min(len(name), longestName)], ""))
+	name = shortName(strings.TrimSpace(f.roots.Replace(name)))
 	if len(f.names) >= mostFailures {
 		name = tooMany
 	}
@@ -106,15 +106,24 @@ func (f *failures) add(name string) {
 	}
 }
 
+// shortName bounds a name, and keeps it apart from others that start the same.
+func shortName(name string) string {
+	if len(name) > longestName {
+		sum := sha256.Sum256([]byte(name))
+		name = fmt.Sprintf("%s… %x", name[:longestName], sum[:4])
+	}
+	return strings.Clone(strings.ToValidUTF8(name, ""))
+}
+
 var (
 	goTest    = regexp.MustCompile(`^--- FAIL: (\S+) \(`)
 	goPackage = regexp.MustCompile(`^FAIL\t(\S+)(?:\t| (\[\w+ failed\]))`)
 )
 
 func (f *failures) readGo(line, trimmed string) {
-	f.goTests = f.goTests[:min(len(f.goTests), mostFailures)]
+	f.goTests = f.goTests[:min(len(f.goTests), mostFailures+1)]
 	if found := goTest.FindStringSubmatch(trimmed); found != nil {
-		f.goTests = append(f.goTests, strings.Clone(found[1][:min(len(found[1]), longestName)]))
+		f.goTests = append(f.goTests, shortName(found[1]))
 	} else if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
 		f.goTests = append(f.goTests, "(panic)") // the tests after it did not run
 	} else if found := goPackage.FindStringSubmatch(line); found != nil {
@@ -204,7 +213,9 @@ func (f *failures) readMocha(line string) {
 		f.inMocha = found[1] == "failing"
 	} else if found := mochaStart.FindStringSubmatch(line); found != nil && f.inMocha {
 		f.mocha = []string{found[1]}
-	} else if f.mocha != nil && len(f.mocha) < deepest {
+	} else if len(f.mocha) == deepest {
+		f.mocha = []string{shortName(strings.Join(f.mocha, " > ")), line}
+	} else if f.mocha != nil {
 		f.mocha = append(f.mocha, line)
 	}
 	if f.mocha != nil && strings.HasSuffix(line, ":") {

@@ -4,12 +4,17 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-const filesMark = "{files}"
+const (
+	filesMark = "{files}"
+	// batchBytes bounds a command with its files. It would fit one argument, since npm and others make it one.
+	batchBytes = 100 << 10
+)
 
 // placeholders matches {files}, alone between quotes or not, and the shell's own ${files}, which is none.
 var placeholders = regexp.MustCompile(`"\{files\}"|'\{files\}'|\$?\{files\}`)
@@ -19,38 +24,53 @@ func (c Check) takesFiles() bool {
 	return strings.Contains(strings.ReplaceAll(c.Run, "$"+filesMark, ""), filesMark)
 }
 
-// files returns the changed files that are the check's business and still exist, as seen from its folder.
-func (c Check) files(worktree string, changed []string) []string {
-	var files []string
+// batches returns the changed files that are the check's business, as seen from its folder, in groups that fit a
+// command. The groups do not depend on what exists, which a check may change before a restart.
+func (c Check) batches(changed []string) [][]string {
+	if !c.takesFiles() {
+		return [][]string{nil}
+	}
+	room := (batchBytes - len(c.Run)) / strings.Count(c.Run, filesMark)
+	var batches [][]string
+	used := 0
 	for _, file := range changed {
 		if !c.covers(file) || !within(c.dir(), file) {
-			continue
-		}
-		if _, err := os.Lstat(filepath.Join(worktree, file)); err != nil {
 			continue
 		}
 		if file = relative(c.dir(), file); strings.HasPrefix(file, "-") {
 			file = "./" + file
 		}
-		files = append(files, file)
+		size := len(quote(quote(file))) + len(" ") // as it would be inside an `sh -c`
+		if used += size; used > room || batches == nil {
+			batches, used = append(batches, nil), size
+		}
+		batches[len(batches)-1] = append(batches[len(batches)-1], file)
 	}
-	return files
+	return batches
 }
 
-// argv is the check as a process. The files are the shell's arguments, so that no name is ever read as code.
-func (c Check) argv(files []string) []string {
-	if !c.takesFiles() {
-		return []string{"sh", "-c", c.Run}
+// existing returns those of the files that are still in dir.
+func existing(dir string, files []string) []string {
+	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		_, err := os.Lstat(filepath.Join(dir, file))
+		return err != nil
+	})
+}
+
+// withFiles fills in {files}, for a shell that has the files as its arguments.
+func withFiles(command string, files []string) string {
+	if len(files) == 0 {
+		return command
 	}
 	var words []string
 	for _, file := range files {
 		words = append(words, quote(file))
 	}
-	list, quoting := strings.Join(words, " "), quotingOf(c.Run)
+	list, quoting := strings.Join(words, " "), quotingOf(command)
 	var script strings.Builder
 	done := 0
-	for _, at := range placeholders.FindAllStringIndex(c.Run, -1) {
-		mark := c.Run[at[0]:at[1]]
+	for _, at := range placeholders.FindAllStringIndex(command, -1) {
+		mark := command[at[0]:at[1]]
 		// Inside a longer string, as in `bash -c 'lint {files}'`, the string gets the quoted names.
 		switch context := quoting[at[0]]; {
 		case mark[0] == '$':
@@ -63,10 +83,10 @@ func (c Check) argv(files []string) []string {
 		default: // the quotes around it belong to its neighbours
 			mark = mark[:1] + `"$@"` + mark[:1]
 		}
-		script.WriteString(c.Run[done:at[0]] + mark)
+		script.WriteString(command[done:at[0]] + mark)
 		done = at[1]
 	}
-	return append([]string{"sh", "-c", script.String() + c.Run[done:], "sh"}, files...)
+	return script.String() + command[done:]
 }
 
 // quotingOf gives, for each byte of a command, the quote that it stands in, or 0.

@@ -12,6 +12,8 @@ import (
 	"strings"
 )
 
+const longestLine = 2000
+
 const mostFlags = 50
 
 var (

@@ -155,7 +155,7 @@ func FuzzGuardsTakeAnyText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, command, before, after string) {
 		checks := []Check{{Run: command}}
 		Scripts(checks)
-		checks[0].argv(list{"a"})
+		_ = Validate(withFiles(checks[0].Run, list{"a"}))
 		Flags(strings.NewReader(after))
 		for _, file := range (list{"Makefile", "package.json"}) {
 			Weakened(checks, file, []byte(before), []byte(after))

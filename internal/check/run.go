@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -26,9 +27,9 @@ const (
 // ErrStopped is Run's error when a check's job was stopped from outside. Another call runs that check again.
 var ErrStopped = errors.New("the check was stopped")
 
-// Run runs the checks in order, each with `sh -c` as a job, up to the first red one. A repeated call attaches to the
-// same jobs, and the end of ctx only detaches. A red check is a result; an error means that pawl could not run it,
-// and wraps syscall.ENOSPC if the disk is full.
+// Run runs the checks in order, each as a job, up to the first red one. A repeated call attaches to the same jobs,
+// and the end of ctx only detaches. A red check is a result; an error means that pawl could not run it, and
+// wraps syscall.ENOSPC if the disk is full.
 func Run(ctx context.Context, runner *job.Runner, r Request) ([]Result, error) {
 	if len(r.Checks) == 0 {
 		return nil, nil
@@ -40,7 +41,7 @@ func Run(ctx context.Context, runner *job.Runner, r Request) ([]Result, error) {
 	for i, c := range r.Checks {
 		result, err := r.run(ctx, runner, c, filepath.Join(r.Dir, strconv.Itoa(i+1)))
 		if err != nil {
-			return results, fmt.Errorf("check `%s`: %w", c, err)
+			return results, fmt.Errorf("check `%.200s`: %w", c, err)
 		}
 		results = append(results, result)
 		if result.Red() && !r.All {
@@ -72,64 +73,110 @@ func (r Request) listChanged() error {
 	return os.WriteFile(r.changedList(), []byte(list.String()), 0o600)
 }
 
-func (r Request) run(ctx context.Context, runner *job.Runner, c Check, dir string) (Result, error) {
-	cwd := filepath.Join(r.Worktree, c.Dir)
-	var files []string
-	if !job.Started(dir) && c.dir() != "" {
-		if info, err := os.Stat(cwd); err != nil || !info.IsDir() {
-			return Result{Check: c, Detail: "its folder " + c.dir() + " does not exist"}, nil //nolint:nilerr // red
-		}
-	}
-	if c.takesFiles() {
-		if files = c.files(r.Worktree, r.Changed); len(files) == 0 && !job.Started(dir) {
-			return Result{Check: c, Passed: true, Detail: "not run: no changed file to check"}, nil
-		}
-	}
-	spec := job.Spec{
-		Dir: dir, Argv: c.argv(files), Cwd: cwd, Secrets: r.Secrets, Combined: true, Total: cmp.Or(c.Timeout, r.Timeout),
-		Env: with(activate(r.Env, cwd, c), "PAWL_CHANGED_FILES", r.changedList()),
-	}
-	exit, dir, err := finish(ctx, runner, spec)
+// run runs one check, as one job for each batch of its files.
+func (r Request) run(ctx context.Context, runner *job.Runner, given Check, dir string) (Result, error) {
+	c, err := r.inWorktree(given)
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{
-		Check: c, Passed: exit.OK(), Detail: describe(exit, spec.Total), Log: job.Stdout(dir), Elapsed: exit.Elapsed,
+	cwd := filepath.Join(r.Worktree, c.Dir)
+	if !job.Started(dir) && c.dir() != "" {
+		if info, err := os.Stat(cwd); err != nil || !info.IsDir() {
+			return Result{Check: given, Detail: "its folder " + c.dir() + " does not exist"}, nil //nolint:nilerr // red
+		}
+	}
+	spec := job.Spec{
+		Dir: dir, Cwd: cwd, Secrets: r.Secrets, Combined: true, Total: cmp.Or(c.Timeout, r.Timeout),
+		Env: with(activate(r.Env, cwd, c), "PAWL_CHANGED_FILES", r.changedList()),
+	}
+	var runs []ended
+	for i, batch := range c.batches(r.Changed) {
+		if i > 0 {
+			spec.Dir = dir + "-" + strconv.Itoa(i+1)
+		}
+		files := existing(cwd, batch)
+		if c.takesFiles() && len(files) == 0 && !job.Started(spec.Dir) {
+			continue
+		}
+		one, err := finish(ctx, runner, spec, c.Run, files)
+		if err != nil {
+			return Result{}, err
+		}
+		if runs = append(runs, one); crashed(one.exit) {
+			break
+		}
+	}
+	return r.result(given, runs, spec.Total), nil
+}
+
+// ended is a job that has a verdict.
+type ended struct {
+	exit job.Exit
+	log  string
+}
+
+// result sums up a check's jobs.
+func (r Request) result(c Check, runs []ended, limit time.Duration) Result {
+	if len(runs) == 0 {
+		return Result{Check: c, Passed: true, Detail: "not run: no changed file to check"}
+	}
+	red := slices.DeleteFunc(slices.Clone(runs), func(one ended) bool { return one.exit.OK() })
+	shown := slices.Concat(red, runs)[0]
+	result := Result{Check: c, Passed: len(red) == 0, Detail: describe(shown.exit, limit), Log: shown.log}
+	for _, one := range runs {
+		result.Elapsed += one.exit.Elapsed
 	}
 	if result.Passed {
 		result.Excerpt = plain(job.Tail(result.Log, excerptBytes/6))
-		return result, nil
+		return result
 	}
-	result.Excerpt, result.Worktree = plain(job.Tail(result.Log, excerptBytes)), r.Worktree
-	result.judge(failuresIn(result.Log, r.Worktree), crashed(exit), r.Baseline)
-	return result, nil
+	if len(runs) > 1 {
+		result.Detail += fmt.Sprintf(", in %d of %d batches of files", len(red), len(runs))
+	}
+	var names []string
+	for _, one := range red {
+		result.Excerpt += plain(job.Tail(one.log, excerptBytes/len(red)))
+		if one.exit.Ending != job.TooMuchOutput { // that would take minutes to read, and is red whatever it names
+			names = append(names, failuresIn(one.log, r.Worktree)...)
+		}
+	}
+	result.Worktree = r.Worktree
+	result.judge(names, crashed(red[len(red)-1].exit), r.Baseline)
+	return result
 }
 
-// finish sees one check through to a verdict of its own, and returns the folder of the job that gave it.
-func finish(ctx context.Context, runner *job.Runner, spec job.Spec) (job.Exit, string, error) {
+// finish sees one command through to a verdict of its own.
+func finish(ctx context.Context, runner *job.Runner, spec job.Spec, command string, files []string) (ended, error) {
 	first := spec.Dir
 	for n, left := 1, tries; ; n++ {
 		if n > 1 {
 			spec.Dir = first + "." + strconv.Itoa(n)
 		}
-		if earlier, ok := job.Result(spec.Dir); ok && (earlier.Ending == job.Stopped || earlier.DiskFull) {
+		earlier, _ := job.Result(spec.Dir)
+		if earlier.Ending == job.Stopped || earlier.Ending == job.NotStarted || earlier.DiskFull {
 			continue
+		}
+		var err error
+		if spec.Argv, err = argv(command, files, spec.Env, spec.Dir); err != nil {
+			return ended{}, err
 		}
 		j, err := runner.Start(ctx, spec)
 		if err != nil {
-			return job.Exit{}, "", err
+			return ended{}, err
 		}
 		exit, err := j.Wait(ctx)
 		switch {
 		case err != nil:
-			return job.Exit{}, "", err
+			return ended{}, err
 		case exit.DiskFull:
-			return job.Exit{}, "", fmt.Errorf("cannot store its output in %s: %w", spec.Dir, syscall.ENOSPC)
+			return ended{}, fmt.Errorf("cannot store its output in %s: %w", spec.Dir, syscall.ENOSPC)
 		case exit.Ending == job.Stopped:
-			return job.Exit{}, "", ErrStopped
+			return ended{}, ErrStopped
+		case exit.Ending == job.NotStarted: // no change to the work can help
+			return ended{}, errors.New("it could not start: " + exit.Error)
 		}
 		if left--; left == 0 || !killed(exit) {
-			return exit, spec.Dir, nil
+			return ended{exit, job.Stdout(spec.Dir)}, nil
 		}
 	}
 }
@@ -150,8 +197,8 @@ func describe(exit job.Exit, limit time.Duration) string {
 	switch {
 	case exit.Ending == job.Deadline:
 		return "timed out after " + strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(limit.String())
-	case exit.Ending == job.NotStarted:
-		return "could not start: " + exit.Error
+	case exit.Ending == job.TooMuchOutput:
+		return exit.Error
 	case killed(exit):
 		return fmt.Sprintf("killed before it ended, %d times; the machine may be short of memory", tries)
 	case exit.Signal != 0:

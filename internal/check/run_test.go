@@ -3,8 +3,10 @@ package check
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -208,5 +210,62 @@ func BenchmarkFailures(b *testing.B) {
 	b.SetBytes(int64(len(line)))
 	for b.Loop() {
 		f.read(line)
+	}
+}
+
+func TestFilesPastTheSystemsLimitRunInBatches(t *testing.T) {
+	tree := files{}
+	for i := range 600 {
+		tree[fmt.Sprintf("%s/it's %s%d", strings.Repeat("a", 200), strings.Repeat("b", 200), i)] = ""
+	}
+	r := request(t, tree, `ls {files} >>plain`, `sh -c 'ls {files} >>quoted; true'`, `sh -c "ls {files} {files} >/dev/null"`,
+		`ls {files} >>all; ! grep 'b1$' all`)
+	r.Changed = slices.Sorted(maps.Keys(tree))
+	results := run(t, r)
+	require.Len(t, results, 4)
+	for _, name := range (list{"plain", "quoted", "all"}) {
+		assert.ElementsMatch(t, r.Changed, strings.Split(strings.TrimSpace(content(r, name)), "\n"), name)
+	}
+	assert.Equal(t, "exit 1, in 3 of 3 batches of files", results[3].Detail)
+
+	require.NoError(t, os.Remove(filepath.Join(r.Worktree, r.Changed[0])))
+	assert.Equal(t, results, run(t, r), "the same jobs are found again")
+}
+
+func TestACheckThatCannotStartIsNotRed(t *testing.T) {
+	r := request(t, nil, "true")
+	working := r.Env
+	r.Env = list{"PATH=/nowhere"}
+	_, err := Run(t.Context(), jobtest.Runner(t), r)
+	require.ErrorContains(t, err, "could not start")
+	r.Env = working
+	assert.True(t, run(t, r)[0].Passed)
+}
+
+func TestACheckThatPrintsWithoutEndIsRed(t *testing.T) {
+	options := jobtest.Options(t)
+	options.MaxOutput = 1 << 20
+	results, err := Run(t.Context(), jobtest.RunnerWith(t, options), request(t, nil, "yes"))
+	require.NoError(t, err)
+	assert.True(t, results[0].Red())
+	assert.Equal(t, "stopped for printing more than the limit of 1 MB", results[0].Detail)
+}
+
+func TestNoBoundHidesANewFailure(t *testing.T) {
+	long := "FAILED a.py::test[" + strings.Repeat("x", 5000)
+	var lines strings.Builder
+	for i := range mostFailures + 1 {
+		fmt.Fprintf(&lines, "FAILED a.py::test%d\n", i)
+	}
+	many := lines.String()
+	deep := "1 failing\n1) top\n" + strings.Repeat("suite\n", 30)
+	for base, now := range map[string]string{
+		"FAILED a.py::old\n" + long + "a]\n": "FAILED a.py::old\n" + long + "b]\n",
+		many:                                 many + "FAILED a.py::new\n",
+		deep + "old:\n":                      deep + "new:\n",
+	} {
+		r := request(t, files{"out": now}, "cat out && false")
+		r.Baseline = run(t, request(t, files{"out": base}, "cat out && false"))
+		assert.True(t, run(t, r)[0].Red(), "%.40s", now)
 	}
 }
