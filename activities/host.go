@@ -79,31 +79,3 @@ func owned[In, Out any](
 		return step(ctx, d, in)
 	}
 }
-
-// sweepEvery is how soon the agent of a terminated workflow is stopped.
-const sweepEvery = 2 * time.Second
-
-// Sweep stops the jobs of workflows that have ended, until ctx ends. Terminating a workflow runs none of its code.
-func Sweep(ctx context.Context, a *Activities) {
-	for ticks := time.Tick(sweepEvery); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-		asked := map[string]bool{}
-		for _, live := range a.deps.Jobs.Live() {
-			owner, dir, found := feature.OwnerOf(a.deps.Home.Repos(), live)
-			if !found || asked[dir] {
-				continue
-			}
-			asked[dir] = true
-			if open, err := a.running(ctx, owner); err == nil && !open {
-				a.deps.Log.Info("stopping the jobs of a workflow that has ended", "workflow", owner.WorkflowID)
-				if err := a.deps.Jobs.StopUnder(ctx, dir); err != nil {
-					a.deps.Log.Warn("jobs were not stopped", "workflow", owner.WorkflowID, "error", err)
-				}
-			}
-		}
-	}
-}

@@ -51,6 +51,10 @@ func (a *Activities) Operate(ctx context.Context, in role.Enquiry) (Answered, er
 				return Answered{}, err
 			}
 			var answered Answered
+			if err := feature.CheckSize(in.Text, "the message"); err != nil {
+				answered.Note = "No agent has read this: " + err.Error()
+				return answered, nil //nolint:nilerr // the refusal is the reply
+			}
 			if claim.Ended == "" {
 				answered.WorkflowID = claim.WorkflowID
 			}

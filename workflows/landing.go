@@ -114,7 +114,7 @@ func (f *featureRun) revise(ctx workflow.Context) {
 	}
 	// Where a task stands is the workflow's to know; the outline may be older than a decision made meanwhile.
 	for i, found := range outline.Tasks {
-		if t := f.task(found.ID); t != nil {
+		if t := f.task(found.ID); t != nil && !t.blockedByPlan() && (found.Reason == "" || t.State != TaskPending) {
 			outline.Tasks[i].Standing = opening.Unchanged
 		}
 	}

@@ -51,7 +51,7 @@ const (
 	crowdedBytes = 20 << 20
 
 	// maxText bounds a person's text, and keptMessages and shownText its receipts, to keep the state small.
-	maxText      = 64 << 10
+	maxText      = feature.MaxText
 	keptMessages = 100
 	shownText    = 1000
 	// keptReplies is how many Updates are remembered, should their senders try again.

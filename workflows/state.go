@@ -100,6 +100,8 @@ type task struct {
 	Unchecked          bool `json:"unchecked,omitempty"`
 	Held               bool `json:"held,omitempty"`
 	Taken              bool `json:"taken,omitempty"`
+	// ByPlan says that Reason is the plan's, so that an edit to the plan can lift it.
+	ByPlan bool `json:"by_plan,omitempty"`
 
 	Question string `json:"question,omitempty"`
 	// Answers counts the questions that the lead has taken.
@@ -116,6 +118,10 @@ type task struct {
 
 func (t *task) finished() bool {
 	return t.State == TaskDone || t.State == TaskNoop || t.State == TaskSkipped
+}
+
+func (t *task) blockedByPlan() bool {
+	return t.ByPlan && t.State == TaskBlocked && t.Counters.Iteration == 0 && !t.Taken
 }
 
 // examined is how far a milestone has got with a commit, so that a pause or a wait repeats nothing.
@@ -239,9 +245,9 @@ func (t *task) takeStanding(found opening.Found) {
 	case found.Standing == feature.Skipped:
 		t.State = TaskSkipped
 	case found.Standing == feature.Blocked && t.State != TaskBlocked:
-		t.State, t.Reason = TaskBlocked, markedBlocked
-	case found.Standing == "" && (t.finished() || t.Reason == markedBlocked):
-		t.State, t.Commit, t.Reason = TaskPending, "", ""
+		t.State, t.Reason, t.ByPlan = TaskBlocked, cmp.Or(found.Reason, markedBlocked), found.Reason != ""
+	case found.Standing == "" && (t.finished() || t.Reason == markedBlocked || t.blockedByPlan()):
+		t.State, t.Commit, t.Reason, t.ByPlan = TaskPending, "", "", false
 		t.Counters.forgive()
 	}
 }

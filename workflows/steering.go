@@ -69,8 +69,8 @@ func checkText(text, what string) error {
 	if strings.TrimSpace(text) == "" {
 		return decline("%s needs some text", what)
 	}
-	if len(text) > maxText {
-		return decline("%s has %d bytes, and the limit is %d; put it in a file and name that", what, len(text), maxText)
+	if err := feature.CheckSize(text, what); err != nil {
+		return decline("%v", err)
 	}
 	return nil
 }

@@ -116,7 +116,7 @@ func takenIn(ctx context.Context, d *desk.Desk, checkout git.Repo, m move, dirty
 		if kept == "" || unread != nil {
 			return nil, nil //nolint:nilerr // git will say what is in the way
 		}
-		if content, err = withProgress(ctx, d, change.Path, content, m.states); err != nil {
+		if content, err = withProgress(ctx, d, change.Path, content, m); err != nil {
 			return nil, err
 		}
 		blob, err := checkout.Blob(ctx, change.Path, content)
@@ -137,12 +137,12 @@ func takenIn(ctx context.Context, d *desk.Desk, checkout git.Repo, m move, dirty
 }
 
 // withProgress returns what pawl makes of a file of the plan. Any other file's content stays as it is.
-func withProgress(ctx context.Context, d *desk.Desk, path string, content []byte, states desk.States) ([]byte, error) {
+func withProgress(ctx context.Context, d *desk.Desk, path string, content []byte, m move) ([]byte, error) {
 	for _, source := range d.Plan().Sources {
 		if relative, _ := d.Spec.InRepo(source.Path); relative != path || !bytes.Equal(source.Data, content) {
 			continue
 		}
-		files, err := d.BranchFiles(ctx, states)
+		files, err := d.BranchFiles(ctx, m.to, m.states, nil)
 		for _, file := range files {
 			if file.Path == path {
 				return file.Data, err

@@ -115,41 +115,78 @@ func replay(ctx context.Context, d *desk.Desk, tree *worktree.Tree, squash bool)
 		return m, err
 	}
 	start := m.Commit
-	parent, err := d.Repo.Resolve(ctx, commits[0].SHA+"^")
-	if err != nil {
-		return m, err
-	}
-	follows := parent == start
-	// The user may have merged the base branch into the feature's. One that was rewound must not get its commits back.
-	if whole, _ := d.Repo.Contains(ctx, start, d.Spec.Base); whole && !follows {
-		if follows, err = d.Repo.Contains(ctx, m.Source, start); err != nil {
-			return m, err
-		}
-	}
-	if follows {
-		m.Commit = m.Source
-	} else if err := tree.Reset(ctx, start); err != nil {
-		return m, err
-	}
-	for _, commit := range commits {
-		if follows {
-			break
-		}
-		replayed, conflicts, err := d.Replay(ctx, tree, commit.SHA, nil)
-		if err != nil {
-			return m, err
-		}
-		if len(conflicts) > 0 {
-			return Merged{Refusal: fmt.Sprintf("%q conflicts with %s in %s. Rebase %s yourself, then merge again",
-				commit.Subject, m.Branch, strings.Join(conflicts, ", "), d.Branch())}, tree.Save()
-		}
-		m.Commit = replayed
+	if m.Commit, m.Refusal, err = join(ctx, d, tree, m, commits); err != nil || m.Refusal != "" {
+		return Merged{Refusal: m.Refusal}, errors.Join(err, tree.Save())
 	}
 	if squash {
 		m.Commits = 1
 		m.Commit, err = d.Repo.BranchCommit(ctx, m.Commit+"^{tree}", start, squashMessage(d, commits))
 	}
 	return m, errors.Join(err, tree.Save())
+}
+
+// join returns a commit that has the unmerged commits on top of the base branch's tip, or why there is none.
+func join(ctx context.Context, d *desk.Desk, tree *worktree.Tree, m Merged, commits []git.Commit) (tip, refusal string, err error) {
+	tip = m.Commit
+	parent, err := d.Repo.Resolve(ctx, commits[0].SHA+"^")
+	if err != nil {
+		return "", "", err
+	}
+	// The user may have merged the base branch into the feature's. One that was rewound must not get its commits back.
+	whole, _ := d.Repo.Contains(ctx, tip, d.Spec.Base)
+	if ahead, err := d.Repo.Contains(ctx, m.Source, tip); err != nil || parent == tip || whole && ahead {
+		return m.Source, "", err
+	}
+	if err := tree.Reset(ctx, tip); err != nil {
+		return "", "", err
+	}
+	if slices.ContainsFunc(commits, func(c git.Commit) bool { return c.Merge }) {
+		if !whole {
+			return "", fmt.Sprintf("%s has lost the commit that the feature started from, and %s has a merge commit, "+
+				"which cannot be replayed. Rebase %[2]s yourself, then merge again", m.Branch, d.Branch()), nil
+		}
+		return mergeTips(ctx, d, tree, m)
+	}
+	for _, commit := range commits {
+		var conflicts []string
+		if tip, conflicts, err = d.Replay(ctx, tree, commit.SHA, nil); err != nil {
+			return "", "", err
+		}
+		if len(conflicts) > 0 {
+			return "", fmt.Sprintf("%q conflicts with %s in %s. Rebase %s yourself, then merge again", commit.Subject,
+				m.Branch, strings.Join(conflicts, ", "), d.Branch()), nil
+		}
+	}
+	return tip, "", nil
+}
+
+// mergeTips makes a merge commit, since a replay would lose what a person changed in one that the branch has.
+func mergeTips(ctx context.Context, d *desk.Desk, tree *worktree.Tree, m Merged) (tip, refusal string, err error) {
+	edits, err := d.PlanEdits(ctx, "--first-parent", m.Source, "^"+m.Commit)
+	if err != nil {
+		return "", "", err
+	}
+	if err := tree.Soil(); err != nil {
+		return "", "", err
+	}
+	conflicts, err := tree.Conflicted(ctx,
+		tree.Git.Do(ctx, "merge", "--quiet", "--no-commit", "--no-ff", "--no-verify-signatures", m.Source))
+	if err == nil {
+		conflicts, err = d.SettlePlan(ctx, tree, conflicts, nil, edits)
+	}
+	if err != nil {
+		return "", "", err
+	}
+	if len(conflicts) > 0 {
+		return "", fmt.Sprintf("%s conflicts with %s in %s. Merge %[2]s into it yourself, then merge again", d.Branch(),
+			m.Branch, strings.Join(conflicts, ", ")), nil
+	}
+	message := fmt.Sprintf("Merge branch '%s'\n\n%s: %s\n", d.Branch(), feature.TrailerFeature, d.Name)
+	if _, err := tree.Git.Feed(ctx, message, "commit", "--quiet", "--allow-empty", "--file", "-"); err != nil {
+		return "", "", err
+	}
+	tip, err = tree.Git.Resolve(ctx, "HEAD")
+	return tip, "", err
 }
 
 // takeInPlanEdits puts the user's uncommitted edits to the plan on the feature's branch, as the next run would, so
@@ -164,7 +201,7 @@ func takeInPlanEdits(ctx context.Context, d *desk.Desk, tree *worktree.Tree) err
 
 // unmerged returns the feature's commits that the base branch lacks.
 func unmerged(ctx context.Context, d *desk.Desk, m Merged) ([]git.Commit, error) {
-	selection := []string{"--no-merges", m.Source, "^" + m.Commit, "^" + d.Spec.Base}
+	selection := []string{m.Source, "^" + m.Commit, "^" + d.Spec.Base}
 	// An earlier merge replayed or squashed its commits, so git alone cannot tell that they are in.
 	for _, earlier := range d.Journal.Only(feature.Merged) {
 		if still, _ := d.Repo.Contains(ctx, m.Commit, earlier.Text); still {
@@ -175,7 +212,7 @@ func unmerged(ctx context.Context, d *desk.Desk, m Merged) ([]git.Commit, error)
 }
 
 func squashMessage(d *desk.Desk, commits []git.Commit) string {
-	commits = slices.DeleteFunc(slices.Clone(commits), func(c git.Commit) bool { return c.Subject == progressSubject })
+	commits = slices.DeleteFunc(slices.Clone(commits), func(c git.Commit) bool { return c.Merge || c.Subject == progressSubject })
 	var text strings.Builder
 	text.WriteString(
 		feature.Line(cmp.Or(d.Spec.Plan.Title, d.Name), 200) + "\n\n" + strconv.Itoa(len(commits)) + " commits, squashed:\n",

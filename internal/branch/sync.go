@@ -72,7 +72,7 @@ func writeProgress(ctx context.Context, d *desk.Desk, repo git.Repo) (Synced, er
 		return Synced{}, err
 	}
 	synced := Synced{From: head, Head: head}
-	files, err := d.BranchFiles(ctx, nil)
+	files, err := d.BranchFiles(ctx, head, nil, nil)
 	if err != nil || len(files) == 0 || len(d.Journal.Only(feature.Launched))+len(d.Journal.Only(feature.Confirmed)) == 0 {
 		return synced, err
 	}
@@ -103,7 +103,7 @@ func writeProgress(ctx context.Context, d *desk.Desk, repo git.Repo) (Synced, er
 }
 
 // stale returns, in the format of `git update-index --index-info`, the files that a commit has otherwise.
-func stale(ctx context.Context, repo git.Repo, commit string, files []plan.File) (string, error) {
+func stale(ctx context.Context, repo git.Repo, commit string, files []desk.BranchFile) (string, error) {
 	have := map[string][]string{}
 	for chunk := range slices.Chunk(files, 500) {
 		args := []string{"ls-tree", "-z", commit, "--"}
@@ -125,7 +125,7 @@ func stale(ctx context.Context, repo git.Repo, commit string, files []plan.File)
 		if about := have[file.Path]; about != nil {
 			mode, id = about[0], about[2]
 		}
-		if id == blobID(file.Data, len(commit)) { // spares a process per file where no filter applies
+		if file.Gone || id == blobID(file.Data, len(commit)) { // spares a process per file where no filter applies
 			continue
 		}
 		blob, err := repo.Blob(ctx, file.Path, file.Data)

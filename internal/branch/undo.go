@@ -50,8 +50,8 @@ type rewrite struct {
 	Later  []team.Work
 }
 
-// Undo drops a task's commit, or reverts it where it has been pushed or merged. It changes nothing unless every later
-// task still applies and passes its checks.
+// Undo drops a task's commit, or reverts it where it has been pushed or merged, or lies under a merge commit. It
+// changes nothing unless every later task still applies and passes its checks.
 func Undo(ctx context.Context, d *desk.Desk, in Removal) (Undone, error) {
 	tree, err := d.Tree(ctx, LandTree)
 	if err != nil {
@@ -153,7 +153,12 @@ func without(ctx context.Context, d *desk.Desk, tree *worktree.Tree, task string
 	if !merged && d.Spec.BaseBranch != "" {
 		merged, _ = d.Repo.Contains(ctx, "refs/heads/"+d.Spec.BaseBranch, finished[at].Commit)
 	}
-	if pushed != "" || merged { // the commit has gone where dropping it here would not reach
+	// A merge commit cannot be replayed without losing what a person changed in it.
+	merges, err := d.Repo.Log(ctx, "--merges", finished[at].Commit+".."+r.From)
+	if err != nil {
+		return r, err
+	}
+	if pushed != "" || merged || len(merges) > 0 { // dropping the commit would not reach it, or would lose the merge
 		if r, err = revert(ctx, d, tree, r.From, finished[at:], states); r.To != "" && at > 0 &&
 			wasHeld(d, finished[at-1].ID) {
 			r.Trials = append(r.Trials, team.Work{Task: finished[at-1].ID, Commit: r.To, Parent: d.Spec.Base})
@@ -163,7 +168,7 @@ func without(ctx context.Context, d *desk.Desk, tree *worktree.Tree, task string
 	if r.To, err = d.Repo.Resolve(ctx, finished[at].Commit+"^"); err != nil {
 		return r, err
 	}
-	later, err := d.Repo.Log(ctx, "--no-merges", finished[at].Commit+".."+r.From)
+	later, err := d.Repo.Log(ctx, finished[at].Commit+".."+r.From)
 	if err != nil {
 		return r, err
 	}
@@ -229,9 +234,17 @@ func revert(
 	if err := errors.Join(tree.Reset(ctx, head), tree.Soil()); err != nil {
 		return rewrite{}, err
 	}
+	edits, err := d.PlanEdits(ctx, "--no-walk", task.Commit)
+	if err != nil {
+		return rewrite{}, err
+	}
+	slices.Reverse(edits)
+	for i, edit := range edits {
+		edits[i].Before, edits[i].After = edit.After, edit.Before
+	}
 	conflicts, err := tree.Conflicted(ctx, tree.Git.Do(ctx, "revert", "--no-commit", task.Commit))
 	if err == nil {
-		conflicts, err = d.SettlePlan(ctx, tree, conflicts, states)
+		conflicts, err = d.SettlePlan(ctx, tree, conflicts, states, edits)
 	}
 	if err != nil {
 		return rewrite{}, err
@@ -245,7 +258,8 @@ func revert(
 		}, err
 	}
 	message := fmt.Sprintf("Revert [%s] %s\n\nThis reverts commit %s.\n\n%s: %s\n%s: %s\n", task.ID,
-		feature.Line(task.Title, 180), task.Commit, feature.TrailerFeature, d.Name, feature.TrailerUndo, task.ID)
+		feature.Line(task.Title, 180), task.Commit, feature.TrailerFeature, d.Name, feature.TrailerUndo, task.ID) +
+		feature.EditTrailers(edits)
 	if _, err := tree.Git.Feed(ctx, message, "commit", "--quiet", "--allow-empty", "--file", "-"); err != nil {
 		return rewrite{}, err
 	}

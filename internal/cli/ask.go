@@ -37,6 +37,9 @@ func (t *target) ask(ctx context.Context, question workflows.Question) (workflow
 	if err != nil {
 		return reply, err
 	}
+	if err := t.lendEnv(); err != nil {
+		return reply, err
+	}
 	id, events := workflows.OperatorID(t.claim.Ref), newsOf(t.folder)
 	_, err = call(ctx, t.link, func(ctx context.Context, c client.Client) (client.WorkflowRun, error) {
 		return c.SignalWithStartWorkflow(ctx, id, workflows.Ask.Name, question, workflows.StartOptions(id, host),

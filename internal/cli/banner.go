@@ -176,6 +176,9 @@ func describeChecks(s *sheet, spec *feature.Spec, open []plan.Task) {
 	}
 	s.add("Task checks", own(spec.Checks.Task)...)
 	s.add("Phase checks", own(spec.Checks.Phase)...)
+	if slices.ContainsFunc(spec.Checks.Phase, func(c check.Check) bool { return c.Detected }) {
+		s.add("", fmt.Sprintf("Detected tests that take under %v on the base run for every task.", check.QuickSuite))
+	}
 	s.add("Final checks", own(spec.Checks.Final)...)
 	// A plan may be anyone's, so none of its commands is left out.
 	var commands []string

@@ -97,7 +97,11 @@ func (t *target) clean(ctx context.Context, c *cleaned) error {
 			c.Removed = append(c.Removed, path)
 		}
 	}
-	for _, path := range []string{t.folder.AllJobs(), t.folder.Path("env.json")} {
+	aside, _ := os.ReadDir(t.folder.Aside(""))
+	for _, entry := range aside {
+		c.Kept = append(c.Kept, keptPath{t.folder.Aside(entry.Name()), "it is work that git does not hold"})
+	}
+	for _, path := range []string{t.folder.AllJobs(), t.folder.EnvFile()} {
 		if exists(path) {
 			if err := os.RemoveAll(path); err != nil {
 				return err

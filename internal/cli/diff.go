@@ -1,24 +1,33 @@
 package cli
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/view"
-	"github.com/pawl/pawl/workflows"
 )
 
-// changes is what `pawl diff --json` prints.
+// changes is what `pawl diff --json` prints, before the key "diff".
 type changes struct {
 	From  string   `json:"from"`
 	To    string   `json:"to"`
 	Files []string `json:"files"`
-	Diff  string   `json:"diff"`
+}
+
+// comparison is a diff to show.
+type comparison struct {
+	from, to string
+	stat     bool
+	// secrets are masked in it.
+	secrets []string
 }
 
 func (a *app) diffCommand() *cobra.Command {
@@ -33,149 +42,137 @@ func (a *app) diffCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&stat, "stat", false, "show only how much of each file changed")
 	return a.onFeature(command, func(ctx context.Context, t *target, args []string) error {
-		from, to, err := t.span(ctx)
+		c, err := t.span(ctx)
 		if err == nil && len(args) > 0 {
-			from, to, err = t.taskSpan(ctx, args[0], from, to)
+			c, err = t.taskSpan(ctx, args[0], c)
 		}
 		if err != nil {
 			return err
 		}
-		if !a.json {
-			return t.showDiff(ctx, from, to, stat)
+		if c.stat = stat; !a.json {
+			return t.showDiff(ctx, c)
 		}
-		c, err := t.changes(ctx, from, to, stat)
+		files, err := t.repo.Changed(ctx, c.from, c.to)
 		if err != nil {
 			return err
 		}
-		return result(a, c, nil)
+		return printWithDiff(ctx, t, changes{From: c.from, To: c.to, Files: listed(files)}, c)
 	})
 }
 
-// span returns the feature's base and its branch's tip.
-func (t *target) span(ctx context.Context) (base, tip string, err error) {
+// span compares the feature's base with its branch's tip.
+func (t *target) span(ctx context.Context) (comparison, error) {
 	spec, err := t.spec()
 	if err != nil {
-		return "", "", err
+		return comparison{}, err
 	}
-	if tip, err = t.repo.Resolve(ctx, t.claim.BranchRef()); err == nil && tip == "" {
+	tip, err := t.repo.Resolve(ctx, t.claim.BranchRef())
+	if err == nil && tip == "" {
 		err = fmt.Errorf("the branch %s does not exist; `pawl run` makes it", t.claim.Branch())
 	}
-	return spec.Base, tip, err
+	return comparison{from: spec.Base, to: tip}, err
 }
 
-// taskSpan returns the two sides of a task's commit, or else of its saved work.
-func (t *target) taskSpan(ctx context.Context, typed, base, tip string) (from, to string, err error) {
+// taskSpan compares the two sides of a task's commit within the branch, or else of its saved work.
+func (t *target) taskSpan(ctx context.Context, typed string, branch comparison) (c comparison, err error) {
 	id, err := t.spelt(typed)
 	if err != nil {
-		return "", "", err
+		return c, err
 	}
-	finished, err := t.claim.Finished(ctx, t.repo, base, tip)
+	finished, err := t.claim.Finished(ctx, t.repo, branch.from, branch.to)
 	if err != nil {
-		return "", "", err
+		return c, err
 	}
 	for _, task := range finished {
 		if task.ID == id {
-			from, err = t.repo.Resolve(ctx, task.Commit+"^")
-			return from, task.Commit, err
+			parent, err := t.repo.Resolve(ctx, task.Commit+"^")
+			return comparison{from: parent, to: task.Commit}, err
 		}
 	}
-	if to, err = t.repo.Resolve(ctx, t.claim.WorkRef(id)); err != nil {
-		return "", "", err
+	if c.to, err = t.repo.Resolve(ctx, t.claim.WorkRef(id)); err != nil {
+		return c, err
 	}
-	if to == "" {
-		return "", "", fmt.Errorf("%s has no commit on %s and no saved work; `pawl logs %s` shows what it is doing",
+	if c.to == "" {
+		return c, fmt.Errorf("%s has no commit on %s and no saved work; `pawl logs %s` shows what it is doing",
 			id, t.claim.Branch(), id)
 	}
 	t.tell("%s is not on the branch. This is its saved work, %s.", id, t.claim.WorkRef(id))
-	from, err = t.repo.Run(ctx, "merge-base", tip, to)
-	return from, to, err
+	c.secrets = t.secrets()
+	c.from, err = t.repo.Run(ctx, "merge-base", branch.to, c.to)
+	return c, err
 }
 
-func diffArgs(from, to string, stat bool) []string {
+func (t *target) writeDiff(ctx context.Context, w io.Writer, c comparison) error {
 	form := "--patch"
-	if stat {
+	if c.stat {
 		form = "--stat"
 	}
-	return []string{"diff", "--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/", form, from, to, "--"}
+	masked := secret.NewWriter(w, c.secrets)
+	err := t.repo.Stream(ctx, masked, "diff", "--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/", form,
+		c.from, c.to, "--")
+	return errors.Join(err, masked.Close())
 }
 
-func (t *target) changes(ctx context.Context, from, to string, stat bool) (changes, error) {
-	files, err := t.repo.Changed(ctx, from, to)
-	var diff strings.Builder
-	if err == nil {
-		err = t.repo.Stream(ctx, &diff, diffArgs(from, to, stat)...)
-	}
-	return changes{From: from, To: to, Files: listed(files), Diff: diff.String()}, err
+func (t *target) openDiff(ctx context.Context, c comparison) io.ReadCloser {
+	diff, writer := io.Pipe()
+	go func() { _ = writer.CloseWithError(t.writeDiff(ctx, writer, c)) }()
+	return diff
 }
 
-// showDiff gives a pipe git's exact bytes. A terminal gets colour, and none of the control codes in the files.
-func (t *target) showDiff(ctx context.Context, from, to string, stat bool) error {
-	if !isTerminal(t.out) {
-		return t.repo.Stream(ctx, t.out, diffArgs(from, to, stat)...)
-	}
-	c, err := t.changes(ctx, from, to, stat)
-	paintDiff(t.out, c.Diff, t.getenv("NO_COLOR") == "" && t.getenv("TERM") != "dumb")
-	return err
-}
-
-func paintDiff(w io.Writer, diff string, colour bool) {
-	styles := map[byte]string{'+': "32", '-': "31", '@': "36", 'd': "1"}
-	for line := range strings.Lines(diff) {
-		style := styles[line[0]]
-		if line = view.Clean(strings.TrimSuffix(line, "\n")); colour && style != "" {
-			line = "\x1b[" + style + "m" + line + "\x1b[0m"
+// diffLines prints each line of the diff as spell has it, and holds only that line in memory.
+func (t *target) diffLines(ctx context.Context, c comparison, spell func(line string) string) error {
+	diff := t.openDiff(ctx, c)
+	defer diff.Close()
+	in, out := bufio.NewReader(diff), bufio.NewWriter(t.out)
+	for {
+		line, err := in.ReadString('\n')
+		if line != "" {
+			_, _ = out.WriteString(spell(line)) // Flush returns the error
 		}
-		fmt.Fprintln(w, line)
-	}
-}
-
-// reviewed is what `pawl review --json` prints.
-type reviewed struct {
-	Gate     *workflows.GateStatus `json:"gate"`
-	Evidence *evidence.Evidence    `json:"evidence"`
-	Diff     string                `json:"diff"`
-}
-
-func (a *app) reviewCommand() *cobra.Command {
-	return a.onFeature(&cobra.Command{
-		Use:     "review",
-		Short:   "Show the open gate's evidence and diff",
-		Example: "  pawl review | less",
-	}, func(ctx context.Context, t *target, _ []string) error {
-		gate, gathered, err := t.gateEvidence(ctx)
+		if errors.Is(err, io.EOF) {
+			return out.Flush()
+		}
 		if err != nil {
 			return err
 		}
-		if tip, err := t.repo.Resolve(ctx, t.folder.BranchRef()); err == nil && tip != gate.Commit {
-			a.tell("This evidence is stale: %s has moved to %.10s. `pawl run` checks that and opens the gate again.",
-				t.folder.Branch(), tip)
-		}
-		if a.json {
-			c, err := t.changes(ctx, gate.From, gate.Commit, false)
-			if err != nil {
-				return err
-			}
-			return result(a, reviewed{Gate: gate, Evidence: gathered, Diff: c.Diff}, nil)
-		}
-		line("%s", gathered.Markdown())(a.out)
-		if err := t.showDiff(ctx, gate.From, gate.Commit, false); err != nil {
-			return err
-		}
-		line("\nTo pass this gate:  pawl approve --commit %.12s\nTo send it back:    pawl reject 'what to change'",
-			gate.Commit)(a.out)
-		return nil
-	})
+	}
 }
 
-func (t *target) gateEvidence(ctx context.Context) (*workflows.GateStatus, *evidence.Evidence, error) {
-	status, err := t.status(ctx)
-	if err != nil {
-		return nil, nil, err
+// printWithDiff prints an object as JSON, with the diff as its last key.
+func printWithDiff[T changes | reviewed](ctx context.Context, t *target, object T, c comparison) error {
+	var text bytes.Buffer
+	encoder := newEncoder(&text)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(object); err != nil {
+		return err
 	}
-	if status.Gate == nil {
-		return nil, nil,
-			fmt.Errorf("%s has no open gate; `pawl diff` and `pawl report` show its work so far", t.claim.Name)
+	fmt.Fprint(t.out, strings.TrimSuffix(text.String(), "\n}\n"), ",\n  \"diff\": \"")
+	err := t.diffLines(ctx, c, func(line string) string {
+		text.Reset()
+		_ = encoder.Encode(line) // a string always encodes
+		return string(text.Bytes()[1 : text.Len()-len("\"\n")])
+	})
+	if err == nil {
+		_, err = fmt.Fprint(t.out, "\"\n}\n")
 	}
-	gathered, err := evidence.Gather(ctx, t.repo, t.folder, status.Gate.From, status.Gate.Commit)
-	return status.Gate, gathered, err
+	return err
+}
+
+// showDiff gives a pipe git's exact bytes. A terminal gets colour, and none of the control codes in the files.
+func (t *target) showDiff(ctx context.Context, c comparison) error {
+	if !isTerminal(t.out) {
+		return t.writeDiff(ctx, t.out, c)
+	}
+	colour := t.getenv("NO_COLOR") == "" && t.getenv("TERM") != "dumb"
+	return t.diffLines(ctx, c, func(line string) string { return paintDiff(line, colour) })
+}
+
+var diffStyles = map[byte]string{'+': "32", '-': "31", '@': "36", 'd': "1"}
+
+func paintDiff(line string, colour bool) string {
+	style := diffStyles[line[0]]
+	if line = view.Clean(strings.TrimSuffix(line, "\n")); colour && style != "" {
+		line = "\x1b[" + style + "m" + line + "\x1b[0m"
+	}
+	return line + "\n"
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/view"
@@ -102,11 +103,14 @@ func (d *driver) Evidence(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	c, err := d.changes(ctx, gate.From, gate.Commit, false)
-	if len(c.Diff) > pagedDiff {
-		c.Diff = feature.Cut(c.Diff, pagedDiff) + "\n\n`pawl review` prints the rest."
+	diff := d.openDiff(ctx, comparison{from: gate.From, to: gate.Commit})
+	defer diff.Close()
+	start, err := io.ReadAll(io.LimitReader(diff, pagedDiff+1))
+	text := string(start)
+	if len(text) > pagedDiff {
+		text = feature.Cut(text, pagedDiff) + "\n\n`pawl review` prints the rest."
 	}
-	return gathered.Markdown() + "\n" + c.Diff, err
+	return gathered.Markdown() + "\n" + text, err
 }
 
 func inPlainWords(_ workflows.Reply, err error) error {

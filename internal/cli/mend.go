@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -24,7 +25,11 @@ func (a *app) orderCommand(
 		if err != nil {
 			return err
 		}
-		return run(ctx, t, workflows.Order{Task: id, Text: t.masked(strings.Join(args[1:], " "))})
+		text := strings.Join(args[1:], " ")
+		if err := feature.CheckSize(text, "the note"); err != nil {
+			return usage(err)
+		}
+		return run(ctx, t, workflows.Order{Task: id, Text: t.masked(text)})
 	})
 }
 

@@ -55,6 +55,9 @@ func (t *target) merge(ctx context.Context, squash bool) (workflows.MergeResult,
 	if err != nil {
 		return workflows.MergeResult{}, err
 	}
+	if err := t.lendEnv(); err != nil {
+		return workflows.MergeResult{}, err
+	}
 	options := workflows.StartOptions(workflows.MergeID(t.claim.Ref), host)
 	options.WorkflowIDConflictPolicy = enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING
 	runID := ""

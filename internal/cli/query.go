@@ -47,8 +47,27 @@ func (t *target) status(ctx context.Context) (workflows.Status, error) {
 		return t.abandoned(ctx, claim, t.whyClosed(ctx, claim.WorkflowID, answer.QueryRejected.GetStatus()))
 	}
 	var status workflows.Status
-	err = answer.QueryResult.Get(&status)
-	return status, err
+	if err := answer.QueryResult.Get(&status); err != nil {
+		return status, err
+	}
+	return status, t.completeQuestions(status.Questions)
+}
+
+// completeQuestions gives the questions their whole text, of which history has only the two ends.
+func (t *target) completeQuestions(questions []workflows.QuestionStatus) error {
+	if !slices.ContainsFunc(questions, func(q workflows.QuestionStatus) bool { return strings.Contains(q.Text, "…") }) {
+		return nil
+	}
+	journal, err := t.folder.Journal()
+	if err != nil {
+		return err
+	}
+	for i, question := range questions {
+		if last := journal.Of(question.Task).Last(feature.Returned); last != nil && last.Outcome.Report.Note != "" {
+			questions[i].Text = last.Outcome.Report.Note
+		}
+	}
+	return nil
 }
 
 func (t *target) whyClosed(ctx context.Context, workflowID string, how enums.WorkflowExecutionStatus) string {

@@ -73,6 +73,8 @@ type runner struct {
 	resolved *intake.Resolved
 	input    workflows.Input
 	detach   bool
+	// answered is told how the start went.
+	answered func(error)
 	// otherPlans are the repository's pending plans.
 	otherPlans func() []plan.Found
 }
@@ -115,7 +117,7 @@ func (a *app) prepare(ctx context.Context, o runOptions) (*runner, error) {
 	if r.input.Host, err = a.home.HostID(); err != nil {
 		return nil, err
 	}
-	r.input.Parcel, err = intake.Send(a.home, intake.Parcel{Flags: o.Flags, Env: a.env})
+	r.input.Parcel, r.answered, err = a.sendEnv(o.Flags)
 	return r, err
 }
 
@@ -126,6 +128,7 @@ func (r *runner) run(ctx context.Context) error {
 	}
 	events := newsOf(r.folder)
 	reply, err := narrate(r.app, events, func() (workflows.Reply, error) { return r.start(ctx) })
+	r.answered(err)
 	var status workflows.Status
 	switch {
 	case err != nil:

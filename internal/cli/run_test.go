@@ -114,14 +114,19 @@ func TestRunKeepsFlagsAndSecretsOutOfHistoryAndOffTheScreen(t *testing.T) {
 	u.temporal, u.env = s, append(u.env, "API_TOKEN=tok-4f9a7c21b8")
 	u.write("stray.txt", "uncommitted")
 	u.write("docs/plans/next.md", "# Next\n\n- [ ] Something else\n")
+	var parcel intake.Parcel
+	s.answer = func(context.Context, int) (err error) {
+		parcel, err = intake.Receive(u.home, s.starts[0].Parcel)
+		return err
+	}
 	o := u.pawl(exitBlocked, runArgs("--check", "login tok-4f9a7c21b8", "--lead=false")...)
 
 	history, err := json.Marshal(s.updates[0].Args)
 	require.NoError(t, err)
 	assert.NotContains(t, string(history)+o.stderr, "tok-4f9a7c21b8")
 	assert.Equal(t, []any{s.starts[0]}, s.updates[0].Args)
-	parcel, err := intake.Receive(u.home, s.starts[0].Parcel)
-	require.NoError(t, err)
+	_, err = intake.Receive(u.home, s.starts[0].Parcel)
+	assert.Error(t, err, "the environment is not left on disk once the request is answered")
 	assert.Equal(t, []string{"true", "login tok-4f9a7c21b8"}, parcel.Flags.Check)
 	assert.Equal(t, new(false), parcel.Flags.Lead)
 	assert.Nil(t, parcel.Flags.Teams, "a flag that was not given must leave an earlier run's alone")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -124,11 +124,13 @@ func (a *app) resumeCommand() *cobra.Command {
 }
 
 func (t *target) resume(ctx context.Context, budget *float64) (workflows.Reply, error) {
-	parcel, err := intake.Send(t.home, intake.Parcel{Env: t.env})
+	parcel, answered, err := t.sendEnv(config.Flags{})
 	if err != nil {
 		return workflows.Reply{}, err
 	}
-	return update(ctx, t, workflows.Resume, workflows.Resumption{Budget: budget, Parcel: parcel})
+	reply, err := update(ctx, t, workflows.Resume, workflows.Resumption{Budget: budget, Parcel: parcel})
+	answered(err)
+	return reply, err
 }
 
 func (a *app) cancelCommand() *cobra.Command {

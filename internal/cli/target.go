@@ -2,12 +2,15 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/secret"
 )
@@ -100,9 +103,11 @@ func (t *target) tasks() ([]plan.Task, error) {
 
 func allTasks(spec *feature.Spec, journal *feature.Journal) []plan.Task {
 	tasks := slices.Clone(spec.Plan.Tasks)
-	for _, entry := range journal.Only(feature.Rework) {
-		task, _ := journal.Task(spec.Plan, entry.Task)
-		tasks = append(tasks, task)
+	for _, entry := range slices.Concat(journal.Only(feature.Rework), journal.Only(feature.Owed)) {
+		if _, listed := spec.Plan.Task(entry.Task); !listed {
+			task, _ := journal.Task(spec.Plan, entry.Task)
+			tasks = append(tasks, task)
+		}
 	}
 	return tasks
 }
@@ -123,11 +128,14 @@ func (t *target) spelt(typed string) (string, error) {
 	return "", fmt.Errorf("the feature %s has no task %q; `pawl status` lists the ids", t.claim.Name, typed)
 }
 
-// masked hides the secrets of this shell and of the feature's in text that is bound for history.
-func (t *target) masked(text string) string {
-	saved, _, _ := t.folder.Env() // `pawl clean` removes it
-	return secret.Mask(text, secret.Values(slices.Concat(t.env, saved)))
+// secrets are those of this shell and of the feature's environment.
+func (t *target) secrets() []string {
+	saved, _, _ := t.folder.Env() // an ended feature has none
+	return secret.Values(slices.Concat(t.env, saved))
 }
+
+// masked hides the secrets in text that is bound for history.
+func (t *target) masked(text string) string { return secret.Mask(text, t.secrets()) }
 
 // text joins the words of a message, which must say something.
 func (t *target) text(words []string) (string, error) {
@@ -135,5 +143,23 @@ func (t *target) text(words []string) (string, error) {
 	if strings.TrimSpace(text) == "" {
 		return "", usagef("the text is empty; put what you want to say in quotes")
 	}
-	return t.masked(text), nil
+	return t.masked(text), usage(feature.CheckSize(text, "the text"))
+}
+
+// lendEnv gives an ended feature, which keeps no environment, this shell's for one more job.
+func (t *target) lendEnv() error {
+	if t.claim.Ended == "" {
+		return nil
+	}
+	return t.folder.SaveEnv(t.env)
+}
+
+// sendEnv stores a parcel of this shell's environment, and returns the function to call with the request's outcome.
+func (a *app) sendEnv(flags config.Flags) (id string, answered func(error), err error) {
+	id, err = intake.Send(a.home, intake.Parcel{Flags: flags, Env: a.env})
+	return id, func(err error) {
+		if err == nil || failureType(err) != "" || errors.Is(err, errEnded) { // else the request may still be on its way
+			intake.Withdraw(a.home, id)
+		}
+	}, err
 }

@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -62,10 +62,14 @@ func updateOrReopen[T any](ctx context.Context, t *target, verb workflows.Verb[T
 	if input.Host, err = t.home.HostID(); err != nil {
 		return reply, err
 	}
-	if input.Parcel, err = intake.Send(t.home, intake.Parcel{Env: t.env}); err != nil {
+	parcel, answered, err := t.sendEnv(config.Flags{})
+	if err != nil {
 		return reply, err
 	}
-	return updateWithStart(ctx, t.link, input, verb.Options(t.claim.Ref.WorkflowID(), uuid.NewString(), payload))
+	input.Parcel = parcel
+	reply, err = updateWithStart(ctx, t.link, input, verb.Options(t.claim.Ref.WorkflowID(), uuid.NewString(), payload))
+	answered(err)
+	return reply, err
 }
 
 // updateWithStart sends an Update to a feature's workflow, which is first started from input unless it is open.

@@ -87,12 +87,9 @@ func (d *Desk) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) (fe
 }
 
 func returned(launched feature.Entry, outcome agent.Outcome) feature.Entry {
-	launched.ID, launched.Kind, launched.Outcome, launched.Files = ReturnID(launched.ID), feature.Returned, &outcome, nil
+	launched.ID, launched.Kind, launched.Outcome, launched.Files = feature.ReturnID(launched.ID), feature.Returned, &outcome, nil
 	return launched
 }
-
-// ReturnID is the id of the Returned entry of the launch with this id.
-func ReturnID(launch string) string { return launch + "/returned" }
 
 // launch describes a launch as far as its entry does, which is enough to read its job.
 func (d *Desk) launch(entry feature.Entry) agent.Launch {
@@ -125,7 +122,7 @@ func (d *Desk) choice(s Session) (agent.Choice, error) {
 // Collect stops the agents among these entries that nobody has seen return, and records what they did and cost.
 func (d *Desk) Collect(ctx context.Context, entries feature.Entries) error {
 	for _, entry := range entries.Only(feature.Launched) {
-		if d.Journal.Get(ReturnID(entry.ID)) != nil {
+		if d.Journal.Get(feature.ReturnID(entry.ID)) != nil {
 			continue
 		}
 		if err := d.Jobs.StopUnder(ctx, entry.Job); err != nil {

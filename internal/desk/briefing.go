@@ -12,9 +12,6 @@ import (
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// keptLearnings is how many of the latest learnings a prompt has.
-const keptLearnings = 40
-
 // Briefing returns what every prompt has, with the notes that are for this task or for all.
 func (d *Desk) Briefing(tree *worktree.Tree, task string) prompt.Shared {
 	p := d.Plan()
@@ -36,14 +33,14 @@ func (d *Desk) Briefing(tree *worktree.Tree, task string) prompt.Shared {
 			shared.Notes = append(shared.Notes, note.Text)
 		}
 	}
-	for _, entry := range slices.Backward(d.Journal.Only(feature.Returned)) {
+	learnt := map[string]bool{}
+	for _, entry := range d.Journal.Only(feature.Returned) {
 		for _, learning := range entry.Outcome.Report.Learnings {
-			if len(shared.Learnings) < keptLearnings && !slices.Contains(shared.Learnings, learning) {
-				shared.Learnings = append(shared.Learnings, learning)
+			if !learnt[learning] {
+				shared.Learnings, learnt[learning] = append(shared.Learnings, learning), true
 			}
 		}
 	}
-	slices.Reverse(shared.Learnings)
 	if found := d.Journal.Of(feature.Research).Last(feature.Returned); found != nil && found.Role == feature.Research &&
 		found.Outcome.Kind == agent.Done {
 		shared.Research = found.Outcome.Report.Note

@@ -34,6 +34,8 @@ type Office struct {
 
 	mu      sync.Mutex
 	drawers map[string]*drawer
+	// envs has the environments that are no longer on disk, by the feature's folder.
+	envs map[string][]string
 }
 
 // drawer is what the desks of one feature share.
@@ -75,12 +77,9 @@ func (o *Office) Desk(ref feature.Ref) (*Desk, error) {
 	if err != nil {
 		return nil, err
 	}
-	env, found, err := folder.Env()
+	env, err := o.EnvOf(folder)
 	if err != nil {
 		return nil, err
-	}
-	if !found {
-		env = o.Env
 	}
 	spec, err := shared.readSpec(folder)
 	if err != nil {
@@ -159,6 +158,11 @@ func (d *Desk) Key(parts ...string) string {
 func (d *Desk) Record(entries ...feature.Entry) error {
 	for i := range entries {
 		entry := &entries[i]
+		if entry.Kind == feature.Launched || entry.Kind == feature.Returned {
+			if err := d.watchPlan(); err != nil {
+				return err
+			}
+		}
 		entry.Title, entry.Text, entry.Excerpt = d.Mask(entry.Title), d.Mask(entry.Text), d.Mask(entry.Excerpt)
 		entry.Checks = slices.Clone(entry.Checks)
 		for j := range entry.Checks {

@@ -4,16 +4,17 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/plan"
-	"github.com/pawl/pawl/internal/worktree"
 )
 
 // Plan is the plan as the user has it now.
@@ -53,6 +54,35 @@ func (d *Desk) Plan() *Plan {
 		spec:    d.Spec,
 	}
 	return d.drawer.live
+}
+
+// watchPlan records which tasks were ticked or removed in the user's plan, and tells of those that stay owed.
+func (d *Desk) watchPlan() error {
+	live := d.Plan()
+	now := live.Plan
+	if !live.OnDisk || live.Tracker != "" {
+		var err error
+		if now, err = feature.LoadPlan(live.Paths, d.Spec.Repo, d.Spec.Settings, d.Env); err != nil {
+			return nil //nolint:nilerr // a plan that cannot be read ends nothing
+		}
+		plan.Identify(now, d.Spec.Known)
+	}
+	return d.RecordOwed(d.Journal.Watch(d.Spec.Plan, now))
+}
+
+// RecordOwed records what Journal.Watch found.
+func (d *Desk) RecordOwed(entries []feature.Entry) error {
+	var owed []string
+	for _, entry := range entries {
+		if entry.Kind == feature.Owed {
+			owed = append(owed, entry.Task)
+		}
+	}
+	if len(owed) > 0 {
+		d.Tell(entries[0].ID, "warning", "", fmt.Sprintf("Ticked or removed in the plan while an agent ran, and so "+
+			"still to do: %s. If that was you, say so with `pawl skip %s`.", feature.Cut(strings.Join(owed, ", "), 300), owed[0]))
+	}
+	return d.Journal.Append(entries...)
 }
 
 func unchanged(sources []plan.File) bool {
@@ -110,31 +140,6 @@ func (d *Desk) render(ctx context.Context, p *Plan, states States) (branch, inPl
 	return branch, inPlace, err
 }
 
-// BranchFiles returns the plan's files as the branch should have them, by their path in the repository.
-func (d *Desk) BranchFiles(ctx context.Context, states States) ([]plan.File, error) {
-	if !d.Spec.Tracked {
-		return nil, nil
-	}
-	files, _, err := d.render(ctx, d.Plan(), states)
-	return files, err
-}
-
-// WritePlan writes the branch's plan files into a worktree, and returns their paths.
-func (d *Desk) WritePlan(ctx context.Context, tree *worktree.Tree, states States) ([]string, error) {
-	files, err := d.BranchFiles(ctx, states)
-	if err != nil {
-		return nil, err
-	}
-	paths := make([]string, len(files))
-	for i, file := range files {
-		paths[i] = file.Path
-		if err := tree.Write(file.Path, file.Data); err != nil {
-			return nil, err
-		}
-	}
-	return paths, nil
-}
-
 // WriteInPlace brings an untracked plan, or a tracker, up to date. The plan is a display, so a failure is a warning
 // and the next call makes up for it.
 func (d *Desk) WriteInPlace(ctx context.Context, states States) {
@@ -183,44 +188,4 @@ func replace(files []plan.File) error {
 		}
 	}
 	return nil
-}
-
-// Replay commits a commit's changes on top of the worktree's HEAD, with the plan's marks written afresh, since
-// neighbouring ticks would conflict. On a conflict in other files it returns them and leaves HEAD where it was.
-func (d *Desk) Replay(ctx context.Context, tree *worktree.Tree, commit string, states States) (string, []string, error) {
-	conflicts, err := tree.Apply(ctx, commit)
-	if err != nil {
-		return "", nil, err
-	}
-	if conflicts, err = d.SettlePlan(ctx, tree, conflicts, states); err != nil || len(conflicts) > 0 {
-		return "", conflicts, err
-	}
-	if err := tree.Git.Do(ctx, "commit", "--quiet", "--allow-empty", "--cleanup=verbatim", "--reuse-message",
-		commit); err != nil {
-		return "", nil, err
-	}
-	head, err := tree.Git.Resolve(ctx, "HEAD")
-	return head, nil, err
-}
-
-// SettlePlan stages the plan's files afresh after a merge; with no states, only if they conflict. If other files
-// conflict, it returns those and takes the merge back.
-func (d *Desk) SettlePlan(ctx context.Context, tree *worktree.Tree, conflicts []string, states States) ([]string, error) {
-	if states == nil && len(conflicts) == 0 {
-		return nil, nil
-	}
-	if p := d.Plan(); states == nil && !p.OnDisk && !slices.ContainsFunc(conflicts, func(path string) bool {
-		blob, _ := tree.Git.BlobAt(ctx, "HEAD", path)
-		return blob != "" || !p.Files.Has(path)
-	}) { // the user has deleted the plan, and it stays deleted
-		return nil, tree.Git.Do(ctx, append([]string{"rm", "--quiet", "--force", "--"}, conflicts...)...)
-	}
-	written, err := d.WritePlan(ctx, tree, states)
-	if err != nil {
-		return nil, err
-	}
-	if conflicts = slices.DeleteFunc(conflicts, func(path string) bool { return slices.Contains(written, path) }); len(conflicts) > 0 {
-		return conflicts, tree.Git.Do(ctx, "reset", "--quiet", "--hard")
-	}
-	return nil, tree.Git.Stage(ctx, written)
 }

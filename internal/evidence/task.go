@@ -125,6 +125,12 @@ func NewRecords(spec *feature.Spec, journal *feature.Journal) *Records {
 	for i := range spec.Plan.Tasks {
 		r.planned[spec.Plan.Tasks[i].ID] = &spec.Plan.Tasks[i]
 	}
+	for _, owed := range journal.Only(feature.Owed) {
+		if r.planned[owed.Task] == nil { // the plan has lost it
+			task, _ := journal.Task(spec.Plan, owed.Task)
+			r.planned[task.ID] = &task
+		}
+	}
 	return r
 }
 

@@ -2,6 +2,7 @@ package feature
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,6 +57,18 @@ func Claims(h home.Home, key string) ([]Claim, error) {
 	}
 	slices.SortFunc(claims, func(a, b Claim) int { return b.Updated.Compare(a.Updated) })
 	return claims, nil
+}
+
+// EndedWithEnv returns the features that have ended and whose environment is still stored.
+func EndedWithEnv(h home.Home) []Claim {
+	var claims []Claim
+	files, _ := fs.Glob(os.DirFS(h.Repos()), Folder{Dir: "*/*"}.EnvFile())
+	for _, file := range files {
+		if claim, _, _ := (Folder{Dir: filepath.Join(h.Repos(), filepath.Dir(file))}).Claim(); claim.Ended != "" {
+			claims = append(claims, claim)
+		}
+	}
+	return claims
 }
 
 // WorktreeNames lists the worktrees that the feature has.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
 )
 
@@ -22,7 +23,7 @@ const (
 // Entries about a task.
 const (
 	// Committed has the Commit to be checked, its Files, and Flags such as deleted tests. One with only Files comes
-	// before it, when they are staged.
+	// before it, when they are staged, and has the task's Edits to the plan's files.
 	Committed Kind = "committed"
 	// Checked has Commit and Checks. Without a Task it is of the branch, and Text says why: one of the Occasions.
 	Checked Kind = "checked"
@@ -41,6 +42,9 @@ const (
 	// Rework makes a task that is not in the plan, from Title, Text and Phase. Role is its cause: one of the
 	// Occasions, "review" or "rejection".
 	Rework Kind = "rework"
+	// Owed says that the task was ticked or removed while an agent ran, which does not end it. Listed is the task as it
+	// stood in its Phase.
+	Owed Kind = "owed"
 )
 
 // Entries about the feature.
@@ -54,6 +58,8 @@ const (
 	// Closed says that Phase, or with no Phase the feature, got through its checks, reviews and gate at Commit.
 	// Title is "approved" where a person approved it, and Text is a digest of the checks.
 	Closed Kind = "closed"
+	// Ended lists in Tasks those that the plan had ticked or lost at a time when no agent ran.
+	Ended Kind = "ended"
 	// Stopped has Stop.
 	Stopped Kind = "stopped"
 	// Merged says that the branch, at Commit, has reached its base branch, whose tip then was Text.
@@ -104,13 +110,19 @@ type Entry struct {
 	Noop    bool     `json:"noop,omitempty"`
 	Files   []string `json:"files,omitempty"`
 	Flags   []string `json:"flags,omitempty"`
+	Tasks   []string `json:"tasks,omitempty"`
 
 	Outcome *agent.Outcome `json:"outcome,omitempty"`
 	Handoff *plan.Handoff  `json:"handoff,omitempty"`
 	Checks  []check.Result `json:"checks,omitempty"`
 	Set     *check.Set     `json:"set,omitempty"`
 	Stop    *plan.Stop     `json:"stop,omitempty"`
+	Listed  *plan.Task     `json:"listed,omitempty"`
+	Edits   []git.Edit     `json:"edits,omitempty"`
 }
+
+// ReturnID is the id of the Returned entry of the launch with this id.
+func ReturnID(launch string) string { return launch + "/returned" }
 
 // Entries are journal entries, oldest first. They are shared, and must not be changed.
 type Entries []*Entry

@@ -2,6 +2,7 @@ package feature
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/plan"
@@ -55,7 +56,7 @@ func Real(path string) string {
 	return path
 }
 
-// PlanFiles is the set of paths in the repository that are the plan's own. Only pawl writes them.
+// PlanFiles is the set of paths in the repository that are the plan's own. Only pawl marks them.
 type PlanFiles map[string]bool
 
 // PlanFiles returns the plan's own files: its sources, and the side files in which its format keeps progress.
@@ -76,6 +77,17 @@ func (s *Spec) PlanFiles(p *plan.Plan) PlanFiles {
 		add(file.Path)
 	}
 	return files
+}
+
+// IsSource reports whether a path in the repository is one of the files that hold the plan's tasks.
+func (s *Spec) IsSource(p *plan.Plan, path string) bool {
+	return slices.ContainsFunc(p.Sources, func(source plan.File) bool {
+		if filepath.Base(source.Path) != filepath.Base(path) && len(p.Sources) > 1 {
+			return false
+		}
+		relative, inside := s.InRepo(source.Path)
+		return inside && relative == path
+	})
 }
 
 // Has reports whether a path in the repository is the plan's own.

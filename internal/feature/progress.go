@@ -9,18 +9,23 @@ import (
 	"github.com/pawl/pawl/internal/plan"
 )
 
-// Task returns a task of the plan, or one that rework added.
+// Task returns a task of the plan, one that rework added, or one that is owed though the plan has lost it.
 func (j *Journal) Task(p *plan.Plan, id string) (plan.Task, bool) {
 	if task, ok := p.Task(id); ok {
 		return *task, true
 	}
-	entry := j.Of(id).Last(Rework)
+	entry := j.Of(id).Last(Rework, Owed)
 	if entry == nil {
 		return plan.Task{ID: id, Title: id}, false
 	}
 	phase := slices.IndexFunc(p.Phases, func(phase plan.Phase) bool { return phase.Name == entry.Phase })
 	if phase < 0 {
 		phase = len(p.Phases) - 1
+	}
+	if entry.Listed != nil {
+		task := *entry.Listed
+		task.Phase = phase
+		return task, true
 	}
 	return plan.Task{ID: id, Title: entry.Title, Body: entry.Text, Phase: phase}, true
 }
@@ -47,7 +52,9 @@ func (j *Journal) Progress(name string, spec *Spec, p *plan.Plan, states map[str
 
 // Ticked reports whether the plan's tick counts. That of a task which has landed is pawl's own, and counts only
 // while the commit does.
-func (entries Entries) Ticked(task plan.Task) bool { return task.Done && entries.Last(Landed) == nil }
+func (entries Entries) Ticked(task plan.Task) bool {
+	return task.Done && entries.Last(Landed, Owed) == nil
+}
 
 // stateOf returns "" for a task whose marks pawl should leave as its author has them.
 func stateOf(entries Entries, task plan.Task) plan.State {
@@ -65,6 +72,8 @@ func stateOf(entries Entries, task plan.Task) plan.State {
 		return plan.Blocked
 	case last != nil:
 		return plan.Running
+	case task.Done: // a tick that does not count
+		return plan.Pending
 	}
 	return ""
 }

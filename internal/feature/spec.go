@@ -49,10 +49,13 @@ func (f Folder) SaveSpec(spec *Spec) error { return disk.Save(f.SpecFile(), spec
 func (f Folder) SpecFile() string { return f.Path("spec.json") }
 
 // Env reads the environment of the feature's latest run or resume.
-func (f Folder) Env() ([]string, bool, error) { return disk.Load[[]string](f.Path("env.json")) }
+func (f Folder) Env() ([]string, bool, error) { return disk.Load[[]string](f.EnvFile()) }
 
 // SaveEnv replaces the feature's environment.
-func (f Folder) SaveEnv(env []string) error { return disk.Save(f.Path("env.json"), env) }
+func (f Folder) SaveEnv(env []string) error { return disk.Save(f.EnvFile(), env) }
+
+// EnvFile is where the environment is kept, for as long as a job may need it.
+func (f Folder) EnvFile() string { return f.Path("env.json") }
 
 // TaskChecks returns the checks that a task's commit must pass, before they are narrowed to its files.
 func (s *Spec) TaskChecks(task plan.Task) []check.Check {

@@ -1,6 +1,9 @@
 package feature
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // Line makes text one line of at most limit bytes, with no control codes.
 func Line(text string, limit int) string {
@@ -14,4 +17,15 @@ func Cut(text string, limit int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
+}
+
+// MaxText bounds what a person says to a feature at once.
+const MaxText = 64 << 10
+
+// CheckSize refuses a person's text that is over MaxText. What names it, as in "a note".
+func CheckSize(text, what string) error {
+	if len(text) > MaxText {
+		return fmt.Errorf("%s has %d bytes, and the limit is %d; put it in a file and name that", what, len(text), MaxText)
+	}
+	return nil
 }

@@ -9,31 +9,43 @@ import (
 
 // Commit is a commit's identity, with its trailers.
 type Commit struct {
-	SHA      string
-	Subject  string
+	SHA     string
+	Subject string
+	// Merge says that it has several parents.
+	Merge    bool
 	trailers string
 }
 
 // Trailer returns the value of the commit's last trailer with this key, or "".
 func (c Commit) Trailer(key string) string {
-	value := ""
+	values := c.Trailers(key)
+	if len(values) == 0 {
+		return ""
+	}
+	return values[len(values)-1]
+}
+
+// Trailers returns the values of all the commit's trailers with this key.
+func (c Commit) Trailers(key string) []string {
+	var values []string
 	for line := range strings.Lines(c.trailers) {
 		if rest, ok := strings.CutPrefix(line, key+": "); ok {
-			value = strings.TrimSpace(rest)
+			values = append(values, strings.TrimSpace(rest))
 		}
 	}
-	return value
+	return values
 }
 
 // Log returns the commits that the arguments select, oldest first.
 func (r Repo) Log(ctx context.Context, selection ...string) ([]Commit, error) {
-	args := append([]string{"log", "-z", "--reverse", "--topo-order", "--format=%H%n%s%n%(trailers:only,unfold)"},
+	args := append([]string{"log", "-z", "--reverse", "--topo-order", "--format=%H %P%n%s%n%(trailers:only,unfold)"},
 		selection...)
 	records, err := r.Paths(ctx, append(args, "--")...)
 	commits := make([]Commit, 0, len(records))
 	for _, record := range records {
 		if fields := strings.SplitN(record, "\n", 3); len(fields) == 3 {
-			commits = append(commits, Commit{SHA: fields[0], Subject: fields[1], trailers: fields[2]})
+			ids := strings.Fields(fields[0])
+			commits = append(commits, Commit{SHA: ids[0], Merge: len(ids) > 2, Subject: fields[1], trailers: fields[2]})
 		}
 	}
 	return commits, err

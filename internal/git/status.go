@@ -11,6 +11,8 @@ type Change struct {
 	Untracked bool
 	// InSubmodule says that files inside this submodule were edited, which no commit here can hold.
 	InSubmodule bool
+	// NewCommit says that this submodule is at another commit.
+	NewCommit bool
 }
 
 // Status is a worktree's state.
@@ -49,7 +51,8 @@ func (r Repo) Status(ctx context.Context) (Status, error) {
 			}
 			fields := strings.SplitN(record, " ", count)
 			status.Staged = status.Staged || fields[1][0] != '.'
-			status.Changes = append(status.Changes, Change{Path: fields[count-1], InSubmodule: fields[2][2] == 'M'})
+			status.Changes = append(status.Changes, Change{Path: fields[count-1], NewCommit: fields[2][1] == 'C',
+				InSubmodule: fields[2][2] == 'M'})
 		}
 	}
 	return status, err

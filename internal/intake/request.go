@@ -12,6 +12,7 @@ import (
 
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/home"
 )
 
@@ -35,19 +36,39 @@ type Request struct {
 type Parcel struct {
 	Flags config.Flags `json:"flags"`
 	Env   []string     `json:"env"`
+	// Into is the feature that has taken Env over.
+	Into feature.Ref `json:"into,omitzero"`
 }
 
-// parcelLife is how long a parcel waits. Retries read it again, so nobody can tell when it is last needed.
-const parcelLife = 24 * time.Hour
+// ParcelLife is how long a parcel waits. Retries read it again, so nobody can tell when it is last needed.
+const ParcelLife = 24 * time.Hour
 
 // Send stores a parcel and returns its id.
 func Send(h home.Home, parcel Parcel) (string, error) {
-	Prune(h, parcelLife)
+	Prune(h, ParcelLife)
 	id := uuid.NewString()
 	return id, disk.Save(filepath.Join(h.Dir, "parcels", id), parcel)
 }
 
-// Prune removes the parcels that are older than age. Each holds a whole environment.
+// Unpack moves a parcel's environment, if it still has one, to the feature.
+func Unpack(h home.Home, id string, folder feature.Folder) error {
+	if id == "" {
+		return nil
+	}
+	parcel, err := Receive(h, id)
+	if err != nil || parcel.Env == nil {
+		return err
+	}
+	if err := folder.SaveEnv(parcel.Env); err != nil {
+		return err
+	}
+	return disk.Save(filepath.Join(h.Dir, "parcels", id), Parcel{Flags: parcel.Flags, Into: folder.Ref})
+}
+
+// Withdraw removes a parcel whose request has been answered.
+func Withdraw(h home.Home, id string) { _ = os.Remove(filepath.Join(h.Dir, "parcels", id)) }
+
+// Prune removes the parcels that are older than age. One that was never unpacked holds a whole environment.
 func Prune(h home.Home, age time.Duration) {
 	dir := filepath.Join(h.Dir, "parcels")
 	old, _ := os.ReadDir(dir)

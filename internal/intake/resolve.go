@@ -42,6 +42,8 @@ type Resolved struct {
 	From, Only string
 	// SkipBlockers, Fresh and IncludeDirty are the request's, or the settings'.
 	SkipBlockers, Fresh, IncludeDirty bool
+	// Owed are entries for the journal, on the tasks that were ticked or removed since it last looked.
+	Owed []feature.Entry
 	// Notices are things to tell the user before starting.
 	Notices []string
 }
@@ -189,10 +191,13 @@ func (r *resolver) scope(context.Context) error {
 	return nil
 }
 
-// ticks tells of the rows whose marks and commits disagree, since an agent can reach a plan that lies in place.
+// ticks takes back the ticks that were made while an agent ran, and tells of the rows whose marks and commits disagree.
 func (r *resolver) ticks(context.Context) error {
 	if r.earlier.Plan == nil || r.Head == "" {
 		return nil
+	}
+	if err := r.owed(); err != nil {
+		return err
 	}
 	landed, open := map[string]bool{}, map[string]bool{}
 	for _, task := range r.Finished {
@@ -216,6 +221,29 @@ func (r *resolver) ticks(context.Context) error {
 	if len(unticked) > 0 {
 		r.notice("Open in the plan but on the branch, and so done: %s. `pawl undo %s` runs one again.",
 			feature.Cut(strings.Join(unticked, ", "), 200), unticked[0])
+	}
+	return nil
+}
+
+func (r *resolver) owed() error {
+	journal, err := r.Folder.Journal()
+	if err != nil {
+		return err
+	}
+	r.Owed = journal.Watch(r.earlier.Plan, r.Spec.Plan)
+	var ids []string
+	for i := range r.Spec.Plan.Tasks {
+		task := &r.Spec.Plan.Tasks[i]
+		entries := journal.Of(task.ID)
+		owed := entries.Last(feature.Owed) != nil && entries.Last(feature.Landed) == nil && entries.Standing() != feature.Skipped ||
+			slices.ContainsFunc(r.Owed, func(entry feature.Entry) bool { return entry.Task == task.ID })
+		if owed && (task.Done || task.Skipped) {
+			task.Done, task.Skipped, ids = false, false, append(ids, task.ID)
+		}
+	}
+	if len(ids) > 0 {
+		r.notice("Ticked while an agent ran, and so still to do: %s. `pawl skip %s` goes on without one.",
+			feature.Cut(strings.Join(ids, ", "), 200), ids[0])
 	}
 	return nil
 }

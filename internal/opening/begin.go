@@ -72,6 +72,9 @@ func startOver(ctx context.Context, d *desk.Desk) error {
 	if err != nil {
 		return err
 	}
+	for _, entry := range d.Journal.Only(feature.Launched) { // it may have files aside, and no ref
+		saved[entry.Task] = ""
+	}
 	for task := range saved {
 		if err := team.SetAside(ctx, d, task); err != nil {
 			return err

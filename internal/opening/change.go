@@ -31,7 +31,7 @@ func Adjust(d *desk.Desk, h home.Home, in Adjustment) (*float64, error) {
 		if in.Budget == nil {
 			in.Budget = parcel.Flags.Budget
 		}
-		if err := d.SaveEnv(parcel.Env); err != nil {
+		if err := intake.Unpack(h, in.Parcel, d.Folder); err != nil {
 			return nil, err
 		}
 	}
@@ -57,13 +57,16 @@ func Revise(_ context.Context, d *desk.Desk, in Revision) (Outline, error) {
 	if !live.Changed {
 		return outline(d), nil
 	}
+	if err := d.RecordOwed(d.Journal.Watch(d.Spec.Plan, live.Plan)); err != nil {
+		return Outline{}, err
+	}
 	spec, p := *d.Spec, *live.Plan
 	p.Checks, p.Tasks = spec.Plan.Checks, slices.Clone(p.Tasks)
 	var added []string
 	for i := range p.Tasks {
 		task := &p.Tasks[i]
 		if old, ok := spec.Plan.Task(task.ID); ok {
-			task.Checks, task.Done = old.Checks, old.Done
+			task.Checks, task.Done, task.Skipped = old.Checks, old.Done, old.Skipped
 			continue
 		}
 		added = append(added, task.ID)
@@ -88,7 +91,7 @@ func Revise(_ context.Context, d *desk.Desk, in Revision) (Outline, error) {
 	d.Tell(d.Key("revised", strconv.Itoa(in.Round)), "plan.changed", "", text)
 	var removed []string
 	for _, old := range d.Spec.Plan.Tasks {
-		if _, kept := p.Task(old.ID); !kept && !old.Done && d.Journal.Of(old.ID).Standing() != feature.Landed {
+		if _, kept := p.Task(old.ID); !kept && !old.Done && d.Journal.Of(old.ID).Last(feature.Landed, feature.Owed) == nil {
 			removed = append(removed, old.ID+" "+old.Title)
 		}
 	}

@@ -8,12 +8,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/desk"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/fault"
@@ -107,16 +105,18 @@ func open(ctx context.Context, office *desk.Office, in Request, running Running)
 		}
 		return Opened{}, err
 	}
+	d.Spec.Checks = withQuickTests(d.Spec.Checks, d.Journal)
+	if err := d.RecordOwed(r.Owed); err != nil {
+		return Opened{}, err
+	}
 	if r.Head == "" {
 		if err := makeBranch(ctx, d, start, r.Fresh); err != nil {
 			return Opened{}, err
 		}
 		fault.Point("branch-made")
 	}
-	if in.Parcel != "" {
-		if err := d.SaveEnv(env); err != nil {
-			return Opened{}, err
-		}
+	if err := intake.Unpack(office.Home, in.Parcel, d.Folder); err != nil {
+		return Opened{}, err
 	}
 	if err := d.SaveSpec(d.Spec); err != nil {
 		return Opened{}, err
@@ -127,24 +127,35 @@ func open(ctx context.Context, office *desk.Office, in Request, running Running)
 }
 
 func resolve(ctx context.Context, office *desk.Office, in Request) ([]string, *intake.Resolved, error) {
-	env := office.Env
+	var parcel intake.Parcel
+	var err error
 	if in.Parcel != "" {
-		parcel, err := intake.Receive(office.Home, in.Parcel)
-		if err != nil {
+		if parcel, err = intake.Receive(office.Home, in.Parcel); err != nil {
 			return nil, nil, err
 		}
-		env, in.Flags = parcel.Env, parcel.Flags.Over(in.Flags)
+		in.Flags = parcel.Flags.Over(in.Flags)
 	}
-	r, err := intake.Resolve(ctx, office.Home, in.Request, env)
-	if err != nil || in.Parcel != "" {
-		return env, r, err
+	if parcel.Env != nil {
+		r, err := intake.Resolve(ctx, office.Home, in.Request, parcel.Env)
+		return parcel.Env, r, err
 	}
 	// Another client's run goes on in the environment of the latest pawl command, if there was one.
-	if own, found, _ := r.Folder.Env(); found {
-		env = own
-		r, err = intake.Resolve(ctx, office.Home, in.Request, env)
+	env := office.Env
+	if parcel.Into.Name != "" {
+		if env, err = office.EnvOf(feature.At(office.Home, parcel.Into)); err != nil {
+			return nil, nil, err
+		}
 	}
-	return env, r, err
+	r, err := intake.Resolve(ctx, office.Home, in.Request, env)
+	if err != nil {
+		return nil, nil, err
+	}
+	own, err := office.EnvOf(r.Folder)
+	if err != nil || slices.Equal(own, env) {
+		return env, r, err
+	}
+	r, err = intake.Resolve(ctx, office.Home, in.Request, own)
+	return own, r, err
 }
 
 // claim ties the feature to this workflow, unless another one that is still open has it.
@@ -185,58 +196,6 @@ func unclaim(d *desk.Desk, first bool) error {
 		return errors.Join(err, d.DropClaim())
 	}
 	return d.SaveClaim(earlier)
-}
-
-// baseline runs the detected checks on the base, once for each set of them.
-func baseline(ctx context.Context, d *desk.Desk, in Request, start beginning) error {
-	detected := slices.DeleteFunc(d.Spec.Checks.All(), func(c check.Check) bool { return !c.Detected })
-	digest := feature.Digest(start.Base, desk.Commands(detected))
-	if len(detected) == 0 {
-		d.Spec.Baseline, d.Spec.BaselineOf = nil, ""
-		return nil
-	}
-	if digest != d.Spec.BaselineOf {
-		name := branch.LandTree
-		if in.Reload {
-			name = "base" // the other may be in use
-		}
-		tree, err := d.Tree(ctx, name)
-		if err != nil {
-			return err
-		}
-		defer tree.Release()
-		key := []string{".open", strconv.Itoa(in.Round)}
-		d.Tell(d.Key(key...)+"/start", "check.started", "",
-			"Running the detected checks on the base: "+desk.Commands(detected))
-		detected = slices.DeleteFunc(detected, func(c check.Check) bool { return strings.Contains(c.Run, "{files}") })
-		results, err := d.Try(
-			ctx,
-			tree,
-			desk.Trial{Key: key, Seat: desk.Seat{Role: feature.Implement}, Commit: start.Commit,
-				Checks: detected, Occasion: feature.OnBase},
-		)
-		if halt := (*desk.Halt)(nil); errors.As(err, &halt) {
-			return refusal{halt}
-		} else if err != nil {
-			return err
-		}
-		d.Spec.Baseline, d.Spec.BaselineOf = slices.DeleteFunc(results,
-			func(r check.Result) bool { return r.Passed }), digest
-		for i := range d.Spec.Baseline {
-			d.Spec.Baseline[i].Excerpt = feature.Cut(d.Spec.Baseline[i].Excerpt, 16_000)
-		}
-	}
-	if len(d.Spec.Baseline) == 0 || d.Spec.Settings.AllowRed {
-		return nil
-	}
-	var text strings.Builder
-	text.WriteString("the checks are red before any change, so no task could pass them. Mend them, name others with " +
-		"--check, or count only new failures with --allow-red.\n")
-	for _, red := range d.Spec.Baseline {
-		excerpt := red.Excerpt[max(0, len(red.Excerpt)-3000):]
-		fmt.Fprintf(&text, "\n%s\n%s\n", desk.Failure(&red), strings.TrimSpace(strings.ToValidUTF8(excerpt, "")))
-	}
-	return refusal{errors.New(d.Mask(text.String()))}
 }
 
 // takeStock makes the journal agree with the branch, and returns where the feature stands.

@@ -58,13 +58,15 @@ type Task struct {
 type Found struct {
 	Task
 	// Standing is feature.Landed (also for a tick in the plan), Blocked, Skipped, or "".
-	Standing      feature.Kind `json:"standing,omitempty"`
-	Commit        string       `json:"commit,omitempty"`
-	Noop          bool         `json:"noop,omitempty"`
-	Unchecked     bool         `json:"unchecked,omitempty"`
-	Iteration     int          `json:"iteration,omitempty"`
-	Attempts      int          `json:"attempts,omitempty"`
-	Continuations int          `json:"continuations,omitempty"`
+	Standing feature.Kind `json:"standing,omitempty"`
+	// Reason says why the task is blocked, if the plan has more to say than a mark.
+	Reason        string `json:"reason,omitempty"`
+	Commit        string `json:"commit,omitempty"`
+	Noop          bool   `json:"noop,omitempty"`
+	Unchecked     bool   `json:"unchecked,omitempty"`
+	Iteration     int    `json:"iteration,omitempty"`
+	Attempts      int    `json:"attempts,omitempty"`
+	Continuations int    `json:"continuations,omitempty"`
 	// Proposed is the report of an agent that finished, and whose work has been neither refused nor landed.
 	Proposed  agent.Kind `json:"proposed,omitempty"`
 	ExpectRed bool       `json:"expect_red,omitempty"`
@@ -99,6 +101,12 @@ func outline(d *desk.Desk) Outline {
 		task.Stage = ReworkStage
 		tasks = append(tasks, task)
 	}
+	removed := map[string]bool{}
+	for _, entry := range d.Journal.Only(feature.Owed) {
+		if _, listed := p.Task(entry.Task); !listed {
+			tasks, removed[entry.Task] = append(tasks, owedTask(d, entry.Task)), true
+		}
+	}
 	for _, entry := range slices.Concat(d.Journal.Only(feature.Rework), d.Journal.Only(feature.Landed)) {
 		if n, err := strconv.Atoi(strings.TrimPrefix(entry.Task, "fix-")); err == nil && entry.Task == ReworkID(n) {
 			o.Reworks = max(o.Reworks, n)
@@ -106,7 +114,7 @@ func outline(d *desk.Desk) Outline {
 	}
 	phaseOf := map[string]int{}
 	for _, task := range tasks {
-		found := find(d, task)
+		found := find(d, task, removed[task.ID])
 		found.Title, found.Rework = feature.Line(d.Mask(task.Title), limit), task.Stage == ReworkStage
 		o.Tasks, phaseOf[task.ID] = append(o.Tasks, found), task.Phase
 	}
@@ -123,7 +131,17 @@ func outline(d *desk.Desk) Outline {
 	return o
 }
 
-func find(d *desk.Desk, task plan.Task) Found {
+// owedTask places a task that the plan has lost. One that has begun goes on; any other holds nothing up.
+func owedTask(d *desk.Desk, id string) plan.Task {
+	task, _ := d.Journal.Task(d.Spec.Plan, id)
+	task.Stage, task.DependsOn = -1, nil
+	if d.Journal.Of(id).Last(feature.Launched) == nil {
+		task.Phase, task.Stage = len(d.Spec.Plan.Phases)-1, ReworkStage-1
+	}
+	return task
+}
+
+func find(d *desk.Desk, task plan.Task, removed bool) Found {
 	found := Found{Task: Task{ID: task.ID, Phase: task.Phase, Stage: task.Stage, Priority: task.Priority,
 		DependsOn: task.DependsOn, Reserves: len(task.Files) > 0}}
 	entries := d.Journal.Of(task.ID)
@@ -154,6 +172,11 @@ func find(d *desk.Desk, task plan.Task) Found {
 		found.Standing = feature.Landed
 	case standing == feature.Skipped || task.Skipped:
 		found.Standing = feature.Skipped
+	case removed && found.Iteration == 0:
+		found.Standing, found.Reason = feature.Blocked, "it was removed from the plan while an agent ran"
+	case len(task.WaitsFor) > 0 && found.Iteration == 0:
+		found.Standing = feature.Blocked
+		found.Reason = feature.Line("it waits for "+strings.Join(task.WaitsFor, ", "), 100) + ", outside this plan"
 	case task.Blocked:
 		found.Standing = feature.Blocked
 	}

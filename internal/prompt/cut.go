@@ -19,6 +19,8 @@ const (
 	mediumPart = 8 << 10
 	largePart  = 24 << 10
 	diffPart   = 64 << 10
+	// notesPart has room for three notes of the largest size. Older ones are in a file that the prompt names.
+	notesPart = 256 << 10
 )
 
 // cutter bounds the parts of a prompt before a template sees them, so that overrides are bounded too. It never
@@ -118,6 +120,7 @@ func (c cutter) shared(s Shared) Shared {
 	s.Pointers = c.first(slices.Concat(unread, moreUnread, s.Pointers), smallPart, "")
 	s.Research = c.text(s.Research, largePart, "")
 	s.Learnings = c.latest(s.Learnings, mediumPart)
+	s.Notes = c.latest(s.Notes, notesPart)
 	return s
 }
 

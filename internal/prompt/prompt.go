@@ -18,7 +18,7 @@ type Shared struct {
 	// Pointers are files and folders that are only pointed out.
 	Pointers []string
 	Research string
-	// Learnings and Notes are oldest first. Notes come from people and the lead: word for word, never cut.
+	// Learnings and Notes are oldest first. Notes come from people and the lead, and go in word for word.
 	Learnings []string
 	Notes     []string
 }
@@ -33,7 +33,9 @@ type Implement struct {
 	Attempt   int
 	Attempts  int
 	Checks    []string
-	Protected []string
+	// PhaseChecks run only at the phase's end.
+	PhaseChecks []string
+	Protected   []string
 	// Earlier lists the latest finished tasks, oldest first, as "id title: note".
 	Earlier  []string
 	LastNote string
@@ -122,6 +124,7 @@ func (l Library) Implement(in Implement) (string, error) {
 	in.Task = c.task(in.Task, largePart)
 	in.Phase = c.text(in.Phase, linePart, "")
 	in.Checks = c.first(in.Checks, mediumPart, "")
+	in.PhaseChecks = c.first(in.PhaseChecks, mediumPart, "")
 	in.Protected = c.first(in.Protected, smallPart, "")
 	in.Earlier = c.latest(in.Earlier, mediumPart)
 	in.LastNote = c.text(in.LastNote, mediumPart, "")

@@ -132,9 +132,9 @@ func TestAnEchoIsNoReport(t *testing.T) {
 	}
 }
 
-func TestEverythingButNotesIsBounded(t *testing.T) {
+func TestEverythingButTheLargestNoteIsCut(t *testing.T) {
 	huge := strings.Repeat("é", 100_000)
-	note := strings.Repeat("keep this ", 20_000)
+	note := strings.Repeat("keep this ", 8_000)
 	for _, size := range []struct {
 		text   string
 		copies int

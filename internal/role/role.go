@@ -94,7 +94,7 @@ func consult(ctx context.Context, d *desk.Desk, in Consultation, key []string) (
 		return nil, err
 	}
 	defer tree.Release()
-	if entry := d.Journal.Get(desk.ReturnID(d.Key(key...))); entry != nil {
+	if entry := d.Journal.Get(feature.ReturnID(d.Key(key...))); entry != nil {
 		return entry, nil
 	}
 	seat := desk.Seat{Role: in.Role, Task: in.Label(), Iteration: len(d.Journal.Of(in.Label()).Only(feature.Launched)) + 1}

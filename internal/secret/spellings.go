@@ -10,6 +10,17 @@ import (
 	"strings"
 )
 
+// Spellings lists those of a value's spellings that are on one line, to search for.
+func Spellings(value string) []string {
+	var lines []string
+	for _, spelling := range spellings(value) {
+		if !bytes.Contains(spelling, []byte("\n")) {
+			lines = append(lines, string(spelling))
+		}
+	}
+	return lines
+}
+
 // spellings returns a value as it is, and in the encodings that configuration files and programs' output use.
 func spellings(value string) [][]byte {
 	if value == "" {

@@ -1,6 +1,7 @@
 package team
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,21 +106,13 @@ func stage(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, 
 	if err != nil {
 		return nil, err
 	}
-	changes = withoutCredentials(d, tree, in.Task, changes)
+	changes = withoutCredentials(d, tree, changes)
 	reasons, refused := refusals(ctx, d, tree, in, changes)
-	if len(changes) == 0 && !in.Noop {
-		text := "nothing was changed, apart from the plan"
-		if last := d.Journal.Of(in.Task).Last(feature.Returned); last != nil && in.Team > 0 {
-			text = "the agent reported done, but " + text + denied(last.Outcome)
-		}
-		if stashed, _ := tree.Git.Resolve(ctx, "refs/stash^"); stashed == tree.Base {
-			text += "; if the work was stashed, `git stash pop` brings it back"
-		}
-		if len(tree.Ignored) > 0 {
-			text += "; git ignores " + feature.Line(strings.Join(tree.Ignored, ", "), 200)
-		}
-		reasons = []string{text}
+	undone, err := unfinished(ctx, d, tree, in, changes)
+	if err != nil {
+		return nil, err
 	}
+	reasons = append(reasons, undone...)
 	if len(reasons) > 0 {
 		text := strings.Join(reasons[:min(len(reasons), 20)], "; ")
 		failure, err := fail(d, in.Step, feature.Entry{Text: text}, text)
@@ -129,21 +122,35 @@ func stage(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, 
 		fault.Point("refused") // on record first, so that no edit is taken back unsaid
 		return failure, tree.Revert(ctx, refused)
 	}
+	if err := keepOutside(ctx, d, tree, in.Task, changes, nil); err != nil {
+		return nil, err
+	}
 	files := worktree.Paths(changes)
+	inPlan, _ := split(d, changes)
+	own, err := asEdits(ctx, tree, tree.Base, inPlan)
+	if err != nil {
+		return nil, err
+	}
 	// The marks list the task's files, so those go on record before the commit that will hold both.
 	entries := []feature.Entry{{ID: d.Key(in.key("staged")...), Kind: feature.Committed, Task: in.Task,
-		Iteration: in.Iteration, Files: files}}
+		Iteration: in.Iteration, Files: files, Edits: own}}
 	if len(check.LockFiles(files)) > 0 {
 		entries = append(entries, feature.Entry{ID: desk.LocksEntry, Kind: feature.Noted})
 	}
 	if err := d.Record(entries...); err != nil {
 		return nil, err
 	}
+	if tree.Unmarked == entries[0].ID { // an earlier try of this step was cut off
+		tree.Unmarked = ""
+		if err := tree.Save(); err != nil {
+			return nil, err
+		}
+	}
 	states := desk.States{in.Task: plan.Done}
 	for _, work := range in.Held {
 		states[work.Task] = plan.Done
 	}
-	marks, err := d.WritePlan(ctx, tree, states)
+	marks, err := d.WritePlan(ctx, tree, tree.Base, states, own)
 	if err != nil {
 		return nil, err
 	}
@@ -160,6 +167,11 @@ func stage(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, 
 	return nil, os.WriteFile(filepath.Join(dir, "message"), []byte(text), 0o600)
 }
 
+// stagedFor returns the record of what was staged for the proposal's commit.
+func stagedFor(d *desk.Desk, in Proposal) *feature.Entry {
+	return cmp.Or(d.Journal.Get(d.Key(in.key("staged")...)), &feature.Entry{})
+}
+
 // describe records the commit that has just been made.
 func describe(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal) (Work, error) {
 	if err := keepTrailers(ctx, d, tree, in); err != nil {
@@ -171,9 +183,8 @@ func describe(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposa
 	}
 	entry := feature.Entry{ID: d.Key(in.key("committed")...), Kind: feature.Committed, Task: in.Task,
 		Iteration: in.Iteration, Commit: commit}
-	if staged := d.Journal.Get(d.Key(in.key("staged")...)); staged != nil {
-		entry.Files = staged.Files
-	}
+	staged := stagedFor(d, in).Files
+	entry.Files = staged
 	if tree.HasHook("pre-commit",
 		"post-commit") { // the checks must see the commit, and not what a hook made of the files after it
 		if in.Team > 0 {
@@ -184,7 +195,9 @@ func describe(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposa
 		if entry.Files, err = tree.Git.Changed(ctx, tree.Base, commit); err != nil {
 			return Work{}, err
 		}
-		entry.Files = slices.DeleteFunc(entry.Files, d.Plan().Files.Has)
+		entry.Files = slices.DeleteFunc(entry.Files, func(file string) bool {
+			return d.Plan().Files.Has(file) && !slices.Contains(staged, file)
+		})
 	}
 	diff, writer := io.Pipe()
 	go func() {

@@ -1,11 +1,10 @@
 package team
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -111,7 +110,7 @@ func refusals(
 ) ([]string, []git.Change) {
 	var reasons []string
 	var refused []git.Change
-	g := guardFor(d, d.Task(in.Task))
+	g, scan := guardFor(d, d.Task(in.Task)), newScanner(d, tree, removedSecret)
 	conflicted := slices.Clone(tree.Conflicts)
 	for _, launched := range d.Journal.Of(in.Task).Only(feature.Launched) {
 		conflicted = append(conflicted, launched.Files...)
@@ -128,73 +127,41 @@ func refusals(
 		}
 		if why != "" {
 			reasons, refused = append(reasons, why+", so that edit was taken back"), append(refused, change)
-		} else if why = unfit(ctx, d, tree, change, slices.Contains(conflicted, change.Path)); why != "" {
+		} else if why = unfit(ctx, scan, change, slices.Contains(conflicted, change.Path)); why != "" {
 			reasons = append(reasons, why)
 		}
 	}
 	return reasons, refused
 }
 
-var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
-
-// scanLimit is how much of a file is searched for secrets and conflict markers.
-const scanLimit = 16 << 20
-
 // unfit returns why a changed file cannot be committed as it is, or "".
-func unfit(ctx context.Context, d *desk.Desk, tree *worktree.Tree, change git.Change, conflicted bool) string {
+func unfit(ctx context.Context, scan *scanner, change git.Change, conflicted bool) string {
 	if change.InSubmodule {
 		return "files inside the submodule " + change.Path + " were edited, which no commit here can hold"
 	}
 	if strings.HasSuffix(change.Path, "/") {
 		return change.Path + " is a git repository of its own; remove its .git so that its files can be committed"
 	}
-	if len(d.Secrets) == 0 && !conflicted {
-		return ""
-	}
-	content := head(filepath.Join(tree.Dir(), change.Path))
-	if conflicted && conflictMarker.Match(content) {
+	if conflicted && hasMarkers(filepath.Join(scan.tree.Dir(), change.Path)) {
 		return change.Path + " still has conflict markers"
 	}
-	if leaks(ctx, d, tree, content) {
-		return change.Path + " holds the value of a secret environment variable; read the variable in its place"
+	switch found := scan.added(ctx, change.Path); {
+	case slices.Contains(found, removedSecret):
+		return change.Path + " has " + removedSecret + " where a secret was; read the environment variable in its place"
+	case len(found) > 0:
+		return change.Path + " holds the value of a secret environment variable, plain or encoded; read the variable " +
+			"in its place"
 	}
 	return ""
 }
 
-// leaks reports whether content has a secret that the file did not have before.
-func leaks(ctx context.Context, d *desk.Desk, tree *worktree.Tree, content []byte) bool {
-	return slices.ContainsFunc(d.Secrets, func(value string) bool {
-		if !bytes.Contains(content, []byte(value)) {
-			return false
-		}
-		// A value that the repository has already, such as a development password, is no secret from it.
-		_, err := tree.Git.Feed(ctx, value, "grep", "--quiet", "--fixed-strings", "-f", "-", tree.Base)
-		return err != nil
-	})
-}
+var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
 
-func head(path string) []byte {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
+func hasMarkers(path string) bool {
+	file := openRegular(path)
+	if file == nil {
+		return false
 	}
 	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(file, scanLimit))
-	return content
-}
-
-// withoutCredentials leaves new files of credentials in the worktree and out of git, unless the task names them.
-func withoutCredentials(d *desk.Desk, tree *worktree.Tree, task string, changes []git.Change) []git.Change {
-	return slices.DeleteFunc(changes, func(change git.Change) bool {
-		if !change.Untracked || !worktree.Sensitive(change.Path) || Matches(d.Task(task).Files, change.Path) {
-			return false
-		}
-		tree.Keep(change.Path)
-		d.Tell(d.Key(task, "kept", change.Path), "warning", task,
-			fmt.Sprintf("%s looks like credentials, so it is not committed; it stays in %s", change.Path, tree.Dir()))
-		return true
-	})
+	return conflictMarker.MatchReader(bufio.NewReader(file))
 }

@@ -55,8 +55,7 @@ func keepTrailers(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Pro
 	}
 	lines := slices.DeleteFunc(strings.Split(message, "\n"),
 		func(line string) bool { return strings.HasPrefix(line, "Pawl-") })
-	staged := d.Journal.Get(d.Key(in.key("staged")...))
-	message = strings.Join(lines, "\n") + "\n\n" + d.Mask(trailers(d, d.Task(in.Task), staged != nil && len(staged.Files) == 0))
+	message = strings.Join(lines, "\n") + "\n\n" + d.Mask(trailers(d, in))
 	_, err = tree.Git.Feed(ctx, message, "commit", "--quiet", "--amend", "--only", "--allow-empty", "--cleanup=whitespace",
 		"--file", "-")
 	return err

@@ -47,8 +47,11 @@ type Run struct {
 	Unlaunched bool `json:"unlaunched,omitempty"`
 }
 
-// questionLimit bounds a question in history. The journal has it whole.
-const questionLimit = 2000
+// questionLimit and reasonLimit bound an agent's words in history. The journal has them whole.
+const (
+	questionLimit = 2000
+	reasonLimit   = 200
+)
 
 // RunAgent runs one iteration of the task's agent.
 func RunAgent(ctx context.Context, d *desk.Desk, in Launch) (Run, error) {
@@ -58,7 +61,7 @@ func RunAgent(ctx context.Context, d *desk.Desk, in Launch) (Run, error) {
 	}
 	defer tree.Release()
 	key := in.key("agent")
-	entry := d.Journal.Get(desk.ReturnID(d.Key(key...)))
+	entry := d.Journal.Get(feature.ReturnID(d.Key(key...)))
 	if entry == nil && d.OverBudget() && !job.Started(d.Folder.Jobs(key...)) {
 		return Run{Kind: agent.Budget, Unlaunched: true, Spend: d.Journal.Spend()}, nil
 	}
@@ -79,16 +82,19 @@ func RunAgent(ctx context.Context, d *desk.Desk, in Launch) (Run, error) {
 	}
 	switch {
 	case outcome.Kind == agent.Question:
-		run.Reason = feature.Cut(cmp.Or(outcome.Report.Note, "(the agent asked, but gave no question)"), questionLimit)
+		run.Reason = agent.Shorten(cmp.Or(outcome.Report.Note, "(the agent asked, but gave no question)"), questionLimit)
 	case outcome.Kind == agent.Blocked:
-		run.Reason = d.Brief(cmp.Or(outcome.Report.Note, outcome.Detail))
+		run.Reason = d.Brief(agent.Shorten(cmp.Or(outcome.Report.Note, outcome.Detail), reasonLimit))
 	case outcome.Kind == agent.Crash:
 		output := job.Tail(job.Stderr(entry.Job), 4000)
 		run.Failure, err = fail(d, in.Step, feature.Entry{Text: "the agent crashed: " + outcome.Detail, Excerpt: output,
 			Job: job.Stderr(entry.Job)}, outcome.Detail+check.Signature(check.Result{Excerpt: output}))
 	case outcome.Kind == agent.Handoff && entry.Handoff == nil:
-		run.Failure, err = fail(d, in.Step,
-			feature.Entry{Text: "the agent handed off with no new change" + denied(outcome)}, "idle handoff")
+		text := "the agent handed off with no new change" + denied(outcome)
+		if note := outcome.Report.Note; note != "" {
+			text += ": " + agent.Shorten(note, reasonLimit)
+		}
+		run.Failure, err = fail(d, in.Step, feature.Entry{Text: text}, "idle handoff")
 	}
 	d.WriteInPlace(ctx, desk.States{in.Task: plan.Running}) // this also takes back a tick of the agent's own
 	return run, err
@@ -109,7 +115,7 @@ func iterate(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Launch, 
 				}
 			}
 			if len(changes) > 0 {
-				snapshot, err := tree.Snapshot(ctx, changes)
+				snapshot, err := safeSnapshot(ctx, d, tree, changes)
 				if err = cmp.Or(err, disk.Save(before, snapshot)); err != nil {
 					return "", err
 				}
@@ -144,7 +150,7 @@ func handoff(
 	if err != nil || before == "" && len(changes) == 0 {
 		return nil, err
 	}
-	after, err := tree.Snapshot(ctx, changes)
+	after, err := safeSnapshot(ctx, d, tree, changes)
 	if err != nil || after == before {
 		return nil, err
 	}
@@ -215,6 +221,11 @@ func instructions(d *desk.Desk, tree *worktree.Tree, in Launch, task plan.Task, 
 	}
 	for _, c := range (check.Set{Task: d.TaskChecks(in.Task)}).All() {
 		data.Checks = append(data.Checks, c.String())
+	}
+	for _, c := range d.Checks().Phase {
+		if !slices.Contains(data.Checks, c.String()) {
+			data.PhaseChecks = append(data.PhaseChecks, c.String())
+		}
 	}
 	for _, work := range in.Held {
 		data.Held = append(data.Held, work.Task+" "+d.Task(work.Task).Title)

@@ -11,7 +11,6 @@ import (
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/desk"
 	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/plan"
 )
 
 // listedLimit is how many files, criteria or checks a commit message lists.
@@ -73,10 +72,11 @@ func message(d *desk.Desk, in Proposal, files []string) (string, error) {
 	} else {
 		list(&text, "Checks", checks)
 	}
-	return d.Mask(text.String() + "\n" + trailers(d, task, len(files) == 0)), nil
+	return d.Mask(text.String() + "\n" + trailers(d, in)), nil
 }
 
-func trailers(d *desk.Desk, task plan.Task, noop bool) string {
+func trailers(d *desk.Desk, in Proposal) string {
+	task, staged := d.Task(in.Task), stagedFor(d, in)
 	from := "pawl"
 	if task.OwnID {
 		from = "plan"
@@ -85,10 +85,10 @@ func trailers(d *desk.Desk, task plan.Task, noop bool) string {
 	title := wrapped(feature.Line(task.Title, 4000), "\n ")
 	text := fmt.Sprintf("%s: %s\n%s: %s\n%s: %s\n%s: %s\n", feature.TrailerFeature, d.Name, feature.TrailerTask, task.ID,
 		feature.TrailerTitle, title, feature.TrailerID, from)
-	if noop {
+	if staged.ID != "" && len(staged.Files) == 0 {
 		text += feature.TrailerResult + ": noop\n"
 	}
-	return text
+	return text + feature.EditTrailers(staged.Edits)
 }
 
 // lineWidth is where the lines of a message are wrapped.

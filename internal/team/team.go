@@ -74,8 +74,8 @@ func prepare(ctx context.Context, d *desk.Desk, tree *worktree.Tree, s Step) err
 	if tree.Owner == s.Task && tree.Exists() {
 		return nil
 	}
-	if s.Team == 0 && tree.Owner == "" && tree.Clean != "" { // a person may have gone on editing after their work landed
-		tree.Owner, tree.Base = s.Task, tree.Clean
+	if err := saveLateEdits(ctx, d, tree, s.Task); err != nil {
+		return err
 	}
 	if err := putAway(ctx, d, tree); err != nil {
 		return err
@@ -105,19 +105,43 @@ func prepare(ctx context.Context, d *desk.Desk, tree *worktree.Tree, s Step) err
 	if err := d.SetUp(ctx, tree, s.seat(), setup); err != nil {
 		return err
 	}
-	if tree.Conflicts = nil; saved != "" {
-		conflicts, err := tree.Apply(ctx, saved)
-		if err != nil {
-			return err
-		}
-		tree.Conflicts = slices.DeleteFunc(conflicts, d.Plan().Files.Has)
-		if _, err := edits(ctx, d, tree); err != nil {
-			return err
-		}
+	if tree.MovedTo != "" {
+		d.Tell(d.Key("moved", filepath.Base(tree.MovedTo)), "warning", s.Task,
+			"git had forgotten a worktree, so it was made anew. What it held is in "+tree.MovedTo)
+	}
+	if err := restore(ctx, d, tree, s.Task, saved); err != nil {
+		return err
 	}
 	fault.Point("worktree-prepared")
 	tree.Owner, tree.Clean = s.Task, ""
 	return tree.Save()
+}
+
+// restore puts the task's saved work, if it has any, and the files that were put aside for it into the worktree.
+func restore(ctx context.Context, d *desk.Desk, tree *worktree.Tree, task, saved string) error {
+	tree.Conflicts, tree.Unmarked = nil, stagingID(d, task)
+	if saved == "" {
+		return tree.PutBack(task)
+	}
+	conflicts, err := tree.Apply(ctx, saved)
+	if err != nil {
+		return err
+	}
+	tree.Conflicts = slices.DeleteFunc(conflicts, d.Plan().Files.Has)
+	_ = tree.Submodules(ctx) // a submodule that cannot follow the saved work stays where the branch has it
+	changes, err := tree.Fold(ctx)
+	if err != nil {
+		return err
+	}
+	own, err := d.PlanEdits(ctx, "--no-walk", saved)
+	if err != nil {
+		return err
+	}
+	inPlan, _ := split(d, changes)
+	if _, err := showOnly(ctx, d, tree, inPlan, own); err != nil {
+		return err
+	}
+	return tree.PutBack(task)
 }
 
 // stack checks out base with the held commits on top, and returns the last of them.
@@ -142,7 +166,7 @@ func stack(ctx context.Context, d *desk.Desk, tree *worktree.Tree, base string, 
 	return base, nil
 }
 
-// edits returns the work in a worktree as plain edits on its base, and drops any that are to the plan.
+// edits returns the owner's work in a worktree as plain edits on its base, less any to the plan's marks and tasks.
 func edits(ctx context.Context, d *desk.Desk, tree *worktree.Tree) ([]git.Change, error) {
 	changes, err := tree.Fold(ctx)
 	if err != nil {
@@ -153,76 +177,9 @@ func edits(ctx context.Context, d *desk.Desk, tree *worktree.Tree) ([]git.Change
 			return nil, err
 		}
 	}
-	own := d.Plan().Files
-	var work, dropped []git.Change
-	for _, change := range changes {
-		if own.Has(change.Path) {
-			dropped = append(dropped, change)
-		} else {
-			work = append(work, change)
-		}
-	}
-	return work, tree.Revert(ctx, dropped)
-}
-
-// putAway saves the owner's work to its ref and frees the worktree.
-func putAway(ctx context.Context, d *desk.Desk, tree *worktree.Tree) error {
-	if tree.Owner == "" || !tree.Exists() {
-		return nil
-	}
-	// What a check that was stopped has left on top of the commit is no part of the work.
-	last := d.Journal.Of(tree.Owner).Last(feature.Committed, feature.Launched)
-	if head, _ := tree.Git.Resolve(ctx, "HEAD"); last != nil && last.Commit == head &&
-		tree.Name != feature.HandTree(tree.Owner) {
-		if _, err := tree.Tidy(ctx, head); err != nil {
-			return err
-		}
-	}
-	changes, err := edits(ctx, d, tree)
-	if err != nil {
-		return err
-	}
-	if changes = withoutCredentials(d, tree, tree.Owner, changes); len(changes) > 0 {
-		snapshot, err := tree.Snapshot(ctx, changes)
-		if err != nil {
-			return err
-		}
-		commit, err := tree.Git.CommitTree(ctx, snapshot, tree.Base, "Unfinished work on "+tree.Owner)
-		if err != nil {
-			return err
-		}
-		if err := tree.Git.Do(ctx, "update-ref", d.WorkRef(tree.Owner), commit); err != nil {
-			return err
-		}
-	}
-	fault.Point("work-saved")
-	tree.Owner = ""
-	return tree.Save()
-}
-
-// Salvage puts away the work in the worktrees that chosen picks. No job may be alive in them.
-func Salvage(ctx context.Context, d *desk.Desk, chosen func(name, owner string) bool) error {
-	for _, name := range d.WorktreeNames() {
-		state, err := worktree.Peek(d.Folder, name)
-		if err != nil {
-			return err
-		}
-		if state.Owner == "" || !chosen(name, state.Owner) {
-			continue
-		}
-		tree, err := d.Tree(ctx, name)
-		if err != nil {
-			return err
-		}
-		if tree.Owner == state.Owner {
-			err = putAway(ctx, d, tree)
-		}
-		tree.Release()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	inPlan, work := split(d, changes)
+	inPlan, err = planWork(ctx, d, tree, inPlan)
+	return append(work, inPlan...), err
 }
 
 // Shelved is what Shelve found.
@@ -245,7 +202,7 @@ func Shelve(ctx context.Context, d *desk.Desk, s Step) (Shelved, error) {
 	shelved := Shelved{Spend: d.Journal.Spend()}
 	if last := d.Journal.Of(s.Task).Last(feature.Launched); last != nil {
 		shelved.Iteration = last.Iteration
-		if end := d.Journal.Get(desk.ReturnID(last.ID)); end != nil {
+		if end := d.Journal.Get(feature.ReturnID(last.ID)); end != nil {
 			shelved.Last, shelved.ExpectRed = end.Outcome.Kind, end.Outcome.Report.ExpectRed
 		}
 	}
@@ -262,18 +219,4 @@ func Shelve(ctx context.Context, d *desk.Desk, s Step) (Shelved, error) {
 		_, err = edits(ctx, d, tree)
 	}
 	return shelved, err
-}
-
-// SetAside moves a task's saved work out of its way, to a ref where it can still be found.
-func SetAside(ctx context.Context, d *desk.Desk, task string) error {
-	if err := Salvage(ctx, d, func(_, owner string) bool { return owner == task }); err != nil {
-		return err
-	}
-	saved, err := d.Repo.Resolve(ctx, d.WorkRef(task))
-	if err != nil || saved == "" {
-		return err
-	}
-	_, err = d.Repo.Feed(ctx, "update "+d.SavedRef(saved)+" "+saved+"\ndelete "+d.WorkRef(task)+"\n", "update-ref",
-		"--stdin")
-	return err
 }

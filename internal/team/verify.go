@@ -135,7 +135,7 @@ func detect(ctx context.Context, d *desk.Desk, tree *worktree.Tree) (check.Set, 
 		return check.Set{}, nil
 	}
 	files, err := tree.Git.Paths(ctx, "ls-files", "-z")
-	found := check.Detect(tree.Dir(), files, d.Spec.Plan.Rows)
+	found := check.Detect(tree.Dir(), files, false) // a new project's suite is quick
 	if earlier := d.Journal.Only(feature.Detected).Last(feature.Detected); earlier != nil {
 		found = desk.Union(*earlier.Set, found)
 	}

@@ -45,7 +45,7 @@ func (s Scene) steps(manual []evidence.ManualItem) []step {
 	}
 	steps = append(steps, s.resumption()...)
 	if blocked := s.tasksIn(workflows.TaskBlocked); len(blocked) > 0 && !s.ended() {
-		steps = append(steps, unblocking(blocked[0])...)
+		steps = append(steps, s.unblocking(blocked[0])...)
 		if checked := s.Journal.Of(blocked[0].ID).Last(feature.Checked); checked != nil {
 			for _, r := range checked.Checks {
 				if r.Red() && strings.HasSuffix(r.Detail, " 127") { // the shell did not find the program
@@ -101,10 +101,13 @@ func (s Scene) suggestedBudget() string {
 	return evidence.Dollars(max(0.01, 2*s.Status.BudgetUSD, 2*s.Status.Spend.USD))[1:]
 }
 
-func unblocking(t workflows.TaskStatus) []step {
+func (s Scene) unblocking(t workflows.TaskStatus) []step {
 	id := word(t.ID)
 	if t.Taken {
 		return []step{{"done " + id, "check and land your edits"}}
+	}
+	if t.Attempts == 0 && s.Journal.Of(t.ID).Last(feature.Launched) == nil { // only the plan blocks it
+		return []step{{"retry " + id, "run it now"}, {"skip " + id, "go on without it"}}
 	}
 	return []step{{"logs " + id, "see what the agent did"},
 		{"retry " + id + ` "HINT"`, "try again from its saved work"},

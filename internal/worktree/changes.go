@@ -2,7 +2,10 @@ package worktree
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -31,8 +34,13 @@ func (t *Tree) keeps(change git.Change) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(t.Kept, func(kept string) bool {
-		return change.Path == kept || strings.HasPrefix(change.Path, strings.TrimSuffix(kept, "/")+"/")
+	return Within(t.Kept, change.Path)
+}
+
+// Within reports whether a path is one of these files, or in one of these folders.
+func Within(places []string, path string) bool {
+	return slices.ContainsFunc(places, func(place string) bool {
+		return path == place || strings.HasPrefix(path, strings.TrimSuffix(place, "/")+"/")
 	})
 }
 
@@ -51,9 +59,20 @@ func (t *Tree) KeepLocks(paths []string) {
 	}
 }
 
-func (t *Tree) digest(path string) string {
-	content, _ := os.ReadFile(filepath.Join(t.Dir(), path))
-	return feature.Digest(string(content))
+func (t *Tree) digest(path string) string { return fileDigest(filepath.Join(t.Dir(), path)) }
+
+// fileDigest is feature.Digest of a file's content, or "" if that cannot be read.
+func fileDigest(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, file); err != nil {
+		return ""
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:8])
 }
 
 // manyFiles is more than git can be handed as arguments.
@@ -220,6 +239,25 @@ func (t *Tree) Write(relative string, content []byte) error {
 		return err
 	}
 	return root.WriteFile(relative, content, 0o644)
+}
+
+// Delete removes a file of the worktree, if it is there.
+func (t *Tree) Delete(relative string) error {
+	root, err := os.OpenRoot(t.Dir())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.RemoveAll(relative)
+}
+
+// TextAt returns a file as the worktree would have it at a commit, or "" if the commit lacks it.
+func (t *Tree) TextAt(ctx context.Context, commit, path string) (string, error) {
+	blob, err := t.Git.BlobAt(ctx, commit, path)
+	if err != nil {
+		return "", err
+	}
+	return t.Git.Text(ctx, path, blob)
 }
 
 // Sensitive reports whether a file's name says that it holds credentials.

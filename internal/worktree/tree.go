@@ -31,6 +31,10 @@ type State struct {
 	Stamp string `json:"stamp,omitempty"`
 	// Kept are untracked files and folders that are never committed nor cleaned away.
 	Kept []string `json:"kept,omitempty"`
+	// Withheld are the files here that were some task's work, and that no commit has.
+	Withheld []string `json:"withheld,omitempty"`
+	// Unmarked is the id of the task's last staging whose marks are no longer in the plan's files here.
+	Unmarked string `json:"unmarked,omitempty"`
 	// Locks has the digest of each lock file among them that set-up wrote. One that a task changes is its work.
 	Locks map[string]string `json:"locks,omitempty"`
 }
@@ -43,6 +47,8 @@ type Tree struct {
 	Name        string
 	// Ignored is what the last Fold found of files that git ignores, set-up's apart.
 	Ignored []string
+	// MovedTo is where Reset has put a worktree that git had forgotten.
+	MovedTo string
 	folder  feature.Folder
 }
 
@@ -73,6 +79,9 @@ func (t *Tree) Release() { disk.Unlock(t.Git.Lock) }
 
 // Dir is the worktree's path.
 func (t *Tree) Dir() string { return t.Git.Dir }
+
+// ByHand reports whether the worktree is one that a person was given.
+func (t *Tree) ByHand() bool { return strings.HasPrefix(t.Name, feature.HandTree("")) }
 
 // Save stores the state.
 func (t *Tree) Save() error { return disk.Save(t.Dir()+".json", t.State) }
@@ -110,7 +119,7 @@ func (t *Tree) Reset(ctx context.Context, commit string) error {
 	if err := t.sweep(ctx); err != nil {
 		return err
 	}
-	return t.submodules(ctx)
+	return t.Submodules(ctx)
 }
 
 // Soil notes that the worktree is about to change.
@@ -138,9 +147,9 @@ func (t *Tree) Tidy(ctx context.Context, commit string) ([]string, error) {
 }
 
 func (t *Tree) create(ctx context.Context, commit string) error {
-	if t.Owner != "" && exists(t.Dir()) { // git has forgotten a worktree that holds work
-		if err := os.Rename(t.Dir(),
-			fmt.Sprintf("%s-%s-%d", t.folder.Path("lost"), t.Name, time.Now().Unix())); err != nil {
+	if (t.Owner != "" || t.ByHand()) && exists(t.Dir()) { // git has forgotten a worktree that may hold work
+		t.MovedTo = t.folder.Aside(fmt.Sprintf("%s-%d", t.Name, time.Now().Unix()))
+		if err := errors.Join(os.MkdirAll(t.folder.Aside(""), 0o700), os.Rename(t.Dir(), t.MovedTo)); err != nil {
 			return err
 		}
 	}
@@ -199,81 +208,6 @@ func (t *Tree) sweep(ctx context.Context) error {
 		args = append(args, "--exclude", name)
 	}
 	return t.Git.Do(ctx, args...)
-}
-
-// submodules fills the submodules, from the user's own copies where they have them: those need no network, and
-// have commits that were never pushed.
-func (t *Tree) submodules(ctx context.Context) error {
-	if !exists(filepath.Join(t.Dir(), ".gitmodules")) {
-		return nil
-	}
-	records, _ := t.Git.Paths(ctx, "config", "-z", "--file", ".gitmodules", "--get-regexp", `^submodule\..*\.path$`)
-	for _, record := range records {
-		key, path, _ := strings.Cut(record, "\n")
-		if own := filepath.Join(t.Shared.Dir, path); filepath.IsLocal(path) && exists(filepath.Join(own, ".git")) {
-			_ = t.Git.Do(ctx, "-c", strings.TrimSuffix(key, "path")+"url="+own, "-c", "protocol.file.allow=always",
-				"submodule", "update", "--quiet", "--force", "--init", "--", path)
-		}
-	}
-	return t.Git.Do(ctx, "submodule", "update", "--quiet", "--force", "--init", "--recursive")
-}
-
-// ErrUnsaved says that a worktree was kept because it holds work that is nowhere else.
-var ErrUnsaved = errors.New("it holds unsaved work")
-
-// Unsaved reports whether the worktree at dir has a task's edits or commits that no ref holds.
-func Unsaved(ctx context.Context, repo git.Repo, dir string) (bool, error) {
-	state, _, err := disk.Load[State](dir + ".json")
-	t := Tree{State: state, Git: repo.In(dir)}
-	if err != nil || !exists(dir) {
-		return false, err
-	}
-	unknown := t.GitDir == "" // with no state, any edit may be somebody's
-	if !t.Exists() && (!unknown || !exists(filepath.Join(dir, ".git"))) {
-		return t.Owner != "" || unknown, nil
-	}
-	status, err := t.Git.Status(ctx)
-	if err != nil {
-		return false, err
-	}
-	edited := slices.ContainsFunc(status.Changes, func(c git.Change) bool { return !t.keeps(c) })
-	// With no owner, only a person can have made the edits in a worktree that was left clean.
-	return unknown && edited || t.Owner != "" && (edited || status.Head != t.Base) ||
-		t.Clean != "" && (edited || status.Head != t.Clean), nil
-}
-
-// Remove deletes a worktree, unless it holds unsaved work.
-func Remove(ctx context.Context, repo git.Repo, folder feature.Folder, name string) error {
-	t, err := Acquire(ctx, repo, folder, name)
-	if err != nil {
-		return err
-	}
-	defer t.Release()
-	unsaved, err := Unsaved(ctx, repo, t.Dir())
-	if err != nil {
-		return err
-	}
-	if unsaved {
-		return fmt.Errorf("%s: %w", t.Dir(), ErrUnsaved)
-	}
-	return t.Discard()
-}
-
-// Discard deletes the worktree and git's entry for it, whatever it holds.
-func (t *Tree) Discard() error {
-	paths := []string{t.Dir(), t.Dir() + ".json", t.Dir() + ".glimpse"}
-	// git gives a pruned entry's name to the next worktree, which may be another feature's.
-	if link, err := os.ReadFile(filepath.Join(t.GitDir, "gitdir")); err == nil &&
-		filepath.Dir(strings.TrimSpace(string(link))) == feature.Real(t.Dir()) {
-		paths = append(paths, t.GitDir)
-	}
-	for _, path := range paths {
-		if err := os.RemoveAll(path); err != nil {
-			return err
-		}
-	}
-	t.State = State{}
-	return nil
 }
 
 func exists(path string) bool {

@@ -1,0 +1,105 @@
+package team
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// withoutCredentials leaves new files of credentials in the worktree and out of git, unless the task names them.
+func withoutCredentials(d *desk.Desk, tree *worktree.Tree, changes []git.Change) []git.Change {
+	return slices.DeleteFunc(changes, func(change git.Change) bool {
+		if !change.Untracked || !worktree.Sensitive(change.Path) || Matches(d.Task(tree.Owner).Files, change.Path) {
+			return false
+		}
+		tree.Keep(change.Path)
+		tree.Withhold(change.Path)
+		return true
+	})
+}
+
+// keepOutside copies the owner's work that no commit will hold to the aside folder of this name, and says so. Unsafe
+// are the files that were left out for a secret in them.
+func keepOutside(
+	ctx context.Context, d *desk.Desk, tree *worktree.Tree, name string, changes []git.Change, unsafe []string,
+) error {
+	inSubmodules, err := tree.InSubmodules(ctx)
+	if err != nil {
+		return err
+	}
+	why := map[string]string{}
+	because := func(reason string, paths ...string) {
+		for _, path := range paths {
+			why[path] = reason
+		}
+	}
+	ignored := namedButIgnored(tree, d.Task(tree.Owner).Files)
+	tree.Withhold(ignored...)
+	because("git ignores it", ignored...)
+	because("it is inside a submodule", inSubmodules...)
+	because("it holds a secret", unsafe...)
+	for _, path := range tree.Withheld {
+		if worktree.Sensitive(path) && slices.Contains(tree.Kept, path) {
+			because("it looks like credentials", path)
+		}
+	}
+	for _, change := range changes {
+		if strings.HasSuffix(change.Path, "/") {
+			because("it is a git repository of its own", change.Path)
+		}
+		if err := keepCommit(ctx, d, tree, change); err != nil {
+			return err
+		}
+	}
+	aside, err := tree.PutAside(name, slices.Collect(maps.Keys(why)))
+	if err != nil || len(aside) == 0 {
+		return err
+	}
+	for i, path := range aside {
+		aside[i] = path + " (" + why[path] + ")"
+	}
+	list := feature.Line(strings.Join(aside, ", "), 1000)
+	d.Tell(d.Key("aside", name, feature.Digest(list)), "warning", tree.Owner,
+		fmt.Sprintf("Not in git: %s. A copy is in %s", list, d.Aside(name)))
+	return tree.Save()
+}
+
+func keepCommit(ctx context.Context, d *desk.Desk, tree *worktree.Tree, change git.Change) error {
+	if !change.NewCommit {
+		return nil
+	}
+	where, err := tree.KeepCommit(ctx, change.Path)
+	if err == nil && where != "" {
+		d.Tell(d.Key("submodule", feature.Digest(where)), "warning", tree.Owner, fmt.Sprintf(
+			"The submodule %s is at a commit that no remote has; push that before the branch. It is saved as %s",
+			change.Path, where))
+	}
+	return err
+}
+
+// namedButIgnored returns the files that a task names and that git ignores, a copied .env included.
+func namedButIgnored(tree *worktree.Tree, named []string) []string {
+	if len(tree.Ignored)+len(tree.Kept) == 0 {
+		return nil
+	}
+	var paths []string
+	for _, pattern := range named {
+		matches, _ := doublestar.Glob(os.DirFS(tree.Dir()), pattern, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
+		for _, path := range matches {
+			if worktree.Within(tree.Ignored, path) || worktree.Sensitive(path) && slices.Contains(tree.Kept, path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}

@@ -1,0 +1,129 @@
+package team
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// removedSecret takes a secret's place in saved work. No commit may add it, so it cannot land unnoticed.
+const removedSecret = "[secret removed by pawl]"
+
+// scanner finds the secrets that a task has put in a worktree's files.
+type scanner struct {
+	tree   *worktree.Tree
+	values []string
+	// inRepo remembers which values the repository has already, such as a development password.
+	inRepo map[string]bool
+}
+
+func newScanner(d *desk.Desk, tree *worktree.Tree, more ...string) *scanner {
+	return &scanner{tree: tree, values: slices.Concat(d.Secrets, more), inRepo: map[string]bool{}}
+}
+
+// added returns the secrets in a changed file, or its name, that were not there before.
+func (s *scanner) added(ctx context.Context, path string) []string {
+	if len(s.values) == 0 {
+		return nil
+	}
+	finder := secret.NewFinder(s.values)
+	target, _ := os.Readlink(filepath.Join(s.tree.Dir(), path))
+	_, _ = io.WriteString(finder, path+"|"+target+"|") // a Finder cannot fail
+	if file := openRegular(filepath.Join(s.tree.Dir(), path)); file != nil {
+		_, _ = io.Copy(finder, file) // what cannot be read cannot be staged either
+		_ = file.Close()
+	}
+	found := slices.DeleteFunc(finder.Found, func(value string) bool { return s.repoHas(ctx, value) })
+	if len(found) == 0 {
+		return nil
+	}
+	before := secret.NewFinder(found)
+	_ = s.tree.Git.Stream(ctx, before, "cat-file", "--filters", s.tree.Base+":"+path) // the file may be new
+	return slices.DeleteFunc(found, func(value string) bool { return slices.Contains(before.Found, value) })
+}
+
+func (s *scanner) repoHas(ctx context.Context, value string) bool {
+	if _, known := s.inRepo[value]; !known {
+		_, err := s.tree.Git.Feed(ctx, strings.Join(secret.Spellings(value), "\n"), "grep", "--quiet", "--fixed-strings",
+			"-f", "-", s.tree.Base)
+		s.inRepo[value] = err == nil
+	}
+	return s.inRepo[value]
+}
+
+// openRegular returns nil for all but a plain file that can be read.
+func openRegular(path string) *os.File {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	return file
+}
+
+// withoutSecrets takes the secrets out of work that is to be saved. It returns the changes that git may now have, and
+// the paths of those that it may not.
+func withoutSecrets(
+	ctx context.Context, d *desk.Desk, tree *worktree.Tree, changes []git.Change,
+) (safe []git.Change, unsafe []string, err error) {
+	scan := newScanner(d, tree)
+	for _, change := range changes {
+		found := scan.added(ctx, change.Path)
+		if len(found) > 0 {
+			if err := replaceSecrets(filepath.Join(tree.Dir(), change.Path), found); err != nil {
+				return nil, nil, err
+			}
+			d.Tell(d.Key(tree.Owner, "secret", feature.Digest(change.Path)), "warning", tree.Owner,
+				change.Path+" held the value of a secret environment variable, which is left out of the saved work")
+			found = scan.added(ctx, change.Path)
+		}
+		if len(found) == 0 {
+			safe = append(safe, change)
+		} else {
+			unsafe = append(unsafe, change.Path)
+		}
+	}
+	return safe, unsafe, nil
+}
+
+func replaceSecrets(path string, values []string) error {
+	file := openRegular(path)
+	if file == nil {
+		return nil
+	}
+	defer file.Close()
+	replacement, err := renameio.NewPendingFile(path, renameio.WithExistingPermissions(),
+		renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return err
+	}
+	defer replacement.Cleanup() //nolint:errcheck // only a temporary file is at stake
+	masked := secret.Replacing(replacement, values, removedSecret)
+	_, err = io.Copy(masked, file)
+	if err = errors.Join(err, masked.Close()); err != nil {
+		return err
+	}
+	return replacement.CloseAtomicallyReplace()
+}
+
+// safeSnapshot returns a tree of the changes, less the files with secrets, which must not get into git's objects.
+func safeSnapshot(ctx context.Context, d *desk.Desk, tree *worktree.Tree, changes []git.Change) (string, error) {
+	scan := newScanner(d, tree)
+	return tree.Snapshot(ctx, slices.DeleteFunc(slices.Clone(changes), func(change git.Change) bool {
+		return change.Untracked && worktree.Sensitive(change.Path) || len(scan.added(ctx, change.Path)) > 0
+	}))
+}

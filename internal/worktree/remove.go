@@ -1,0 +1,103 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
+)
+
+// ErrUnsaved says that a worktree was kept because it holds work that is nowhere else.
+var ErrUnsaved = errors.New("it holds unsaved work")
+
+// Unsaved reports whether the worktree at dir has a task's edits or commits that no ref holds.
+func Unsaved(ctx context.Context, repo git.Repo, dir string) (bool, error) {
+	state, _, err := disk.Load[State](dir + ".json")
+	t := Tree{State: state, Git: repo.In(dir), Name: filepath.Base(dir)}
+	if err != nil || !exists(dir) {
+		return false, err
+	}
+	unknown := t.GitDir == "" // with no state, any edit may be somebody's
+	if !t.Exists() && (!unknown || !exists(filepath.Join(dir, ".git"))) {
+		return t.Owner != "" || unknown || t.ByHand(), nil
+	}
+	status, err := t.Git.Status(ctx)
+	if err != nil {
+		return false, err
+	}
+	edited := slices.ContainsFunc(status.Changes, func(c git.Change) bool { return !t.keeps(c) })
+	// With no owner, only a person can have made the edits in a worktree that was left clean.
+	return (unknown || t.ByHand()) && edited || t.Owner != "" && (edited || status.Head != t.Base) ||
+		t.Clean != "" && (edited || status.Head != t.Clean), nil
+}
+
+// Remove deletes a worktree, unless it holds unsaved edits. Work that no commit can hold is put aside first.
+func Remove(ctx context.Context, repo git.Repo, folder feature.Folder, name string) error {
+	t, err := Acquire(ctx, repo, folder, name)
+	if err != nil {
+		return err
+	}
+	defer t.Release()
+	unsaved, err := Unsaved(ctx, repo, t.Dir())
+	if err != nil {
+		return err
+	}
+	if unsaved {
+		return fmt.Errorf("%s: %w", t.Dir(), ErrUnsaved)
+	}
+	var outside []string
+	if t.Exists() {
+		if outside, err = t.InSubmodules(ctx); err != nil {
+			return err
+		}
+	}
+	outside = slices.Concat(outside, t.Withheld, t.credentials())
+	if _, err := t.PutAside(fmt.Sprintf("%s-%d", name, time.Now().Unix()), outside); err != nil {
+		return err
+	}
+	return t.Discard()
+}
+
+// credentials returns the files of credentials that are kept out of commits here.
+func (t *Tree) credentials() []string {
+	return slices.DeleteFunc(slices.Clone(t.Kept), func(path string) bool { return !Sensitive(path) })
+}
+
+// DropCopies deletes the copies of the checkout's files of credentials. The next set-up makes them again.
+func (t *Tree) DropCopies() error {
+	copies := slices.DeleteFunc(t.credentials(), func(path string) bool { return !t.hasSame(t.Shared.Dir, path) })
+	if len(copies) == 0 {
+		return nil
+	}
+	t.Stamp = ""
+	failures := []error{t.Save()}
+	for _, path := range copies {
+		failures = append(failures, t.Delete(path))
+	}
+	return errors.Join(failures...)
+}
+
+// Discard deletes the worktree and git's entry for it, whatever it holds.
+func (t *Tree) Discard() error {
+	paths := []string{t.Dir(), t.Dir() + ".json", t.Dir() + ".glimpse"}
+	// git gives a pruned entry's name to the next worktree, which may be another feature's.
+	if link, err := os.ReadFile(filepath.Join(t.GitDir, "gitdir")); err == nil &&
+		filepath.Dir(strings.TrimSpace(string(link))) == feature.Real(t.Dir()) {
+		paths = append(paths, t.GitDir)
+	}
+	for _, path := range paths {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	t.State = State{}
+	return nil
+}
