@@ -36,8 +36,8 @@ func (a *app) cleanCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "clean",
 		Short: "Remove ended features' worktrees and logs, but never unsaved work",
-		Long: `Remove the worktrees, the logs and the saved environment of the repository's ended features.
-Branches, saved work, costs and events stay, and so does any worktree with work that no ref holds.`,
+		Long: `Remove the worktrees and the logs of the repository's ended features.
+Branches, saved work, files put aside, costs and events stay, and so does any worktree with edits that no ref holds.`,
 		Example: "  pawl clean\n  pawl clean --feature auth",
 	}
 	a.featureFlag(command, "the feature to clean (default: all that have ended)")

@@ -66,7 +66,7 @@ func (a *app) retryCommand() *cobra.Command {
 func (a *app) skipCommand() *cobra.Command {
 	return a.forPeople(a.orderCommand(&cobra.Command{
 		Use:     "skip TASK",
-		Short:   "Go on without a blocked task",
+		Short:   "Go on without a task",
 		Example: "  pawl skip T3",
 	}, ordering(workflows.Skip)))
 }

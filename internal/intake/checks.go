@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
 )
 
@@ -24,6 +26,9 @@ func (r *resolver) checks(ctx context.Context) error {
 	if !settings.SetupGiven {
 		spec.Setup = check.DetectSetup(root, files)
 	} else if settings.Setup != "" {
+		if err := check.Validate(settings.Setup); err != nil {
+			return fmt.Errorf("`setup` cannot be run: %w", err)
+		}
 		spec.Setup = []check.Step{{Run: settings.Setup, Locks: check.LockFiles(files)}}
 	}
 	if settings.NoCheck {
@@ -32,6 +37,10 @@ func (r *resolver) checks(ctx context.Context) error {
 	set := settings.Checks
 	if !settings.ChecksGiven && !settings.AutoCheck {
 		set = check.Detect(root, files, spec.Plan.Rows)
+		if omitted := check.Omitted(root, files); len(omitted) > 0 {
+			r.notice("Not among the detected checks: %s. To run them, set `checks` in pawl.yaml.",
+				feature.Cut(strings.Join(omitted, ", "), 400))
+		}
 	}
 	for _, command := range spec.Plan.Checks {
 		set.Task = append(slices.Clip(set.Task), check.Check{Run: command})
@@ -55,6 +64,11 @@ func (r *resolver) checks(ctx context.Context) error {
 	for _, command := range r.request.Flags.DropCheck {
 		if !offered[command] && !settings.AutoCheck {
 			return fmt.Errorf("--drop-check %q matches no check; `pawl plan` shows each one as it must be spelt", command)
+		}
+	}
+	for _, command := range slices.Sorted(maps.Keys(offered)) {
+		if err := check.Validate(command); err != nil && !slices.Contains(settings.DropCheck, command) {
+			return fmt.Errorf("the check `%s` cannot be run: %w", feature.Line(command, 80), err)
 		}
 	}
 	if !checked {
@@ -125,6 +139,7 @@ const DirtySubject = "Take in the checkout's uncommitted work"
 func manifest(file string) bool {
 	name := strings.ToLower(path.Base(file))
 	return strings.HasPrefix(name, "requirements") || strings.HasSuffix(name, "makefile") || name == "setup.py" ||
+		name == ".gitignore" || strings.Contains(name, "test") && path.Ext(name) == ".py" ||
 		slices.Contains(
 			[]string{".json", ".toml", ".mod", ".work", ".exs", ".yaml", ".yml", ".cfg", ".ini", ".lock", ".mk"},
 			path.Ext(name))

@@ -84,13 +84,15 @@ func Commit(ctx context.Context, d *desk.Desk, in Proposal) (Committed, error) {
 			return Committed{Work: work}, err
 		case exit.Ending == job.NotStarted || strings.Contains(output, "failed to sign") || strings.Contains(output, "No space left"):
 			return Committed{}, fmt.Errorf("git commit: %s%s", exit.Error, output) // no agent can mend these
-		case exit.Ending == job.Exited && exit.Signal == 0 || exit.Ending == job.Deadline:
+		case exit.Ending == job.Exited && exit.Signal == 0 || exit.Ending == job.Deadline || exit.Ending == job.TooMuchOutput:
 			if err := messageRefused(ctx, d, tree, in.Step, dir); err != nil {
 				return Committed{}, err
 			}
 			text := "a git hook refused the commit"
 			if exit.Ending == job.Deadline {
 				text = "the commit timed out in a git hook or a signing prompt"
+			} else if exit.Ending == job.TooMuchOutput {
+				text = "a git hook was " + exit.Error
 			}
 			failure, err := fail(d, in.Step, feature.Entry{Text: text, Excerpt: output, Job: job.Stdout(dir)},
 				check.Signature(check.Result{Excerpt: output}))

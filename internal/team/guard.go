@@ -31,12 +31,22 @@ type guard struct {
 }
 
 func guardFor(d *desk.Desk, task plan.Task) guard {
-	checks := slices.Concat(d.Checks().All(), d.TaskChecks(task.ID))
+	checks := asRunIn(".", d, slices.Concat(d.Checks().All(), d.TaskChecks(task.ID)))
 	if d.Journal.Of(task.ID).Last(feature.Rework) != nil {
 		task.Body = "" // a check's output names the check's script, which is no leave to change it
 	}
 	return guard{task: task, checks: checks, scripts: check.Scripts(checks),
 		settings: append([]string{"pawl.yaml", "pawl.yml", ".pawl/"}, d.Spec.Settings.Protect...)}
+}
+
+// asRunIn spells the checkout's path in checks as dir, since they run in a worktree.
+func asRunIn(dir string, d *desk.Desk, checks []check.Check) []check.Check {
+	checkout := regexp.MustCompile(regexp.QuoteMeta(strings.ToValidUTF8(d.Spec.Repo, "")) + `($|[/\s"';&|)])`)
+	checks = slices.Clone(checks)
+	for i, c := range checks {
+		checks[i].Run = checkout.ReplaceAllString(c.Run, strings.ReplaceAll(dir, "$", "$$")+"$1")
+	}
+	return checks
 }
 
 func (g guard) patterns() []string {

@@ -219,10 +219,10 @@ func instructions(d *desk.Desk, tree *worktree.Tree, in Launch, task plan.Task, 
 		Protected: guardFor(d, task).patterns(),
 		EditOnly:  d.Spec.Settings.Permissions == string(agent.Edit),
 	}
-	for _, c := range (check.Set{Task: d.TaskChecks(in.Task)}).All() {
+	for _, c := range asRunIn(tree.Dir(), d, check.Set{Task: d.TaskChecks(in.Task)}.All()) {
 		data.Checks = append(data.Checks, c.String())
 	}
-	for _, c := range d.Checks().Phase {
+	for _, c := range asRunIn(tree.Dir(), d, d.Checks().Phase) {
 		if !slices.Contains(data.Checks, c.String()) {
 			data.PhaseChecks = append(data.PhaseChecks, c.String())
 		}

@@ -102,12 +102,19 @@ func BenchmarkThousandTasks(b *testing.B) {
 		return info.ModTime()
 	}
 	report(b, started(1000).Sub(started(900)).Seconds(), started(101).Sub(started(1)).Seconds(), "s")
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Service().PID)) // only Linux has the peak
-	if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
-		kilobytes, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
-		require.NoError(b, err)
-		b.ReportMetric(kilobytes/1024, "peak-MB")
+	b.ReportMetric(servicePeak(b, r), "peak-MB")
+}
+
+// servicePeak returns the most memory that the service has held, in MB. Only Linux tells; elsewhere it is 0.
+func servicePeak(b *testing.B, r *rig.Rig) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Service().PID))
+	_, rest, found := strings.Cut(string(status), "VmHWM:")
+	if !found {
+		return 0
 	}
+	kilobytes, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
+	require.NoError(b, err)
+	return kilobytes / 1024
 }
 
 // BenchmarkFiftyFeatures compares `pawl status` while fifty features are at work with the same while one is.
