@@ -81,7 +81,7 @@ func (f *featureRun) confirm(ctx workflow.Context, order Order) (Reply, error) {
 		defer f.standStill(ctx, func() bool { return f.landing == nil && f.closing == nil })()
 		f.sync(ctx, nil)
 	}
-	return Reply{Text: "The manual criteria of " + t.ID + " are ticked."}, nil
+	return Reply{Text: "The manual criteria of " + t.ID + " are confirmed."}, nil
 }
 
 func (f *featureRun) take(ctx workflow.Context, order Order) (Reply, error) {

@@ -74,7 +74,7 @@ func (a *app) skipCommand() *cobra.Command {
 func (a *app) confirmCommand() *cobra.Command {
 	return a.forPeople(a.orderCommand(&cobra.Command{
 		Use:     "confirm TASK",
-		Short:   "Tick a task's manual criteria",
+		Short:   "Record that you have verified a task's manual criteria",
 		Example: "  pawl confirm US-2",
 	}, ordering(workflows.Confirm)))
 }

@@ -71,6 +71,9 @@ With no PLAN, it shows the one that ` + "`pawl run`" + ` would take.`,
 		if err != nil {
 			return usage(err)
 		}
+		if err := p.CheckAllowed(flags.AllowCheck); err != nil {
+			return usage(err)
+		}
 		read := describePlan(p, slices.Concat(p.Warnings, plan.Audit(p, here.repo.Dir)))
 		if graph {
 			read.Graph = plan.Mermaid(p)
@@ -128,7 +131,7 @@ func (a *app) loadPlan(here place, args []string, settings config.Settings) (*pl
 			return nil, err
 		}
 	}
-	options := plan.Options{Root: here.repo.Dir, Format: settings.Format, Epic: settings.Epic, Env: here.repo.Env}
+	options := feature.PlanOptions(here.repo.Dir, settings, here.repo.Env)
 	p, err := plan.Load(paths, options)
 	if err != nil {
 		return nil, err
@@ -139,6 +142,10 @@ func (a *app) loadPlan(here place, args []string, settings config.Settings) (*pl
 		return p, nil
 	}
 	spec, found, err := feature.At(a.home, here.claims[i].Ref).Spec()
+	if found && len(spec.Flags.AllowCheck) > 0 { // they stay with the feature
+		options.Allow = slices.Concat(options.Allow, spec.Flags.AllowCheck)
+		p, err = plan.Load(paths, options)
+	}
 	if err != nil || !found || plan.Identify(p, spec.Known) > 0 || here.claims[i].Ended == "" {
 		return p, err
 	}
@@ -151,9 +158,11 @@ func describePlan(p *plan.Plan, warnings []string) readPlan {
 		read.Phases = append(read.Phases, phase.Name)
 	}
 	for _, task := range p.Tasks {
-		checks := slices.DeleteFunc(slices.Clone(p.Checks), func(command string) bool {
-			return slices.Contains(task.Checks, command)
-		})
+		own := make(map[string]bool, len(task.Checks))
+		for _, command := range task.Checks {
+			own[command] = true
+		}
+		checks := slices.DeleteFunc(slices.Clone(p.Checks), func(command string) bool { return own[command] })
 		read.Tasks = append(read.Tasks, readTask{
 			ID: task.ID, Title: task.Title, Phase: p.Phases[task.Phase].Name, Stage: task.Stage,
 			Done: task.Done, Blocked: task.Blocked, Skipped: task.Skipped,

@@ -81,6 +81,8 @@ func readingFlags(command *cobra.Command, into *config.Flags) {
 	command.Flags().StringVar(&into.Format, "format", "", "read the plan as the format `NAME` (default: detected)")
 	complete(command, "format", oneOf(plan.Formats()...))
 	command.Flags().StringVar(&into.Epic, "epic", "", "take only the beads under the epic `ID`")
+	command.Flags().StringArrayVar(&into.AllowCheck, "allow-check", nil,
+		"run the plan's command `CMD` as a check, though it may do more than verify; repeatable")
 }
 
 // word is a flag that help shows with its choices. The settings refuse any other.

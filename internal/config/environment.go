@@ -33,6 +33,7 @@ type variables struct {
 	Check         string   `env:"CHECK"`
 	NoCheck       string   `env:"NO_CHECK"`
 	DropCheck     string   `env:"DROP_CHECK"`
+	AllowCheck    string   `env:"ALLOW_CHECK"`
 	AllowRed      string   `env:"ALLOW_RED"`
 	Gate          string   `env:"GATE"`
 	Review        []string `env:"REVIEW"`

@@ -26,6 +26,7 @@ type Flags struct {
 	Deliver     string   `json:"deliver,omitempty"`
 	AllowRed    *bool    `json:"allow_red,omitempty"`
 	DropCheck   []string `json:"drop_check,omitempty"`
+	AllowCheck  []string `json:"allow_check,omitempty"`
 	Permissions string   `json:"permissions,omitempty"`
 	Format      string   `json:"format,omitempty"`
 	Epic        string   `json:"epic,omitempty"`
@@ -67,6 +68,7 @@ func (f Flags) Over(earlier Flags) Flags {
 		Deliver:     cmp.Or(f.Deliver, earlier.Deliver),
 		AllowRed:    cmp.Or(f.AllowRed, earlier.AllowRed),
 		DropCheck:   union(earlier.DropCheck, f.DropCheck),
+		AllowCheck:  union(earlier.AllowCheck, f.AllowCheck),
 		Permissions: cmp.Or(f.Permissions, earlier.Permissions),
 		Format:      cmp.Or(f.Format, earlier.Format),
 		Epic:        cmp.Or(f.Epic, earlier.Epic),
@@ -105,6 +107,7 @@ func (f Flags) layer() node {
 	add("deliver", filled(f.Deliver)...)
 	add("allow_red", given(f.AllowRed)...)
 	add("drop_check", f.DropCheck...)
+	add("allow_check", f.AllowCheck...)
 	add("permissions", filled(f.Permissions)...)
 	add("format", filled(f.Format)...)
 	add("epic", filled(f.Epic)...)

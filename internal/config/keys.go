@@ -60,7 +60,8 @@ func checkKeys(s *Settings) []field {
 		}), "Task checks, like --check. auto detects checks anew on each commit."},
 		{"checks", checkSet(&s.Checks), "The commands that decide what is done. With any, none are detected."},
 		{"no_check", boolean(&s.NoCheck), "Run without checks, and show tasks as unchecked."},
-		{"drop_check", dropped(&s.DropCheck), "The plan's commands that cannot run here. Each becomes a manual criterion."},
+		{"drop_check", addedUp(&s.DropCheck), "The plan's commands that cannot run here. Each becomes a manual criterion."},
+		{"allow_check", addedUp(&s.AllowCheck), "The plan's commands to run as checks, though they may do more than verify."},
 		{"allow_red", boolean(&s.AllowRed), "Start although detected checks fail on the base. New failures count."},
 		{"concerns", table(&s.Concerns, concern), "Guidance and checks for the tasks that carry a concern's tag."},
 	}
@@ -152,8 +153,8 @@ func checkSet(to *check.Set) rule {
 	})
 }
 
-// dropped adds to the list of a lower layer, as a later --drop-check does.
-func dropped(to *[]string) rule {
+// addedUp adds to the list of a lower layer, as a later --drop-check does.
+func addedUp(to *[]string) rule {
 	var more []string
 	return list(&more, text).then(func(node) error {
 		*to = union(*to, more)

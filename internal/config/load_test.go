@@ -114,6 +114,7 @@ checks:
     - {run: npx playwright test, paths: [web/**], dir: ./web, timeout: 20m}   # café
 no_check: off
 drop_check: make deploy
+allow_check: [make seed]
 allow_red: yes
 concerns: {ecto: {guidance: Mind the migrations, checks: mix ecto.migrate}}
 gate: final
@@ -153,8 +154,9 @@ func TestEveryKey(t *testing.T) {
 			Final: []check.Check{{Run: "npx playwright test", Paths: []string{"web/**"}, Dir: "web", Timeout: 20 * time.Minute}},
 		},
 		ChecksGiven: true, AutoCheck: true, DropCheck: []string{"make deploy"}, AllowRed: true,
-		Concerns: map[string]Concern{"ecto": {"Mind the migrations", commands("mix ecto.migrate")}},
-		Teams:    2, Attempts: 4, Continuations: 5, MaxTurns: 6, MaxAgents: 7, Budget: 12.5, BudgetGiven: true,
+		AllowCheck: []string{"make seed"},
+		Concerns:   map[string]Concern{"ecto": {"Mind the migrations", commands("mix ecto.migrate")}},
+		Teams:      2, Attempts: 4, Continuations: 5, MaxTurns: 6, MaxAgents: 7, Budget: 12.5, BudgetGiven: true,
 		Gate: "final", Review: []string{"code", "security"}, ReviewGiven: true, Lead: true, Research: true,
 		Base: "main", Deliver: "pr", Remote: "fork", Permissions: "edit", Format: "phx", Epic: "010",
 		Subject: "{{.Ticket}}: {{.Title}}", BumpParent: true, Setup: "( cd web && npm ci ) && make gen", SetupGiven: true,

@@ -24,11 +24,12 @@ type Settings struct {
 	// ChecksGiven says that a person chose the checks, so none are detected at the start.
 	ChecksGiven bool `json:"checks_given,omitempty"`
 	// AutoCheck asks for detection on each commit, on top of Checks.
-	AutoCheck bool               `json:"auto_check,omitempty"`
-	NoCheck   bool               `json:"no_check,omitempty"`
-	DropCheck []string           `json:"drop_check,omitempty"`
-	AllowRed  bool               `json:"allow_red,omitempty"`
-	Concerns  map[string]Concern `json:"concerns,omitempty"`
+	AutoCheck  bool               `json:"auto_check,omitempty"`
+	NoCheck    bool               `json:"no_check,omitempty"`
+	DropCheck  []string           `json:"drop_check,omitempty"`
+	AllowCheck []string           `json:"allow_check,omitempty"`
+	AllowRed   bool               `json:"allow_red,omitempty"`
+	Concerns   map[string]Concern `json:"concerns,omitempty"`
 
 	Teams         int     `json:"teams"`
 	Attempts      int     `json:"attempts"`

@@ -8,9 +8,14 @@ import (
 	"github.com/pawl/pawl/internal/plan"
 )
 
+// PlanOptions are the settings that say how a plan is read.
+func PlanOptions(root string, settings config.Settings, env []string) plan.Options {
+	return plan.Options{Root: root, Format: settings.Format, Epic: settings.Epic, Allow: settings.AllowCheck, Env: env}
+}
+
 // LoadPlan reads a plan, and gives each phase a name that no other has, since records know a phase by it.
 func LoadPlan(paths []string, root string, settings config.Settings, env []string) (*plan.Plan, error) {
-	p, err := plan.Load(paths, plan.Options{Root: root, Format: settings.Format, Epic: settings.Epic, Env: env})
+	p, err := plan.Load(paths, PlanOptions(root, settings, env))
 	if err != nil {
 		return nil, err
 	}

@@ -61,8 +61,11 @@ func (r *resolver) checks(ctx context.Context) error {
 			offered[command] = true
 		}
 	}
+	if err := spec.Plan.CheckAllowed(r.request.Flags.AllowCheck); err != nil {
+		return err
+	}
 	for _, command := range r.request.Flags.DropCheck {
-		if !offered[command] && !settings.AutoCheck {
+		if !offered[command] && !slices.Contains(spec.Plan.LeftOut, command) && !settings.AutoCheck {
 			return fmt.Errorf("--drop-check %q matches no check; `pawl plan` shows each one as it must be spelt", command)
 		}
 	}
@@ -75,6 +78,9 @@ func (r *resolver) checks(ctx context.Context) error {
 		dirty := ""
 		if slices.ContainsFunc(r.Dirty, manifest) && !r.request.IncludeDirty {
 			dirty = "  --include-dirty      lets detection see the uncommitted files too\n"
+		}
+		if len(spec.Plan.LeftOut) > 0 {
+			dirty += "  --allow-check CMD    runs a command of the plan that is left to a person; see `pawl plan`\n"
 		}
 		return errors.New("no checks were given or found, so nothing could show that a task is done.\n" + dirty +
 			"  --check 'make test'  names one (or set `checks` in pawl.yaml)\n" +

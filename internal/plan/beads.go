@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -149,7 +150,7 @@ func beadsExportIn(dir string) string {
 }
 
 func (b beadsIssue) priority() int {
-	if rank := prdRank(b.get("priority")); rank >= 0 && rank < 1000 {
+	if rank := prdRank(b.get("priority")); rank >= 0 && rank <= math.MaxInt32 {
 		return int(rank)
 	}
 	return 2
@@ -181,9 +182,12 @@ func beadsTask(b beadsIssue) Task {
 		t.Body = jsonParagraphs(description, "Design:", design)
 	}
 	acceptance := b.text("acceptancecriteria")
-	t.Criteria = append(jsonBullets(jsonSection(description, jsonCriteriaHeading)), jsonBullets(acceptance)...)
-	commands, _ := jsonCommands(b.get("verify"))
-	t.Checks = jsonChecks(slices.Concat(commands, jsonVerification(t.Body), jsonVerification(acceptance)), t.Criteria)
+	t.addCriteria(jsonSection(t.Body, jsonCriteriaHeading))
+	t.addCriteria(acceptance)
+	commands, prose := jsonCommands(b.items("verify"))
+	t.commands, t.Criteria = append(t.commands, commands...), append(t.Criteria, prose...)
+	t.addVerification(t.Body)
+	t.addVerification(acceptance)
 	if t.Files = jsonListedFiles(jsonSection(t.Body, jsonFilesHeading)); t.Files == nil {
 		t.Files = filesIn(t.Title + "\n" + beadsWithout(description, jsonSection(description, jsonVerifyHeading)))
 	}

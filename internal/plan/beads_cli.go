@@ -128,7 +128,7 @@ func (c beadsCLI) setClosed(ctx context.Context, id string, mark *Mark) (string,
 		_, said, err := c.run(ctx, "reopen", id)
 		return said, err
 	}
-	reason := fmt.Sprintf("%.2000s", strings.ReplaceAll(beadsReason(mark), "\x00", ""))
+	reason := shorten(strings.ReplaceAll(beadsReason(mark), "\x00", ""), 2000)
 	args := []string{"close", id, "--reason", reason}
 	if strings.HasPrefix(reason, "-") {
 		args = []string{"close", id, "--reason=" + reason}

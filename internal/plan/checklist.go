@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -129,8 +130,8 @@ func readChecklist(in input) (*Plan, error) {
 			t.Skipped = t.Skipped || aside[r.parent]
 		}
 		if r.inner {
-			intros[i], aside[i] = shorten(strings.TrimSpace("Part of: "+t.Title+"\n"+t.Body), 2000), t.Skipped
-			for _, s := range d.rowSteps(r.taskRow) {
+			intros[i], aside[i] = introOf(t, r.line), t.Skipped
+			for _, s := range d.rowEntries(r.taskRow) {
 				d.taken[s.line] = false
 			}
 			continue
@@ -143,6 +144,7 @@ func readChecklist(in input) (*Plan, error) {
 		}
 		d.add(r.line, t, false)
 	}
+	d.followStatedOrder(taskMention)
 	if err := d.followWaves(); err != nil {
 		return nil, err
 	}
@@ -151,6 +153,17 @@ func readChecklist(in input) (*Plan, error) {
 	}
 	d.plan.Rows = true
 	return d.complete(), nil
+}
+
+// maxIntro bounds the text of a parent, which each row below it repeats.
+const maxIntro = 2000
+
+func introOf(parent Task, line int) string {
+	intro := strings.TrimSpace("Part of: " + parent.Title + "\n" + parent.Body)
+	if len(intro) > maxIntro {
+		return fmt.Sprintf("%s\n[The rest is in the plan, from line %d.]", shorten(intro, maxIntro), line+1)
+	}
+	return intro
 }
 
 func renderChecklist(p *Plan, progress Progress) ([]File, error) {

@@ -92,7 +92,8 @@ func plansIn(dir string) ([]string, error) {
 // combine joins plans so that each runs after the one before. The whole takes the first one's name and format.
 func combine(plans []*Plan) (*Plan, error) {
 	first := plans[0]
-	all := &Plan{Format: first.Format, Name: first.Name, Title: first.Title, Root: first.Root}
+	all := &Plan{Format: first.Format, Name: first.Name, Title: first.Title, Root: first.Root, Allowed: first.Allowed}
+	var overviews []string
 	renameApart(plans)
 	for _, p := range plans {
 		if p.Tracker != "" {
@@ -115,9 +116,11 @@ func combine(plans []*Plan) (*Plan, error) {
 		for _, warning := range p.Warnings {
 			all.Warnings = append(all.Warnings, file+": "+warning)
 		}
-		if p.Overview != "" && len(all.Overview) < 2*maxOverview {
-			all.Overview = strings.TrimSpace(all.Overview + "\n\n# " + p.Title + "\n\n" + p.Overview)
+		if p.Overview != "" {
+			overviews = append(overviews, "# "+p.Title+"\n\n"+p.Overview)
 		}
+		all.LeftOut = append(all.LeftOut, p.LeftOut...)
+		all.volume.add(p.volume.entries, p.volume.bytes)
 		all.Parts = append(all.Parts, p.parts()...)
 		all.Paths, all.Sources = append(all.Paths, p.Paths...), append(all.Sources, p.Sources...)
 		all.Context, all.Pointers = append(all.Context, p.Context...), append(all.Pointers, p.Pointers...)
@@ -129,6 +132,7 @@ func combine(plans []*Plan) (*Plan, error) {
 		}
 	}
 	all.Context, all.Pointers = distinct(all.Context), distinct(all.Pointers)
+	all.Overview, all.LeftOut = strings.Join(overviews, "\n\n"), distinct(all.LeftOut)
 	return all, nil
 }
 

@@ -8,6 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+func checksAmong(commands []command) []string {
+	sorter := commandSorter{allowance: allowanceOf(new(Plan)), plan: new(Plan)}
+	checks, _ := sorter.split(commands, "", false)
+	return checks
+}
+
 func TestOnlyClearCommandsAreChecks(t *testing.T) {
 	for text, want := range map[string][]string{
 		"´go test ./...´ and ´pytest´ pass":          {"go test ./...", "pytest"},
@@ -21,7 +27,7 @@ func TestOnlyClearCommandsAreChecks(t *testing.T) {
 		"New tests fail as expected: ´go test´":      nil,
 		"No callers are left: ´rg oldName´":          nil,
 	} {
-		require.Equal(t, want, commandsIn(ticks(text)), text)
+		require.Equal(t, want, checksAmong(commandsIn(ticks(text))), text)
 	}
 }
 
@@ -64,12 +70,13 @@ func TestSlugIsSafe(t *testing.T) {
 func TestWhatActsOutsideOrServesIsNoCheck(t *testing.T) {
 	for _, command := range []string{"npx supabase db push", "npx supabase db reset", "npx wrangler deploy", "npx vite",
 		"python manage.py runserver", "uv run uvicorn app:app", "pnpm --filter web dev", "docker compose up --build"} {
-		assert.Empty(t, commandsIn("Works: `"+command+"`"), command)
+		assert.Empty(t, checksAmong(commandsIn("Works: `"+command+"`")), command)
 	}
 	assert.Equal(t, []string{"npx vite build", "pytest tests/test_uvicorn.py"},
-		commandsIn("`npx vite build` and `pytest tests/test_uvicorn.py`"))
-	assert.Equal(t, []string{"make test"}, scriptCommands("# Start the dev server\npython -m app\n# Then\nmake test\n"))
-	assert.Equal(t, []string{"cd api/v1 && pytest -q"}, commandsIn("Run `pytest -q` from `api/v1/`"))
+		checksAmong(commandsIn("`npx vite build` and `pytest tests/test_uvicorn.py`")))
+	assert.Equal(t, []string{"make test"},
+		checksAmong(scriptCommands("# Start the dev server\n./a.sh\ncurl localhost\n# Then\nmake test\n", "", "")))
+	assert.Equal(t, []string{"cd api/v1 && pytest -q"}, checksAmong(commandsIn("Run `pytest -q` from `api/v1/`")))
 }
 
 func TestAPhaseWhoseBoxesAreInAProgressSectionKeepsItsTextFilesAndChecks(t *testing.T) {

@@ -12,9 +12,6 @@ import (
 	"time"
 )
 
-// maxFound bounds how many candidates Find reads, newest first.
-const maxFound = 200
-
 var (
 	usualPlaces = []string{
 		"[Pp][Ll][Aa][Nn].md", "[Tt][Aa][Ss][Kk][Ss].md", "[Tt][Oo][Dd][Oo].md", "*[-_.][Pp][Ll][Aa][Nn].md",
@@ -65,7 +62,7 @@ func Find(root string, known ...string) []Found {
 		return cmp.Or(b.Modified.Compare(a.Modified), cmp.Compare(b.Path, a.Path))
 	})
 	var found []Found
-	for _, f := range candidates[:min(len(candidates), maxFound)] {
+	for _, f := range candidates {
 		p, err := Load([]string{f.Path}, Options{Root: root})
 		if err != nil {
 			continue

@@ -90,6 +90,7 @@ func gatedRead(in input) (*Plan, error) {
 	if len(p.Tasks) == 0 {
 		return nil, jsonFault(path, 1, gatedExample, "no tasks: no phase has a Markdown file in its tasks folder")
 	}
+	p.Warnings = firstWarnings(distinct(p.Warnings), "warnings")
 	return p, gatedResume(p)
 }
 
@@ -237,7 +238,7 @@ func gatedGate(p *Plan, phase gatedPhase, root string) Phase {
 		reviewer := gatedReviewer(role, root)
 		warning := fmt.Sprintf("the review role %q is played by the built-in reviewer %s; "+
 			"write .pawl/prompts/reviewers/%s.md to define it", role, reviewer, Slug(role))
-		if reviewer != Slug(role) && len(p.Warnings) < 100 && !slices.Contains(p.Warnings, warning) {
+		if reviewer != Slug(role) {
 			p.Warnings = append(p.Warnings, warning)
 		}
 		out.Review = append(out.Review, reviewer)

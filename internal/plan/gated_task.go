@@ -105,6 +105,10 @@ func gatedTasks(p *Plan, reader *jsonReader, phases []gatedPhase, root string) e
 			if goal := phase.fields.text("objective", "description"); goal != "" {
 				t.Guidance = jsonParagraphs(t.Guidance, "The goal of this phase: "+goal)
 			}
+			// Aliases and the phase's goal make a task larger than its file.
+			if err := reader.count(path, int64(max(len(fields.Raw)-2*len(front), 0)+len(t.Guidance))); err != nil {
+				return err
+			}
 			if t.Skipped {
 				p.Warnings = append(p.Warnings, id+" is set aside, so it is skipped")
 			}
@@ -124,16 +128,16 @@ func gatedTasks(p *Plan, reader *jsonReader, phases []gatedPhase, root string) e
 		}
 		p.Phases = append(p.Phases, gatedGate(p, phase, root))
 	}
-	gatedLink(p, phases, names, scopes)
-	return nil
+	return gatedLink(p, phases, names, scopes)
 }
 
 // gatedLink gives tasks their ids, and turns what they depend on into ids. Load reports what is left unknown.
-func gatedLink(p *Plan, phases []gatedPhase, names map[string]int, scopes []string) {
-	ids, isPhase := gatedIDs(p.Sources), map[string]bool{}
-	for _, phase := range phases {
+func gatedLink(p *Plan, phases []gatedPhase, names map[string]int, scopes []string) error {
+	// place counts the phases from 1.
+	ids, place := gatedIDs(p.Sources), map[string]int{}
+	for n, phase := range phases {
 		for _, name := range phase.names {
-			isPhase[name] = true
+			place[name] = n + 1
 		}
 	}
 	for i := range p.Tasks {
@@ -147,12 +151,16 @@ func gatedLink(p *Plan, phases []gatedPhase, names map[string]int, scopes []stri
 			}
 			if known {
 				t.DependsOn[n] = ids[p.Tasks[j].Source]
-			} else if isPhase[key] {
+			} else if place[key] > place[scopes[i]] {
+				return jsonFault(t.Source, t.Line, gatedExample, "it depends on the phase %q, which comes later: "+
+					"name that in the depends_on of its own phase.yaml", name)
+			} else if place[key] > 0 {
 				t.DependsOn[n] = "" // Every task already waits for the phases before its own.
 			}
 		}
 		t.DependsOn = jsonUnique(t.DependsOn)
 	}
+	return nil
 }
 
 func gatedTask(fields jsonObject, body, path, root string) Task {
@@ -161,7 +169,7 @@ func gatedTask(fields jsonObject, body, path, root string) Task {
 	t := Task{
 		OwnID:     true,
 		Title:     jsonTitle(fields.text("title", "name"), jsonHeadingOf(body), gatedStem(path)),
-		DependsOn: jsonIDs(fields.get("dependson")),
+		DependsOn: jsonIDs(fields.items("dependson", "dependencies", "blockedby")),
 		Body:      jsonParagraphs(body, jsonOthers(fields, gatedFields)),
 		Concern:   fields.text("role"),
 		Pointers:  slices.Concat(fields.texts("contextfiles"), scope.texts("read"), files.texts("read")),
@@ -188,22 +196,11 @@ func gatedTask(fields jsonObject, body, path, root string) Task {
 	if list.IsObject() {
 		list = jsonObjectOf(list).get("usercriteria", "criteria")
 	}
-	for _, item := range jsonItems(list) {
-		if c := jsonCriterionOf(item); c.Text != "" {
-			t.Criteria = append(t.Criteria, c)
-		} else if text := jsonOthers(jsonObjectOf(item), "id"); text != "" {
-			t.Criteria = append(t.Criteria, jsonCriterion(strings.ReplaceAll(text, "\n", "; ")))
-		}
+	if t.Criteria = jsonCriteria(jsonItems(list)); t.Criteria == nil {
+		t.addCriteria(jsonSection(body, jsonCriteriaHeading))
 	}
-	if t.Criteria == nil {
-		t.Criteria = jsonBullets(jsonSection(body, jsonCriteriaHeading))
-	}
-	given := fields
-	if acceptance.find("verifycommands") >= 0 {
-		given = acceptance
-	}
-	commands, prose := jsonCommands(given.get("verifycommands"))
-	t.Criteria = append(t.Criteria, prose...)
-	t.Checks = jsonChecks(commands, t.Criteria)
+	commands, prose := jsonCommands(append(acceptance.items("verifycommands"), fields.items("verifycommands")...))
+	t.commands, t.Criteria = append(t.commands, commands...), append(t.Criteria, prose...)
+	t.addVerification(body)
 	return t
 }

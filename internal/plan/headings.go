@@ -49,13 +49,7 @@ func (d *document) headingTasks() []taskSection {
 	sections := d.sections(taskHeading)
 	for n := range sections {
 		s := &sections[n]
-		for i := s.line; i < s.end; i++ {
-			if d.lines[i].box > 0 {
-				text := d.sentence(i)
-				manual := i > s.line && needsPerson(text)
-				d.addStep(s, i, taskStep{Criterion: Criterion{Text: text, Manual: manual}})
-			}
-		}
+		d.addSteps(s, d.entriesOn(lineRange(s.line, s.end), nil))
 	}
 	return sections
 }
@@ -88,16 +82,16 @@ func readHeadings(in input) (*Plan, error) {
 		}
 		t := d.sectionTask(s, id, d.deciding(s))
 		for i := s.line; i < s.end; i++ {
-			if !checksLabel.MatchString(d.labelOf(i)) {
-				t.Files = append(t.Files, d.filesOn(i)...)
+			if checksLabel.MatchString(d.labelOf(i)) {
+				i = d.labelEnd(i, commandsPart) - 1 // to name a script as the check is no licence to edit it
 				continue
 			}
-			checks, end := d.listedChecks(i)
-			t.Checks, i = append(t.Checks, checks...), end-1
+			t.Files = append(t.Files, d.filesOn(i)...)
 		}
-		t.Files, t.Checks = distinct(t.Files), distinct(t.Checks)
+		t.Files = distinct(t.Files)
 		d.add(s.line, t, false)
 	}
+	d.followStatedOrder(taskMention)
 	return d.complete(), nil
 }
 

@@ -40,6 +40,9 @@ func jsonParse(path, text string, firstLine int, example string) (*jsonDoc, erro
 	var syntax *json.SyntaxError
 	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); errors.As(err, &syntax) {
 		at := gjson.Result{Index: max(int(syntax.Offset)-1, 0)}
+		if strings.Contains(syntax.Error(), "exceeded max depth") {
+			return nil, d.fault(at, "the JSON is nested past the limit of 10,000 levels")
+		}
 		return nil, d.fault(at, "broken JSON: %s", syntax.Error())
 	}
 	d.root = gjson.Parse(text)
@@ -110,6 +113,15 @@ func (o jsonObject) get(names ...string) gjson.Result {
 	return gjson.Result{}
 }
 
+// items returns the items of all of the named values.
+func (o jsonObject) items(names ...string) []gjson.Result {
+	var items []gjson.Result
+	for _, name := range names {
+		items = append(items, jsonItems(o.get(name))...)
+	}
+	return items
+}
+
 // text returns the first of the named values that says something.
 func (o jsonObject) text(names ...string) string {
 	for _, name := range names {
@@ -123,11 +135,9 @@ func (o jsonObject) text(names ...string) string {
 // texts returns the strings in all of the named values.
 func (o jsonObject) texts(names ...string) []string {
 	var texts []string
-	for _, name := range names {
-		for _, item := range jsonItems(o.get(name)) {
-			if text := jsonText(item); text != "" {
-				texts = append(texts, text)
-			}
+	for _, item := range o.items(names...) {
+		if text := jsonText(item); text != "" {
+			texts = append(texts, text)
 		}
 	}
 	return texts
@@ -171,6 +181,14 @@ func jsonItems(value gjson.Result) []gjson.Result {
 // jsonReader reads the files of one plan.
 type jsonReader struct{ total int64 }
 
+// count adds to the plan's size: a file, or text that a task repeats from elsewhere.
+func (r *jsonReader) count(path string, bytes int64) error {
+	if r.total += bytes; r.total > maxPlanBytes {
+		return errTooLarge(path)
+	}
+	return nil
+}
+
 func (r *jsonReader) read(path string) (File, string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -179,8 +197,8 @@ func (r *jsonReader) read(path string) (File, string, error) {
 	if !info.Mode().IsRegular() {
 		return File{}, "", fmt.Errorf("%s is not a regular file: remove it, or put the file in its place", path)
 	}
-	if r.total += info.Size(); r.total > maxPlanBytes {
-		return File{}, "", errTooLarge(path)
+	if err := r.count(path, info.Size()); err != nil {
+		return File{}, "", err
 	}
 	file, err := os.Open(path)
 	if err != nil {

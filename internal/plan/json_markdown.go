@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"unicode"
@@ -11,6 +12,7 @@ import (
 var (
 	jsonLabel = regexp.MustCompile(`^(?:[-*+] +)?[*_]{0,2}(\pL[\pL ` +
 		`/&()-]{1,40}?)(?:[*_]{0,2}:[*_]{0,2}(?:\s+(.*))?|\*\*)$`)
+	jsonFence  = regexp.MustCompile("(?m)^[ \t]*(```+|~~~+)[^`\n]*$")
 	jsonBullet = regexp.MustCompile(`^\s*(?:[-*+]|\d+[.)])\s+(?:\[([ xX~-])\]\s+)?(\S.*)`)
 )
 
@@ -20,13 +22,17 @@ func jsonSection(text string, name *regexp.Regexp) string {
 	// depth is that of the open heading. A label is deeper than any, and also ends with its paragraph or list.
 	const closed, label = 0, 7
 	depth, fenced, filled, gap := closed, false, false, false
+	fences := len(jsonFence.FindAllStringIndex(text, -1))
 	for line := range strings.Lines(text) {
 		bare := strings.TrimSpace(line)
-		isFence := strings.HasPrefix(bare, "```") || strings.HasPrefix(bare, "~~~")
+		isFence := fences > 0 && jsonFence.MatchString(line)
+		if isFence {
+			fences--
+		}
 		title := strings.TrimLeft(bare, "#")
 		switch level := len(bare) - len(title); {
 		case isFence || fenced:
-			fenced = fenced != (isFence && strings.Count(bare, "```") < 2)
+			fenced = fenced != isFence && fences > 0 // one that is never closed hides nothing
 		case level > 0 && strings.IndexFunc(title, unicode.IsSpace) == 0:
 			if depth != closed && level > depth {
 				break
@@ -56,30 +62,59 @@ func jsonSection(text string, name *regexp.Regexp) string {
 	return out.String()
 }
 
-// jsonBullets reads a Markdown list of criteria. Text with no bullets has one on each line.
-func jsonBullets(text string) []Criterion {
-	var items []string
-	var done []bool
-	listed := false
+// jsonEntries reads a Markdown list, in which a line that has no bullet is an entry too. The commands in its fences
+// are apart.
+func jsonEntries(text string) (entries []Criterion, commands []command) {
+	var wraps [][]string
+	var script strings.Builder
+	var fence codeFence
+	listed, above := false, ""
+	closeFence := func() {
+		if fence.holdsShell() {
+			commands = append(commands, scriptCommands(script.String(), above, "")...)
+		}
+		fence = codeFence{}
+		script.Reset()
+	}
 	for line := range strings.Lines(text) {
 		bare := strings.TrimSpace(line)
+		f, isFence := fenceIn(bare)
 		switch m := jsonBullet.FindStringSubmatch(line); {
+		case isFence && fence.marks == "":
+			fence = f
+			continue
+		case isFence:
+			closeFence()
+		case fence.marks != "":
+			script.WriteString(bare + "\n")
+			continue
 		case m != nil:
-			items, done, listed = append(items, m[2]), append(done, strings.EqualFold(m[1], "x")), true
-		case bare == "" || bare[0] == '#' || strings.HasSuffix(bare, ":") || strings.HasPrefix(bare, "```"):
-		case !listed:
-			items, done = append(items, bare), append(done, false)
-		case (line[0] == ' ' || line[0] == '\t') && len(items[len(items)-1]) < 2000:
-			items[len(items)-1] += " " + bare
+			entries = append(entries, Criterion{Done: strings.EqualFold(m[1], "x")})
+			wraps, listed = append(wraps, []string{m[2]}), true
+		case bare == "" || bare[0] == '#' || strings.HasSuffix(bare, ":") || isRule(bare):
+		case listed && (line[0] == ' ' || line[0] == '\t'):
+			wraps[len(wraps)-1] = append(wraps[len(wraps)-1], bare)
+		default:
+			entries, wraps = append(entries, Criterion{}), append(wraps, []string{bare})
 		}
+		above = cmp.Or(bare, above)
 	}
-	var criteria []Criterion
-	for i, item := range items {
-		c := jsonCriterion(item)
-		c.Done = done[i]
-		criteria = append(criteria, c)
+	closeFence()
+	for i := range entries {
+		entries[i].Text = strings.TrimSpace(strings.Join(wraps[i], " "))
 	}
-	return criteria
+	return entries, commands
+}
+
+// addCriteria reads a Markdown list of criteria into a task.
+func (t *Task) addCriteria(text string) {
+	entries, commands := jsonEntries(text)
+	for _, entry := range entries {
+		c := jsonCriterion(entry.Text)
+		c.Done = entry.Done
+		t.Criteria = append(t.Criteria, c)
+	}
+	t.commands = append(t.commands, commands...)
 }
 
 var (
@@ -109,31 +144,21 @@ func jsonListedFiles(section string) []string {
 	return jsonUnique(files)
 }
 
-// jsonVerification returns the commands of a text's verification section, in backticks or not.
-func jsonVerification(text string) []string {
-	var commands []string
-	var script strings.Builder
-	fenced := false
-	for line := range strings.Lines(jsonSection(text, jsonVerifyHeading)) {
-		bare := strings.TrimSpace(line)
-		if m := jsonBullet.FindStringSubmatch(bare); m != nil && !fenced {
-			bare = m[2]
-		}
-		switch {
-		case strings.HasPrefix(bare, "```") && strings.Count(bare, "```") == 1:
-			if fenced = !fenced; !fenced {
-				commands = append(commands, scriptCommands(script.String())...)
-				script.Reset()
-			}
-		case fenced:
-			script.WriteString(bare + "\n")
-		case strings.Contains(bare, "`"):
-			commands = append(commands, criterionCommands(bare)...)
-		case isCommand(bare) && isCheck(bare) && !readsAsProse(bare):
-			commands = append(commands, bare)
+// addVerification reads a text's verification section into a task: commands, in backticks or not, and
+// instructions, which need a person.
+func (t *Task) addVerification(text string) {
+	entries, commands := jsonEntries(jsonSection(text, jsonVerifyHeading))
+	for _, c := range entries {
+		t.commands = append(t.commands, criterionCommands(c.Text)...)
+	}
+	// Under "Validation" or "Checks", prose may as well describe the work.
+	instructions, _ := jsonEntries(jsonSection(text, verifyLabel))
+	for _, c := range instructions {
+		if c.Manual = true; len(c.Text) > len("none") && criterionCommands(c.Text) == nil {
+			t.Criteria = append(t.Criteria, c)
 		}
 	}
-	return jsonUnique(commands)
+	t.commands = append(t.commands, commands...)
 }
 
 var jsonHeading = regexp.MustCompile(`(?m)^#+[ \t]+(.*\S)`)

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/pawl/pawl/internal/plan/effect"
 )
 
 // This file reads the parts of a task that the formats with named fields have in common.
@@ -22,10 +23,10 @@ func jsonID(id string) string {
 }
 
 // jsonIDs reads references to tasks: ids, or objects that have one.
-func jsonIDs(value gjson.Result) []string {
+func jsonIDs(items []gjson.Result) []string {
 	var ids []string
-	for _, item := range jsonItems(value) {
-		text := cmp.Or(jsonText(item), jsonObjectOf(item).text("id", "storyid"))
+	for _, item := range items {
+		text := cmp.Or(jsonText(item), jsonObjectOf(item).text("id", "storyid", "dependsonid", "taskid"))
 		for id := range strings.SplitSeq(text, ",") {
 			if id = strings.TrimSpace(id); id != "" {
 				ids = append(ids, jsonID(id))
@@ -99,35 +100,29 @@ var (
 	jsonNotBrowser = regexp.MustCompile(`(?i)\bmanual|browser (cache|storage|cookie|history|bundle)`)
 	// A criterion is a check only where it says no more than that its commands succeed.
 	jsonPasses = regexp.MustCompile("(?i)^((run|running) )?(`[^`]+`(,|,? and| &&)? )+(all |still |must |should )?" +
-		`(pass|succeed|exits? (with )?(code )?(0|zero)|(is|are) (green|clean)|(runs?|completes?) (without|` +
+		`(pass|succeed|works?\b|appl(y|ies) clean|exits? (with )?(code )?(0|zero)|(is|are) (green|clean)|(runs?|completes?) (without|` +
 		`successfully|clean))|` +
-		"^[^`]*\\b(pass(es)?|succeeds?|green|clean|verify|verified (by|with))(:| with| via)? \\(?`[^`]+`\\)?\\.?$")
+		"^[^`]*\\b(pass(es)?|succeeds?|works?|green|clean|verify|verified (by|with))(:| with| via)? \\(?`[^`]+`\\)?\\.?$")
 )
 
 // jsonIsCommand judges the value of a field that is meant for commands, where authors also write instructions.
 func jsonIsCommand(text string) bool {
-	if text == "" || len(text) > maxCommand || notACheck.MatchString(text) {
-		return false
-	}
-	if jsonProse.MatchString(text) || !isCommand(text) && readsAsProse(text) {
-		return false
-	}
-	_, err := syntax.NewParser().Parse(strings.NewReader(text), "")
-	return err == nil
+	return text != "" && !jsonProse.MatchString(text) && (isCommand(text) || !readsAsProse(text))
 }
 
-// jsonCommands splits such a field into its commands and its instructions.
-func jsonCommands(value gjson.Result) (commands []string, prose []Criterion) {
-	for _, item := range jsonItems(value) {
-		text := cmp.Or(jsonText(item), jsonObjectOf(item).text("command", "cmd", "run"))
+// jsonCommands splits the items of such a field into commands and instructions.
+func jsonCommands(items []gjson.Result) (commands []command, prose []Criterion) {
+	for _, item := range items {
+		o := jsonObjectOf(item)
+		text := cmp.Or(jsonText(item), o.text("command", "cmd", "run"), jsonOthers(o, ""))
 		if strings.Count(text, "`") == 2 && strings.HasPrefix(text, "`") && strings.HasSuffix(text, "`") {
 			text = strings.Trim(text, "`")
 		}
 		if jsonIsCommand(text) {
-			commands = append(commands, text)
+			commands = append(commands, newCommand(text, "", o.text("expect", "expected")))
 		} else if len(text) > len("none") {
 			c := jsonCriterion(text)
-			c.Manual = c.Command == ""
+			c.Manual = c.commands == nil
 			prose = append(prose, c)
 		}
 	}
@@ -137,7 +132,8 @@ func jsonCommands(value gjson.Result) (commands []string, prose []Criterion) {
 func jsonCriterion(text string) Criterion {
 	c := Criterion{Text: jsonOneLine(text)}
 	if strings.Contains(c.Text, "`") && jsonPasses.MatchString(c.Text) {
-		if c.Command = strings.Join(commandsIn(c.Text), " && "); c.Command != "" {
+		c.commands = joined(spanCommands(c.Text, func(s codeSpan) bool { return effect.HasVerb(s.code) }))
+		if c.commands != nil {
 			return c
 		}
 	}
@@ -154,21 +150,26 @@ func jsonCriterionText(o jsonObject) string {
 // jsonCriterionOf reads a criterion that is a string or an object.
 func jsonCriterionOf(item gjson.Result) Criterion {
 	o := jsonObjectOf(item)
-	command := o.text("testcommand", "command", "verifycommand")
-	c := jsonCriterion(cmp.Or(jsonText(item), jsonCriterionText(o), command))
+	given := o.text("testcommand", "command", "verifycommand")
+	c := jsonCriterion(cmp.Or(jsonText(item), jsonCriterionText(o), given))
+	if c.Text == "" {
+		c = jsonCriterion(strings.ReplaceAll(jsonOthers(o, "id notes"), "\n", "; "))
+	}
 	c.Done = o.get("passes", "done").Bool()
-	if jsonIsCommand(command) {
-		c.Command, c.Manual, c.Browser = command, false, false
+	if jsonIsCommand(given) {
+		c.commands, c.Manual, c.Browser = []command{newCommand(given, "", jsonCriterionText(o))}, false, false
+	} else if len(given) > len("none") && c.commands == nil {
+		c.Manual = true // an instruction for a person
 	}
 	if o.get("manual").Bool() {
-		c.Command, c.Manual, c.Browser = "", true, false
+		c.commands, c.Manual, c.Browser = nil, true, false
 	}
 	return c
 }
 
-func jsonCriteria(value gjson.Result) []Criterion {
+func jsonCriteria(items []gjson.Result) []Criterion {
 	var criteria []Criterion
-	for _, item := range jsonItems(value) {
+	for _, item := range items {
 		if c := jsonCriterionOf(item); c.Text != "" {
 			criteria = append(criteria, c)
 		}
@@ -176,17 +177,9 @@ func jsonCriteria(value gjson.Result) []Criterion {
 	return criteria
 }
 
-// jsonChecks adds the criteria's commands to a task's others.
-func jsonChecks(commands []string, criteria []Criterion) []string {
-	for _, c := range criteria {
-		commands = append(commands, c.Command)
-	}
-	return jsonUnique(commands)
-}
-
 // jsonMet says whether a done task's mark meets a criterion. Only a person's tick survives for a manual one.
-func jsonMet(c Criterion, mark *Mark) bool {
-	if c.Manual {
+func jsonMet(c Criterion, mark *Mark, allowed allowance) bool {
+	if c.Manual || allowed.leavesOut(c) {
 		return c.Done || mark.Confirmed || c.Browser && mark.Covered
 	}
 	return !slices.Contains(mark.Unmet, c.Text)

@@ -228,15 +228,18 @@ func TestJSONCriteria(t *testing.T) {
 		"Manually verify it in the browser":           {Manual: true},
 	} {
 		want.Text = text
-		require.Equal(t, want, jsonCriterion(text))
+		got := jsonCriterion(text)
+		got.Command, got.commands = strings.Join(checksAmong(got.commands), ";"), nil
+		require.Equal(t, want, got)
 	}
 }
 
 func TestJSONCommandFields(t *testing.T) {
 	commands, prose := jsonCommands(gjson.Parse(`["mytool selftest", "CI=1 make check", "grep -q '<div>' a.html", "n/a",
-		"Open the page", "verify button position", "npm run dev", "the totals are right", "echo 'unclosed"]`))
-	require.Equal(t, []string{"mytool selftest", "CI=1 make check", "grep -q '<div>' a.html"}, commands)
-	require.Len(t, Task{Criteria: prose}.Manual(), 5)
+		"Open the page", "verify button position", "npm run dev", "the totals are right", "echo 'unclosed"]`).Array())
+	require.Equal(t, []string{"mytool selftest", "CI=1 make check", "grep -q '<div>' a.html"}, checksAmong(commands))
+	require.Len(t, commands, 5)
+	require.Len(t, Task{Criteria: prose}.Manual(), 3)
 }
 
 func TestJSONVerification(t *testing.T) {
@@ -249,7 +252,9 @@ func TestJSONVerification(t *testing.T) {
 		"Verify: make sure that it works":                                            nil,
 		"Run `go test ./...` some day":                                               nil,
 	} {
-		require.Equal(t, want, jsonVerification(text), text)
+		var task Task
+		task.addVerification(text)
+		require.Equal(t, want, checksAmong(task.commands), text)
 	}
 }
 

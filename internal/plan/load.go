@@ -15,6 +15,7 @@ import (
 const (
 	maxPlanBytes = 10 << 20
 	maxTasks     = 5000
+	maxLines     = 500_000
 	// maxDependencies keeps the task graph well inside Temporal's 2 MiB payload.
 	maxDependencies = 30_000
 )
@@ -67,6 +68,9 @@ func loadPath(path string, o Options) (*Plan, error) {
 		return loadFolder(path, o)
 	}
 	if best == nil {
+		if err := in.outline.fault(path); err != nil {
+			return nil, err
+		}
 		return nil, noTasksError(in, "checklist", in.outline.warnings)
 	}
 	p, err := readAs(*best, in)
@@ -113,6 +117,10 @@ func readInput(path string, o Options) (input, error) {
 	in.text, _ = decode(in.data)
 	if strings.Contains(in.text, "\x00") {
 		return in, fmt.Errorf("%s is not text, or is UTF-16 without a byte-order mark; save it as UTF-8", path)
+	}
+	if strings.Count(in.text, "\n")+strings.Count(in.text, "\r")-strings.Count(in.text, "\r\n") > maxLines {
+		return in, fmt.Errorf("%s: the plan is over the limit of 500,000 lines; split it and run the parts one after "+
+			"another", path)
 	}
 	in.outline = parseMarkdown(in.text)
 	for i, l := range in.outline.lines {
@@ -169,6 +177,10 @@ func readAs(f format, in input) (*Plan, error) {
 	if err := arrange(p); err != nil {
 		return nil, err
 	}
+	p.Allowed = in.options.Allow
+	if err := sortCommands(p); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 
@@ -217,7 +229,11 @@ func checkSize(path string, plans ...*Plan) error {
 	if dependencies > maxDependencies {
 		return errTooManyDependencies(path)
 	}
-	return nil
+	var all volume
+	for _, p := range plans {
+		all.add(p.volume.entries, p.volume.bytes)
+	}
+	return all.check(path)
 }
 
 func errTooManyDependencies(path string) error {

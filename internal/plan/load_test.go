@@ -17,7 +17,7 @@ func TestBrokenPlansAreRefusedWithTheCure(t *testing.T) {
 		want               []string
 	}{
 		{"no tasks", "", "# Notes\n", []string{"no tasks", "- [ ] "}},
-		{"unclosed fence", "", "text\n´´´\n- [ ] a\n", []string{"no tasks", "line 2", "never closed"}},
+		{"unclosed fence", "", "text\n´´´\n- [ ] a\n", []string{"line 2", "never closed"}},
 		{"no bullet", "checklist", "[ ] a\n", []string{"line 1: this open box"}},
 		{"wrong format", "phx", "- [ ] a\n", []string{"in the phx format", "[P1-T1]"}},
 		{"unknown format", "trello", "- [ ] a\n", []string{"trello", "checklist"}},
@@ -57,7 +57,7 @@ func TestAnAmbiguousPlanSaysHowItWasRead(t *testing.T) {
 
 func TestAFolderOfPlansRunsInOrder(t *testing.T) {
 	root := repoWith(t,
-		"work/1-db.md", "## Validation Commands\n- ´make db´\n### Task 1: a\n- [ ] s\n",
+		"work/1-db.md", "## Validation Commands\n- ´make test-db´\n### Task 1: a\n- [ ] s\n",
 		"work/2-api.md", "### Task 1: b\n- [ ] s\n",
 		"work/3-x.md", "- [ ] [P1-T1] c\n", "work/4-y.md", "- [ ] [P1-T1] d\n- [ ] [P1-T2] e (depends on P1-T1)\n",
 		"work/10-docs.md", "- [ ] f\n", "work/README.md", "About.\n")
@@ -65,7 +65,7 @@ func TestAFolderOfPlansRunsInOrder(t *testing.T) {
 	require.Equal(t, "work", p.Name)
 	require.Equal(t, []string{"T1", "2-api-T1", "P1-T1", "4-y-P1-T1", "4-y-P1-T2", "T2"}, idsOfTasks(p))
 	require.Len(t, p.Phases, 5)
-	require.Equal(t, []string{"make db"}, p.Tasks[0].Checks)
+	require.Equal(t, []string{"make test-db"}, p.Tasks[0].Checks)
 	require.Empty(t, p.Tasks[1].Checks)
 	require.Equal(t, []string{"4-y-P1-T1"}, p.Tasks[4].DependsOn)
 	require.Equal(t, []string{"README.md has no tasks, and is left out"}, p.Warnings)

@@ -43,6 +43,8 @@ type document struct {
 	boxes    []int // the items that have a box
 	front    string
 	warnings []string
+	// refusal says why part of the text is hidden by mistake.
+	refusal string
 }
 
 func parseMarkdown(text string) *document {

@@ -16,9 +16,10 @@ type textEdit struct {
 // editor collects changes to a Markdown plan, so that every other byte stays as it is.
 type editor struct {
 	*document
-	path   string
-	encode func(string) []byte
-	edits  []textEdit
+	path    string
+	encode  func(string) []byte
+	edits   []textEdit
+	allowed allowance
 	// marks holds each task's mark in file order; nil where pawl has nothing to say.
 	marks []*Mark
 }
@@ -28,7 +29,7 @@ func newEditor(p *Plan, progress Progress) (*editor, error) {
 		return nil, fmt.Errorf("a %s plan has one source, not %d", p.Format, len(p.Sources))
 	}
 	text, encode := decode(p.Sources[0].Data)
-	e := &editor{document: parseMarkdown(text), path: p.Sources[0].Path, encode: encode}
+	e := &editor{document: parseMarkdown(text), path: p.Sources[0].Path, encode: encode, allowed: allowanceOf(p)}
 	byID := make(map[string]*Mark, len(progress.Tasks))
 	for i := range progress.Tasks {
 		byID[progress.Tasks[i].ID] = &progress.Tasks[i]
@@ -75,7 +76,8 @@ func (e *editor) tick(i int, on bool) {
 // tickSteps ticks the boxes that a finished task has met.
 func (e *editor) tickSteps(steps []taskStep, m *Mark) {
 	for _, s := range steps {
-		if e.lines[s.line].box > 0 && (!s.Manual || m.Confirmed) && !slices.Contains(m.Unmet, s.Text) {
+		manual := s.Manual || e.allowed.leavesOut(s.Criterion)
+		if e.lines[s.line].box > 0 && (!manual || m.Confirmed) && !slices.Contains(m.Unmet, s.Text) {
 			e.tick(s.line, true)
 		}
 	}
@@ -84,7 +86,7 @@ func (e *editor) tickSteps(steps []taskStep, m *Mark) {
 // clearSteps reopens a task's boxes, but for those that a person ticked.
 func (e *editor) clearSteps(steps []taskStep) {
 	for _, s := range steps {
-		if !s.Manual {
+		if !s.Manual && e.lines[s.line].box > 0 {
 			e.tick(s.line, false)
 		}
 	}

@@ -1,14 +1,20 @@
 package plan
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // maxUnbalanced bounds the searches for a nested fence's end that may fail, which keeps reading linear.
-const maxUnbalanced = 8
+const maxUnbalanced = 50
 
-var frontMatterKey = regexp.MustCompile(`^[\w-]+\s*:`)
+var (
+	frontMatterKey = regexp.MustCompile(`^[\w-]+\s*:`)
+	// markdownStart finds, in front matter, a heading or a box that is set off as only Markdown has it.
+	markdownStart = regexp.MustCompile(`[\r\n]##+ |(\n\s*\n|\r\r|[\r\n]# .*\s+)([-*+]|\d+[.)]) \[`)
+)
 
 // hide finds the text that cannot hold a task: front matter, code fences and HTML comments.
 func (d *document) hide() {
@@ -23,17 +29,19 @@ func (d *document) hide() {
 	hidden := d.frontMatter()
 	blank(0, hidden)
 	unbalanced := 0
+	var fences []int
 	for i := 0; i < len(d.lines); i++ {
 		l := &d.lines[i]
 		if opener, ok := fenceIn(d.raw(i)); ok && l.start >= hidden {
-			end := -1
-			if unbalanced < maxUnbalanced {
-				if end = d.fenceEnd(i, opener, true); end < 0 {
-					unbalanced++
-				}
-			}
+			end := d.fenceEnd(i, opener, unbalanced <= maxUnbalanced)
 			if end < 0 {
 				end = d.fenceEnd(i, opener, false)
+				if unbalanced++; unbalanced > maxUnbalanced {
+					d.refuse(i, "the code fences that do not pair up are over the limit of 50; close each one")
+				}
+			}
+			if !opener.holdsMarkdown() || end < 0 {
+				fences = append(fences, i)
 			}
 			i = d.markFence(i, end)
 			continue
@@ -53,6 +61,45 @@ func (d *document) hide() {
 		}
 	}
 	d.visible = string(visible)
+	// A fence that lacks its end takes another's, so where they do not pair up any of them may be the open one.
+	for _, i := range fences {
+		if unbalanced > 0 && holdsWork(d.text[d.lines[i].end:d.lines[d.lines[i].last-1].end]) {
+			d.refuse(i, "this code fence is never closed, and hides tasks or criteria; close it")
+		}
+	}
+}
+
+// holdsWork says that hidden text has a line which would be a task, a step or the heading of criteria.
+func holdsWork(text string) bool {
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		line = trimGap(line)
+		if words, ok := cutBullet(line); ok {
+			l := mdLine{end: len(line)}
+			if l.readBox(words); l.box > 0 {
+				return true
+			}
+		}
+		title := strings.Trim(shorten(line, 80), "#*: ")
+		if strings.HasPrefix(line, "##") &&
+			(taskHeading.MatchString(title) || phaseHeading.MatchString(title) || partNamed(title) != workPart) {
+			return true
+		}
+	}
+	return false
+}
+
+// refuse notes the first reason why the text cannot be read as a plan.
+func (d *document) refuse(i int, why string) {
+	if d.refusal == "" {
+		d.refusal = fmt.Sprintf("line %d: %s", i+1, why)
+	}
+}
+
+func (d *document) fault(path string) error {
+	if d.refusal == "" {
+		return nil
+	}
+	return fmt.Errorf("%s: %s", path, d.refusal)
 }
 
 func (d *document) raw(i int) string { return d.text[d.lines[i].start:d.lines[i].end] }
@@ -65,6 +112,10 @@ func (d *document) frontMatter() int {
 	for i := 2; i < len(d.lines); i++ {
 		if strings.TrimSpace(d.raw(i)) == "---" {
 			d.front = d.text[d.lines[1].start:d.lines[i].start]
+			// What was taken for its end is then a rule between two sections.
+			if body := markdownStart.FindStringIndex(d.front); body != nil && holdsWork(d.front[body[0]:]) {
+				d.refuse(0, "this front matter is never closed, and hides tasks; end it with a line of ---")
+			}
 			return d.lines[i].end
 		}
 	}
@@ -94,10 +145,20 @@ func (d *document) commentEnd(i, open int, leads bool) int {
 			rest = rest[:next]
 		}
 	}
+	const unclosed = "this comment is never closed, and hides tasks or criteria; end it with -->"
 	if end := strings.Index(rest, "-->"); end >= 0 {
+		// The end that was found may be a later comment's, or an arrow.
+		own, _, another := strings.Cut(rest[:end], "<!--")
+		after := strings.TrimLeft(rest[end+len("-->"):], " \t")
+		if (another || after != "" && after[0] != '\n' && after[0] != '\r') && holdsWork(own) {
+			d.refuse(i, unclosed)
+		}
 		return open + 2 + end + len("-->")
 	}
 	if leads {
+		if holdsWork(rest) {
+			d.refuse(i, unclosed)
+		}
 		d.warn(i, "this comment is never closed, so nothing after it is read; end it with -->")
 		return len(d.text)
 	}
@@ -107,6 +168,14 @@ func (d *document) commentEnd(i, open int, leads bool) int {
 type codeFence struct {
 	marks, info string
 	depth       int
+}
+
+func (f codeFence) holdsMarkdown() bool {
+	return f.info == "markdown" || f.info == "md" || f.info == "mdx"
+}
+
+func (f codeFence) holdsShell() bool {
+	return slices.Contains([]string{"", "sh", "bash", "shell", "zsh", "console"}, f.info)
 }
 
 func fenceIn(line string) (codeFence, bool) {
@@ -124,7 +193,7 @@ func fenceIn(line string) (codeFence, bool) {
 
 // fenceEnd finds the line that closes the fence on line i. With nest, fences inside it pair up, as their author meant.
 func (d *document) fenceEnd(i int, opener codeFence, nest bool) int {
-	prose := opener.info == "markdown" || opener.info == "md" || opener.info == "mdx"
+	prose := opener.holdsMarkdown()
 	inner := 0
 	for j := i + 1; j < len(d.lines); j++ {
 		f, ok := fenceIn(d.raw(j))

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,15 +10,12 @@ import (
 	"unicode/utf8"
 )
 
-const (
-	maxOverview = 16 << 10
-	maxStrays   = 100
-)
+// maxListed is how many warnings of one kind a plan gets. One more counts the rest.
+const maxListed = 100
 
 var (
-	checksLabel = regexp.MustCompile(`(?i)^(\d+\W+)?(validation|verification) commands?\b`)
-	boldWords   = regexp.MustCompile(`(^|[\s(])\*\*([^\s*/][^*]*)\*\*`)
-	skipTag     = regexp.MustCompile(`(^|[\[(]|\*\*|[—–:-] |[^\pL\pN\pP ] ?)(SKIPPED|DEFERRED)` +
+	boldWords = regexp.MustCompile(`(^|[\s(])\*\*([^\s*/][^*]*)\*\*`)
+	skipTag   = regexp.MustCompile(`(^|[\[(]|\*\*|[—–:-] |[^\pL\pN\pP ] ?)(SKIPPED|DEFERRED)` +
 		`( ?($|[\]):*—–(.-])| (to|until|for|because|as|per|by)\b)|[\[(](?i:skipped|deferred)( ?[\]):—–-]| ` +
 		`(to|until)\b)`)
 	skipAtEnd  = regexp.MustCompile(`(\S+) (SKIPPED|DEFERRED)$`)
@@ -36,6 +34,9 @@ type draft struct {
 }
 
 func newDraft(in input, tasks int) (*draft, error) {
+	if err := in.markdown().fault(in.path); err != nil {
+		return nil, err
+	}
 	if tasks > maxTasks {
 		return nil, errTooManyTasks(in.path, tasks)
 	}
@@ -78,26 +79,44 @@ func (d *draft) take(from, to int) {
 
 // complete reads what lies between the tasks.
 func (d *draft) complete() *Plan {
-	strays := 0
-	for i := 0; i < len(d.lines); i++ {
-		if d.taken[i] {
-			continue
-		}
-		if checksLabel.MatchString(d.labelOf(i)) {
-			checks, end := d.listedChecks(i)
-			d.plan.Checks = distinct(append(d.plan.Checks, checks...))
-			d.take(i, end)
-		} else if d.isOpenBox(i) {
-			if strays++; strays <= maxStrays {
-				d.warn(i, "this open box is not a task, and will not run: %s", shorten(d.sentence(i), 60))
-			}
+	var between []int
+	for i := range d.lines {
+		if !d.taken[i] {
+			between = append(between, i)
 		}
 	}
-	if strays > maxStrays {
-		d.warnings = append(d.warnings, "more open boxes are not tasks; only the first are listed")
+	unused := map[int]string{}
+	for _, e := range d.entriesOn(between, nil) {
+		switch text := shorten(e.Text, 60); {
+		case e.part == commandsPart && len(e.commands) > 0:
+			d.plan.commands = append(d.plan.commands, e.commands...)
+			d.take(e.line, max(e.line+1, d.lines[e.line].last))
+		case len(e.commands) > 0 && !e.Done:
+			unused[e.line] = "this belongs to no task, so it will not run: " + quoted(e.commands) + ". Put it under " +
+				"Validation Commands, or give it to --check"
+		case d.lines[e.line].box == 0:
+			unused[e.line] = "this criterion belongs to no task, so nothing checks it: " + text
+		}
 	}
-	d.plan.Overview, d.plan.Warnings = d.overview(), d.warnings
+	var warnings []string
+	for _, i := range between {
+		if unused[i] == "" && d.isOpenBox(i) && !d.taken[i] {
+			unused[i] = "this open box is not a task, and will not run: " + shorten(d.sentence(i), 60)
+		}
+		if unused[i] != "" {
+			warnings = append(warnings, fmt.Sprintf("line %d: %s", i+1, unused[i]))
+		}
+	}
+	d.plan.Overview = d.overview()
+	d.plan.Warnings = append(d.warnings, firstWarnings(warnings, "boxes or criteria that belong to no task")...)
 	return d.plan
+}
+
+func firstWarnings(warnings []string, what string) []string {
+	if extra := len(warnings) - maxListed; extra > 0 {
+		return append(warnings[:maxListed], fmt.Sprintf("there are %d more %s", extra, what))
+	}
+	return warnings
 }
 
 // isOpenBox also knows a box that lacks its bullet or is quoted, which its author may well take for a task.
@@ -113,33 +132,11 @@ func (d *document) isOpenBox(i int) bool {
 	return strings.HasPrefix(s, "[ ] ")
 }
 
-// listedChecks reads the commands below the label on line i, and says where they end.
-func (d *document) listedChecks(i int) (checks []string, end int) {
-	if d.lines[i].kind != headingLine {
-		checks = listedCommands(d.words(i))
-	}
-	for end = i + 1; end < len(d.lines); end++ {
-		l := d.lines[end]
-		if l.kind == headingLine || (d.lines[i].kind != headingLine && (d.labelOf(end) != "" || l.box > 0)) {
-			break
-		}
-		switch {
-		case l.kind == fenceLine && l.last > 0:
-			checks = append(checks, scriptCommands(d.fenced(end))...)
-		case l.kind == itemLine:
-			checks = append(checks, listedCommands(d.sentence(end))...)
-		case l.kind == proseLine && l.parent < 0 && strings.HasPrefix(d.words(end), "`"):
-			checks = append(checks, listedCommands(d.words(end))...)
-		}
-	}
-	return checks, end
-}
-
 // overview is the plan's text without its tasks, and without headings that then have nothing below them.
 func (d *draft) overview() string {
 	var b strings.Builder
 	pending := -1
-	for i := 0; i < len(d.lines) && b.Len() < maxOverview; i++ {
+	for i := 0; i < len(d.lines); i++ {
 		switch l := d.lines[i]; {
 		case d.taken[i] || l.kind == ruleLine || l.kind == blankLine:
 		case l.kind == headingLine:
@@ -157,7 +154,7 @@ func (d *draft) overview() string {
 			b.WriteString(d.shown(i) + "\n")
 		}
 	}
-	return shorten(strings.TrimSpace(b.String()), maxOverview)
+	return strings.TrimSpace(b.String())
 }
 
 // beside lists those of the named files that lie next to the plan.
@@ -230,12 +227,12 @@ func shorten(s string, limit int) string {
 }
 
 // distinct drops repeats and keeps the order.
-func distinct(list []string) []string {
+func distinct[T comparable](list []T) []T {
 	if len(list) < 2 {
 		return list
 	}
-	seen := make(map[string]bool, len(list))
-	return slices.DeleteFunc(list, func(s string) bool {
+	seen := make(map[T]bool, len(list))
+	return slices.DeleteFunc(list, func(s T) bool {
 		repeat := seen[s]
 		seen[s] = true
 		return repeat

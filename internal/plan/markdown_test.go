@@ -204,8 +204,8 @@ func TestValidationCommands(t *testing.T) {
 
 ´´´sh
 # comment
-make a \
-  b
+make all \
+  test
 cd web
 npm test # quick
 npm run dev
@@ -215,7 +215,8 @@ Run: ´go test ./x´
 **Validation commands:**
 - ´sh ./one.sh´
 `)
-	require.Equal(t, []string{"go test ./...", "mytool check --all", "lintit", "make a \\\n  b", "cd web && npm test"},
+	require.Equal(t, []string{"go test ./...", "mytool check --all", "lintit", "make all \\\n  test",
+		"cd web && npm test"},
 		p.Checks)
 	require.Equal(t, []string{"sh ./one.sh"}, p.Tasks[0].Checks)
 	require.Empty(t, p.Tasks[0].Files)

@@ -7,6 +7,9 @@ import (
 	"unicode"
 )
 
+// maxPath is the longest path that macOS takes.
+const maxPath = 1024
+
 var (
 	extensions = wordSet(
 		"go mod sum rs py pyi ipynb js jsx mjs cjs ts tsx mts cts vue svelte astro ex exs heex eex erl rb erb rake " +
@@ -88,7 +91,7 @@ func partsWords(r rune) bool {
 
 // asPath returns the path that word is, or "". placed says that a path is likely here, even with no extension.
 func asPath(word string, placed bool) string {
-	if len(word) > 300 || (!strings.ContainsAny(word, "./") && !wellKnownFiles[strings.Trim(word, "*():")]) {
+	if len(word) > maxPath || (!strings.ContainsAny(word, "./") && !wellKnownFiles[strings.Trim(word, "*():")]) {
 		return ""
 	}
 	word = trimAround(word)

@@ -17,7 +17,6 @@ var (
 	phxRow = regexp.MustCompile(`^(?:~~)?(?:\[BLOCKED[^\]]*\] ?)?(\*\*)?[\[` + "`" + `]?` +
 		`([A-Z]{1,3}\d*(?:\.\d+)?[a-zA-Z]?-[A-Z]{1,3}\d+(?:\.\d+)*[a-z]?)\b[\]` + "`" + `]?[.:]?(\*\*)?(?:~~)?`)
 	phxOwnID     = regexp.MustCompile(`P\d+(?:\.\d+)?[a-zA-Z]?-T\d+[a-z]?`)
-	phxDepends   = regexp.MustCompile(`(?i)\b(?:depends on|blocked by)\b[^).\n]*`)
 	blockedTag   = regexp.MustCompile("`[^`]*`| ?\\[BLOCKED\\b[^\\]]*\\]")
 	phaseMark    = regexp.MustCompile(` ?\[(PENDING|IN[_ ]PROGRESS|COMPLETED?|DONE|BLOCKED)\]`)
 	groupHeading = regexp.MustCompile(`(?i)^\W*(parallel|sequential)\b`)
@@ -100,8 +99,11 @@ func readPhx(in input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	solved := readSolutions(in)
-	earlier := map[string]bool{}
+	solved, whole := readSolutions(in)
+	if !whole {
+		d.warnings = append(d.warnings, ".claude/solutions is over the limit of 2,000 files; tasks are matched "+
+			"with the first, by name")
+	}
 	section, group, lastGroup, next := -2, -1, -1, 0
 	for _, r := range rows {
 		if heading := d.lines[r.line].heading; heading != section {
@@ -117,12 +119,15 @@ func readPhx(in input) (*Plan, error) {
 				}
 			}
 		}
-		t := d.phxTask(r, earlier)
+		t := d.phxTask(r)
 		if !t.Done {
 			t.Pointers = solved.matching(t.Title + " " + t.Concern)
 		}
 		d.add(r.line, t, group >= 0 && group == lastGroup)
-		earlier[r.id], lastGroup = true, group
+		lastGroup = group
+	}
+	if err := d.linkRows(phxMention); err != nil {
+		return nil, err
 	}
 	d.plan.Rows = true
 	// The scratchpad may come into being during the run.
@@ -130,7 +135,7 @@ func readPhx(in input) (*Plan, error) {
 	return d.complete(), nil
 }
 
-func (d *draft) phxTask(r taskRow, earlier map[string]bool) Task {
+func (d *draft) phxTask(r taskRow) Task {
 	text, note := r.text, ""
 	if at := strings.LastIndex(" "+text, noteDash); at > 0 && d.lines[r.line].ticked {
 		text, note = text[:at-1], text[at-1+len(noteDash):]
@@ -139,15 +144,6 @@ func (d *draft) phxTask(r taskRow, earlier map[string]bool) Task {
 	t := d.rowTask(r, title)
 	t.Notes, t.Blocked = note, !t.Done && d.isBlocked(r)
 	t.Concern, t.Guidance = concernOf(tags)
-	if strings.Contains(title+t.Body, "-T") {
-		for _, clause := range phxDepends.FindAllString(title+"\n"+t.Body, -1) {
-			for _, id := range phxOwnID.FindAllString(clause, -1) {
-				if earlier[id] {
-					t.DependsOn = append(t.DependsOn, id)
-				}
-			}
-		}
-	}
 	return t
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	maxSolutions     = 500
+	maxSolutions     = 2000
 	solutionsPerTask = 3
 	// A solution opens with its title, tags and symptoms.
 	solutionHead = 1024
@@ -56,7 +56,7 @@ func concernOf(tags []string) (concern, guidance string) {
 // solutions leads from a word to the solved problems that use it, and how much it weighs in each.
 type solutions map[string]map[string]int
 
-func readSolutions(in input) solutions {
+func readSolutions(in input) (index solutions, whole bool) {
 	dir := filepath.Join(in.options.Root, ".claude", "solutions")
 	if claude, _, ok := strings.Cut(in.path, "/.claude/plans/"); ok {
 		dir = filepath.Join(claude, ".claude", "solutions")
@@ -74,7 +74,7 @@ func readSolutions(in input) solutions {
 		}
 		return nil
 	})
-	return index
+	return index, seen <= maxSolutions
 }
 
 func headOf(path string) string {

@@ -16,6 +16,9 @@ type Plan struct {
 	Tasks []Task `json:"tasks"`
 	// Checks are the plan's commands for every task.
 	Checks []string `json:"checks,omitempty"`
+	// LeftOut are the plan's commands that are left to a person. Allowed are those that the user made checks of.
+	LeftOut []string `json:"left_out,omitempty"`
+	Allowed []string `json:"allowed,omitempty"`
 	// Context names files whose text goes in every prompt; Pointers, files and folders that are only pointed out.
 	Context  []string `json:"context,omitempty"`
 	Pointers []string `json:"pointers,omitempty"`
@@ -34,6 +37,10 @@ type Plan struct {
 
 	// rendered holds the side files that the parts before this one have already added to.
 	rendered map[string][]byte
+	// commands are what a format finds for every task. Load sorts them into checks and manual criteria.
+	commands []command
+	// volume is what the tasks' checks and criteria come to.
+	volume volume
 }
 
 // Part is one of the plans that a joined plan runs in order.
@@ -107,6 +114,9 @@ type Task struct {
 
 	Source string `json:"source"`
 	Line   int    `json:"line,omitempty"`
+
+	// commands are those that belong to none of the criteria, until Load has sorted them.
+	commands []command
 }
 
 // Criterion is something that must hold when its task is done.
@@ -119,6 +129,9 @@ type Criterion struct {
 	Browser bool `json:"browser,omitempty"`
 	// Command is the check that verifies the criterion, if the plan gives one.
 	Command string `json:"command,omitempty"`
+
+	// commands are all that the plan gives for the criterion, until Load has sorted them.
+	commands []command
 }
 
 // File is a file's whole content, under its absolute path.
@@ -133,6 +146,8 @@ type Options struct {
 	Root   string
 	Format string
 	Epic   string
+	// Allow makes checks of commands that are not known to only verify.
+	Allow []string
 	// Env is the environment in which a tracker's program is found and run. Nil means that none is used.
 	Env []string
 }

@@ -127,12 +127,10 @@ func prdDone(story jsonObject) bool {
 	return prdStatusDone(story)
 }
 
-func prdDependencies(story jsonObject) gjson.Result {
-	return story.get("dependson", "dependencies", "blockedby")
-}
+var prdDependencyKeys = []string{"dependson", "dependencies", "blockedby"}
 
-func prdCriteria(story jsonObject) gjson.Result {
-	return story.get("acceptancecriteria", "criteria", "acceptance")
+func prdCriteria(story jsonObject) []gjson.Result {
+	return story.items("acceptancecriteria", "criteria", "acceptance")
 }
 
 func prdRead(in input) (*Plan, error) {
@@ -151,11 +149,19 @@ func prdRead(in input) (*Plan, error) {
 	if branch := root.text("branchname"); branch != "" {
 		p.Name = Slug(path.Base(branch))
 	}
-	p.Checks, _ = jsonCommands(root.get("qualitygates", "testcommands"))
+	var gates []Criterion
+	p.commands, gates = jsonCommands(root.items("qualitygates", "testcommands"))
+	var unused []string
+	for _, c := range gates {
+		if p.commands = append(p.commands, c.commands...); c.commands == nil {
+			unused = append(unused, "this quality gate is no command, so nothing checks it: "+shorten(c.Text, 60))
+		}
+	}
+	p.Warnings = firstWarnings(unused, "such gates")
 	if log := filepath.Join(filepath.Dir(source.Path), "progress.txt"); jsonExists(log) {
 		p.Pointers = []string{log}
 	}
-	graph := slices.ContainsFunc(stories, func(story jsonObject) bool { return prdDependencies(story).Exists() })
+	graph := slices.ContainsFunc(stories, func(story jsonObject) bool { return story.find(prdDependencyKeys...) >= 0 })
 	for i, story := range stories {
 		t := prdTask(story)
 		t.Source, t.Line, t.Priority = source.Path, doc.line(story.Result), i
@@ -178,23 +184,23 @@ var prdOutcome = regexp.MustCompile(`(?i)\S (passes|succeeds|exits (with )?(0|ze
 
 func prdTask(story jsonObject) Task {
 	id, description := story.text("id", "storyid"), story.text("description")
-	commands, prose := jsonCommands(story.get("testcommands", "testcommand"))
+	commands, prose := jsonCommands(story.items("testcommands", "testcommand"))
 	t := Task{
 		ID:        jsonID(id),
 		OwnID:     id != "",
 		Title:     jsonTitle(story.text("title", "name"), description, id),
-		DependsOn: jsonIDs(prdDependencies(story)),
+		DependsOn: jsonIDs(story.items(prdDependencyKeys...)),
 		Done:      prdDone(story),
 		Body:      jsonParagraphs(description, jsonOthers(story, prdFields)),
 		Criteria:  append(jsonCriteria(prdCriteria(story)), prose...),
 		Notes:     jsonParagraphs(story.text("notes"), story.text("completionnotes")),
 	}
 	t.Skipped = !t.Done && jsonSetAside(t.Title, story.text("status"))
-	t.Checks = jsonChecks(commands, t.Criteria)
+	t.commands = commands
 	named := []string{t.Title, description}
 	for _, c := range t.Criteria {
 		// Naming a script as what must pass is no licence to edit it.
-		if c.Command == "" && !prdOutcome.MatchString(c.Text) {
+		if c.commands == nil && !prdOutcome.MatchString(c.Text) {
 			named = append(named, c.Text)
 		}
 	}

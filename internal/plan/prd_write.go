@@ -20,17 +20,17 @@ func prdRender(p *Plan, progress Progress) ([]File, error) {
 	if len(stories) != len(p.Tasks) {
 		return nil, fmt.Errorf("%s has %d stories, but the plan has %d tasks", source.Path, len(stories), len(p.Tasks))
 	}
-	editor := &jsonEditor{text: text}
+	editor, allowed := &jsonEditor{text: text}, allowanceOf(p)
 	for i, mark := range jsonMarks(p, progress) {
 		if mark != nil {
-			prdMark(editor, stories[i], mark)
+			prdMark(editor, stories[i], mark, allowed)
 			prdNote(editor, stories[i], mark)
 		}
 	}
 	return []File{{Path: source.Path, Data: encode(editor.String())}}, nil
 }
 
-func prdMark(editor *jsonEditor, story jsonObject, mark *Mark) {
+func prdMark(editor *jsonEditor, story jsonObject, mark *Mark, allowed allowance) {
 	done := mark.State == Done
 	if !done && !prdDone(story) {
 		return
@@ -44,16 +44,16 @@ func prdMark(editor *jsonEditor, story jsonObject, mark *Mark) {
 	if hasStatus && prdStatusDone(story) != done {
 		editor.setText(story, "status", map[bool]string{true: "done", false: "open"}[done])
 	}
-	for _, item := range jsonItems(prdCriteria(story)) {
+	for _, item := range prdCriteria(story) {
 		o := jsonObjectOf(item)
 		flag := o.find("passes", "done")
 		if flag < 0 {
 			continue
 		}
 		c := jsonCriterionOf(item)
-		met := done && jsonMet(c, mark)
+		met := done && jsonMet(c, mark, allowed)
 		editor.setFlag(o, o.members[flag].name, met)
-		if met && !c.Done && c.Command != "" && o.find("lastrun") >= 0 && !mark.At.IsZero() {
+		if met && !c.Done && c.commands != nil && !allowed.leavesOut(c) && o.find("lastrun") >= 0 && !mark.At.IsZero() {
 			editor.setText(o, "lastRun", mark.At.UTC().Format(time.RFC3339))
 		}
 	}

@@ -12,14 +12,6 @@ type taskRow struct {
 	own []int
 }
 
-// taskStep is a box, or a criterion without one, that belongs to a task.
-type taskStep struct {
-	Criterion
-	line int
-	// automated says that the plan lists it as a criterion that needs no person.
-	automated bool
-}
-
 // gather gives each line below a row to the innermost row that holds it.
 func (d *document) gather(rows []taskRow) {
 	var open []int
@@ -49,16 +41,9 @@ func (d *document) rowsWithID(cut func(text string) (id, rest string)) []taskRow
 	return rows
 }
 
-func (d *document) rowSteps(r taskRow) []taskStep {
-	var steps []taskStep
-	for _, i := range r.own {
-		if l := d.lines[i]; l.box > 0 {
-			text := d.sentence(i)
-			steps = append(steps,
-				taskStep{line: i, Criterion: Criterion{Text: text, Done: l.ticked, Manual: needsPerson(text)}})
-		}
-	}
-	return steps
+// rowEntries reads the lines below a row's first, where even one that its title wraps onto may say "Verify:".
+func (d *document) rowEntries(r taskRow) []taskStep {
+	return d.entriesOn(append(lineRange(r.line+1, d.wrapEnd(r.line)), r.own...), nil)
 }
 
 // details is the text below a row's title.
@@ -87,9 +72,7 @@ func (d *draft) rowTask(r taskRow, title string) Task {
 		t.Files = append(t.Files, d.filesOn(i)...)
 	}
 	t.Files = distinct(t.Files)
-	for _, s := range d.rowSteps(r) {
-		t.Criteria = append(t.Criteria, s.Criterion)
-	}
+	t.addSteps(d.rowEntries(r))
 	return t
 }
 
@@ -106,9 +89,9 @@ func (e *editor) markRow(r taskRow, m *Mark) (reopened bool) {
 	reopened = m.State != Done && e.lines[r.line].ticked
 	e.tick(r.line, m.State == Done)
 	if m.State == Done {
-		e.tickSteps(e.rowSteps(r), m)
+		e.tickSteps(e.rowEntries(r), m)
 	} else if reopened {
-		e.clearSteps(e.rowSteps(r))
+		e.clearSteps(e.rowEntries(r))
 	}
 	return reopened
 }

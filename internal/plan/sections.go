@@ -130,14 +130,17 @@ func (d *document) isReceipt(i int) bool {
 	return d.lines[i].box > 0 && (d.words(i) == plainReceipt || d.words(i) == partialReceipt)
 }
 
-// addStep makes line i a step of s, unless it is pawl's own box.
-func (d *document) addStep(s *taskSection, i int, step taskStep) {
-	if s.receipt == 0 && i > s.line && d.isReceipt(i) {
-		s.receipt = i
-		return
+// addSteps gives s its entries, but for pawl's own box.
+func (d *document) addSteps(s *taskSection, entries []taskStep) {
+	for _, step := range entries {
+		if s.receipt == 0 && step.line > s.line && d.isReceipt(step.line) {
+			s.receipt = step.line
+			continue
+		}
+		// A box in the heading stands for the task itself.
+		step.Manual = step.Manual && step.line > s.line
+		s.steps = append(s.steps, step)
 	}
-	step.line, step.Done = i, d.lines[i].ticked
-	s.steps = append(s.steps, step)
 }
 
 // deciding lists the boxes that say whether a section is done. They are all of its boxes, unless narrow picks some.
@@ -173,9 +176,7 @@ func (d *draft) sectionTask(s taskSection, id string, deciding []int) Task {
 	}
 	t := Task{ID: id, Title: s.title, Done: d.sectionDone(s, deciding), Body: d.passage(s.line+1, end)}
 	t.Skipped = setAside(d.words(s.line)) || setAside(s.title)
-	for _, step := range s.steps {
-		t.Criteria = append(t.Criteria, step.Criterion)
-	}
+	t.addSteps(s.steps)
 	if s.twin != nil {
 		t.Body = d.passage(s.twin.line+1, s.twin.end) + "\n\n" + t.Body
 		d.take(s.twin.line, s.twin.end)

@@ -70,7 +70,7 @@ func TestThoughtsPhase(t *testing.T) {
 ### Success Criteria:
 #### Automated Verification:
 - [ ] Tests pass: ´sh ./check.sh´
-- [ ] Builds: ´builder --all´ (slow)
+- [ ] Builds: ´builder compile --all´ (slow)
 - [ ] ´Greet´ is exported from ´src/api.go´
 - [ ] ´grep -r hello src´ finds nothing
 - Lints: ´make lint´
@@ -82,10 +82,10 @@ func TestThoughtsPhase(t *testing.T) {
 	task := p.Tasks[0]
 	require.Equal(t, "ENG-7", p.Ticket)
 	require.Equal(t, []string{"code", "security", "tests", "types"}, p.Implies.Review)
-	require.Equal(t, []string{"sh ./check.sh", "builder --all", "make lint"}, task.Checks)
-	require.Equal(t, "builder --all", task.Criteria[1].Command)
+	require.Equal(t, []string{"sh ./check.sh", "builder compile --all", "make lint"}, task.Checks)
+	require.Equal(t, "builder compile --all", task.Criteria[1].Command)
 	require.Equal(t, []string{"src/greet_test.go"}, task.Files, "a check's script must stay protected")
-	require.Equal(t, []string{"`make demo` looks right"}, task.Manual())
+	require.Equal(t, []string{"`grep -r hello src` finds nothing", "`make demo` looks right"}, task.Manual())
 	require.True(t, task.TestFirst)
 	require.False(t, p.Tasks[1].TestFirst)
 

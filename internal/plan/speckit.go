@@ -6,20 +6,11 @@ import (
 	"strings"
 )
 
-const (
-	speckitID = `T-?\d+(?:[.-]\d+)*[a-zA-Z]?\d?(?:-[a-z]+)?`
-	// maxRange keeps the edges of a plan linear in its size. Plan order already puts the rest of a range first.
-	maxRange = 100
-)
-
 var (
 	speckitRow = regexp.MustCompile(`^(?:~~)?(\*\*|__)?[\[` + "`" +
 		`]?(T-?\d+(?:[.-]\d+)*[a-zA-Z]?\d?(?:-[A-Za-z]+\d*)?)\b[\]` +
 		"`" + `]?( ?\(P\))?[.:：]?(\*\*|__)?(?:~~)?`)
-	dependsClause = regexp.MustCompile(`(?i:\bdepends(?: on|:)|\bdependenc(?:y|ies):|\bblocked by)[:* ]*` +
-		`((?:\[?` + speckitID + `\b\]?(?:[-–—,;&+/ ]|\.\.|\band\b|\bthrough\b|\bto\b)*)+)`)
-	dependsPart = regexp.MustCompile(`(` + speckitID + `)\b\]?( ?(?:[-–—]|\.\.|through|to) ?)?`)
-	storyTag    = regexp.MustCompile(`^US ?\d+`)
+	storyTag = regexp.MustCompile(`^US ?\d+`)
 )
 
 func speckitFormat() format {
@@ -67,15 +58,10 @@ func readSpeckit(in input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	places := make(map[string]int, len(rows))
-	for i, r := range rows {
-		places[unpadded(r.id)] = i
-	}
 	section, wasParallel := -2, false
 	for _, r := range rows {
 		tags, title := cutTags(r.text)
 		t := d.rowTask(r, title)
-		t.DependsOn = speckitDependencies(title+"\n"+t.Body, r.id, rows, places)
 		if at := slices.IndexFunc(tags, storyTag.MatchString); at >= 0 {
 			t.Guidance = "This task serves user story " + tags[at] + " of spec.md."
 		}
@@ -92,39 +78,13 @@ func readSpeckit(in input) (*Plan, error) {
 		d.add(r.line, t, parallel && wasParallel && heading == section)
 		section, wasParallel = heading, parallel
 	}
+	if err := d.linkRows(speckitMention); err != nil {
+		return nil, err
+	}
 	d.plan.Rows = true
 	d.plan.Context = d.beside("spec.md", "plan.md")
 	d.plan.Pointers = d.beside("research.md", "data-model.md", "contracts", "quickstart.md")
 	return d.complete(), nil
-}
-
-func unpadded(id string) string { return "T" + strings.TrimLeft(id[1:], "-0") }
-
-// speckitDependencies reads "depends on T010, T012-T014". An unknown id is kept, for Load to refuse.
-func speckitDependencies(text, self string, rows []taskRow, places map[string]int) []string {
-	if lower := strings.ToLower(text); !strings.Contains(lower, "depend") && !strings.Contains(lower, "blocked by") {
-		return nil
-	}
-	var ids []string
-	for _, clause := range dependsClause.FindAllStringSubmatch(text, 8) {
-		from := -1
-		for _, part := range dependsPart.FindAllStringSubmatch(clause[1], -1) {
-			at, known := places[unpadded(part[1])]
-			if !known {
-				ids, from = append(ids, part[1]), -1
-				continue
-			}
-			for i := max(from+1, at-maxRange); from >= 0 && i < at; i++ {
-				if rows[i].id != self {
-					ids = append(ids, rows[i].id)
-				}
-			}
-			if ids, from = append(ids, rows[at].id), -1; part[2] != "" {
-				from = at
-			}
-		}
-	}
-	return distinct(ids)
 }
 
 func renderSpeckit(p *Plan, progress Progress) ([]File, error) {

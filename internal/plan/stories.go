@@ -205,16 +205,16 @@ func storiesTask(p *Plan, reader *jsonReader, entry storiesEntry) (Task, error) 
 	id := cmp.Or(status.text("storyid", "id"), filepath.Base(filepath.Dir(entry.status)))
 	t.ID = jsonID(id)
 	t.Title = jsonTitle(status.text("title"), storiesPrefix.ReplaceAllString(jsonHeadingOf(spec), ""), id)
-	t.DependsOn = jsonIDs(status.get("dependencies", "dependson"))
+	t.DependsOn = jsonIDs(status.items("dependencies", "dependson", "blockedby"))
 	t.Body = jsonParagraphs(spec, status.text("description"), storiesChecklist(status))
 	t.Notes = storiesNotes(status)
 	t.Files = jsonListedFiles(jsonSection(spec, jsonFilesHeading))
-	if t.Criteria = jsonCriteria(storiesCriteria(status)); t.Criteria == nil {
-		t.Criteria = jsonBullets(jsonSection(spec, jsonCriteriaHeading))
+	if t.Criteria = jsonCriteria(jsonItems(storiesCriteria(status))); t.Criteria == nil {
+		t.addCriteria(jsonSection(spec, jsonCriteriaHeading))
 	}
-	commands, prose := jsonCommands(status.get("verificationcommands"))
-	t.Criteria = append(t.Criteria, prose...)
-	t.Checks = jsonChecks(commands, t.Criteria)
+	commands, prose := jsonCommands(status.items("verificationcommands"))
+	t.commands, t.Criteria = append(t.commands, commands...), append(t.Criteria, prose...)
+	t.addVerification(spec)
 
 	state := storiesState(status)
 	t.Done, t.Blocked = storiesDone(status), state == "failed"

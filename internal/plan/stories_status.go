@@ -82,7 +82,7 @@ func storiesDone(status jsonObject) bool {
 
 func storiesChecklist(status jsonObject) string {
 	var out strings.Builder
-	for _, item := range jsonCriteria(status.get("checklist")) {
+	for _, item := range jsonCriteria(status.items("checklist")) {
 		box := "[ ]"
 		if item.Done {
 			box = "[x]"

@@ -22,6 +22,7 @@ func storiesRender(p *Plan, progress Progress) ([]File, error) {
 		entry := storiesEntryOf(filepath.Base(filepath.Dir(file.Path)))
 		own[entry.spec], own[entry.status] = true, true
 	}
+	allowed := allowanceOf(p)
 	for i, mark := range jsonMarks(p, progress) {
 		if mark == nil {
 			continue
@@ -38,7 +39,7 @@ func storiesRender(p *Plan, progress Progress) ([]File, error) {
 			return nil, err
 		}
 		w := storiesWriter{jsonEditor: &jsonEditor{text: text}, status: status, mark: mark,
-			wasDone: storiesDone(status)}
+			wasDone: storiesDone(status), allowed: allowed}
 		w.state(own)
 		w.boxes(storiesCriteria(status), true)
 		w.boxes(status.get("checklist"), false)
@@ -52,7 +53,11 @@ func storiesRender(p *Plan, progress Progress) ([]File, error) {
 func storiesBlank(id string, t Task) []byte {
 	var criteria []string
 	for _, c := range t.Criteria {
-		criteria = append(criteria, `{"text":`+jsonQuote(c.Text)+`,"done":false,"notes":""}`)
+		manual := ""
+		if c.Manual && !jsonCriterion(c.Text).Manual { // its text does not show it
+			manual = `,"manual":true`
+		}
+		criteria = append(criteria, `{"text":`+jsonQuote(c.Text)+`,"done":false,"notes":""`+manual+`}`)
 	}
 	blank := gjson.Parse(`{"story_id":` + jsonQuote(id) + `,"title":` + jsonQuote(t.Title) + `,"status":"pending",` +
 		`"focus":"","dependencies":[],"criteria":` + jsonList(criteria) + `,"checklist":[],"worker_notes":"",` +
@@ -67,6 +72,7 @@ type storiesWriter struct {
 	status  jsonObject
 	mark    *Mark
 	wasDone bool
+	allowed allowance
 }
 
 func storiesTime(at time.Time) string {
@@ -140,8 +146,8 @@ func (w storiesWriter) boxes(list gjson.Result, decisive bool) {
 		claim := claims[storiesKey(box.Text)]
 		switch met[i] = box.Done && !w.wasDone; {
 		case w.mark.State == Done:
-			met[i] = jsonMet(box.Criterion, w.mark)
-		case box.Manual:
+			met[i] = jsonMet(box.Criterion, w.mark, w.allowed)
+		case box.Manual || w.allowed.leavesOut(box.Criterion):
 			met[i] = met[i] || w.mark.Confirmed
 		case claim.Text != "":
 			met[i], claimed = claim.Done, i

@@ -6,16 +6,6 @@ import (
 	"strings"
 )
 
-// verification is what a part of a phase lists.
-type verification uint8
-
-const (
-	workPart verification = iota
-	criteriaPart
-	automatedPart
-	manualPart
-)
-
 const (
 	automatedWord = `autom[aá]t\pL*|автомат\pL*|自动|自動|자동`
 	manualWord    = `manu[ae]l\pL*|ручн\pL*|手动|手動|人工|수동`
@@ -126,38 +116,27 @@ func sniffThoughts(in input) int {
 	return likely
 }
 
-// thoughtsPhase is a section with what its verification parts hold.
-type thoughtsPhase struct {
-	taskSection
-	parts []verification
+// phaseEntries reads a phase, whose verification parts are known.
+func (d *document) phaseEntries(s taskSection) []taskStep {
+	parts := d.parts(s)
+	entries := d.entriesOn(lineRange(s.line, s.end), parts)
+	for n, e := range entries {
+		part := parts[e.line-s.line]
+		if m := kindPrefix.FindStringSubmatch(e.Text); m != nil {
+			if part = automatedPart; strings.EqualFold(m[1], "manual") {
+				part = manualPart
+			}
+		}
+		entries[n].automated = part == automatedPart
+		entries[n].Manual = e.Manual && !entries[n].automated
+	}
+	return entries
 }
 
-func (d *document) thoughtsPhases() []thoughtsPhase {
-	var phases []thoughtsPhase
-	for _, s := range d.sections(phaseHeading) {
-		parts := d.parts(s)
-		for n, part := range parts {
-			i := s.line + n
-			l := d.lines[i]
-			// A bullet below a criterion is a remark on it.
-			bullet := l.kind == itemLine && part >= automatedPart &&
-				!strings.HasSuffix(strings.Trim(d.words(i), "*"), ":") &&
-				(l.parent < 0 || parts[l.parent-s.line] < automatedPart || d.labelOf(l.parent) != "")
-			if l.box == 0 && !bullet {
-				continue
-			}
-			text := d.sentence(i)
-			if m := kindPrefix.FindStringSubmatch(text); m != nil {
-				if part = automatedPart; strings.EqualFold(m[1], "manual") {
-					part = manualPart
-				}
-			}
-			step := taskStep{Criterion: Criterion{Text: text}, automated: part == automatedPart}
-			step.Manual = part == manualPart || (!step.automated && n > 0 && needsPerson(text))
-			parts[n] = part
-			d.addStep(&s, i, step)
-		}
-		phases = append(phases, thoughtsPhase{s, parts})
+func (d *document) thoughtsPhases() []taskSection {
+	phases := d.sections(phaseHeading)
+	for n := range phases {
+		d.addSteps(&phases[n], d.phaseEntries(phases[n]))
 	}
 	return phases
 }
@@ -175,41 +154,31 @@ func readThoughts(in input) (*Plan, error) {
 	for _, ph := range phases {
 		d.enter(ph.line, headingStatus.ReplaceAllString(d.headingName(ph.line), ""))
 		id := "P" + strings.TrimPrefix(ph.number, "P")
-		t := d.sectionTask(ph.taskSection, id, d.decidingCriteria(ph.taskSection))
+		t := d.sectionTask(ph, id, d.decidingCriteria(ph))
 		if ph.twin != nil {
-			d.readPhase(thoughtsPhase{*ph.twin, d.parts(*ph.twin)}, &t)
+			// Its criteria are those that have boxes in the other section.
+			for _, e := range d.phaseEntries(*ph.twin) {
+				t.commands = append(t.commands, e.commands...)
+			}
+			d.readPhase(*ph.twin, &t)
 		}
 		d.readPhase(ph, &t)
 		d.add(ph.line, t, false)
 	}
+	d.followStatedOrder(phaseMention)
 	d.plan.Ticket = ticketOf(in.path, d.front)
 	d.plan.Implies.Review = []string{"code", "security", "tests", "types"}
 	return d.complete(), nil
 }
 
-// readPhase finds a phase's checks, its files, and whether it is test-first.
-func (d *draft) readPhase(ph thoughtsPhase, t *Task) {
-	for n, part := range ph.parts {
-		i := ph.line + n
-		l := d.lines[i]
-		switch {
-		case part == workPart:
-			t.Files = append(t.Files, d.filesOn(i)...)
-		case part != automatedPart:
-		case l.kind == fenceLine && l.last > 0 && isShellFence(d.raw(i)):
-			t.Checks = append(t.Checks, scriptCommands(d.fenced(i))...)
-		case l.kind == itemLine || (l.kind == proseLine && l.parent < 0):
-			commands := criterionCommands(d.sentence(i))
-			t.Checks = append(t.Checks, commands...)
-			at, found := slices.BinarySearchFunc(ph.steps, i, func(s taskStep, i int) int { return s.line - i })
-			if found && len(commands) > 0 {
-				t.Criteria[at].Command = commands[0]
-			} else if found && actsOutside.MatchString(strings.ReplaceAll(d.sentence(i), "`", "")) {
-				t.Criteria[at].Manual = true // pawl will not run it, so it may not tick it
-			}
+// readPhase finds a phase's files, and whether it is test-first.
+func (d *draft) readPhase(ph taskSection, t *Task) {
+	for n, part := range d.parts(ph) {
+		if part == workPart {
+			t.Files = append(t.Files, d.filesOn(ph.line+n)...)
 		}
 	}
-	t.Files, t.Checks, t.TestFirst = distinct(t.Files), distinct(t.Checks), t.TestFirst || d.isTestFirst(ph.taskSection)
+	t.Files, t.TestFirst = distinct(t.Files), t.TestFirst || d.isTestFirst(ph)
 }
 
 func (d *document) isTestFirst(s taskSection) bool {
@@ -220,11 +189,6 @@ func (d *document) isTestFirst(s taskSection) bool {
 		}
 	}
 	return red && green
-}
-
-func isShellFence(line string) bool {
-	f, _ := fenceIn(line)
-	return slices.Contains([]string{"", "sh", "bash", "shell", "zsh", "console"}, f.info)
 }
 
 func renderThoughts(p *Plan, progress Progress) ([]File, error) {
@@ -238,7 +202,7 @@ func renderThoughts(p *Plan, progress Progress) ([]File, error) {
 	}
 	for i, ph := range phases {
 		if m := e.marks[i]; m != nil {
-			e.markSection(ph.taskSection, e.decidingCriteria(ph.taskSection), m)
+			e.markSection(ph, e.decidingCriteria(ph), m)
 		}
 	}
 	handoffs, err := handoffDocuments(p, progress)

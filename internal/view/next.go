@@ -55,7 +55,7 @@ func (s Scene) steps(manual []evidence.ManualItem) []step {
 		}
 	}
 	if i := slices.IndexFunc(manual, func(m evidence.ManualItem) bool { return m.Task != "" }); i >= 0 {
-		steps = append(steps, step{"confirm " + word(manual[i].Task), "tick its manual criteria"})
+		steps = append(steps, step{"confirm " + word(manual[i].Task), "once you have verified its manual criteria"})
 	}
 	switch {
 	case st.State == workflows.FeatureDone:

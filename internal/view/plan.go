@@ -104,9 +104,15 @@ func (out *sheet) plannedTask(t plan.Task, lead, under string, width int) {
 }
 
 func (out *sheet) plannedChecks(p *plan.Plan, checks check.Set) {
+	listedAlready, planned := map[string]bool{}, map[string]bool{}
+	for _, c := range checks.All() {
+		listedAlready[c.Run] = true
+	}
+	checks.Task = slices.Clone(checks.Task)
 	for _, command := range p.Checks {
-		if !slices.ContainsFunc(checks.All(), func(c check.Check) bool { return c.Run == command }) {
-			checks.Task = append(slices.Clip(checks.Task), check.Check{Run: command})
+		planned[command] = true
+		if !listedAlready[command] {
+			checks.Task = append(checks.Task, check.Check{Run: command})
 		}
 	}
 	out.heading("Checks")
@@ -119,7 +125,7 @@ func (out *sheet) plannedChecks(p *plan.Plan, checks check.Set) {
 		checks []check.Check
 	}{{"  each task   ", checks.Task}, {"  each phase  ", checks.Phase}, {"  at the end  ", checks.Final}} {
 		for _, c := range group.checks {
-			notes := join("; ", when(c.Detected, "detected"), when(slices.Contains(p.Checks, c.Run), "from the plan"),
+			notes := join("; ", when(c.Detected, "detected"), when(planned[c.Run], "from the plan"),
 				when(len(c.Paths) > 0, "if "+listed(c.Paths, 3)+" changed"))
 			out.verbatim(group.lead, c.String()+when(notes != "", "  ("+notes+")"))
 		}
