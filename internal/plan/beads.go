@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"math"
 	"os"
 	"path/filepath"
@@ -63,10 +64,18 @@ func (b beadsIssue) isWait() bool {
 	return !b.isTask() && !b.isGroup() && !slices.Contains([]string{"closed", "tombstone", "pinned"}, b.status)
 }
 
+// beadsLinesOf also splits a file that has old Mac line ends.
+func beadsLinesOf(text string) iter.Seq[string] {
+	if !strings.Contains(text, "\n") {
+		return strings.SplitAfterSeq(text, "\r")
+	}
+	return strings.Lines(text)
+}
+
 func beadsParse(path, text string) ([]beadsIssue, error) {
 	var issues []beadsIssue
 	number := 0
-	for line := range strings.Lines(text) {
+	for line := range beadsLinesOf(text) {
 		if number++; strings.TrimSpace(line) == "" {
 			continue
 		}

@@ -198,3 +198,10 @@ func BenchmarkBeads(b *testing.B) {
 	jsonBench(b, beadsFile, map[string]string{beadsFile: strings.ReplaceAll(beadsLines(rows...), `"status"`,
 		description)})
 }
+
+func TestBeadsWithOldMacLineEnds(t *testing.T) {
+	p, err := beadsLoad(t, strings.ReplaceAll(beadsLines("a task open", "b task open"), "\n", "\r"), "")
+	require.NoError(t, err)
+	text := saveProgress(t, p, Progress{Tasks: []Mark{{ID: "b", State: Done}}})["issues.jsonl"]
+	require.Regexp(t, `^[^\r]*"open"[^\r]*\r[^\r]*"closed"[^\r]*\r$`, text)
+}

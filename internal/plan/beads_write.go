@@ -19,7 +19,7 @@ func beadsRender(p *Plan, progress Progress) ([]File, error) {
 	text, encode := decode(source.Data)
 	var out strings.Builder
 	number := 0
-	for line := range strings.Lines(text) {
+	for line := range beadsLinesOf(text) {
 		if number++; marks[number] != nil {
 			doc, err := jsonParse(source.Path, line, number, beadsExample)
 			if err != nil {

@@ -12,9 +12,11 @@ import (
 // This file sorts the commands that the formats find into checks, and those that are left to a person.
 
 const (
-	// maxCommand is half of what Linux lets one argument hold. It also bounds the shell parser's recursion.
+	// maxCommand is half of what Linux lets one argument hold.
 	maxCommand = 64 << 10
-	maxEntries = 200_000
+	// maxBrackets bounds the shell parser's recursion.
+	maxBrackets = 2000
+	maxEntries  = 200_000
 )
 
 // command is something that a plan says to run.
@@ -22,6 +24,11 @@ type command struct {
 	text string
 	// doubt is why the plan's own words make it no check, whatever it does.
 	doubt string
+}
+
+// oversized says that a command or a script is past what the shell parser is given.
+func oversized(text string) bool {
+	return len(text) > maxCommand || strings.Count(text, "(")+strings.Count(text, "{") > maxBrackets
 }
 
 // joined makes one command of several that must all pass.
@@ -34,7 +41,7 @@ func joined(commands []command) []command {
 	for _, c := range commands {
 		texts, all.doubt = append(texts, c.text), cmp.Or(all.doubt, c.doubt)
 	}
-	all.text = strings.Join(distinct(texts), " && ")
+	all.text = strings.Join(texts, " && ")
 	return []command{all}
 }
 
@@ -67,6 +74,9 @@ func (a allowance) whyNot(c command) string {
 		return ""
 	case c.doubt != "":
 		return c.doubt
+	}
+	if oversized(c.text) { // Render may be given a text that Load has not seen
+		return "it is too long"
 	}
 	why, judged := a.doubts[c.text]
 	if judged {
@@ -105,9 +115,9 @@ func measure(p *Plan) error {
 	count := func(commands []command, times int) {
 		for _, c := range commands {
 			p.volume.add(times, times*len(c.text))
-			if len(c.text) > maxCommand && tooLong == nil {
-				tooLong = fmt.Errorf("%s: the command or block of commands that starts %q is over the limit of 64 KB; "+
-					"put it in a script", p.Paths[0], shorten(c.text, 60))
+			if tooLong == nil && oversized(c.text) {
+				tooLong = fmt.Errorf("%s: the command or block of commands that starts %q is over the limit of 64 KB "+
+					"or 2,000 brackets; put it in a script", p.Paths[0], shorten(c.text, 60))
 			}
 		}
 	}

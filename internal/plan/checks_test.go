@@ -141,6 +141,12 @@ func TestCriteriaWithoutBoxesAreTakenOrNamed(t *testing.T) {
 	assert.Contains(t, p.Warnings[1], "line 11: this criterion belongs to no task, so nothing checks it: Legal agrees")
 }
 
+func TestWhatStandsBelowALabelCounts(t *testing.T) {
+	task := planOf(t, "- [ ] a\n  - Verify:\n    ´make test´\n  - Manual check:\n    Open the page\n").Tasks[0]
+	assert.Equal(t, []string{"make test"}, task.Checks)
+	assert.Equal(t, []string{"Open the page"}, task.Manual())
+}
+
 func TestTheStepsAfterAVerificationAreWork(t *testing.T) {
 	task := planOf(t, "## Task 1: a\n**Verification:**\n- ´make test´\n\n- [ ] Commit with ´git commit´\n").Tasks[0]
 	assert.Equal(t, []string{"make test"}, task.Checks)

@@ -133,6 +133,7 @@ func (d *document) entriesOn(lines []int, known []verification) []taskStep {
 	var entries []taskStep
 	// holder leads from an item's line to the entry that it is, or is a remark on.
 	holder := map[int]int{}
+	wrapped := 0 // the line after the latest entry's
 	for n, i := range lines {
 		l := d.lines[i]
 		if l.kind == blankLine || l.kind == codeLine || l.kind == ruleLine {
@@ -140,6 +141,9 @@ func (d *document) entriesOn(lines []int, known []verification) []taskStep {
 		}
 		scopes = slices.DeleteFunc(scopes, func(s scope) bool { return s.end <= i })
 		lead, rest := d.leadOf(i)
+		if i < wrapped && lead == workPart {
+			continue
+		}
 		part := lead
 		if known != nil && known[n] >= automatedPart {
 			part = max(part, known[n])
@@ -151,6 +155,9 @@ func (d *document) entriesOn(lines []int, known []verification) []taskStep {
 			scopes = append(scopes, scope{part, d.labelEnd(i, lead)})
 		}
 		e := d.entryOn(i, part, lead != workPart, rest)
+		if e.Text != "" || e.commands != nil {
+			wrapped = d.wrapEnd(i)
+		}
 		at, held := holder[d.itemAbove(i)]
 		switch {
 		case held && l.box == 0 && entries[at].part != workPart && !e.Manual:
@@ -187,6 +194,16 @@ func (d *document) neighbour(i, step int) int {
 	return -1
 }
 
+// followsLabel says that line i is the first below a label. Other prose among criteria only remarks on them.
+func (d *document) followsLabel(i int) bool {
+	above := d.neighbour(i, -1)
+	if above < 0 || strings.HasPrefix(d.words(i), "|") {
+		return false
+	}
+	part, rest := d.leadOf(above)
+	return part != workPart && rest == ""
+}
+
 // remark is the words of line i, if it is prose or a plain bullet.
 func (d *document) remark(i int) string {
 	if i < 0 || d.lines[i].kind != proseLine && d.lines[i].kind != itemLine {
@@ -211,15 +228,13 @@ func (d *document) entryOn(i int, part verification, labelled bool, rest string)
 		}
 		return e
 	case l.box > 0:
-	case l.kind == headingLine || labelled && rest == "" || l.kind == proseLine && !labelled && (l.parent >= 0 || part == workPart):
-		return e
-	case part == workPart && !needsPerson(d.words(i)):
+	case l.kind == headingLine, labelled && rest == "", part == workPart && (l.kind == proseLine || !needsPerson(d.words(i))):
 		return e
 	}
 	text := d.sentence(i)
 	e.Done = l.ticked
 	e.Manual = part == manualPart || needsPerson(text)
-	if l.kind == itemLine || labelled || l.box > 0 {
+	if l.kind == itemLine || labelled || l.box > 0 || d.followsLabel(i) {
 		e.Text = text
 	}
 	switch {

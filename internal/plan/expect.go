@@ -38,8 +38,8 @@ var (
 
 // newCommand reads a command, with the prose or the comments that stand before and after it.
 func newCommand(text, before, after string) command {
-	if len(text) > maxCommand {
-		return command{text, "it is too long"}
+	if oversized(text) {
+		return command{text: text} // the plan is refused
 	}
 	if placeholder.MatchString(unquoted.ReplaceAllString(text, "$1")) {
 		return command{text, "it has a placeholder"}

@@ -21,6 +21,10 @@ func gatedYAML(path, text string, firstLine int) (jsonObject, error) {
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		m := gatedYAMLError.FindStringSubmatch(err.Error())
 		line, _ := strconv.Atoi(m[1]) // An error on the first line has no number.
+		if at := strings.Index(text, ":\u00a0"); at >= 0 {
+			return jsonObject{}, jsonFault(path, firstLine+strings.Count(text[:at], "\n"), gatedExample,
+				"a no-break space follows the colon: type a plain one")
+		}
 		return jsonObject{}, jsonFault(path, firstLine+max(line-1, 0), gatedExample,
 			`broken YAML here or just below: %s (quote any text that has ": " in it, or starts with * or [)`, m[2])
 	}

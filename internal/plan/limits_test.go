@@ -45,6 +45,8 @@ func TestWhatIsWithinTheLimitsIsReadWhole(t *testing.T) {
 func TestWhatIsPastALimitIsRefusedWithIt(t *testing.T) {
 	for want, text := range map[string]string{
 		"limit of 64 KB":         withChecks("- ´go test "+strings.Repeat("a", maxCommand)+"´\n", 1),
+		"or 2,000 brackets":      withChecks("´´´\n"+strings.Repeat("(", maxBrackets+1)+"\n´´´\n", 1),
+		"starts \"cd a && ls":    withChecks("´´´\n"+strings.Repeat("cd a\nls\n", 500)+"´´´\n", 1),
 		"limit of 200,000":       withChecks(numbered("- ´go test ./p%d´\n", 500), 500),
 		"limit of 30,000":        numbered("- [ ] T%03[1]d a (depends on T001-T%03[1]d)\n", 300),
 		"limit of 500,000 lines": "- [ ] a\n" + strings.Repeat("\n", maxLines),

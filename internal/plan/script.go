@@ -25,8 +25,8 @@ type statement struct{ text, before, after string }
 // scriptCommands reads a fenced script, and the prose around the fence. A cd or export goes in front of each command
 // after it.
 func scriptCommands(script, before, after string) []command {
-	if len(script) > maxCommand {
-		return []command{newCommand(script, "", "")}
+	if oversized(script) {
+		return []command{{text: script}} // the plan is refused
 	}
 	statements := statementsOf(withoutPrompts(script))
 	if n := len(statements); n > 0 && outcomeNote.MatchString(after) {
@@ -58,8 +58,8 @@ func scriptCommands(script, before, after string) []command {
 		}
 		skipped = skipped || c.doubt != "" || effect.Doubt(s.text) != ""
 		commands = append(commands, c)
-		if size += len(c.text); size > maxPlanBytes {
-			break // the plan is refused
+		if size += len(c.text); size > maxCommand {
+			return joined(commands)
 		}
 	}
 	return commands

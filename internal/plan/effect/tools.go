@@ -54,7 +54,7 @@ func (c call) verb() (verb string, rest []string) {
 		case settings[word]:
 			i++
 		case switches.MatchString(word) || i+1 == len(c.args) || isFlag(c.args[i+1]):
-		case len(operands(c.args[i+2:], nil)) == 0:
+		case len(afterFlags(c.args[i+2:], nil)) == 0:
 			return c.args[i+1], c.args[i+2:]
 		case acting.hasAny(wordsOf(c.args[i+1])) && !strings.ContainsAny(c.args[i+1], "/."):
 			return "", nil
