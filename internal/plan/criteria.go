@@ -228,7 +228,8 @@ func (d *document) entryOn(i int, part verification, labelled bool, rest string)
 		}
 		return e
 	case l.box > 0:
-	case l.kind == headingLine, labelled && rest == "", part == workPart && (l.kind == proseLine || !needsPerson(d.words(i))):
+	case l.kind == headingLine, labelled && rest == "",
+		part == workPart && (l.kind == proseLine || !needsPerson(d.words(i))):
 		return e
 	}
 	text := d.sentence(i)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -90,7 +91,7 @@ func asksTheSame(before, after *Plan) bool {
 	return !slices.ContainsFunc(after.Tasks, func(t Task) bool {
 		was, isOld := old[t.ID]
 		return t.Done != was.Done || t.Skipped != was.Skipped || t.Blocked != was.Blocked ||
-			isOld && (!slices.Equal(t.Checks, was.Checks) || !slices.Equal(t.Criteria, was.Criteria) ||
+			isOld && (!slices.Equal(t.Checks, was.Checks) || !reflect.DeepEqual(t.Criteria, was.Criteria) ||
 				!slices.Equal(t.DependsOn, was.DependsOn))
 	})
 }

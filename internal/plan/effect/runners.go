@@ -67,7 +67,7 @@ func (c call) targetsVerify(r runner) bool {
 		}
 	}
 	named := false
-	for target := range strings.FieldsFuncSeq(strings.Join(targets, ","), func(r rune) bool { return r == ',' || r == ' ' }) {
+	for target := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(targets, " "), ",", " ")) {
 		switch {
 		case strings.Trim(target, "0123456789.") == "": // as in -j 4
 		case r.own[target]:
