@@ -141,6 +141,13 @@ func TestCriteriaWithoutBoxesAreTakenOrNamed(t *testing.T) {
 	assert.Contains(t, p.Warnings[1], "line 11: this criterion belongs to no task, so nothing checks it: Legal agrees")
 }
 
+func TestACommandOfOneWordIsJudgedToo(t *testing.T) {
+	task := planOf(t, "## Phase 1: a\n### Automated Verification\n- [ ] Lints: ´tflint´\n- [ ] Ships: ´vercel´\n"+
+		"- [ ] Both: ´pytest; ./ship.sh´\n").Tasks[0]
+	assert.Equal(t, []string{"tflint"}, task.Checks)
+	assert.Len(t, task.Manual(), 2)
+}
+
 func TestWhatStandsBelowALabelCounts(t *testing.T) {
 	task := planOf(t, "- [ ] a\n  - Verify:\n    ´make test´\n  - Manual check:\n    Open the page\n").Tasks[0]
 	assert.Equal(t, []string{"make test"}, task.Checks)

@@ -94,7 +94,10 @@ func introducedTool(s codeSpan) bool { return introduced(s) && effect.HasVerb(s.
 // criterionCommands reads a criterion that says how to verify. There a command needs no known tool, nor backticks.
 func criterionCommands(text string) []command {
 	if strings.Contains(text, "`") {
-		return spanCommands(text, func(s codeSpan) bool { return introduced(s) || effect.HasVerb(s.code) })
+		return spanCommands(text, func(s codeSpan) bool {
+			alone := strings.HasSuffix(strings.TrimRight(s.before, "* "), ":") && strings.Trim(s.rest, ". ") == ""
+			return alone || introduced(s) || effect.HasVerb(s.code)
+		})
 	}
 	label, bare := "", text
 	if at := strings.LastIndex(text, ": "); at >= 0 && !isCommand(text) {
@@ -169,7 +172,7 @@ func programOf(command string) (program string, args []string) {
 	if len(words) == 0 {
 		return "", nil
 	}
-	return words[0], words[1:]
+	return strings.TrimRight(words[0], ";"), words[1:]
 }
 
 // isCommand says that s starts with a program that plans are known to run, or with a script.

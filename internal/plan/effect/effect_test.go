@@ -38,7 +38,7 @@ xcodebuild -scheme App test · terraform validate · terraform -chdir=deploy pla
 helm lint charts/web · kubectl -n prod get pods · docker compose config -q · docker build -t app . · shopctl selftest
 docker compose -f ci.yml run --rm -e CI=1 web pytest · docker compose run --rm tests · docker exec db pg_isready
 ./check.sh · sh ./second-try.sh · tools/check.sh --fast · ./scripts/test_deploy.sh · bash tests/rollback_test.sh
-script/test · bash tests/deploy/run.sh · mix test --seed 0
+./test/rollback.sh · script/test · bash tests/deploy/run.sh · mix test --seed 0
 ./deploy/check.sh · python scripts/compare_totals.py data/a.csv · ./ci.sh lint · bash -n deploy.sh · shellcheck deploy.sh
 cd web && CI=1 npm test · env CI=1 timeout 60 npm test · sh -c 'make lint && make test' · . .venv/bin/activate && pytest
 make test 2>&1 | tail -20 · make test > /dev/null · make test | tee test.log · ! grep -rq "rm -rf" deploy/
@@ -73,7 +73,7 @@ find . -delete · find . -exec rm {} \; · sed -i s/a/b/ f · tail -f log · awk
 curl -X DELETE x.test/a · curl -sXPOST x.test · curl -d a=1 x.test · curl --json {} x.test · curl x.test/admin/reset
 curl -o ~/bin/x x.test · wget x.test/a · psql -c 'DROP TABLE a' · psql -c 'select 1; delete from a' · psql -f a.sql
 psql -c 'select pg_terminate_backend(1)' · mysql test < dump.sql · sqlite3 a.db 'delete from a' · redis-cli flushall
-test the upload page · echo 'unclosed`
+make test-deploy-prod · service test stop · test the upload page · echo 'unclosed`
 
 func TestWhatOnlyVerifiesIsKnown(t *testing.T) {
 	for _, command := range commandsOf(verifying) {

@@ -31,7 +31,8 @@ var (
 	// modes make even a test change files, or wait for ever.
 	modes = setOf("watch fix autofix autocorrect write update ui open serve interactive looponfail pdb")
 	// upkeep words end the names of what looks after tests, such as "test:db:reset".
-	upkeep = setOf("up down clean cleanup setup teardown prepare reset drop seed wipe purge flush start stop destroy")
+	upkeep = setOf("up down clean cleanup setup teardown prepare reset drop seed wipe purge flush start stop destroy " +
+		"nuke truncate")
 	// actingFlags, with modes, are those that make any program do more than verify.
 	actingFlags = setOf("push publish deploy apply delete destroy drop reset wipe purge prune upload install migrate " +
 		"rollback reload")
@@ -54,6 +55,9 @@ func wordsOf(name string) []string {
 // namesTest says that a name is a test's, whatever it is a test of: "test-rollback", but not "test-and-deploy".
 func namesTest(words []string) bool {
 	if len(words) == 0 || !examining[words[0]] || modes.hasAny(words) || upkeep[words[len(words)-1]] {
+		return false
+	}
+	if acting.hasAny(words) && (slices.Contains(words, "prod") || slices.Contains(words, "production")) {
 		return false
 	}
 	at := slices.IndexFunc(words, func(word string) bool { return word == "and" || word == "then" })
@@ -109,7 +113,7 @@ func scriptVerifies(file string, args []string) bool {
 	case len(words) == 0:
 		return false
 	case namesTest(words), testFile.MatchString(base) && (amongTests || !upkeep[words[0]]),
-		amongTests && (words[0] == "test" || !acting[words[0]] && !upkeep.hasAny(words)):
+		amongTests && (words[0] == "test" || !targeting.hasAny(words) && !upkeep.hasAny(words)):
 		return !upkeep.hasAny(args)
 	case slices.ContainsFunc(args, wordActs) || harmfulName.MatchString(stem):
 		return false

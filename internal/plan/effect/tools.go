@@ -13,7 +13,7 @@ var (
 		"showmigrations routes")
 	// subjects come before a verb, as in "prisma migrate status".
 	subjects = setOf("db database migrate migration migrations schema config pr issue image container rollout mod pip " +
-		"deps deny s3 state")
+		"deps deny flake s3 state")
 	formatting = setOf("fmt format makemigrations tidy lock")
 	// ownVerbs only verify with the tool that they are listed for.
 	ownVerbs = map[string]set{
@@ -26,12 +26,12 @@ var (
 			"shortlog fsck"),
 	}
 	// falseFriends have a verb that does not mean what it says elsewhere.
-	falseFriends = setOf("packer:build eas:build fastlane:build helm:test")
+	falseFriends = setOf("packer:build eas:build fastlane:build helm:test dbt:build")
 	// verbless programs take a file or a name first, so that in "rm build" nothing is built.
 	verbless = setOf("rm rmdir rimraf trash del shred unlink mv cp ln mkdir touch chmod chown dd tar zip unzip rsync " +
 		"scp ssh sftp sudo su doas eval watch nohup open xdg-open code vi vim nano less more serve http-server " +
 		"mongo mongosh mongoimport dropdb shutdown reboot mount umount crontab at screen tmux patch install " +
-		"ansible ansible-playbook fab cap uvicorn gunicorn nodemon http xh")
+		"ansible ansible-playbook fab cap uvicorn gunicorn nodemon http xh service launchctl")
 	// verbScripts lie in a repository, and take a verb as a tool does.
 	verbScripts = setOf("manage.py setup.py artisan rails console mix")
 
@@ -110,7 +110,7 @@ var (
 		"tsgo mypy pyright basedpyright flake8 pyflakes pycodestyle pydocstyle bandit vulture pip-audit py_compile " +
 		"compileall json.tool rubocop standardrb brakeman phpstan psalm phpcs gosec gotestsum revive knip madge " +
 		"codespell typos vale tfsec checkov kubeconform clang-tidy cc gcc g++ clang clang++ rustc javac " +
-		"sphinx-build webpack rollup esbuild tsup")
+		"semgrep sphinx-build webpack rollup esbuild tsup")
 	formatters = setOf("black isort prettier rustfmt clang-format stylua pint yapf gofmt gofumpt goimports shfmt")
 	// listers print what they would change, unless told to write.
 	listers = setOf("gofmt gofumpt goimports shfmt")
