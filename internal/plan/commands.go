@@ -76,11 +76,6 @@ func withoutCode(text string) string {
 	return b.String() + text
 }
 
-// commandsIn lists what is clearly a command, among the backticked spans of text.
-func commandsIn(text string) []command {
-	return spanCommands(text, func(codeSpan) bool { return false })
-}
-
 // introduced says that a span stands where a command would, as in "Builds: `tool build`".
 func introduced(s codeSpan) bool {
 	before := strings.ToLower(strings.TrimRight(s.before, "* "))

@@ -8,6 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// commandsIn takes only the spans that start with a known program.
+func commandsIn(text string) []command {
+	return spanCommands(text, func(codeSpan) bool { return false })
+}
+
 func checksAmong(commands []command) []string {
 	sorter := commandSorter{allowance: allowanceOf(new(Plan)), plan: new(Plan)}
 	checks, _ := sorter.split(commands, "", false)

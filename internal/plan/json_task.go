@@ -100,8 +100,8 @@ var (
 	jsonNotBrowser = regexp.MustCompile(`(?i)\bmanual|browser (cache|storage|cookie|history|bundle)`)
 	// A criterion is a check only where it says no more than that its commands succeed.
 	jsonPasses = regexp.MustCompile("(?i)^((run|running) )?(`[^`]+`(,|,? and| &&)? )+(all |still |must |should )?" +
-		`(pass|succeed|works?\b|appl(y|ies) clean|exits? (with )?(code )?(0|zero)|(is|are) (green|clean)|(runs?|completes?) ` +
-		`(without|successfully|clean))|` +
+		`(pass|succeed|works?\b|appl(y|ies) clean|exits? (with )?(code )?(0|zero)|` +
+		`(is|are) (green|clean)|(runs?|completes?) (without|successfully|clean))|` +
 		"^[^`]*\\b(pass(es)?|succeeds?|works?|green|clean|verify|verified (by|with))(:| with| via)? \\(?`[^`]+`\\)?\\.?$")
 )
 
