@@ -48,9 +48,6 @@ type Resolved struct {
 	Notices []string
 }
 
-// maxEdges keeps the task graph well inside Temporal's 2 MiB payload.
-const maxEdges = 30_000
-
 // Resolve reads the repository, the settings and the plan. Its errors are the user's to mend.
 func Resolve(ctx context.Context, h home.Home, request Request, env []string) (*Resolved, error) {
 	if !filepath.IsAbs(request.Repo) {
@@ -105,13 +102,6 @@ func (r *resolver) settle(ctx context.Context) (err error) {
 	if r.request.Flags.Epic != "" && spec.Plan.Format != "beads" {
 		return fmt.Errorf("--epic narrows a beads plan, and this one is %s; --only and --from choose tasks in any plan",
 			spec.Plan.Format)
-	}
-	edges := 0
-	for _, task := range spec.Plan.Tasks {
-		edges += len(task.DependsOn)
-	}
-	if edges > maxEdges {
-		return fmt.Errorf("the plan names %d dependencies and the limit is %d; split it, or use --epic", edges, maxEdges)
 	}
 	var reviewers []string
 	for phase := range spec.Plan.Phases {
