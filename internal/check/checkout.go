@@ -107,10 +107,8 @@ func (m redirect) command(s *source) {
 		case *syntax.WordIter:
 			delete(m.variables, n.Name.Value)
 		case *syntax.Redirect:
-			if handled[n.Hdoc] = true; n.Hdoc != nil && strings.ContainsAny(s.of(n.Word), `'"\`) {
-				m.word(s, n.Hdoc, inQuotedDocument)
-			} else if n.Hdoc != nil {
-				m.word(s, n.Hdoc, inDocument)
+			if handled[n.Hdoc] = true; n.Hdoc != nil {
+				m.word(s, n.Hdoc, s.quotingIn(n))
 			}
 		case *syntax.Word:
 			if !handled[n] {

@@ -21,6 +21,11 @@ func stages(stmt *syntax.Stmt) []*syntax.Stmt {
 	return []*syntax.Stmt{stmt}
 }
 
+func lastStage(stmt *syntax.Stmt) *syntax.Stmt {
+	all := stages(stmt)
+	return all[len(all)-1]
+}
+
 // pipeline notes each stage from the last that judges its input. What comes before that one may be meant to fail.
 // The first stage starts at start, which takes in a `time`.
 func (w *strict) pipeline(stmt *syntax.Stmt, start int) {
@@ -34,7 +39,9 @@ func (w *strict) pipeline(stmt *syntax.Stmt, start int) {
 		if i > 0 {
 			start = offset(all[i].Pos())
 		}
-		w.stage(all[i], start, i < len(all)-1, worthWaiting && program(all[i]) == "head")
+		// To find nothing is no failure of a grep that only tidies the output, or that picks what to count or work on.
+		mayFindNothing := searches(all[i]) && (i > first || takesList(all[i+1:]))
+		w.stage(all[i], start, i < len(all)-1 && !mayFindNothing, worthWaiting && program(all[i]) == "head")
 		worthWaiting = worthWaiting || !onlyFeeds(all[i])
 	}
 }
@@ -57,6 +64,16 @@ func (w *strict) stage(stmt *syntax.Stmt, start int, note, drain bool) {
 	if note || drain {
 		w.insert(w.end(stmt), after)
 	}
+}
+
+func searches(stmt *syntax.Stmt) bool { return searchingProgram.MatchString(program(stmt)) }
+
+// takesList reports whether one of the stages counts its lines or acts on each, for which none will do as well.
+func takesList(stages []*syntax.Stmt) bool {
+	return slices.ContainsFunc(stages, func(stmt *syntax.Stmt) bool {
+		_, loops := stmt.Cmd.(*syntax.WhileClause)
+		return loops || program(stmt) == "xargs" || program(stmt) == "wc"
+	})
 }
 
 // onlyFeeds reports whether a stage has no verdict to wait for, and may have no end.
@@ -83,27 +100,32 @@ func (u uses) judges(stmt *syntax.Stmt) bool {
 }
 
 var (
-	judgingProgram = regexp.MustCompile(`^([efz]?grep|rg|ag|ack|diff|cmp|test|\[|exit|false)$`)
-	judgingScript  = regexp.MustCompile(`(?i)check|assert|expect|verify|validate`)
+	searchingProgram = regexp.MustCompile(`^([efz]?grep|rg)$`)
+	judgingProgram   = regexp.MustCompile(`^([efz]?grep|rg|ag|ack|diff|cmp|test|\[|exit|false)$`)
+	judgingScript    = regexp.MustCompile(`(?i)check|assert|expect|verify|validate`)
 	// judgingCode matches a program in awk, Python or the like that sets its exit status.
 	judgingCode = regexp.MustCompile(`\b(exit(Code)?\s*[^\s;}0]|(assert|die|raise|throw)\b)`)
 	judgingSed  = regexp.MustCompile(`[qQ] ?[1-9]\d*\s*($|[;}])`)
 )
 
+// has reports whether the call has the long option, or one of the letters among its short ones.
+func (c call) has(long, letters string) bool {
+	return slices.ContainsFunc(c.args[1:], func(arg string) bool {
+		short := len(arg) > 1 && arg[0] == '-' && arg[1] != '-'
+		return arg == long || short && strings.ContainsAny(arg, letters)
+	})
+}
+
 func (c call) judges() bool {
-	has := func(options ...string) bool {
-		return slices.ContainsFunc(c.args[1:], func(arg string) bool {
-			short := len(arg) > 1 && arg[0] == '-' && arg[1] != '-'
-			return arg == options[0] || short && strings.ContainsAny(arg, options[1])
-		})
-	}
 	switch name := c.program(); {
+	case searchingProgram.MatchString(name): // to show all but some lines is no verdict
+		return !c.has("--invert-match", "v") || c.has("--quiet", "qc")
 	case judgingProgram.MatchString(name) || judgingScript.MatchString(name+" "+path.Base(c.script())):
 		return true
 	case name == "jq" || name == "yq":
-		return has("--exit-status", "e")
+		return c.has("--exit-status", "e")
 	case name == "sort" || strings.HasSuffix(name, "sum"):
-		return has("--check", "cC")
+		return c.has("--check", "cC")
 	case name == "sed":
 		return slices.ContainsFunc(c.args[1:], judgingSed.MatchString)
 	case name == "xargs":

@@ -161,3 +161,25 @@ func inlineScript(stmt *syntax.Stmt) *syntax.Word {
 	}
 	return nil
 }
+
+// scriptOnInput returns the here-document that a simple command runs as shell, as in `bash <<EOF`, or nil.
+func scriptOnInput(stmt *syntax.Stmt) *syntax.Redirect {
+	c := call{args: unwrap(arguments(stmt))}
+	if !slices.Contains(shells, program(stmt)) || len(c.operands("-o", "-eo", "-euo")) > 0 {
+		return nil
+	}
+	for _, redirect := range stmt.Redirs {
+		if redirect.Hdoc != nil {
+			return redirect
+		}
+	}
+	return nil
+}
+
+// quotingIn says how the body of a here-document is quoted.
+func (s *source) quotingIn(document *syntax.Redirect) byte {
+	if strings.ContainsAny(s.of(document.Word), `'"\`) {
+		return inQuotedDocument
+	}
+	return inDocument
+}

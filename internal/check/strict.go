@@ -45,12 +45,12 @@ type strict struct {
 // options are what the author has turned off with `set +e` and `set +o pipefail`.
 type options struct{ linesOff, pipesOff bool }
 
-var stopsBackground = regexp.MustCompile(`\$\{?!|\b(p?kill|killall|jobs)\b`)
+var stopsBackground = regexp.MustCompile(`\b(p?kill|killall|jobs)\b`)
 
 // addNotes edits s so that each failure that its exit status would hide is noted in the file.
 func addNotes(s *source, notes string) error {
 	w := &strict{source: s, uses: usesIn(s), notes: notes, counted: map[string]int{}}
-	w.waitsForAll = w.calls["wait"] > 0 && !stopsBackground.MatchString(s.text)
+	w.waitsForAll = w.waitsForMany && !stopsBackground.MatchString(s.text)
 	w.list(s.file.Stmts, true)
 	// A function that is also a condition or a trap keeps its meaning.
 	for left := w.functions; ; {
@@ -161,46 +161,21 @@ func (w *strict) subshell(stmts []*syntax.Stmt) {
 	w.options = outer
 }
 
-func (w *strict) binary(stmt *syntax.Stmt, cmd *syntax.BinaryCmd, seen bool) (mayFail bool) {
-	switch {
-	case cmd.Op == syntax.OrStmt:
-		if givesUp(cmd.Y) { // `test | tail || exit 1` is no real condition
-			w.pipesOf(cmd.X)
-		}
-		return w.harmless(cmd.Y) || w.inside(cmd.Y, seen)
-	case cmd.Op != syntax.AndStmt:
-		w.pipeline(stmt, offset(stmt.Pos()))
-		return false
-	case isShortIf(cmd):
-		w.inside(cmd.Y, false)
-		return true
-	}
-	w.inside(cmd.X, seen)
-	w.inside(cmd.Y, seen)
-	return false
-}
-
-// pipesOf handles the pipelines in a chain of `&&`.
-func (w *strict) pipesOf(stmt *syntax.Stmt) {
-	if len(stages(stmt)) > 1 {
-		w.inside(stmt, true)
-	} else if chain, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && chain.Op == syntax.AndStmt {
-		w.pipesOf(chain.X)
-		w.pipesOf(chain.Y)
-	}
-}
-
 func (w *strict) simple(stmt *syntax.Stmt, cmd *syntax.CallExpr) {
 	if len(cmd.Args) > 0 {
 		w.counted[cmd.Args[0].Lit()]++
 	} else if name, captured := capture(stmt); captured != nil && !w.read[name] && !captured.Backquotes {
 		w.subshell(captured.Stmts)
 	}
-	word := inlineScript(stmt)
-	if word == nil {
-		return
+	if word := inlineScript(stmt); word != nil {
+		w.script(w.valueOf(word, 0, nil))
+	} else if document := scriptOnInput(stmt); document != nil {
+		w.script(w.valueOf(document.Hdoc, w.quotingIn(document), nil))
 	}
-	script := w.valueOf(word, 0, nil)
+}
+
+// script handles a command within the command.
+func (w *strict) script(script value) {
 	inner, err := parse(string(script.text))
 	if errors.Is(err, errTooDeep) {
 		w.err = err
@@ -249,7 +224,8 @@ func (w *strict) track(stmt *syntax.Stmt) {
 // harmless reports whether a statement's failure says nothing about the work.
 func (w *strict) harmless(stmt *syntax.Stmt) bool {
 	if name, captured := capture(stmt); captured != nil {
-		return w.judged[name] // like a pipe into what judges it
+		// It is like a pipe into what reads the variable.
+		return w.judged[name] || w.read[name] && len(captured.Stmts) == 1 && searches(lastStage(captured.Stmts[0]))
 	}
 	switch cmd := stmt.Cmd.(type) {
 	case *syntax.FuncDecl, *syntax.LetClause:
@@ -266,45 +242,4 @@ var counts = regexp.MustCompile(`\+\+|--|[^=!<>]=[^=]`)
 
 func stopsProcess(stmt *syntax.Stmt) bool {
 	return slices.Contains([]string{"kill", "pkill", "killall"}, program(stmt)) && !slices.Contains(arguments(stmt), "-0")
-}
-
-// isShortIf tells `a && b` as an `if` from two things that must both pass.
-func isShortIf(cmd *syntax.BinaryCmd) bool {
-	then := lastOf(cmd.Y)
-	if simple, ok := then.Cmd.(*syntax.CallExpr); ok && len(simple.Args) == 0 {
-		_, captured := capture(then)
-		return captured == nil
-	}
-	if slices.Contains([]string{"break", "continue", "exit", "return"}, program(then)) {
-		return true
-	}
-	_, declares := then.Cmd.(*syntax.DeclClause)
-	prepares := []string{".", "source", "unset", "set", "rm", "mkdir", "cp", "mv", "ln", "touch", "kill"}
-	return (declares || slices.Contains(prepares, program(then))) && onlyAsks(cmd.X)
-}
-
-// onlyAsks reports whether a statement is a question about the machine, such as whether a file is there.
-func onlyAsks(stmt *syntax.Stmt) bool {
-	switch cmd := stmt.Cmd.(type) {
-	case *syntax.BinaryCmd:
-		return onlyAsks(cmd.Y) && onlyAsks(cmd.X)
-	case *syntax.TestClause:
-		return true
-	}
-	args := append(arguments(stmt), "", "")
-	return slices.Contains([]string{"[", "test", "which", "type"}, args[0]) || args[0] == "command" && args[1] == "-v"
-}
-
-// givesUp reports whether a statement ends in a failure of its own making.
-func givesUp(stmt *syntax.Stmt) bool {
-	args := append(arguments(lastOf(stmt)), "", "")
-	return args[0] == "false" || (args[0] == "exit" || args[0] == "return") && args[1] != "0"
-}
-
-// lastOf is the last statement of a group, or the statement itself.
-func lastOf(stmt *syntax.Stmt) *syntax.Stmt {
-	if block, ok := stmt.Cmd.(*syntax.Block); ok && len(block.Stmts) > 0 {
-		return lastOf(block.Stmts[len(block.Stmts)-1])
-	}
-	return stmt
 }

@@ -55,15 +55,21 @@ var hiddenFailures = list{
 	"set +e; red; set -e; red && green; green", "(set +e); red; green", "sleep 9 & red; kill $!", "red & green >/dev/null & wait",
 	"red & wait $!; green", "kill -0 999999 2>/dev/null; green", "trap 'exit 0' EXIT; red; green",
 	"lint() { red lint; green; }; lint", "f() { red; green; }; for step in f; do $step; done", "(red | tail)",
-	"green && red | tail || exit 1",
+	"green && red | tail || exit 1", "{ red; green; } >log || { cat log; exit 1; }", "sh -c 'red; green' || exit 1",
+	"f() { red; green; }; f || exit 1", "die() { exit 1; }; red | tail || die",
+	"red | grep -v ok", "out=$(red); echo \"$out\" | grep -v ok", "red 2>&1 | grep -Ev '^(ok|a)' | tail", "green | grep -v ok | red | cat",
+	"[ -d . ] && red; green", "[ -d . ] && green && red | cat && green\ngreen", "[ -d . ] && rm missing 2>&-; green",
+	"[ -d . ] && red <<EOF\na\nEOF\ngreen", "command -v red && (red; green); green", "[ -f x ] && grep -q a x; green",
+	"[ -f x ] && [ -d . ]; green", `[ "$(red)" = ok ] && echo ok; green`, "red; rc=$?; [ $rc = 0 ] && echo ok; green",
+	"red >a & p=$!; green >b & wait $p $!", "sh <<EOF\nred $HOME\ngreen\nEOF", "sh -u <<-'EOF'\n\tred | tail\n\tEOF",
 }
 
 var meantToPass = list{
 	"green; green\ngreen", "green && green\ngreen", "# nothing", "red || true; green", "red && green || green; green",
-	"! red; green", "! { red; red; }", "! red | grep -q ok; green", "{ red; green; } || exit 1", "red | tail || true",
+	"! red; green", "! { red; red; }", "! red | grep -q ok; green", "{ red; green; } || red || :", "red | tail || true",
 	"if red; then exit 1; fi; green", "if red; green; then green; fi", "if red | cat; then green; else exit 1; fi",
 	"while red; do :; done; green", "until green; do :; done", "f() { red; green; }; if f; then green; fi",
-	"f() { red; green; }; trap f EXIT; green", "f() { red; green; }; green", "sh -c 'red; green' || exit 1",
+	"f() { red; green; }; trap f EXIT; green", "f() { red; green; }; green", "red || green || exit 1",
 	"usage 2>&1 | grep -q usage", "usage 2>&1 | tee log | grep usage | tail -1", "usage 2>&1 | expects-usage",
 	"echo FAIL >want; red | diff want -", "echo FAIL >want; red | sort | cmp want -; green",
 	"red | awk '/ok/ { exit 1 }'", "red | (read x; test $x = FAIL)", "red | sh -c 'grep -q FAIL'",
@@ -87,6 +93,14 @@ var meantToPass = list{
 	"echo a \\\n  b; echo 'c; red' \"d | tail\"", "green \\\n  && green \\\n\ngreen", "echo sh -c 'red; green'",
 	"set -- a b; green; echo \"$# $1\"; green | cat; echo $2", "set -eu; green; green | tail; echo é; green",
 	"x=1; green; echo $x; cd /; pwd", ">made; green",
+	"[ -f x ] && echo there\ngreen", `[ -n "$NO" ] && red; green`, "command -v nothing && red && red; green",
+	"[ -d web ] && (cd web && red); green", `for f in *.sh; do [ -f "$f" ] && red; done; green`, "[ -d / ] && cd /; pwd",
+	"set -e; [ -d . ] && [ -f x ] && red; green", "[ -d . ] && usage; test $? = 2", "test -f .env && . ./.env; green",
+	"die() { exit 1; }; red && die; green", "red && false; green", "[ -d . ] && ! red && green & wait",
+	"green | grep -v ok | tail", "red | grep -qv ok", "green | grep FAIL | sort | xargs -r red", "green | grep FAIL | wc -l",
+	"all=$(green | grep FAIL); for x in $all; do red; done", "all=$(green | grep FAIL); echo $all | xargs -r red",
+	"some=$(green | grep FAIL); green $some", "usage & wait $!; test $? = 2", "sh /dev/null <<EOF\nred; green\nEOF",
+	"sh <<'EOF'\nx=$(green); echo \"$x\" | cat\nEOF\ngreen", "sh <<EOF\necho \\$0 \"a\"; green\nEOF",
 }
 
 func TestEveryPartOfACommandCounts(t *testing.T) {

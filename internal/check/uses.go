@@ -12,15 +12,23 @@ import (
 type uses struct {
 	// read holds the variables that are more than printed, and judged those that a test looks at.
 	read, judged map[string]bool
-	// functions are those that the command defines, and judging names the ones that judge their input.
-	functions []*syntax.FuncDecl
-	judging   map[string]bool
+	// results holds the variables that are given a status, or what a command printed.
+	results map[string]bool
+	// functions are those that the command defines. Of them, judging names those that judge their input, and failing
+	// those that end in a failure, as `die` does.
+	functions        []*syntax.FuncDecl
+	judging, failing map[string]bool
+	// waitsForMany says that there is a `wait` for more than one process, which drops their statuses.
+	waitsForMany bool
 	// calls counts the places that call each name, in a trap too.
 	calls map[string]int
 }
 
 func usesIn(s *source) uses {
-	u := uses{read: map[string]bool{}, judged: map[string]bool{}, judging: map[string]bool{}, calls: map[string]int{}}
+	u := uses{
+		read: map[string]bool{}, judged: map[string]bool{}, results: map[string]bool{"?": true, "PIPESTATUS": true},
+		judging: map[string]bool{}, failing: map[string]bool{}, calls: map[string]int{},
+	}
 	for n := range syntax.Preorder(s.file) {
 		switch n := n.(type) {
 		case *syntax.CallExpr:
@@ -30,11 +38,16 @@ func usesIn(s *source) uses {
 				}
 			} else if len(n.Args) > 0 {
 				u.calls[n.Args[0].Lit()]++
+				u.waitsForMany = u.waitsForMany || n.Args[0].Lit() == "wait" && len(n.Args) != 2
+			}
+		case *syntax.Assign:
+			if n.Name != nil && n.Value != nil && u.readsResult(s, n.Value) {
+				u.results[n.Name.Value] = true
 			}
 		case *syntax.FuncDecl:
 			if n.Name != nil {
 				u.functions = append(u.functions, n)
-				u.judging[n.Name.Value] = u.judges(n.Body)
+				u.judging[n.Name.Value], u.failing[n.Name.Value] = u.judges(n.Body), u.givesUp(n.Body)
 			}
 		}
 	}
@@ -47,7 +60,17 @@ func usesIn(s *source) uses {
 	return u
 }
 
-// eachUse passes on the variables of each pipeline and `case` under root, in order, until use returns false.
+// readsResult reports whether a part of the command holds a status, or what a command printed.
+func (u uses) readsResult(s *source, part syntax.Node) bool {
+	for n := range syntax.Preorder(part) {
+		if _, runs := n.(*syntax.CmdSubst); runs {
+			return true
+		}
+	}
+	return slices.ContainsFunc(variablesIn(s.of(part)), func(name string) bool { return u.results[name] })
+}
+
+// eachUse passes on the variables of each pipeline, `case` and `for` under root, in order, until use returns false.
 func (u uses) eachUse(s *source, root syntax.Node, use func(names []string, read, judged bool) bool) {
 	more := true
 	syntax.Walk(root, func(n syntax.Node) bool {
@@ -59,9 +82,11 @@ func (u uses) eachUse(s *source, root syntax.Node, use func(names []string, read
 		switch cmd := all[0].Cmd.(type) {
 		case *syntax.CaseClause:
 			more = use(variablesIn(s.of(cmd.Word)), true, true)
+		case *syntax.ForClause:
+			more = use(variablesIn(s.of(cmd.Loop)), true, false)
 		case *syntax.CallExpr, *syntax.DeclClause, *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause:
 			judged := slices.ContainsFunc(all, u.judges)
-			more = use(variablesIn(s.of(stmt)), judged || !s.onlyPrints(all[0]), judged)
+			more = use(variablesIn(s.of(stmt)), judged || takesList(all) || !s.onlyPrints(all[0]), judged)
 			return false
 		}
 		return more
