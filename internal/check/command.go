@@ -33,6 +33,9 @@ func parseCommand(command string) (*source, error) {
 	if len(command) > maxCommand {
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d KB; move it to a script", len(command), maxCommand>>10)
 	}
+	if err := Shallow(command); err != nil {
+		return nil, err
+	}
 	return parse(strings.ReplaceAll(command, "\r\n", "\n"))
 }
 

@@ -109,11 +109,11 @@ func (c Check) calls() []call { return calls(c.Run, path.Clean(c.Dir)) }
 
 // calls lists what a command line starts, seeing through cd, wrappers such as env, and sh -c.
 func calls(command, dir string) []call {
-	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	s, err := parseCommand(command)
 	if err != nil {
-		return nil // sh will refuse it too
+		return nil // it would be refused as a check too
 	}
-	return callsIn(file.Stmts, dir)
+	return callsIn(s.file.Stmts, dir)
 }
 
 func callsIn(stmts []*syntax.Stmt, dir string) []call {

@@ -28,6 +28,24 @@ type edit struct {
 	text     string
 }
 
+// Shallow refuses text with so many open brackets that only to parse it would take much memory.
+func Shallow(text string) error {
+	const mostOpen = 1000
+	open := 0
+	for _, r := range text {
+		switch r {
+		case '(', '[', '{':
+			open++
+		case ')', ']', '}':
+			open = max(open-1, 0)
+		}
+		if open > mostOpen {
+			return fmt.Errorf("it is over the limit of %d open brackets", mostOpen)
+		}
+	}
+	return nil
+}
+
 func parse(text string) (*source, error) {
 	file, err := parseAs(syntax.LangBash, text)
 	if err != nil { // bash reads some of sh differently, such as ((a); b)

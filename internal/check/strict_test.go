@@ -179,12 +179,19 @@ func TestALongCommandRunsOrIsRefused(t *testing.T) {
 		lines + lines:           "the limit is 120 KB",
 		"sh -c '" + lines + "'": "limit of 127 KB",
 		strings.Repeat("{ ", 101) + ":" + strings.Repeat("; }", 101): "limit of 100 levels",
-		"exit 0\nif then": "not a valid shell command",
+		strings.Repeat("(", 100_000):                                 "limit of 1000 open brackets",
+		"exit 0\nif then":                                            "not a valid shell command",
 	} {
 		_, err := Run(t.Context(), jobtest.Runner(t), request(t, nil, command))
 		require.ErrorContains(t, err, want)
 		assert.Less(t, len(err.Error()), 500)
 		require.ErrorContains(t, Validate(command), want)
+	}
+}
+
+func TestAHugeScriptOfAProjectIsNotParsed(t *testing.T) {
+	for _, script := range (list{strings.Repeat("(", 4<<20), strings.Repeat("a&&", 4<<20) + "a"}) {
+		assert.Empty(t, calls(script, "."))
 	}
 }
 

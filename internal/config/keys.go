@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"text/template"
@@ -211,9 +212,21 @@ func chain(commands []string) string {
 	return strings.Join(parts, " && ")
 }
 
+// shortText stops a template that loops before it has filled the memory.
+type shortText struct{ strings.Builder }
+
+var errLongSubject = errors.New("the subject is over the limit of 1 KB")
+
+func (s *shortText) Write(p []byte) (int, error) {
+	if s.Len()+len(p) > 1<<10 {
+		return 0, errLongSubject
+	}
+	return s.Builder.Write(p)
+}
+
 func subject(to *string) rule {
 	return text(to).then(func(n node) error {
-		var line strings.Builder
+		var line shortText
 		t, err := template.New("subject").Parse(*to)
 		if err == nil {
 			err = t.Execute(&line, SubjectData{"T1", "Title", "feature", "Phase", "ENG-1"})

@@ -65,21 +65,12 @@ func command(to *string) rule {
 
 // fitsAShell refuses text that is too long to be an argument of sh, or too deep to parse in little memory.
 func fitsAShell(n node) error {
-	const mostKilobytes, mostOpen = 64, 1000
+	const mostKilobytes = 64
 	if len(n.text) > mostKilobytes<<10 {
 		return n.errorf("this is over the limit of %d KB: put it in a script", mostKilobytes)
 	}
-	open := 0
-	for _, r := range n.text {
-		switch r {
-		case '(', '[', '{':
-			open++
-		case ')', ']', '}':
-			open = max(open-1, 0)
-		}
-		if open > mostOpen {
-			return n.errorf("this is over the limit of %d open brackets: put it in a script", mostOpen)
-		}
+	if err := check.Shallow(n.text); err != nil {
+		return n.errorf("%w: put it in a script", err)
 	}
 	return nil
 }

@@ -104,6 +104,8 @@ func (d *document) syntaxError(text string, err error) error {
 		cure = "remove them, or save the file as UTF-8"
 	case strings.Contains(line, "\t"):
 		cure = "indent with spaces, not tabs"
+	case strings.Contains(line, ":[") || strings.Contains(line, ":{"):
+		cure = "put a space after a key's colon, or if this is text, " + quoteHint
 	}
 	return d.at(number).errorf("not valid YAML (%s) in %s: %s", problem, show(line), cure)
 }

@@ -41,6 +41,7 @@ func TestSettingsPastALimitAreRefusedWithIt(t *testing.T) {
 		"a long command":         {"check: " + strings.Repeat("$(", 100_000), "limit of 64 KB"},
 		"a deep command":         {"check: " + strings.Repeat("(", 1001), "limit of 1000 open brackets"},
 		"many names":             {"review: " + strings.Repeat("a ", 50_001), "limit of 50000 names"},
+		"a subject that loops":   {"subject: '{{range 9999999999}}x{{end}}'", "limit of 1 KB"},
 		"long arguments":         {"agent_args: " + strings.Repeat("$(", 100_000), "limit of 64 KB"},
 	} {
 		_, err := layers{repo: c.text}.load(t)
@@ -96,6 +97,8 @@ func TestBrokenYAMLNamesTheLineOfTheMistake(t *testing.T) {
 		"\ufeffteams: 1\ncheck: 'a # caf\xe9'":                          "line 2: this is not UTF-8",
 		"teams: 1\ncheck: [é, &a ! grep a]":                             "line 2: YAML reads a leading !",
 		"copy: [a, b\nlead: no\nteams: 1\n":                             "line 1: not valid YAML",
+		"checks: {task:[make]}":                                         "put a space after a key's colon",
+		"check:\n  -\tmake":                                             "spaces, not tabs",
 		"check: !grep a":                                                "line 1: YAML reads a leading !",
 		"subject: {{.Title}}":                                           "single quotes",
 	} {
