@@ -90,29 +90,31 @@ func StandInPrice(c Choice, own map[string]Price) (Price, bool) {
 // priceOf looks in the user's table, then in the built-in one. There, a point release that is not listed costs what
 // its major release does: gpt-6.3-astra as gpt-6-astra.
 func priceOf(model string, own map[string]Price) (Price, bool) {
-	if price, ok := byPrefix(own, model); ok {
-		return price, true
+	if prefix, ok := longestPrefix(own, model); ok {
+		return own[prefix], true
 	}
 	for _, family := range families { // gateways put their own name in front
 		if at := strings.Index(model, family); at > 0 {
 			model = model[at:]
 		}
 	}
-	if price, ok := byPrefix(listPrices, model); ok {
-		return price, true
-	}
 	major, rest, _ := strings.Cut(model, ".")
-	return byPrefix(listPrices, major+strings.TrimLeft(rest, "0123456789"))
+	for _, name := range []string{model, major + strings.TrimLeft(rest, "0123456789")} {
+		// A pro model costs many times what its plain release does.
+		if prefix, ok := longestPrefix(listPrices, name); ok && !strings.Contains(name[len(prefix):], "-pro") {
+			return listPrices[prefix], true
+		}
+	}
+	return Price{}, false
 }
 
-func byPrefix(table map[string]Price, model string) (Price, bool) {
-	best, found := "", false
+func longestPrefix(table map[string]Price, model string) (best string, found bool) {
 	for prefix := range table {
 		if strings.HasPrefix(model, prefix) && len(prefix) >= len(best) {
 			best, found = prefix, true
 		}
 	}
-	return table[best], found
+	return best, found
 }
 
 // tokens are counts that do not overlap.

@@ -9,7 +9,8 @@ import (
 func TestPriceLookup(t *testing.T) {
 	own := map[string]Price{"gpt-5.4": {Input: 77}}
 	for model, want := range map[string]float64{"gpt-5.4-mini": 77, "gpt-5.5-pro": 30, "gpt-6.3-astra": 10,
-		"us.anthropic.claude-sonnet-4-5-v1:0": 3, "gemini-3.1-pro-preview": 2, "llama": 0, "": 0} {
+		"us.anthropic.claude-sonnet-4-5-v1:0": 3, "gemini-3.1-pro-preview": 2, "llama": 0, "": 0,
+		"gpt-5-pro": 0, "gpt-5.2-pro-2025-12-11": 0, "gpt-5.2-codex": 1.75} {
 		price, known := priceOf(model, own)
 		require.Equal(t, want, price.Input, model)
 		require.Equal(t, want > 0, known, model)
