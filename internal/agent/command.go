@@ -67,6 +67,7 @@ func (r *commandReader) read(line job.Line) []Event {
 	if bytes.IndexByte(text, ansi.ESC) >= 0 { // as from jq -C
 		text = []byte(ansi.Strip(string(text)))
 	}
+	text = text[bytes.LastIndex(text, []byte("\r{"))+1:] // a progress bar ends in no line break
 	if text = bytes.Trim(bytes.TrimSpace(text), margin); len(text) == 0 {
 		return plain(line.Text)
 	}

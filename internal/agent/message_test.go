@@ -81,6 +81,7 @@ func TestHowACommandsOutputEnds(t *testing.T) {
 		"nested lines": {output: "{\"status\":\"blocked\",\"criteria\":[\n{\"status\":\"done\"},\n{}\n]}",
 			kind: Blocked},
 		"fenced":        {output: "```json\r\n{\r\n\"status\": \"question\"\r\n}\r\n```\r\n", kind: Question},
+		"after a bar":   {output: "50%\r100%\r" + `{"status":"blocked"}`, kind: Blocked},
 		"in backticks":  {output: "`{\"status\":\"blocked\"}`", kind: Blocked},
 		"marked":        {output: "\ufeff" + `{"status":"blocked"}`, kind: Blocked},
 		"coloured":      {output: "\x1b[1m{\x1b[34m\"status\"\x1b[0m:\"blocked\"}\x1b[0m", kind: Blocked},
