@@ -54,7 +54,7 @@ func (a *Activities) dropSecrets(ctx context.Context) {
 				claim.WorkflowID, claim.Ref.WorkflowID()+"/")})
 		if err == nil && len(busy.GetExecutions()) == 0 {
 			patient, cancel := context.WithTimeout(ctx, sweepEvery)
-			err = a.office.DropSecrets(patient, feature.At(a.deps.Home, claim.Ref), claim.Repo)
+			err = a.office.DropSecrets(patient, feature.At(a.deps.Home, claim.Ref))
 			cancel()
 		}
 		if err != nil && ctx.Err() == nil {

@@ -143,10 +143,8 @@ func withProgress(ctx context.Context, d *desk.Desk, path string, content []byte
 			continue
 		}
 		files, err := d.BranchFiles(ctx, m.to, m.states, nil)
-		for _, file := range files {
-			if file.Path == path {
-				return file.Data, err
-			}
+		if file, has := files[path]; has || err != nil {
+			return []byte(file.Text), err
 		}
 	}
 	return content, nil

@@ -162,7 +162,7 @@ func join(ctx context.Context, d *desk.Desk, tree *worktree.Tree, m Merged, comm
 
 // mergeTips makes a merge commit, since a replay would lose what a person changed in one that the branch has.
 func mergeTips(ctx context.Context, d *desk.Desk, tree *worktree.Tree, m Merged) (tip, refusal string, err error) {
-	edits, err := d.PlanEdits(ctx, "--first-parent", m.Source, "^"+m.Commit)
+	fork, err := d.Repo.Run(ctx, "merge-base", m.Commit, m.Source)
 	if err != nil {
 		return "", "", err
 	}
@@ -172,7 +172,7 @@ func mergeTips(ctx context.Context, d *desk.Desk, tree *worktree.Tree, m Merged)
 	conflicts, err := tree.Conflicted(ctx,
 		tree.Git.Do(ctx, "merge", "--quiet", "--no-commit", "--no-ff", "--no-verify-signatures", m.Source))
 	if err == nil {
-		conflicts, err = d.SettlePlan(ctx, tree, conflicts, nil, edits)
+		conflicts, err = d.SettlePlan(ctx, tree, desk.Merging{From: fork, To: m.Source, Conflicts: conflicts}, nil)
 	}
 	if err != nil {
 		return "", "", err

@@ -2,11 +2,9 @@ package branch
 
 import (
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,14 +101,10 @@ func writeProgress(ctx context.Context, d *desk.Desk, repo git.Repo) (Synced, er
 }
 
 // stale returns, in the format of `git update-index --index-info`, the files that a commit has otherwise.
-func stale(ctx context.Context, repo git.Repo, commit string, files []desk.BranchFile) (string, error) {
+func stale(ctx context.Context, repo git.Repo, commit string, files desk.Versions) (string, error) {
 	have := map[string][]string{}
-	for chunk := range slices.Chunk(files, 500) {
-		args := []string{"ls-tree", "-z", commit, "--"}
-		for _, file := range chunk {
-			args = append(args, file.Path)
-		}
-		records, err := repo.Paths(ctx, args...)
+	for chunk := range slices.Chunk(slices.Collect(maps.Keys(files)), 500) {
+		records, err := repo.Paths(ctx, append([]string{"ls-tree", "-z", commit, "--"}, chunk...)...)
 		if err != nil {
 			return "", err
 		}
@@ -120,31 +114,21 @@ func stale(ctx context.Context, repo git.Repo, commit string, files []desk.Branc
 		}
 	}
 	var updates strings.Builder
-	for _, file := range files {
+	for path, file := range files {
 		mode, id := "100644", ""
-		if about := have[file.Path]; about != nil {
+		if about := have[path]; about != nil {
 			mode, id = about[0], about[2]
 		}
-		if file.Gone || id == blobID(file.Data, len(commit)) { // spares a process per file where no filter applies
+		if file.Missing || id == git.BlobIDs(file.Text, len(commit))[0] { // spares a process per file where no filter applies
 			continue
 		}
-		blob, err := repo.Blob(ctx, file.Path, file.Data)
+		blob, err := repo.Blob(ctx, path, []byte(file.Text))
 		if err != nil {
 			return "", err
 		}
 		if blob != id {
-			fmt.Fprintf(&updates, "%s %s\t%s\x00", mode, blob, file.Path)
+			fmt.Fprintf(&updates, "%s %s\t%s\x00", mode, blob, path)
 		}
 	}
 	return updates.String(), nil
-}
-
-func blobID(data []byte, idLength int) string {
-	sum := sha256.New()
-	if idLength == 2*sha1.Size {
-		sum = sha1.New()
-	}
-	fmt.Fprintf(sum, "blob %d\x00", len(data))
-	sum.Write(data)
-	return hex.EncodeToString(sum.Sum(nil))
 }

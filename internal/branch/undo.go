@@ -234,17 +234,10 @@ func revert(
 	if err := errors.Join(tree.Reset(ctx, head), tree.Soil()); err != nil {
 		return rewrite{}, err
 	}
-	edits, err := d.PlanEdits(ctx, "--no-walk", task.Commit)
-	if err != nil {
-		return rewrite{}, err
-	}
-	slices.Reverse(edits)
-	for i, edit := range edits {
-		edits[i].Before, edits[i].After = edit.After, edit.Before
-	}
 	conflicts, err := tree.Conflicted(ctx, tree.Git.Do(ctx, "revert", "--no-commit", task.Commit))
 	if err == nil {
-		conflicts, err = d.SettlePlan(ctx, tree, conflicts, states, edits)
+		conflicts, err = d.SettlePlan(ctx, tree,
+			desk.Merging{From: task.Commit, To: task.Commit + "^", Conflicts: conflicts}, states)
 	}
 	if err != nil {
 		return rewrite{}, err
@@ -258,8 +251,7 @@ func revert(
 		}, err
 	}
 	message := fmt.Sprintf("Revert [%s] %s\n\nThis reverts commit %s.\n\n%s: %s\n%s: %s\n", task.ID,
-		feature.Line(task.Title, 180), task.Commit, feature.TrailerFeature, d.Name, feature.TrailerUndo, task.ID) +
-		feature.EditTrailers(edits)
+		feature.Line(task.Title, 180), task.Commit, feature.TrailerFeature, d.Name, feature.TrailerUndo, task.ID)
 	if _, err := tree.Git.Feed(ctx, message, "commit", "--quiet", "--allow-empty", "--file", "-"); err != nil {
 		return rewrite{}, err
 	}

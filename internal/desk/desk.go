@@ -47,6 +47,8 @@ type drawer struct {
 	spec     *feature.Spec
 	specFile fs.FileInfo
 	live     *Plan
+	// plainBlobs has the ids of the plan's files that were made of the user's copy and the marks alone.
+	plainBlobs sync.Map
 	// inPlace makes the writers of an untracked plan take turns.
 	inPlace sync.Mutex
 }

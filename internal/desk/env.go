@@ -2,11 +2,15 @@ package desk
 
 import (
 	"context"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
@@ -26,20 +30,17 @@ func (o *Office) EnvOf(folder feature.Folder) ([]string, error) {
 
 // DropSecrets takes an ended feature's environment, and its copies of the user's credentials, off the disk. The
 // environment stays in memory, for a job that starts just then.
-func (o *Office) DropSecrets(ctx context.Context, folder feature.Folder, repo string) error {
+func (o *Office) DropSecrets(ctx context.Context, folder feature.Folder) error {
 	env, found, err := folder.Env()
 	if err != nil || !found {
 		return err
 	}
-	for _, name := range folder.WorktreeNames() {
-		tree, err := worktree.Acquire(ctx, git.Repo{Dir: repo}, folder, name)
-		if err != nil {
-			return err
-		}
-		if !tree.ByHand() {
-			err = tree.DropCopies()
-		}
-		if tree.Release(); err != nil {
+	spec, _, err := folder.Spec()
+	if err != nil {
+		return err
+	}
+	if spec != nil {
+		if err := removeSecrets(ctx, folder, spec, env); err != nil {
 			return err
 		}
 	}
@@ -58,4 +59,33 @@ func (o *Office) DropSecrets(ctx context.Context, folder feature.Folder, repo st
 	}
 	o.envs[folder.Dir] = env
 	return os.Remove(folder.EnvFile())
+}
+
+// removeSecrets deletes the copies of the user's credentials, and takes their values out of the work that is kept
+// outside git. A worktree that a person is at work in stays as it is.
+func removeSecrets(ctx context.Context, folder feature.Folder, spec *feature.Spec, env []string) error {
+	places := []string{folder.Aside("")}
+	for _, name := range folder.WorktreeNames() {
+		tree, err := worktree.Acquire(ctx, git.Repo{Dir: spec.Repo}, folder, name)
+		if err != nil {
+			return err
+		}
+		if tree.Owner == "" {
+			err = tree.DropCopies()
+			for _, path := range slices.Concat(tree.Withheld, tree.Credentials()) {
+				places = append(places, filepath.Join(tree.Dir(), path))
+			}
+		}
+		if tree.Release(); err != nil {
+			return err
+		}
+	}
+	values := append(secret.Values(env), copiedSecrets(spec)...)
+	for _, place := range places {
+		err := filepath.WalkDir(place, func(path string, _ fs.DirEntry, _ error) error { return secret.Remove(path, values) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -56,35 +54,6 @@ func (d *Desk) Plan() *Plan {
 	return d.drawer.live
 }
 
-// watchPlan records which tasks were ticked or removed in the user's plan, and tells of those that stay owed.
-func (d *Desk) watchPlan() error {
-	live := d.Plan()
-	now := live.Plan
-	if !live.OnDisk || live.Tracker != "" {
-		var err error
-		if now, err = feature.LoadPlan(live.Paths, d.Spec.Repo, d.Spec.Settings, d.Env); err != nil {
-			return nil //nolint:nilerr // a plan that cannot be read ends nothing
-		}
-		plan.Identify(now, d.Spec.Known)
-	}
-	return d.RecordOwed(d.Journal.Watch(d.Spec.Plan, now))
-}
-
-// RecordOwed records what Journal.Watch found.
-func (d *Desk) RecordOwed(entries []feature.Entry) error {
-	var owed []string
-	for _, entry := range entries {
-		if entry.Kind == feature.Owed {
-			owed = append(owed, entry.Task)
-		}
-	}
-	if len(owed) > 0 {
-		d.Tell(entries[0].ID, "warning", "", fmt.Sprintf("Ticked or removed in the plan while an agent ran, and so "+
-			"still to do: %s. If that was you, say so with `pawl skip %s`.", feature.Cut(strings.Join(owed, ", "), 300), owed[0]))
-	}
-	return d.Journal.Append(entries...)
-}
-
 func unchanged(sources []plan.File) bool {
 	return !slices.ContainsFunc(sources, func(source plan.File) bool {
 		data, err := os.ReadFile(source.Path)
@@ -117,8 +86,8 @@ type States = map[string]plan.State
 
 // render returns the plan's files with progress written in: those for the branch, by their path in the repository,
 // and those to write where they lie.
-func (d *Desk) render(ctx context.Context, p *Plan, states States) (branch, inPlace []plan.File, err error) {
-	files, err := plan.Render(p.Plan, d.Journal.Progress(d.Name, d.Spec, p.Plan, states))
+func (d *Desk) render(ctx context.Context, p *Plan, progress plan.Progress) (branch, inPlace []plan.File, err error) {
+	files, err := plan.Render(p.Plan, progress)
 	for i, file := range files {
 		path, onBranch := d.Spec.InRepo(file.Path)
 		onBranch = onBranch && d.Spec.Tracked
@@ -163,7 +132,7 @@ func (d *Desk) writeInPlace(ctx context.Context, states States) error {
 		if !p.OnDisk {
 			return errors.New(p.Paths[0] + " is gone, or no longer reads as this feature's plan")
 		}
-		_, files, err := d.render(ctx, p, states)
+		_, files, err := d.render(ctx, p, d.Journal.Progress(d.Name, d.Spec, p.Plan, states))
 		if err != nil {
 			return err
 		}

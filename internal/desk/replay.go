@@ -2,45 +2,38 @@ package desk
 
 import (
 	"context"
+	"maps"
 	"slices"
 
-	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/textmerge"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// WritePlan writes the plan's files for a commit on top of tip into a worktree, and returns their paths.
-func (d *Desk) WritePlan(ctx context.Context, tree *worktree.Tree, tip string, states States, more []git.Edit) ([]string, error) {
-	files, err := d.BranchFiles(ctx, tip, states, more)
-	if err != nil {
-		return nil, err
-	}
-	paths := make([]string, len(files))
-	for i, file := range files {
-		if paths[i] = file.Path; file.Gone {
-			err = tree.Delete(file.Path)
+// WritePlan writes the plan's files into a worktree, and returns their paths.
+func WritePlan(tree *worktree.Tree, files Versions) ([]string, error) {
+	for path, file := range files {
+		var err error
+		if file.Missing {
+			err = tree.Delete(path)
 		} else {
-			err = tree.Write(file.Path, file.Data)
+			err = tree.Write(path, []byte(file.Text))
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return paths, nil
+	return slices.Sorted(maps.Keys(files)), nil
 }
 
-// Replay commits a commit's changes on top of the worktree's HEAD, with the plan's marks written afresh, since
-// neighbouring ticks would conflict. On a conflict in other files it returns them and leaves HEAD where it was.
+// Replay commits a commit's changes on top of the worktree's HEAD, with the plan's marks written afresh. On a conflict
+// in more than those it returns the files, and leaves HEAD where it was.
 func (d *Desk) Replay(ctx context.Context, tree *worktree.Tree, commit string, states States) (string, []string, error) {
 	conflicts, err := tree.Apply(ctx, commit)
 	if err != nil {
 		return "", nil, err
 	}
-	edits, err := d.PlanEdits(ctx, "--no-walk", commit)
-	if err != nil {
-		return "", nil, err
-	}
-	if conflicts, err = d.SettlePlan(ctx, tree, conflicts, states, edits); err != nil || len(conflicts) > 0 {
+	conflicts, err = d.SettlePlan(ctx, tree, Merging{From: commit + "^", To: commit, Conflicts: conflicts}, states)
+	if err != nil || len(conflicts) > 0 {
 		return "", conflicts, err
 	}
 	if err := tree.Git.Do(ctx, "commit", "--quiet", "--allow-empty", "--cleanup=verbatim", "--reuse-message",
@@ -51,63 +44,72 @@ func (d *Desk) Replay(ctx context.Context, tree *worktree.Tree, commit string, s
 	return head, nil, err
 }
 
-// SettlePlan stages the plan's files afresh after a merge that brought these edits to them; with no states, only if
-// they conflict. If more than marks conflict, it returns those files and takes the merge back.
-func (d *Desk) SettlePlan(
-	ctx context.Context, tree *worktree.Tree, conflicts []string, states States, edits []git.Edit,
-) ([]string, error) {
-	if states == nil && len(conflicts) == 0 {
+// Merging is the changes between two commits, which git has made in a worktree but for the files that conflict.
+type Merging struct {
+	From, To  string
+	Conflicts []string
+}
+
+// SettlePlan stages the plan's files afresh after a merge; with no states, only if they conflict. If more than marks
+// conflict, it returns those files and takes the merge back.
+func (d *Desk) SettlePlan(ctx context.Context, tree *worktree.Tree, m Merging, states States) ([]string, error) {
+	if states == nil && len(m.Conflicts) == 0 {
 		return nil, nil
 	}
-	clashing, err := d.clashing(ctx, tree, conflicts, edits)
+	b, err := d.branchPlan(ctx, states)
 	if err != nil {
 		return nil, err
-	}
-	if p := d.Plan(); states == nil && !p.OnDisk && len(clashing) == 0 && !slices.ContainsFunc(conflicts, func(path string) bool {
-		blob, _ := tree.Git.BlobAt(ctx, "HEAD", path)
-		return blob != "" || !p.Files.Has(path)
-	}) { // the user has deleted the plan, and it stays deleted
-		return nil, tree.Git.Do(ctx, append([]string{"rm", "--quiet", "--force", "--"}, conflicts...)...)
 	}
 	head, err := tree.Git.Resolve(ctx, "HEAD")
 	if err != nil {
 		return nil, err
 	}
-	written, err := d.WritePlan(ctx, tree, head, states, edits)
+	edited, clashes, err := b.brought(ctx, head, m)
 	if err != nil {
 		return nil, err
 	}
-	conflicts = slices.DeleteFunc(conflicts, func(path string) bool {
-		return slices.Contains(written, path) && !slices.Contains(clashing, path)
+	conflicts := slices.DeleteFunc(m.Conflicts, func(path string) bool {
+		_, isPlan := b.plain[path]
+		return isPlan && !slices.Contains(clashes, path)
 	})
 	if len(conflicts) > 0 {
 		return conflicts, tree.Git.Do(ctx, "reset", "--quiet", "--hard")
 	}
+	files, err := b.files(ctx, head, edited)
+	if err != nil {
+		return nil, err
+	}
+	written, err := WritePlan(tree, files)
+	if err != nil {
+		return nil, err
+	}
 	return nil, tree.Git.Stage(ctx, written)
 }
 
-// clashing returns those of git's conflicts in which an edit is to words that the worktree's HEAD has changed too.
-func (d *Desk) clashing(ctx context.Context, tree *worktree.Tree, conflicts []string, edits []git.Edit) ([]string, error) {
-	var paths []string
-	texts := map[string]string{}
-	for _, edit := range edits {
-		if !slices.Contains(conflicts, edit.Path) {
+// brought returns head's files with the edits that a merge brings to them, and those in which edits clash.
+func (b *branchPlan) brought(ctx context.Context, head string, m Merging) (Versions, []string, error) {
+	blobs, err := b.Repo.BlobsAt(ctx, b.paths, b.Spec.Base, m.From, head, m.To)
+	if err != nil {
+		return nil, nil, err
+	}
+	sides := []Versions{{}, {}, {}}
+	for _, path := range b.paths {
+		base, from, to := blobs[0][path], blobs[1][path], blobs[3][path]
+		if from == to || b.unedited(base, from) && b.unedited(base, to) {
 			continue
 		}
-		text, read := texts[edit.Path]
-		if !read {
-			var err error
-			if text, err = tree.TextAt(ctx, "HEAD", edit.Path); err != nil {
-				return nil, err
+		for i, side := range sides {
+			if side[path], err = b.version(ctx, path, blobs[i+1][path]); err != nil {
+				return nil, nil, err
 			}
 		}
-		merged, conflict, err := d.MergeEdit(ctx, text, edit, textmerge.Ours)
-		if err != nil {
-			return nil, err
-		}
-		if texts[edit.Path] = merged; conflict {
-			paths = append(paths, edit.Path)
-		}
 	}
-	return paths, nil
+	if len(sides[0]) == 0 {
+		return nil, nil, nil
+	}
+	for i, side := range sides {
+		sides[i], _ = b.marked(side)
+	}
+	merged, clashes := mergeVersions(sides[0], sides[1], sides[2], textmerge.Ours)
+	return merged, clashes, nil
 }

@@ -142,7 +142,6 @@ func (d *Desk) copyInto(ctx context.Context, tree *worktree.Tree, files []string
 		if _, isTracked := slices.BinarySearch(tracked, file); isTracked {
 			continue
 		}
-		tree.Keep(file) // ignored or not, since an agent may rewrite .gitignore
 		source := filepath.Join(d.Spec.Repo, file)
 		info, err := os.Stat(source)
 		if err != nil {
@@ -155,6 +154,7 @@ func (d *Desk) copyInto(ctx context.Context, tree *worktree.Tree, files []string
 		if err := tree.Write(file, data); err != nil {
 			return err
 		}
+		tree.Copied(file) // ignored or not, since an agent may rewrite .gitignore
 		if err := os.Chmod(filepath.Join(tree.Dir(), file), info.Mode().Perm()|0o600); err != nil {
 			return err
 		}

@@ -45,6 +45,10 @@ const (
 	// Owed says that the task was ticked or removed while an agent ran, which does not end it. Listed is the task as it
 	// stood in its Phase.
 	Owed Kind = "owed"
+	// CheckOwed has in Text a check that the task, or with no Task the plan, lost while an agent ran.
+	CheckOwed Kind = "check-owed"
+	// CriterionOwed has in Text a manual criterion that was ticked while an agent ran.
+	CriterionOwed Kind = "criterion-owed"
 )
 
 // Entries about the feature.
@@ -58,8 +62,8 @@ const (
 	// Closed says that Phase, or with no Phase the feature, got through its checks, reviews and gate at Commit.
 	// Title is "approved" where a person approved it, and Text is a digest of the checks.
 	Closed Kind = "closed"
-	// Ended lists in Tasks those that the plan had ticked or lost at a time when no agent ran.
-	Ended Kind = "ended"
+	// Waived lists in Keys what the plan had ticked or lost at a time when no agent ran.
+	Waived Kind = "waived"
 	// Stopped has Stop.
 	Stopped Kind = "stopped"
 	// Merged says that the branch, at Commit, has reached its base branch, whose tip then was Text.
@@ -110,7 +114,7 @@ type Entry struct {
 	Noop    bool     `json:"noop,omitempty"`
 	Files   []string `json:"files,omitempty"`
 	Flags   []string `json:"flags,omitempty"`
-	Tasks   []string `json:"tasks,omitempty"`
+	Keys    []string `json:"keys,omitempty"`
 
 	Outcome *agent.Outcome `json:"outcome,omitempty"`
 	Handoff *plan.Handoff  `json:"handoff,omitempty"`

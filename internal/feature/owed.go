@@ -1,8 +1,8 @@
 package feature
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -10,42 +10,37 @@ import (
 	"github.com/pawl/pawl/internal/plan"
 )
 
-// An agent can reach the plan in the user's checkout. So a task that is ticked or removed there has ended only if
-// that was done at a time when no agent ran.
+// An agent can reach the plan in the user's checkout. So what is ticked or removed there is waived only if that was
+// done at a time when no agent ran. Otherwise it is still owed.
 
-// Watch compares the plan as it is now with the one that the feature has taken in, and returns the entries that
-// record who may have ended which tasks. It has to be called before each launch and each return is recorded.
+// Watch compares the plan as it is now with the one that the feature has taken in, and returns the entries that say
+// what is owed and what is waived. It has to be called before each launch and each return is recorded.
 func (j *Journal) Watch(taken, now *plan.Plan) []Entry {
-	var known []string
-	earlier := j.Only(Ended)
-	if last := earlier.Last(Ended); last != nil {
-		known = last.Tasks
-	}
-	byPerson := map[string]bool{}
-	for _, id := range known {
-		byPerson[id] = true
+	var known, keys []string
+	earlier := j.Only(Waived)
+	if last := earlier.Last(Waived); last != nil {
+		known = last.Keys
 	}
 	var entries []Entry
-	var ids []string
-	agentRan := sync.OnceValue(j.agentRuns)
-	for _, task := range ended(taken, now) {
-		switch own := j.Of(task.ID); {
-		case own.Last(Landed, Owed) != nil || own.Standing() == Skipped:
-		case byPerson[task.ID] || !agentRan():
-			ids = append(ids, task.ID)
+	since, agentRan := locked(j, func() int { return j.restart }), sync.OnceValue(j.agentRuns)
+	for _, loss := range losses(taken, now) {
+		key, own := Digest(string(loss.Kind), loss.Task, loss.Text), j.Of(loss.Task)
+		loss.ID = fmt.Sprintf("%d/owed/%s", since, key)
+		_, waived := slices.BinarySearch(known, key)
+		switch standing := own.Standing(); {
+		case j.Get(loss.ID) != nil || own.Last(Confirmed) != nil && loss.Kind == CriterionOwed:
+		case loss.Kind != CriterionOwed && (standing == Landed || standing == Skipped):
+		case waived || !agentRan():
+			keys = append(keys, key)
 		default:
-			entries = append(entries, Entry{ID: j.since() + "/owed/" + task.ID, Kind: Owed, Task: task.ID, Listed: &task,
-				Phase: taken.Phases[task.Phase].Name})
+			entries = append(entries, loss)
 		}
 	}
-	if !slices.Equal(ids, known) {
-		entries = append(entries, Entry{ID: j.since() + "/ended/" + strconv.Itoa(len(earlier)), Kind: Ended, Tasks: ids})
+	if slices.Sort(keys); !slices.Equal(keys, known) {
+		entries = append(entries, Entry{ID: fmt.Sprintf("%d/waived/%d", since, len(earlier)), Kind: Waived, Keys: keys})
 	}
 	return entries
 }
-
-// since names the feature's latest fresh start, for the ids of entries that may come once in each.
-func (j *Journal) since() string { return locked(j, func() string { return strconv.Itoa(j.restart) }) }
 
 func (j *Journal) agentRuns() bool {
 	return slices.ContainsFunc(j.Only(Launched), func(launch *Entry) bool {
@@ -53,46 +48,109 @@ func (j *Journal) agentRuns() bool {
 	})
 }
 
-// ended returns the open tasks of taken that are ticked, skipped or gone in now.
-func ended(taken, now *plan.Plan) []plan.Task {
+// losses returns an entry for each task, check and manual criterion that taken asks for and now does not.
+func losses(taken, now *plan.Plan) []Entry {
 	if taken == now {
 		return nil
 	}
-	listed, old := map[string]*plan.Task{}, map[string]bool{}
-	for _, task := range taken.Tasks {
-		old[task.ID] = true
-	}
-	// New rows, by the old row that they follow.
-	added, after := map[string][]string{}, ""
-	for i, task := range now.Tasks {
-		if listed[task.ID] = &now.Tasks[i]; old[task.ID] {
-			after = task.ID
-		} else if !task.Done && !task.Skipped {
-			added[after] = append(added[after], task.Title)
-		}
-	}
-	var tasks []plan.Task
-	after = ""
+	listed, reworded := byID(now), Rewordings(taken, now)
+	entries := lostChecks("", taken.Checks, now.Checks)
 	for _, task := range taken.Tasks {
 		current := listed[task.ID]
-		if current != nil {
-			after = task.ID
+		switch {
+		case task.Done || task.Skipped || reworded[task.ID] != "" && !listed[reworded[task.ID]].Done:
+			continue
+		case current == nil || current.Done || current.Skipped:
+			entries = append(entries, Entry{Kind: Owed, Task: task.ID, Listed: &task, Phase: taken.Phases[task.Phase].Name})
 		}
-		if task.Done || task.Skipped || current != nil && !current.Done && !current.Skipped {
+		if current == nil {
 			continue
 		}
-		if current == nil && len(added[after]) > 0 && reworded(task.Title, added[after][0]) {
-			added[after] = added[after][1:]
-			continue
+		entries = append(entries, lostChecks(task.ID, task.Checks, current.Checks)...)
+		for _, criterion := range current.Criteria {
+			if criterion.Manual && criterion.Done && slices.Contains(task.Manual(), criterion.Text) {
+				entries = append(entries, Entry{Kind: CriterionOwed, Task: task.ID, Text: criterion.Text})
+			}
 		}
-		tasks = append(tasks, task)
+	}
+	return entries
+}
+
+func lostChecks(task string, before, after []string) []Entry {
+	if slices.Equal(before, after) {
+		return nil
+	}
+	var entries []Entry
+	after = slices.Sorted(slices.Values(after))
+	for _, command := range before {
+		if _, kept := slices.BinarySearch(after, command); !kept {
+			entries = append(entries, Entry{Kind: CheckOwed, Task: task, Text: command})
+		}
+	}
+	return entries
+}
+
+func byID(p *plan.Plan) map[string]*plan.Task {
+	tasks := make(map[string]*plan.Task, len(p.Tasks))
+	for i, task := range p.Tasks {
+		tasks[task.ID] = &p.Tasks[i]
 	}
 	return tasks
 }
 
-// reworded reports whether the title that has taken another's place keeps half of its words.
-func reworded(old, title string) bool {
-	before, after := strings.Fields(strings.ToLower(old)), strings.Fields(strings.ToLower(title))
-	lost := slices.DeleteFunc(slices.Clone(before), func(word string) bool { return slices.Contains(after, word) })
-	return 2*len(lost) <= len(before)
+// Rewordings returns, for the tasks that now has lost, the id of the new row that keeps most of the title's words.
+func Rewordings(old, now *plan.Plan) map[string]string {
+	before, after := byID(old), byID(now)
+	var added []plan.Task
+	var words [][]string
+	for _, task := range now.Tasks {
+		if before[task.ID] == nil && !task.Skipped {
+			added, words = append(added, task), append(words, strings.Fields(strings.ToLower(task.Title)))
+		}
+	}
+	ids := map[string]string{}
+	for _, task := range old.Tasks {
+		if after[task.ID] != nil {
+			continue
+		}
+		own := strings.Fields(strings.ToLower(task.Title))
+		best, most := -1, (len(own)+1)/2-1
+		for i := range added {
+			shared := 0
+			for _, word := range own {
+				if slices.Contains(words[i], word) {
+					shared++
+				}
+			}
+			if shared > most {
+				best, most = i, shared
+			}
+		}
+		if best >= 0 {
+			ids[task.ID], words[best] = added[best].ID, nil
+		}
+	}
+	return ids
+}
+
+// Owe puts back into a plan what these entries say is owed, and returns the tasks whose ticks it took back.
+func (j *Journal) Owe(p *plan.Plan, entries Entries) (unticked []string) {
+	tasks := byID(p)
+	for _, entry := range entries {
+		task, own := tasks[entry.Task], j.Of(entry.Task)
+		switch standing := own.Standing(); {
+		case entry.Kind == CheckOwed && entry.Task == "" && !slices.Contains(p.Checks, entry.Text):
+			p.Checks = append(p.Checks, entry.Text)
+		case task == nil:
+		case entry.Kind == CheckOwed && !slices.Contains(task.Checks, entry.Text):
+			task.Checks = append(slices.Clip(task.Checks), entry.Text)
+		case entry.Kind == CriterionOwed && own.Last(Confirmed) == nil:
+			for i, criterion := range task.Criteria {
+				task.Criteria[i].Done = criterion.Done && criterion.Text != entry.Text
+			}
+		case entry.Kind == Owed && (task.Done || task.Skipped) && standing != Landed && standing != Skipped:
+			task.Done, task.Skipped, unticked = false, false, append(unticked, task.ID)
+		}
+	}
+	return unticked
 }

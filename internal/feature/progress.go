@@ -72,7 +72,7 @@ func stateOf(entries Entries, task plan.Task) plan.State {
 		return plan.Blocked
 	case last != nil:
 		return plan.Running
-	case task.Done: // a tick that does not count
+	case task.Done || entries.Last(Owed) != nil: // a tick that does not count
 		return plan.Pending
 	}
 	return ""
@@ -105,6 +105,9 @@ func mark(spec *Spec, task plan.Task, state plan.State, entries Entries, landed 
 	m.Confirmed = entries.Last(Confirmed) != nil
 	if !m.Confirmed {
 		m.Unmet = spec.Dropped(task)
+		for _, entry := range entries.Only(CriterionOwed) {
+			m.Reopened = append(m.Reopened, entry.Text)
+		}
 	}
 	return m
 }

@@ -1,11 +1,8 @@
 package feature
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
@@ -22,34 +19,7 @@ const (
 	TrailerResult = "Pawl-Result"
 	// TrailerUndo names the task that a commit reverts.
 	TrailerUndo = "Pawl-Undo"
-	// TrailerEdit has a task's own edit to a file of the plan, which its commit mixes with pawl's marks.
-	TrailerEdit = "Pawl-Plan-Edit"
 )
-
-// noBlob stands in a trailer for a file that is missing.
-const noBlob = "-"
-
-// EditTrailers returns a TrailerEdit line for each edit.
-func EditTrailers(edits []git.Edit) string {
-	var text strings.Builder
-	for _, edit := range edits {
-		fmt.Fprintf(&text, "%s: %.12s %.12s %s\n", TrailerEdit, cmp.Or(edit.Before, noBlob), cmp.Or(edit.After, noBlob),
-			edit.Path)
-	}
-	return text.String()
-}
-
-// TrailedEdits reads what EditTrailers wrote.
-func TrailedEdits(commit git.Commit) []git.Edit {
-	var edits []git.Edit
-	for _, value := range commit.Trailers(TrailerEdit) {
-		if fields := strings.SplitN(value, " ", 3); len(fields) == 3 {
-			edits = append(edits, git.Edit{Before: strings.Trim(fields[0], noBlob), After: strings.Trim(fields[1], noBlob),
-				Path: fields[2]})
-		}
-	}
-	return edits
-}
 
 // Finished is a task that is on the branch.
 type Finished struct {

@@ -18,22 +18,13 @@ type Commit struct {
 
 // Trailer returns the value of the commit's last trailer with this key, or "".
 func (c Commit) Trailer(key string) string {
-	values := c.Trailers(key)
-	if len(values) == 0 {
-		return ""
-	}
-	return values[len(values)-1]
-}
-
-// Trailers returns the values of all the commit's trailers with this key.
-func (c Commit) Trailers(key string) []string {
-	var values []string
+	value := ""
 	for line := range strings.Lines(c.trailers) {
 		if rest, ok := strings.CutPrefix(line, key+": "); ok {
-			values = append(values, strings.TrimSpace(rest))
+			value = strings.TrimSpace(rest)
 		}
 	}
-	return values
+	return value
 }
 
 // Log returns the commits that the arguments select, oldest first.

@@ -65,7 +65,7 @@ func Resolve(ctx context.Context, h home.Home, request Request, env []string) (*
 	if r.key, err = feature.RepoKey(h, location.Common); err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) error{r.identify, r.settle, r.base, r.checkout, r.checks, r.scope, r.ticks} {
+	for _, step := range []func(context.Context) error{r.identify, r.owed, r.settle, r.base, r.checkout, r.checks, r.scope, r.ticks} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -181,13 +181,10 @@ func (r *resolver) scope(context.Context) error {
 	return nil
 }
 
-// ticks takes back the ticks that were made while an agent ran, and tells of the rows whose marks and commits disagree.
+// ticks tells of the rows whose marks and commits disagree.
 func (r *resolver) ticks(context.Context) error {
 	if r.earlier.Plan == nil || r.Head == "" {
 		return nil
-	}
-	if err := r.owed(); err != nil {
-		return err
 	}
 	landed, open := map[string]bool{}, map[string]bool{}
 	for _, task := range r.Finished {
@@ -211,29 +208,6 @@ func (r *resolver) ticks(context.Context) error {
 	if len(unticked) > 0 {
 		r.notice("Open in the plan but on the branch, and so done: %s. `pawl undo %s` runs one again.",
 			feature.Cut(strings.Join(unticked, ", "), 200), unticked[0])
-	}
-	return nil
-}
-
-func (r *resolver) owed() error {
-	journal, err := r.Folder.Journal()
-	if err != nil {
-		return err
-	}
-	r.Owed = journal.Watch(r.earlier.Plan, r.Spec.Plan)
-	var ids []string
-	for i := range r.Spec.Plan.Tasks {
-		task := &r.Spec.Plan.Tasks[i]
-		entries := journal.Of(task.ID)
-		owed := entries.Last(feature.Owed) != nil && entries.Last(feature.Landed) == nil && entries.Standing() != feature.Skipped ||
-			slices.ContainsFunc(r.Owed, func(entry feature.Entry) bool { return entry.Task == task.ID })
-		if owed && (task.Done || task.Skipped) {
-			task.Done, task.Skipped, ids = false, false, append(ids, task.ID)
-		}
-	}
-	if len(ids) > 0 {
-		r.notice("Ticked while an agent ran, and so still to do: %s. `pawl skip %s` goes on without one.",
-			feature.Cut(strings.Join(ids, ", "), 200), ids[0])
 	}
 	return nil
 }

@@ -91,7 +91,8 @@ func Revise(_ context.Context, d *desk.Desk, in Revision) (Outline, error) {
 	d.Tell(d.Key("revised", strconv.Itoa(in.Round)), "plan.changed", "", text)
 	var removed []string
 	for _, old := range d.Spec.Plan.Tasks {
-		if _, kept := p.Task(old.ID); !kept && !old.Done && d.Journal.Of(old.ID).Last(feature.Landed, feature.Owed) == nil {
+		own := d.Journal.Of(old.ID)
+		if _, kept := p.Task(old.ID); !kept && !old.Done && own.Standing() != feature.Landed && own.Last(feature.Owed) == nil {
 			removed = append(removed, old.ID+" "+old.Title)
 		}
 	}

@@ -106,14 +106,14 @@ func open(ctx context.Context, office *desk.Office, in Request, running Running)
 		return Opened{}, err
 	}
 	d.Spec.Checks = withQuickTests(d.Spec.Checks, d.Journal)
-	if err := d.RecordOwed(r.Owed); err != nil {
-		return Opened{}, err
-	}
 	if r.Head == "" {
 		if err := makeBranch(ctx, d, start, r.Fresh); err != nil {
 			return Opened{}, err
 		}
 		fault.Point("branch-made")
+	}
+	if err := d.RecordOwed(r.Owed); err != nil {
+		return Opened{}, err
 	}
 	if err := intake.Unpack(office.Home, in.Parcel, d.Folder); err != nil {
 		return Opened{}, err

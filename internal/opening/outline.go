@@ -103,7 +103,7 @@ func outline(d *desk.Desk) Outline {
 	}
 	removed := map[string]bool{}
 	for _, entry := range d.Journal.Only(feature.Owed) {
-		if _, listed := p.Task(entry.Task); !listed {
+		if _, listed := p.Task(entry.Task); !listed && !removed[entry.Task] {
 			tasks, removed[entry.Task] = append(tasks, owedTask(d, entry.Task)), true
 		}
 	}
@@ -167,7 +167,7 @@ func find(d *desk.Desk, task plan.Task, removed bool) Found {
 		found.Attempts += min(found.Iteration, 1)
 		found.Unchecked = found.Iteration > 0 && entries.Last(feature.Checked) == nil &&
 			len(d.Checks().Phase)+len(d.Checks().Final) == 0
-	case standing == feature.Reopened:
+	case standing == feature.Reopened: // a person has asked for it
 	case entries.Ticked(task):
 		found.Standing = feature.Landed
 	case standing == feature.Skipped || task.Skipped:

@@ -79,6 +79,8 @@ func (e *editor) tickSteps(steps []taskStep, m *Mark) {
 		manual := s.Manual || e.allowed.leavesOut(s.Criterion)
 		if e.lines[s.line].box > 0 && (!manual || m.Confirmed) && !slices.Contains(m.Unmet, s.Text) {
 			e.tick(s.line, true)
+		} else if e.lines[s.line].box > 0 && slices.Contains(m.Reopened, s.Text) {
+			e.tick(s.line, false)
 		}
 	}
 }

@@ -14,7 +14,7 @@ var (
 	extensions = wordSet(
 		"go mod sum rs py pyi ipynb js jsx mjs cjs ts tsx mts cts vue svelte astro ex exs heex eex erl rb erb rake " +
 			"php java kt kts scala gradle swift dart cs csproj sln fs cpp cc cxx hpp c h zig hs ml clj lua sh bash ps1 " +
-			"bat sql prisma proto graphql gql html htm css scss sass less md mdx rst txt json jsonl jsonc yaml yml toml " +
+			"bat sql prisma proto graphql gql html htm css scss sass less md mdx markdown rst txt json jsonl jsonc yaml yml toml " +
 			"ini cfg conf xml plist lock csv tsv svg png jpg jpeg gif ico tf nix mk cmake tmpl tpl j2 properties " +
 			"example")
 	wellKnownFiles = wordSet(

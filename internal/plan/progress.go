@@ -38,6 +38,8 @@ type Mark struct {
 	Checks []string
 	// Unmet lists the texts of criteria that stay open though the task is done, such as those of a dropped check.
 	Unmet []string
+	// Reopened lists the texts of manual criteria whose ticks are not a person's.
+	Reopened []string
 	// Covered says that a check scoped to the task's files passed, which settles its Browser criteria.
 	Covered bool
 	// Confirmed says that a person has ticked the manual criteria.

@@ -25,11 +25,10 @@ func Mask(text string, values []string) string {
 // NewWriter returns a writer that masks as Mask does, even when a secret is split between writes. It holds back only
 // bytes that may be the start of a secret. Close writes those, and leaves w open.
 func NewWriter(w io.Writer, values []string) io.WriteCloser {
-	return Replacing(w, values, Placeholder)
+	return replacing(w, values, Placeholder)
 }
 
-// Replacing is NewWriter with another placeholder.
-func Replacing(w io.Writer, values []string, placeholder string) io.WriteCloser {
+func replacing(w io.Writer, values []string, placeholder string) io.WriteCloser {
 	var secrets [][]byte
 	for _, value := range values {
 		secrets = append(secrets, spellings(value)...)

@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -33,7 +30,7 @@ func unfinished(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Propo
 	if !in.Noop {
 		return reasons, nil
 	}
-	missing, err := missingFiles(ctx, tree, task)
+	missing, err := missingFiles(ctx, d, tree, task)
 	if len(missing) > 0 {
 		reasons = append(reasons, "the agent reported that no change is needed, but the task names "+
 			feature.Line(strings.Join(missing, ", "), 300)+", and there is no such file")
@@ -100,40 +97,4 @@ func letters(text string) string {
 		}
 		return -1
 	}, text)
-}
-
-// What stands before the name of a file that is to go, unless the file is where things go to; and what stands after it.
-var (
-	removal = regexp.MustCompile(
-		`(?i)\b((delet|remov|dropp?|renam|mov|replac|retir|merg|inlin|ignor)(e|es|s|ed|ing|al|ion)?|rid of|no)\b`)
-	destination = regexp.MustCompile(`(?i)(\b(to|into|with|as|in|create|add|write)|->|→)( (a|an|the|new|file))*\W*$`)
-	absence     = regexp.MustCompile(
-		`(?i)^\W*((is|are|was|be|should|must|does) )*(gone|removed|deleted|absent|no longer|not exist|(to|in) \W*gitignore)`)
-)
-
-// missingFiles returns the files that a task names, other than to be rid of them, and that are nowhere in the worktree.
-func missingFiles(ctx context.Context, tree *worktree.Tree, task plan.Task) ([]string, error) {
-	missing := slices.DeleteFunc(slices.Clone(task.Files), func(file string) bool {
-		_, err := os.Lstat(filepath.Join(tree.Dir(), file))
-		return err == nil || strings.ContainsAny(file, "*?{") || wantedGone(task, file)
-	})
-	if len(missing) == 0 {
-		return nil, nil
-	}
-	tracked, err := tree.Git.Paths(ctx, "ls-files", "-z")
-	return slices.DeleteFunc(missing, func(file string) bool { // a plan may leave out the folders above a file
-		end := "/" + strings.TrimSuffix(file, "/")
-		return slices.ContainsFunc(tracked, func(path string) bool { return strings.Contains(path+"/", end+"/") })
-	}), err
-}
-
-// wantedGone reports whether the words just around the file's name ask for it to go.
-func wantedGone(task plan.Task, file string) bool {
-	for line := range strings.Lines(task.Title + "\n" + task.Body) {
-		before, after, named := strings.Cut(line, file)
-		if named && (removal.MatchString(before) && !destination.MatchString(before) || absence.MatchString(after)) {
-			return true
-		}
-	}
-	return false
 }

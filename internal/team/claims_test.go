@@ -9,19 +9,26 @@ import (
 	"github.com/pawl/pawl/internal/plan"
 )
 
-func TestWantedGone(t *testing.T) {
-	for title, want := range map[string]bool{
-		"Delete `old.go`":                          true,
-		"Remove the shim old.go and its callers":   true,
-		"Rename old.go to new.go":                  true,
-		"Make sure `old.go` no longer exists":      true,
-		"Add `old.go` to .gitignore":               true,
-		"Create `old.go`":                          false,
-		"Move the parser into `old.go`":            false,
-		"Remove the shim and add a new `old.go`":   false,
-		"Add `old.go`, which removes stale tokens": false,
+func TestUseOf(t *testing.T) {
+	for title, want := range map[string]use{
+		"Delete `a.go`":                          notNeeded,
+		"Remove the shim a.go and its callers":   notNeeded,
+		"Rename a.go to b.go":                    notNeeded,
+		"Make sure `a.go` no longer exists":      notNeeded,
+		"Add `a.go` to .gitignore":               notNeeded,
+		"Check that nothing imports `a.go`":      notNeeded,
+		"Update `a.go` if the project has one":   notNeeded,
+		"Write a parser like `a.go`":             notNeeded,
+		"Add a Book type to a.go":                needed,
+		"Add the delete endpoint (`a.go`)":       needed,
+		"Move the parser into its own `a.go`":    needed,
+		"Erstelle `a.go`":                        needed,
+		"A task whose list of files has it":      needed,
+		"Create `a.go`":                          created,
+		"Remove the shim and add a new `a.go`":   created,
+		"Add `a.go`, which removes stale tokens": created,
 	} {
-		assert.Equal(t, want, wantedGone(plan.Task{Title: title}, "old.go"), title)
+		assert.Equal(t, want, useOf(plan.Task{Title: title}, "a.go"), title)
 	}
 }
 

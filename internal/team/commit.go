@@ -152,7 +152,15 @@ func stage(ctx context.Context, d *desk.Desk, tree *worktree.Tree, in Proposal, 
 	for _, work := range in.Held {
 		states[work.Task] = plan.Done
 	}
-	marks, err := d.WritePlan(ctx, tree, tree.Base, states, own)
+	edited := desk.Versions{}
+	for _, change := range inPlan {
+		edited[change.Path] = desk.ReadVersion(tree.Dir(), change.Path)
+	}
+	marked, err := d.BranchFiles(ctx, tree.Base, states, edited)
+	if err != nil {
+		return nil, err
+	}
+	marks, err := desk.WritePlan(tree, marked)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
@@ -120,7 +121,7 @@ func refusals(
 ) ([]string, []git.Change) {
 	var reasons []string
 	var refused []git.Change
-	g, scan := guardFor(d, d.Task(in.Task)), newScanner(d, tree, removedSecret)
+	g, scan := guardFor(d, d.Task(in.Task)), newScanner(d, tree, secret.Removed)
 	conflicted := slices.Clone(tree.Conflicts)
 	for _, launched := range d.Journal.Of(in.Task).Only(feature.Launched) {
 		conflicted = append(conflicted, launched.Files...)
@@ -155,9 +156,9 @@ func unfit(ctx context.Context, scan *scanner, change git.Change, conflicted boo
 	if conflicted && hasMarkers(filepath.Join(scan.tree.Dir(), change.Path)) {
 		return change.Path + " still has conflict markers"
 	}
-	switch found := scan.added(ctx, change.Path); {
-	case slices.Contains(found, removedSecret):
-		return change.Path + " has " + removedSecret + " where a secret was; read the environment variable in its place"
+	switch found := scan.added(ctx, change); {
+	case slices.Contains(found, secret.Removed):
+		return change.Path + " has " + secret.Removed + " where a secret was; read the environment variable in its place"
 	case len(found) > 0:
 		return change.Path + " holds the value of a secret environment variable, plain or encoded; read the variable " +
 			"in its place"

@@ -88,7 +88,7 @@ func trailers(d *desk.Desk, in Proposal) string {
 	if staged.ID != "" && len(staged.Files) == 0 {
 		text += feature.TrailerResult + ": noop\n"
 	}
-	return text + feature.EditTrailers(staged.Edits)
+	return text
 }
 
 // lineWidth is where the lines of a message are wrapped.

@@ -31,7 +31,7 @@ func withoutCredentials(d *desk.Desk, tree *worktree.Tree, changes []git.Change)
 // keepOutside copies the owner's work that no commit will hold to the aside folder of this name, and says so. Unsafe
 // are the files that were left out for a secret in them.
 func keepOutside(
-	ctx context.Context, d *desk.Desk, tree *worktree.Tree, name string, changes []git.Change, unsafe []string,
+	ctx context.Context, d *desk.Desk, tree *worktree.Tree, name string, changes, unsafe []git.Change,
 ) error {
 	inSubmodules, err := tree.InSubmodules(ctx)
 	if err != nil {
@@ -47,13 +47,21 @@ func keepOutside(
 	tree.Withhold(ignored...)
 	because("git ignores it", ignored...)
 	because("it is inside a submodule", inSubmodules...)
-	because("it holds a secret", unsafe...)
+	for _, change := range unsafe {
+		if !change.NewCommit {
+			because("it holds a secret", change.Path)
+		}
+	}
 	for _, path := range tree.Withheld {
-		if worktree.Sensitive(path) && slices.Contains(tree.Kept, path) {
+		switch {
+		case !slices.Contains(tree.Kept, path):
+		case d.Plan().Files.Has(path):
+			because("your plan lies there, and git does not track it", path)
+		default:
 			because("it looks like credentials", path)
 		}
 	}
-	for _, change := range changes {
+	for _, change := range slices.Concat(changes, unsafe) {
 		if strings.HasSuffix(change.Path, "/") {
 			because("it is a git repository of its own", change.Path)
 		}
@@ -78,7 +86,7 @@ func keepCommit(ctx context.Context, d *desk.Desk, tree *worktree.Tree, change g
 	if !change.NewCommit {
 		return nil
 	}
-	where, err := tree.KeepCommit(ctx, change.Path)
+	where, err := tree.KeepCommit(ctx, change.Path, len(newScanner(d, tree).added(ctx, change)) > 0)
 	if err == nil && where != "" {
 		d.Tell(d.Key("submodule", feature.Digest(where)), "warning", tree.Owner, fmt.Sprintf(
 			"The submodule %s is at a commit that no remote has; push that before the branch. It is saved as %s",
@@ -87,16 +95,22 @@ func keepCommit(ctx context.Context, d *desk.Desk, tree *worktree.Tree, change g
 	return err
 }
 
-// namedButIgnored returns the files that a task names and that git ignores, a copied .env included.
+// namedButIgnored returns the files that a task names, or whose folder it names, and that git ignores or set-up copied.
 func namedButIgnored(tree *worktree.Tree, named []string) []string {
-	if len(tree.Ignored)+len(tree.Kept) == 0 {
-		return nil
-	}
 	var paths []string
-	for _, pattern := range named {
-		matches, _ := doublestar.Glob(os.DirFS(tree.Dir()), pattern, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
+	for _, path := range slices.Concat(tree.Ignored, tree.Credentials()) {
+		if slices.ContainsFunc(named, func(name string) bool { return strings.HasSuffix("/"+path, "/"+name) }) ||
+			Matches(named, strings.TrimSuffix(path, "/")) {
+			paths = append(paths, path)
+		}
+	}
+	if len(tree.Ignored) == 0 {
+		return paths
+	}
+	for _, pattern := range named { // git lists an ignored folder, and not what is in it
+		matches, _ := doublestar.Glob(os.DirFS(tree.Dir()), strings.TrimSuffix(pattern, "/"), doublestar.WithNoFollow())
 		for _, path := range matches {
-			if worktree.Within(tree.Ignored, path) || worktree.Sensitive(path) && slices.Contains(tree.Kept, path) {
+			if worktree.Within(tree.Ignored, path) && !worktree.Within(paths, path) && !slices.Contains(paths, path+"/") {
 				paths = append(paths, path)
 			}
 		}

@@ -51,13 +51,10 @@ func stagingID(d *desk.Desk, task string) string {
 
 // planWork leaves in the plan's files only what is the owner's work, and returns those changes.
 func planWork(ctx context.Context, d *desk.Desk, tree *worktree.Tree, changes []git.Change) ([]git.Change, error) {
-	if !d.Spec.Tracked {
-		return nil, tree.Revert(ctx, changes)
-	}
-	if staged := staging(d, tree.Owner); staged != nil && staged.ID != tree.Unmarked {
+	if staged := staging(d, tree.Owner); d.Spec.Tracked && staged != nil && staged.ID != tree.Unmarked && stored(ctx, d, staged) {
 		return unmark(ctx, d, tree, changes, staged)
 	}
-	if tree.ByHand() {
+	if tree.ByHand() && d.Spec.Tracked {
 		return changes, nil
 	}
 	var kept []git.Change
@@ -85,12 +82,29 @@ func unmark(
 		}
 		own = append(own, since...)
 	}
-	kept, err := showOnly(ctx, d, tree, changes, own)
+	kept, err := showOnly(ctx, tree, changes, own)
 	if err != nil {
 		return nil, err
 	}
 	tree.Unmarked = staged.ID
 	return kept, tree.Save()
+}
+
+// savedEdits returns a task's own edits to the plan's files in its saved work, which may be a commit with marks.
+func savedEdits(ctx context.Context, d *desk.Desk, task, saved string) ([]git.Edit, error) {
+	if made := d.Journal.Of(task).Last(feature.Committed); made != nil && made.Commit == saved && stored(ctx, d, staging(d, task)) {
+		return staging(d, task).Edits, nil
+	}
+	edits, err := d.Repo.Edits(ctx, "--no-walk", saved)
+	own := d.Plan().Files
+	return slices.DeleteFunc(edits, func(edit git.Edit) bool { return !own.Has(edit.Path) }), err
+}
+
+// stored reports whether git still has the blobs of a staging's edits, which no ref holds.
+func stored(ctx context.Context, d *desk.Desk, staged *feature.Entry) bool {
+	return staged != nil && !slices.ContainsFunc(staged.Edits, func(edit git.Edit) bool {
+		return edit.After != "" && d.Repo.Do(ctx, "cat-file", "-e", edit.After) != nil
+	})
 }
 
 // asEdits stores the changed files, and returns how they differ from a commit's.
@@ -115,31 +129,30 @@ func asEdits(ctx context.Context, tree *worktree.Tree, commit string, changes []
 }
 
 // showOnly makes the plan's files those of the base with these edits, and returns the changes that this leaves.
-func showOnly(
-	ctx context.Context, d *desk.Desk, tree *worktree.Tree, changes []git.Change, edits []git.Edit,
-) ([]git.Change, error) {
+func showOnly(ctx context.Context, tree *worktree.Tree, changes []git.Change, edits []git.Edit) ([]git.Change, error) {
 	if err := tree.Revert(ctx, changes); err != nil {
 		return nil, err
 	}
 	var kept []git.Change
 	for _, edit := range edits {
-		text, missing := os.ReadFile(filepath.Join(tree.Dir(), edit.Path))
-		merged, conflict, err := d.MergeEdit(ctx, string(text), edit, textmerge.Markers)
-		switch {
-		case err != nil:
-		case edit.After == "":
-			err = tree.Delete(edit.Path)
-		default:
-			err = tree.Write(edit.Path, []byte(merged))
-		}
+		before, err := tree.Git.Text(ctx, edit.Path, edit.Before)
 		if err != nil {
+			return nil, err
+		}
+		after, err := tree.Git.Text(ctx, edit.Path, edit.After)
+		if err != nil {
+			return nil, err
+		}
+		here := desk.ReadVersion(tree.Dir(), edit.Path)
+		merged, conflict := textmerge.Merge(before, here.Text, after, textmerge.Markers)
+		if _, err := desk.WritePlan(tree, desk.Versions{edit.Path: {Text: merged, Missing: edit.After == ""}}); err != nil {
 			return nil, err
 		}
 		if conflict {
 			tree.Conflicts = append(tree.Conflicts, edit.Path)
 		}
 		if !slices.ContainsFunc(kept, func(change git.Change) bool { return change.Path == edit.Path }) {
-			kept = append(kept, git.Change{Path: edit.Path, Untracked: missing != nil})
+			kept = append(kept, git.Change{Path: edit.Path, Untracked: here.Missing})
 		}
 	}
 	return kept, nil
@@ -148,14 +161,21 @@ func showOnly(
 // keepProse takes back those of an agent's edits to a file of the plan that change its tasks, and reports whether any
 // are left.
 func keepProse(ctx context.Context, d *desk.Desk, tree *worktree.Tree, change git.Change) (bool, error) {
-	path := filepath.Join(tree.Dir(), change.Path)
 	var edited []byte
-	if file := openRegular(path); file != nil {
+	if file := openRegular(filepath.Join(tree.Dir(), change.Path)); file != nil {
 		edited, _ = io.ReadAll(file) // what cannot be read is put back
 		_ = file.Close()
 	}
-	if change.Untracked || len(edited) == 0 || strings.HasPrefix(filepath.Ext(path), ".json") ||
-		!d.Spec.IsSource(d.Plan().Plan, change.Path) {
+	// Agents keep progress in a plan's JSON and side files out of habit, so there an edit counts only if it is asked for.
+	asked := tree.ByHand() || asksFor(d.Task(tree.Owner), change.Path)
+	switch source := d.Spec.IsSource(d.Plan().Plan, change.Path); {
+	case asked && len(edited) > 0 && change.Untracked && (source || !d.Spec.Tracked): // it is not on the branch
+		tree.Keep(change.Path)
+		tree.Withhold(change.Path)
+		return false, tree.Save()
+	case asked && len(edited) > 0 && !source:
+		return true, nil
+	case change.Untracked || len(edited) == 0 || !source || !asked && strings.HasPrefix(filepath.Ext(change.Path), ".json"):
 		return false, tree.Revert(ctx, []git.Change{change})
 	}
 	base, err := tree.TextAt(ctx, tree.Base, change.Path)
@@ -189,7 +209,8 @@ func readInstead(d *desk.Desk, tree *worktree.Tree, file, text string) (*plan.Pl
 	return feature.LoadPlan([]string{filepath.Join(tree.Dir(), root)}, tree.Dir(), d.Spec.Settings, nil)
 }
 
-// asksFor reports whether an edit to this file of the plan can be all that the task is about.
+// asksFor reports whether the task may be about an edit to this file of the plan.
 func asksFor(task plan.Task, file string) bool {
-	return guard{task: task}.mentioned(file) || strings.HasPrefix(strings.ToLower(filepath.Base(file)), "readme")
+	name, g := filepath.Base(file), guard{task: task}
+	return g.mentioned(file) || mentions(task.Title, name) || strings.HasPrefix(strings.ToLower(name), "readme")
 }

@@ -2,14 +2,11 @@ package team
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/pawl/pawl/internal/desk"
 	"github.com/pawl/pawl/internal/feature"
@@ -17,9 +14,6 @@ import (
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/worktree"
 )
-
-// removedSecret takes a secret's place in saved work. No commit may add it, so it cannot land unnoticed.
-const removedSecret = "[secret removed by pawl]"
 
 // scanner finds the secrets that a task has put in a worktree's files.
 type scanner struct {
@@ -33,12 +27,16 @@ func newScanner(d *desk.Desk, tree *worktree.Tree, more ...string) *scanner {
 	return &scanner{tree: tree, values: slices.Concat(d.Secrets, more), inRepo: map[string]bool{}}
 }
 
-// added returns the secrets in a changed file, or its name, that were not there before.
-func (s *scanner) added(ctx context.Context, path string) []string {
+// added returns the secrets in a changed file, its name or a submodule's commits, that were not there before.
+func (s *scanner) added(ctx context.Context, change git.Change) []string {
 	if len(s.values) == 0 {
 		return nil
 	}
-	finder := secret.NewFinder(s.values)
+	finder, path := secret.NewFinder(s.values), change.Path
+	if change.NewCommit { // a submodule that cannot be read has nothing to fetch either
+		_ = s.tree.Git.In(filepath.Join(s.tree.Dir(), path)).Stream(ctx, finder, "log", "--patch", "--text", "HEAD", "--not",
+			"--remotes")
+	}
 	target, _ := os.Readlink(filepath.Join(s.tree.Dir(), path))
 	_, _ = io.WriteString(finder, path+"|"+target+"|") // a Finder cannot fail
 	if file := openRegular(filepath.Join(s.tree.Dir(), path)); file != nil {
@@ -76,54 +74,34 @@ func openRegular(path string) *os.File {
 }
 
 // withoutSecrets takes the secrets out of work that is to be saved. It returns the changes that git may now have, and
-// the paths of those that it may not.
+// those that it may not.
 func withoutSecrets(
 	ctx context.Context, d *desk.Desk, tree *worktree.Tree, changes []git.Change,
-) (safe []git.Change, unsafe []string, err error) {
+) (safe, unsafe []git.Change, err error) {
 	scan := newScanner(d, tree)
 	for _, change := range changes {
-		found := scan.added(ctx, change.Path)
+		found := scan.added(ctx, change)
 		if len(found) > 0 {
-			if err := replaceSecrets(filepath.Join(tree.Dir(), change.Path), found); err != nil {
+			if err := secret.Remove(filepath.Join(tree.Dir(), change.Path), found); err != nil {
 				return nil, nil, err
 			}
 			d.Tell(d.Key(tree.Owner, "secret", feature.Digest(change.Path)), "warning", tree.Owner,
 				change.Path+" held the value of a secret environment variable, which is left out of the saved work")
-			found = scan.added(ctx, change.Path)
+			found = scan.added(ctx, change)
 		}
 		if len(found) == 0 {
 			safe = append(safe, change)
 		} else {
-			unsafe = append(unsafe, change.Path)
+			unsafe = append(unsafe, change)
 		}
 	}
 	return safe, unsafe, nil
-}
-
-func replaceSecrets(path string, values []string) error {
-	file := openRegular(path)
-	if file == nil {
-		return nil
-	}
-	defer file.Close()
-	replacement, err := renameio.NewPendingFile(path, renameio.WithExistingPermissions(),
-		renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer replacement.Cleanup() //nolint:errcheck // only a temporary file is at stake
-	masked := secret.Replacing(replacement, values, removedSecret)
-	_, err = io.Copy(masked, file)
-	if err = errors.Join(err, masked.Close()); err != nil {
-		return err
-	}
-	return replacement.CloseAtomicallyReplace()
 }
 
 // safeSnapshot returns a tree of the changes, less the files with secrets, which must not get into git's objects.
 func safeSnapshot(ctx context.Context, d *desk.Desk, tree *worktree.Tree, changes []git.Change) (string, error) {
 	scan := newScanner(d, tree)
 	return tree.Snapshot(ctx, slices.DeleteFunc(slices.Clone(changes), func(change git.Change) bool {
-		return change.Untracked && worktree.Sensitive(change.Path) || len(scan.added(ctx, change.Path)) > 0
+		return change.Untracked && worktree.Sensitive(change.Path) || len(scan.added(ctx, change)) > 0
 	}))
 }

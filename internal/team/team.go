@@ -133,12 +133,12 @@ func restore(ctx context.Context, d *desk.Desk, tree *worktree.Tree, task, saved
 	if err != nil {
 		return err
 	}
-	own, err := d.PlanEdits(ctx, "--no-walk", saved)
+	own, err := savedEdits(ctx, d, task, saved)
 	if err != nil {
 		return err
 	}
 	inPlan, _ := split(d, changes)
-	if _, err := showOnly(ctx, d, tree, inPlan, own); err != nil {
+	if _, err := showOnly(ctx, tree, inPlan, own); err != nil {
 		return err
 	}
 	return tree.PutBack(task)

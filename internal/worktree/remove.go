@@ -59,21 +59,34 @@ func Remove(ctx context.Context, repo git.Repo, folder feature.Folder, name stri
 			return err
 		}
 	}
-	outside = slices.Concat(outside, t.Withheld, t.credentials())
+	if err := t.DropCopies(); err != nil {
+		return err
+	}
+	outside = slices.Concat(outside, t.Withheld, t.Credentials())
 	if _, err := t.PutAside(fmt.Sprintf("%s-%d", name, time.Now().Unix()), outside); err != nil {
 		return err
 	}
 	return t.Discard()
 }
 
-// credentials returns the files of credentials that are kept out of commits here.
-func (t *Tree) credentials() []string {
+// Credentials returns the files of credentials that are kept out of commits here.
+func (t *Tree) Credentials() []string {
 	return slices.DeleteFunc(slices.Clone(t.Kept), func(path string) bool { return !Sensitive(path) })
+}
+
+// Copied notes that a file is a copy of the checkout's, and is never to be committed.
+func (t *Tree) Copied(path string) {
+	t.Keep(path)
+	if Sensitive(path) {
+		t.Copies = append(slices.DeleteFunc(t.Copies, func(digest string) bool { return digest == t.digest(path) }), t.digest(path))
+	}
 }
 
 // DropCopies deletes the copies of the checkout's files of credentials. The next set-up makes them again.
 func (t *Tree) DropCopies() error {
-	copies := slices.DeleteFunc(t.credentials(), func(path string) bool { return !t.hasSame(t.Shared.Dir, path) })
+	copies := slices.DeleteFunc(t.Credentials(), func(path string) bool {
+		return !slices.Contains(t.Copies, t.digest(path)) && !t.hasSame(t.Shared.Dir, path)
+	})
 	if len(copies) == 0 {
 		return nil
 	}

@@ -53,8 +53,8 @@ func (t *Tree) InSubmodules(ctx context.Context) ([]string, error) {
 }
 
 // KeepCommit saves a commit that was made inside a submodule, whose objects would go with the worktree. It returns
-// where, or "" if a remote has the commit.
-func (t *Tree) KeepCommit(ctx context.Context, submodule string) (string, error) {
+// where, or "" if a remote has the commit. A private one goes in no ref.
+func (t *Tree) KeepCommit(ctx context.Context, submodule string, private bool) (string, error) {
 	inside := t.Git.In(filepath.Join(t.Dir(), submodule))
 	commit, err := inside.Resolve(ctx, "HEAD")
 	if err != nil {
@@ -63,7 +63,7 @@ func (t *Tree) KeepCommit(ctx context.Context, submodule string) (string, error)
 	if pushed, err := inside.Run(ctx, "for-each-ref", "--contains", commit, "refs/remotes/"); err != nil || pushed != "" {
 		return "", err
 	}
-	if own := filepath.Join(t.Shared.Dir, submodule); exists(filepath.Join(own, ".git")) {
+	if own := filepath.Join(t.Shared.Dir, submodule); !private && exists(filepath.Join(own, ".git")) {
 		ref := t.folder.SavedRef(commit)
 		return ref + " in " + own, t.Shared.In(own).Do(ctx, "-c", "protocol.file.allow=always", "fetch", "--quiet",
 			"--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", inside.Dir, "+HEAD:"+ref)

@@ -33,6 +33,8 @@ type State struct {
 	Kept []string `json:"kept,omitempty"`
 	// Withheld are the files here that were some task's work, and that no commit has.
 	Withheld []string `json:"withheld,omitempty"`
+	// Copies are the digests of the files of credentials that set-up has copied here.
+	Copies []string `json:"copies,omitempty"`
 	// Unmarked is the id of the task's last staging whose marks are no longer in the plan's files here.
 	Unmarked string `json:"unmarked,omitempty"`
 	// Locks has the digest of each lock file among them that set-up wrote. One that a task changes is its work.
