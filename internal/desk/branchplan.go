@@ -10,8 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/textmerge"
 )
@@ -39,10 +41,18 @@ type branchPlan struct {
 	plain Versions
 	// own has them as the user's copy is.
 	own Versions
+	// checkedOut is the branch of the user's checkout.
+	checkedOut func() string
+	// strays are the titles of the open tasks that the last marked versions had, and the user's copy lacks.
+	strays []string
 }
 
 func (d *Desk) branchPlan(ctx context.Context, states States) (*branchPlan, error) {
 	b := &branchPlan{Desk: d, live: d.Plan(), plain: Versions{}, own: Versions{}}
+	b.checkedOut = sync.OnceValue(func() string {
+		name, _ := d.Repo.Branch(ctx) // as good as detached
+		return name
+	})
 	if !d.Spec.Tracked {
 		return b, nil
 	}
@@ -91,7 +101,7 @@ func (b *branchPlan) files(ctx context.Context, tip string, edited Versions) (Ve
 	for _, path := range b.paths {
 		if version, isEdited := edited[path]; isEdited {
 			theirs[path] = version
-		} else if !b.unedited(blobs[0][path], blobs[1][path]) {
+		} else if !b.unedited(blobs[0][path], blobs[1][path]) || !b.isOwn(path, blobs[0][path]) && b.checkedOut() == b.Branch() {
 			if theirs[path], err = b.version(ctx, path, blobs[1][path]); err != nil {
 				return nil, err
 			}
@@ -104,12 +114,25 @@ func (b *branchPlan) files(ctx context.Context, tip string, edited Versions) (Ve
 			return nil, err
 		}
 		maps.Copy(files, merged)
+		if strays := feature.Line(strings.Join(b.strays, "; "), 600); strays != "" {
+			b.Tell(b.Key("strays", feature.Digest(strays)), "warning", "",
+				"The plan on "+b.Branch()+" has tasks that your copy lacks, so they are not run: "+strays)
+		}
 	}
 	return files, b.remember(ctx, blobs[0], files)
 }
 
-func (d *Desk) version(ctx context.Context, path, blob string) (Version, error) {
-	text, err := d.Repo.Text(ctx, path, blob)
+// isOwn reports whether a blob is the user's copy of a file.
+func (b *branchPlan) isOwn(path, blob string) bool {
+	own := b.own[path]
+	return own.Missing == (blob == "") && (own.Missing || slices.Contains(git.BlobIDs(own.Text, len(blob)), blob))
+}
+
+func (b *branchPlan) version(ctx context.Context, path, blob string) (Version, error) {
+	if b.isOwn(path, blob) {
+		return b.own[path], nil
+	}
+	text, err := b.Repo.Text(ctx, path, blob)
 	return Version{Text: text, Missing: blob == ""}, err
 }
 
@@ -176,6 +199,16 @@ func (b *branchPlan) marked(versions Versions) (Versions, bool) {
 	// A row that was reworded on the branch is still the task that pawl knows by its old words.
 	plan.Identify(p, feature.Meet(b.Spec.Known, b.live.Plan))
 	progress, reworded := b.progress, feature.Rewordings(b.live.Plan, p)
+	b.strays = nil
+	listed := map[string]bool{}
+	for _, task := range b.live.Tasks {
+		listed[cmp.Or(reworded[task.ID], task.ID)] = true
+	}
+	for _, task := range p.Tasks {
+		if !listed[task.ID] && !task.Done {
+			b.strays = append(b.strays, task.Title)
+		}
+	}
 	progress.Tasks = slices.Clone(progress.Tasks)
 	for i, mark := range progress.Tasks {
 		progress.Tasks[i].ID = cmp.Or(reworded[mark.ID], mark.ID)

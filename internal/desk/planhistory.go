@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"slices"
 	"sync"
 
 	"github.com/google/renameio/v2"
@@ -32,7 +31,7 @@ func (b *branchPlan) remember(ctx context.Context, base map[string]string, files
 	fromBranch := sync.OnceValue(func() bool { return !b.live.OnDisk || b.onBranch(ctx) })
 	for path, file := range files {
 		own, made := b.own[path], git.BlobIDs(file.Text, len(b.Spec.Base))
-		asBase := own.Missing && base[path] == "" || slices.Contains(git.BlobIDs(own.Text, len(b.Spec.Base)), base[path])
+		asBase := b.isOwn(path, base[path])
 		if file.Missing || !asBase && fromBranch() {
 			continue
 		}
@@ -52,7 +51,7 @@ func (b *branchPlan) remember(ctx context.Context, base map[string]string, files
 
 // onBranch reports whether the user's checkout has commits of the feature that its base branch lacks.
 func (b *branchPlan) onBranch(ctx context.Context) bool {
-	if current, _ := b.Repo.Branch(ctx); current == b.Branch() || current == b.Spec.BaseBranch {
+	if current := b.checkedOut(); current == b.Branch() || current == b.Spec.BaseBranch {
 		return current == b.Branch()
 	}
 	fork, _ := b.Repo.Run(ctx, "merge-base", "HEAD", b.BranchRef())
@@ -87,6 +86,9 @@ func (b *branchPlan) takenIn(ctx context.Context, tip string, paths []string) (V
 		return nil, err
 	}
 	fork, _ := b.Repo.Run(ctx, "merge-base", "HEAD", tip) // an unborn branch has none
+	if b.checkedOut() == b.Branch() {                     // only what is uncommitted is the user's, even if tip rewrites the branch
+		fork, edits = "HEAD", nil
+	}
 	atFork, err := b.Repo.BlobsAt(ctx, paths, cmp.Or(fork, b.Spec.Base))
 	if err != nil {
 		return nil, err
@@ -99,9 +101,9 @@ func (b *branchPlan) takenIn(ctx context.Context, tip string, paths []string) (V
 	}
 	taken := Versions{}
 	for _, path := range paths {
-		own, found := git.BlobIDs(b.own[path].Text, len(tip)), false
+		found := false
 		for _, blob := range blobs[path] {
-			if taken[path] = ReadVersion(b.copies(path), blob); slices.Contains(own, blob) {
+			if taken[path] = ReadVersion(b.copies(path), blob); b.isOwn(path, blob) {
 				taken[path] = b.own[path] // it came from the branch, as by a squash
 			}
 			if found = !taken[path].Missing; found {
