@@ -11,8 +11,8 @@ dist: ## Build release archives and their checksums in dist/
 	set -e; for platform in $(PLATFORMS); do \
 		stage=dist/$$platform; \
 		GOOS=$${platform%_*} GOARCH=$${platform#*_} go build -trimpath -ldflags '$(LDFLAGS)' -o $$stage/pawl ./cmd/pawl; \
-		cp -R LICENSE README.md docs $$stage; \
-		COPYFILE_DISABLE=1 tar $(TAR_OWNER) -czf dist/pawl_$(VERSION)_$$platform.tar.gz -C $$stage pawl LICENSE README.md docs; \
+		cp -R LICENSE README.md CHANGELOG.md docs $$stage; \
+		COPYFILE_DISABLE=1 tar $(TAR_OWNER) -czf dist/pawl_$(VERSION)_$$platform.tar.gz -C $$stage pawl LICENSE README.md CHANGELOG.md docs; \
 		rm -r $$stage; \
 	done
 	cd dist && $(SHA256) pawl_*.tar.gz > checksums.txt

@@ -133,7 +133,7 @@ func prices(to *agent.Price) rule {
 func checks(to *[]check.Check) rule {
 	return list(to, func(c *check.Check) rule {
 		return short(command(&c.Run), object(
-			field{"run", command(&c.Run), "The command, run with sh -c. {files} stands for the changed files."},
+			field{"run", command(&c.Run), "The shell command. Every part of it must pass. {files} stands for the changed files."},
 			field{"paths", list(&c.Paths, glob), "Run only if such files changed. From the repository's root."},
 			field{"dir", inside(&c.Dir), "The folder to run in. Default: the repository's root."},
 			field{"timeout", duration(&c.Timeout), "How long it may take. Default: timeouts.check."},
