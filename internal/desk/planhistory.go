@@ -16,7 +16,7 @@ import (
 // feature's folder, under the id of each blob that was made from it.
 
 func (b *branchPlan) copies(path string, more ...string) string {
-	return b.Folder.Path(append([]string{"plan", feature.Digest(path)}, more...)...)
+	return b.Path(append([]string{"plan", feature.Digest(path)}, more...)...)
 }
 
 // unedited reports whether a file's blob is known to hold nothing but the user's copy and pawl's marks.

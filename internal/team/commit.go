@@ -89,9 +89,10 @@ func Commit(ctx context.Context, d *desk.Desk, in Proposal) (Committed, error) {
 				return Committed{}, err
 			}
 			text := "a git hook refused the commit"
-			if exit.Ending == job.Deadline {
+			switch exit.Ending {
+			case job.Deadline:
 				text = "the commit timed out in a git hook or a signing prompt"
-			} else if exit.Ending == job.TooMuchOutput {
+			case job.TooMuchOutput:
 				text = "a git hook was " + exit.Error
 			}
 			failure, err := fail(d, in.Step, feature.Entry{Text: text, Excerpt: output, Job: job.Stdout(dir)},
