@@ -57,10 +57,16 @@ func copyAll(from, to string) error {
 	return copy.Copy(from, to, copy.Options{Sync: true, Skip: makeWay})
 }
 
-// hasSame reports whether another folder has the worktree's file at this path, byte for byte.
+// hasSame reports whether another folder has the worktree's file at this path, or each file under it, byte for byte.
 func (t *Tree) hasSame(dir, path string) bool {
 	here, _ := os.Lstat(filepath.Join(t.Dir(), path))
 	there, _ := os.Stat(filepath.Join(dir, path))
+	if here != nil && there != nil && here.IsDir() && there.IsDir() {
+		entries, err := os.ReadDir(filepath.Join(t.Dir(), path))
+		return err == nil && !slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+			return !t.hasSame(dir, filepath.Join(path, entry.Name()))
+		})
+	}
 	if here == nil || there == nil || !here.Mode().IsRegular() || !there.Mode().IsRegular() || here.Size() != there.Size() {
 		return false
 	}
