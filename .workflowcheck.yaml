@@ -4,4 +4,4 @@ decls:
   encoding/json.Unmarshal: false
   (*encoding/json.Decoder).Decode: false
   # It calls fmt.Fprintf, but only on a buffer of its own.
-  github.com/pawl/pawl/internal/feature.ASCII: false
+  github.com/pawl/pawl/internal/store.ASCII: false

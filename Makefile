@@ -9,9 +9,9 @@ MOCKGEN := go.uber.org/mock/mockgen@v0.6.0
 
 # These packages link the Temporal server, or only drive a binary that does, so the race detector would cost much
 # and see little. It needs a C compiler; without one, the tests run without it.
-UNRACED := /cmd/pawl$$|/internal/server$$|/internal/proof/
+UNRACED := /cmd/pawl$$|/internal/temporalserver$$|/internal/e2e/
 RACE ?= $(shell command -v "$$(go env CC)" >/dev/null && echo -race)
-RIG := PAWL_TEST_BINARY=$(CURDIR)/bin/pawl-test
+TEST_ENV := PAWL_TEST_BINARY=$(CURDIR)/bin/pawl-test
 
 .PHONY: help build demo test test-binary lint generate
 
@@ -28,8 +28,8 @@ test-binary:
 	go build -tags faults -ldflags '-s -w' -o bin/pawl-test ./cmd/pawl
 
 test: test-binary ## Run the tests; needs only Go, git and make
-	CGO_ENABLED=$(if $(RACE),1,0) $(RIG) go test $(RACE) -timeout 20m $$(go list ./... | grep -vE '$(UNRACED)')
-	$(RIG) go test -count=1 -p 1 -timeout 25m $$(go list ./... | grep -E '$(UNRACED)')
+	CGO_ENABLED=$(if $(RACE),1,0) $(TEST_ENV) go test $(RACE) -timeout 20m $$(go list ./... | grep -vE '$(UNRACED)')
+	$(TEST_ENV) go test -count=1 -p 1 -timeout 25m $$(go list ./... | grep -E '$(UNRACED)')
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/workflowcheck ## Run golangci-lint, go vet and Temporal's workflowcheck
 	$(TOOLS)/golangci-lint run

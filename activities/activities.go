@@ -14,12 +14,13 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/pawl/pawl/internal/comms"
-	"github.com/pawl/pawl/internal/desk"
 	"github.com/pawl/pawl/internal/disk"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/notify"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
 )
 
 // Deps is what the activities work with.
@@ -29,7 +30,7 @@ type Deps struct {
 	Host, Queue string
 	Client      client.Client
 	Jobs        *job.Runner
-	Sender      comms.Sender
+	Sender      notify.Sender
 	// Env is the service's environment, for features that no pawl command has run.
 	Env []string
 	// Indexed says that pawl's search attributes are registered.
@@ -41,22 +42,22 @@ type Deps struct {
 
 // Activities are the steps of pawl's workflows, as its methods.
 type Activities struct {
-	deps   Deps
-	office *desk.Office
+	deps       Deps
+	workspaces *workspace.Manager
 }
 
 // New returns the activities of one host.
 func New(deps Deps) *Activities {
 	a := &Activities{deps: deps}
-	a.office = &desk.Office{Home: deps.Home, Jobs: deps.Jobs, Env: deps.Env, Heard: a.heard}
+	a.workspaces = &workspace.Manager{Home: deps.Home, Jobs: deps.Jobs, Env: deps.Env, Heard: a.heard}
 	return a
 }
 
 // The types of the errors that activities end with. Each makes the feature wait for a person.
 const (
-	SetupError    = desk.HaltSetup
-	CheckoutError = desk.HaltCheckout
-	HookError     = desk.HaltHook
+	SetupError    = workspace.HaltSetup
+	CheckoutError = workspace.HaltCheckout
+	HookError     = workspace.HaltHook
 	DiskError     = "disk"
 	FaultError    = "fault"
 )
@@ -72,11 +73,11 @@ const (
 )
 
 // perform runs a step on its feature's desk.
-func perform[In, Out any](ctx context.Context, a *Activities, ref feature.Ref, in In,
-	step func(context.Context, *desk.Desk, In) (Out, error),
+func perform[In, Out any](ctx context.Context, a *Activities, ref store.Ref, in In,
+	step func(context.Context, *workspace.Feature, In) (Out, error),
 ) (Out, error) {
 	return watch(ctx, a, func() (out Out, err error) {
-		d, err := a.office.Desk(ref)
+		d, err := a.workspaces.Open(ref)
 		if err != nil {
 			return out, err
 		}
@@ -113,7 +114,7 @@ func watch[Out any](ctx context.Context, a *Activities, step func() (Out, error)
 	for try := 1; ; try++ {
 		out, err := guarded(a, step)
 		kind := FaultError
-		switch halt := (*desk.Halt)(nil); {
+		switch halt := (*workspace.Halt)(nil); {
 		case err == nil:
 			return out, nil
 		case ctx.Err() != nil: // the job goes on: the next attempt attaches, or the workflow has it stopped
@@ -130,7 +131,7 @@ func watch[Out any](ctx context.Context, a *Activities, step func() (Out, error)
 			time.Sleep(time.Duration(try) * tryPause)
 			continue
 		}
-		return out, temporal.NewNonRetryableApplicationError(feature.Cut(err.Error(), textLimit), kind, nil)
+		return out, temporal.NewNonRetryableApplicationError(textutil.Cut(err.Error(), textLimit), kind, nil)
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/pawl/pawl/internal/desk"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/workspace"
 )
 
 // WorkflowTaskTimeout is how long a killed worker's workflow task is waited for, in place of Temporal's 10 s.
@@ -50,7 +50,7 @@ func (a *Activities) Place(ctx context.Context, in Placement) (string, error) {
 // unreachable is a Temporal server that did not answer, which is no fault of a step and is retried without limit.
 type unreachable struct{ error }
 
-func (a *Activities) running(ctx context.Context, owner feature.Owner) (bool, error) {
+func (a *Activities) running(ctx context.Context, owner store.Owner) (bool, error) {
 	described, err := a.deps.Client.DescribeWorkflowExecution(ctx, owner.WorkflowID, "")
 	if missing := (*serviceerror.NotFound)(nil); errors.As(err, &missing) {
 		return false, nil
@@ -68,9 +68,9 @@ func Instance(firstRunID string) string { return firstRunID[max(0, len(firstRunI
 
 // owned has a step of a workflow other than Feature mark its jobs as that workflow's.
 func owned[In, Out any](
-	step func(context.Context, *desk.Desk, In) (Out, error),
-) func(context.Context, *desk.Desk, In) (Out, error) {
-	return func(ctx context.Context, d *desk.Desk, in In) (out Out, err error) {
+	step func(context.Context, *workspace.Feature, In) (Out, error),
+) func(context.Context, *workspace.Feature, In) (Out, error) {
+	return func(ctx context.Context, d *workspace.Feature, in In) (out Out, err error) {
 		if d.Spec != nil {
 			if err := d.SaveOwner(activity.GetInfo(ctx).WorkflowExecution.ID); err != nil {
 				return out, err

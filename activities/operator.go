@@ -7,9 +7,10 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/pawl/pawl/internal/desk"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/role"
+	"github.com/pawl/pawl/internal/step/advisor"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
 )
 
 // Referral is a message on its way from a Feature to its Operator.
@@ -30,7 +31,7 @@ func (a *Activities) Refer(ctx context.Context, in Referral) (None, error) {
 
 // Answered is the operator's reply, and the workflow that should hear of its cost.
 type Answered struct {
-	role.Advice
+	advisor.Advice
 	// WorkflowID is empty once the feature has ended.
 	WorkflowID string `json:"workflow_id,omitempty"`
 }
@@ -39,33 +40,33 @@ type Answered struct {
 const StatusQuery = "status"
 
 // Operate has the operator agent answer one message.
-func (a *Activities) Operate(ctx context.Context, in role.Enquiry) (Answered, error) {
+func (a *Activities) Operate(ctx context.Context, in advisor.Enquiry) (Answered, error) {
 	return perform(
 		ctx,
 		a,
 		in.Feature,
 		in,
-		owned(func(ctx context.Context, d *desk.Desk, in role.Enquiry) (Answered, error) {
+		owned(func(ctx context.Context, d *workspace.Feature, in advisor.Enquiry) (Answered, error) {
 			claim, _, err := d.Claim()
 			if err != nil {
 				return Answered{}, err
 			}
 			var answered Answered
-			if err := feature.CheckSize(in.Text, "the message"); err != nil {
+			if err := textutil.CheckSize(in.Text, "the message"); err != nil {
 				answered.Note = "No agent has read this: " + err.Error()
 				return answered, nil //nolint:nilerr // the refusal is the reply
 			}
 			if claim.Ended == "" {
 				answered.WorkflowID = claim.WorkflowID
 			}
-			answered.Advice, err = role.Operate(ctx, d, in, a.status(ctx, d, claim))
+			answered.Advice, err = advisor.Operate(ctx, d, in, a.status(ctx, d, claim))
 			return answered, err
 		}),
 	)
 }
 
 // status returns the feature's status as JSON, or nothing if it cannot be had: the operator can say that too.
-func (a *Activities) status(ctx context.Context, d *desk.Desk, claim feature.Claim) string {
+func (a *Activities) status(ctx context.Context, d *workspace.Feature, claim store.Claim) string {
 	var status json.RawMessage
 	if claim.Ended != "" {
 		status, _ = os.ReadFile(d.StatusFile())

@@ -13,20 +13,21 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/comms"
-	"github.com/pawl/pawl/internal/desk"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/fault"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/role"
+	"github.com/pawl/pawl/internal/notify"
+	"github.com/pawl/pawl/internal/step/advisor"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
 )
 
 // Records are a workflow's decisions, for the journal and the event log.
 type Records struct {
-	Feature feature.Ref     `json:"feature"`
-	Entries []feature.Entry `json:"entries,omitempty"`
-	Events  []feature.Event `json:"events,omitempty"`
+	Feature store.Ref     `json:"feature"`
+	Entries []store.Entry `json:"entries,omitempty"`
+	Events  []store.Event `json:"events,omitempty"`
 }
 
 // NoticeType is the workflow that carries one notice to one notifier.
@@ -37,15 +38,15 @@ const NoticeAttempts = 10
 
 // Posting is one notice for one notifier.
 type Posting struct {
-	Feature feature.Ref `json:"feature"`
+	Feature store.Ref `json:"feature"`
 	// Target indexes the setting `notify`.
-	Target int          `json:"target"`
-	Notice comms.Notice `json:"notice"`
+	Target int           `json:"target"`
+	Notice notify.Notice `json:"notice"`
 }
 
 // Record writes records once, and starts a Notice for each event that a notifier wants. It is a local activity.
 func (a *Activities) Record(ctx context.Context, in Records) (None, error) {
-	d, err := a.office.Desk(in.Feature)
+	d, err := a.workspaces.Open(in.Feature)
 	if err == nil {
 		err = a.record(ctx, d, in)
 	}
@@ -56,12 +57,12 @@ func (a *Activities) Record(ctx context.Context, in Records) (None, error) {
 	return None{}, err
 }
 
-func (a *Activities) record(ctx context.Context, d *desk.Desk, in Records) error {
+func (a *Activities) record(ctx context.Context, d *workspace.Feature, in Records) error {
 	for i, entry := range in.Entries {
 		switch {
-		case entry.Kind != feature.Rework || entry.Text != "":
-		case entry.Role == feature.Review:
-			in.Entries[i].Text = role.ReworkText(d, entry.Commit)
+		case entry.Kind != store.Rework || entry.Text != "":
+		case entry.Role == store.Review:
+			in.Entries[i].Text = advisor.ReworkText(d, entry.Commit)
 		default:
 			in.Entries[i].Text = branch.ReworkText(d)
 		}
@@ -75,7 +76,7 @@ func (a *Activities) record(ctx context.Context, d *desk.Desk, in Records) error
 }
 
 // heard passes on an event that a step has emitted. The step does not depend on that.
-func (a *Activities) heard(d *desk.Desk, event feature.Event) {
+func (a *Activities) heard(d *workspace.Feature, event store.Event) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	if err := a.announce(ctx, d, event); err != nil {
@@ -83,7 +84,7 @@ func (a *Activities) heard(d *desk.Desk, event feature.Event) {
 	}
 }
 
-func (a *Activities) announce(ctx context.Context, d *desk.Desk, event feature.Event) error {
+func (a *Activities) announce(ctx context.Context, d *workspace.Feature, event store.Event) error {
 	if d.Spec == nil {
 		return nil
 	}
@@ -91,7 +92,7 @@ func (a *Activities) announce(ctx context.Context, d *desk.Desk, event feature.E
 	if a.deps.Metrics != nil {
 		a.deps.Metrics.WithTags(map[string]string{"event": event.Type}).Counter("pawl_events").Inc(1)
 	}
-	notice := comms.Notice{ID: feature.Digest(event.ID), Type: event.Type, Feature: d.Name, Text: d.Mask(event.Text),
+	notice := notify.Notice{ID: textutil.Digest(event.ID), Type: event.Type, Feature: d.Name, Text: d.Mask(event.Text),
 		Repo: d.Spec.Repo, Branch: d.Branch(), Task: event.Task, Ticket: d.Spec.Plan.Ticket, Time: time.Now(),
 		Attention: event.Attention}
 	for i, target := range d.Spec.Settings.Notify {
@@ -114,7 +115,7 @@ const noticeFailed = "notice.failed"
 
 // Post sends a notice. Its retries are Temporal's, so that they outlast the service.
 func (a *Activities) Post(ctx context.Context, in Posting) (None, error) {
-	d, err := a.office.Desk(in.Feature)
+	d, err := a.workspaces.Open(in.Feature)
 	if err != nil || d.Spec == nil || in.Target >= len(d.Spec.Settings.Notify) {
 		return None{}, err // or the notifier has left the settings
 	}
@@ -123,7 +124,7 @@ func (a *Activities) Post(ctx context.Context, in Posting) (None, error) {
 		return None{}, nil
 	}
 	var options temporal.ApplicationErrorOptions
-	if failed := (*comms.Error)(nil); errors.As(err, &failed) {
+	if failed := (*notify.Error)(nil); errors.As(err, &failed) {
 		options.NonRetryable, options.NextRetryDelay = failed.Permanent, failed.RetryAfter
 	}
 	failure := temporal.NewApplicationErrorWithOptions(d.Brief(err.Error()), "notifier", options)

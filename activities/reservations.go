@@ -9,9 +9,9 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
-	"github.com/pawl/pawl/internal/desk"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/workspace"
 )
 
 // The workflow that keeps a repository's reservations, with its Update and its query.
@@ -22,19 +22,19 @@ const (
 )
 
 // ReservationsID is the workflow id of the reservations of a feature's repository.
-func ReservationsID(ref feature.Ref) string { return feature.ASCII(ref.Key) + "/.reservations" }
+func ReservationsID(ref store.Ref) string { return store.ASCII(ref.Key) + "/.reservations" }
 
 // Lease is a task's hold on the files that it names.
 type Lease struct {
-	Feature    feature.Ref `json:"feature"`
-	WorkflowID string      `json:"workflow_id"`
-	Task       string      `json:"task"`
-	Files      []string    `json:"files,omitempty"`
-	Expires    time.Time   `json:"expires,omitzero"`
+	Feature    store.Ref `json:"feature"`
+	WorkflowID string    `json:"workflow_id"`
+	Task       string    `json:"task"`
+	Files      []string  `json:"files,omitempty"`
+	Expires    time.Time `json:"expires,omitzero"`
 }
 
 // Holder names the lease's task as the tasks of a feature should see it.
-func (l Lease) Holder(from feature.Ref) string {
+func (l Lease) Holder(from store.Ref) string {
 	if l.Feature.Name == from.Name {
 		return l.Task
 	}
@@ -52,7 +52,7 @@ const shownFiles = 20
 
 // Reserve asks for a lease on a task's files. It does not wait: the feature is signalled when a lease ends.
 func (a *Activities) Reserve(ctx context.Context, in Lease) (Grant, error) {
-	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *desk.Desk, in Lease) (grant Grant, err error) {
+	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *workspace.Feature, in Lease) (grant Grant, err error) {
 		in.Files = d.Task(in.Task).Files
 		start := a.deps.Client.NewWithStartWorkflowOperation(client.StartWorkflowOptions{
 			ID: ReservationsID(in.Feature), TaskQueue: a.deps.Queue, WorkflowTaskTimeout: WorkflowTaskTimeout,
@@ -79,11 +79,11 @@ func (a *Activities) Reserve(ctx context.Context, in Lease) (Grant, error) {
 // HolderOpen reports whether the workflow that holds a lease is still running.
 func (a *Activities) HolderOpen(ctx context.Context, in Lease) (bool, error) {
 	return watch(ctx, a, func() (bool, error) {
-		return a.running(ctx, feature.Owner{WorkflowID: in.WorkflowID, Instance: in.Feature.Instance})
+		return a.running(ctx, store.Owner{WorkflowID: in.WorkflowID, Instance: in.Feature.Instance})
 	})
 }
 
-func (a *Activities) reservedByOthers(ctx context.Context, ref feature.Ref, task string) ([]team.Reservation, error) {
+func (a *Activities) reservedByOthers(ctx context.Context, ref store.Ref, id string) ([]task.Reservation, error) {
 	answer, err := a.deps.Client.QueryWorkflowWithOptions(ctx, &client.QueryWorkflowWithOptionsRequest{
 		WorkflowID:           ReservationsID(ref),
 		QueryType:            LeasesQuery,
@@ -99,20 +99,20 @@ func (a *Activities) reservedByOthers(ctx context.Context, ref feature.Ref, task
 	if err := answer.QueryResult.Get(&leases); err != nil {
 		return nil, err
 	}
-	var others []team.Reservation
+	var others []task.Reservation
 	for _, lease := range leases {
-		if lease.Feature.Name == ref.Name && lease.Task == task {
+		if lease.Feature.Name == ref.Name && lease.Task == id {
 			continue
 		}
 		if lease.Feature != ref { // a holder that was terminated keeps its lease until that runs out
 			if open, err := a.running(ctx,
-				feature.Owner{WorkflowID: lease.WorkflowID, Instance: lease.Feature.Instance}); err != nil {
+				store.Owner{WorkflowID: lease.WorkflowID, Instance: lease.Feature.Instance}); err != nil {
 				return nil, err
 			} else if !open {
 				continue
 			}
 		}
-		others = append(others, team.Reservation{Holder: lease.Holder(ref), Files: lease.Files})
+		others = append(others, task.Reservation{Holder: lease.Holder(ref), Files: lease.Files})
 	}
 	return others, nil
 }

@@ -3,22 +3,23 @@ package activities
 import (
 	"context"
 
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/desk"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/opening"
-	"github.com/pawl/pawl/internal/role"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/step/advisor"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/lifecycle"
+	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/workspace"
 )
 
 // None is the result of a step that has none.
 type None struct{}
 
 // Open starts a feature, or takes a new run into one that is open.
-func (a *Activities) Open(ctx context.Context, in opening.Request) (opening.Opened, error) {
-	return watch(ctx, a, func() (opening.Opened, error) {
-		opened, err := opening.Open(ctx, a.office, in, func(ctx context.Context, claim feature.Claim) (bool, error) {
-			return a.running(ctx, feature.Owner{WorkflowID: claim.WorkflowID, Instance: claim.Instance})
+func (a *Activities) Open(ctx context.Context, in lifecycle.Request) (lifecycle.Opened, error) {
+	return watch(ctx, a, func() (lifecycle.Opened, error) {
+		opened, err := lifecycle.Open(ctx, a.workspaces, in, func(ctx context.Context, claim store.Claim) (bool, error) {
+			return a.running(ctx, store.Owner{WorkflowID: claim.WorkflowID, Instance: claim.Instance})
 		})
 		opened.Indexed = a.deps.Indexed
 		return opened, err
@@ -26,70 +27,70 @@ func (a *Activities) Open(ctx context.Context, in opening.Request) (opening.Open
 }
 
 // Adjust takes in the environment and the budget of a resume.
-func (a *Activities) Adjust(ctx context.Context, in opening.Adjustment) (*float64, error) {
-	return perform(ctx, a, in.Feature, in, func(_ context.Context, d *desk.Desk, in opening.Adjustment) (*float64, error) {
-		return opening.Adjust(d, a.deps.Home, in)
+func (a *Activities) Adjust(ctx context.Context, in lifecycle.Adjustment) (*float64, error) {
+	return perform(ctx, a, in.Feature, in, func(_ context.Context, d *workspace.Feature, in lifecycle.Adjustment) (*float64, error) {
+		return lifecycle.Adjust(d, a.deps.Home, in)
 	})
 }
 
 // Revise takes in the rows of an edited plan.
-func (a *Activities) Revise(ctx context.Context, in opening.Revision) (opening.Outline, error) {
-	return perform(ctx, a, in.Feature, in, opening.Revise)
+func (a *Activities) Revise(ctx context.Context, in lifecycle.Revision) (lifecycle.Outline, error) {
+	return perform(ctx, a, in.Feature, in, lifecycle.Revise)
 }
 
 // Stop ends the jobs of steps that were cancelled.
-func (a *Activities) Stop(ctx context.Context, in opening.Stoppage) (feature.Spend, error) {
-	return perform(ctx, a, in.Feature, in, opening.Stop)
+func (a *Activities) Stop(ctx context.Context, in lifecycle.Stoppage) (cost.Spend, error) {
+	return perform(ctx, a, in.Feature, in, lifecycle.Stop)
 }
 
 // Close marks a feature as ended.
-func (a *Activities) Close(ctx context.Context, in opening.Ending) (None, error) {
-	defer a.office.Forget(in.Feature)
-	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *desk.Desk, in opening.Ending) (None, error) {
-		return None{}, opening.Close(ctx, d, in)
+func (a *Activities) Close(ctx context.Context, in lifecycle.Ending) (None, error) {
+	defer a.workspaces.Forget(in.Feature)
+	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *workspace.Feature, in lifecycle.Ending) (None, error) {
+		return None{}, lifecycle.Close(ctx, d, in)
 	})
 }
 
 // RunAgent runs one iteration of a task.
-func (a *Activities) RunAgent(ctx context.Context, in team.Launch) (team.Run, error) {
-	return perform(ctx, a, in.Feature, in, team.RunAgent)
+func (a *Activities) RunAgent(ctx context.Context, in task.Launch) (task.Run, error) {
+	return perform(ctx, a, in.Feature, in, task.RunAgent)
 }
 
 // Commit commits a task's work.
-func (a *Activities) Commit(ctx context.Context, in team.Proposal) (team.Committed, error) {
+func (a *Activities) Commit(ctx context.Context, in task.Proposal) (task.Committed, error) {
 	return perform(
 		ctx,
 		a,
 		in.Feature,
 		in,
-		func(ctx context.Context, d *desk.Desk, in team.Proposal) (c team.Committed, err error) {
+		func(ctx context.Context, d *workspace.Feature, in task.Proposal) (c task.Committed, err error) {
 			if in.Reserved, err = a.reservedByOthers(ctx, in.Feature, in.Task); err != nil {
 				return c, err
 			}
-			return team.Commit(ctx, d, in)
+			return task.Commit(ctx, d, in)
 		},
 	)
 }
 
 // Verify checks a task's commit.
-func (a *Activities) Verify(ctx context.Context, in team.Examination) (team.Verdict, error) {
-	return perform(ctx, a, in.Feature, in, team.Verify)
+func (a *Activities) Verify(ctx context.Context, in task.Examination) (task.Verdict, error) {
+	return perform(ctx, a, in.Feature, in, task.Verify)
 }
 
 // Shelve stops a task and saves its work.
-func (a *Activities) Shelve(ctx context.Context, in team.Step) (team.Shelved, error) {
-	return perform(ctx, a, in.Feature, in, team.Shelve)
+func (a *Activities) Shelve(ctx context.Context, in task.Step) (task.Shelved, error) {
+	return perform(ctx, a, in.Feature, in, task.Shelve)
 }
 
 // Take readies a task's work for a person, and returns the worktree's path.
-func (a *Activities) Take(ctx context.Context, in team.Step) (string, error) {
-	return perform(ctx, a, in.Feature, in, team.Take)
+func (a *Activities) Take(ctx context.Context, in task.Step) (string, error) {
+	return perform(ctx, a, in.Feature, in, task.Take)
 }
 
 // SetAside has a task start without its saved work.
-func (a *Activities) SetAside(ctx context.Context, in team.Step) (None, error) {
-	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *desk.Desk, in team.Step) (None, error) {
-		return None{}, team.SetAside(ctx, d, in.Task)
+func (a *Activities) SetAside(ctx context.Context, in task.Step) (None, error) {
+	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *workspace.Feature, in task.Step) (None, error) {
+		return None{}, task.SetAside(ctx, d, in.Task)
 	})
 }
 
@@ -109,9 +110,9 @@ func (a *Activities) Sync(ctx context.Context, in branch.Pause) (branch.Synced, 
 }
 
 // Tip returns the commit that the branch is at.
-func (a *Activities) Tip(ctx context.Context, in feature.Ref) (string, error) {
+func (a *Activities) Tip(ctx context.Context, in store.Ref) (string, error) {
 	return perform(ctx, a, in, in,
-		func(ctx context.Context, d *desk.Desk, _ feature.Ref) (string, error) { return d.Head(ctx) })
+		func(ctx context.Context, d *workspace.Feature, _ store.Ref) (string, error) { return d.Head(ctx) })
 }
 
 // Undo takes a task's commit off the branch.
@@ -130,6 +131,6 @@ func (a *Activities) Deliver(ctx context.Context, in branch.Shipment) (branch.De
 }
 
 // Consult runs an agent in a role that writes no code.
-func (a *Activities) Consult(ctx context.Context, in role.Consultation) (role.Advice, error) {
-	return perform(ctx, a, in.Feature, in, role.Consult)
+func (a *Activities) Consult(ctx context.Context, in advisor.Consultation) (advisor.Advice, error) {
+	return perform(ctx, a, in.Feature, in, advisor.Consult)
 }

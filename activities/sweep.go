@@ -7,8 +7,8 @@ import (
 
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/internal/request"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // sweepEvery is how soon the agent of a terminated workflow is stopped.
@@ -30,7 +30,7 @@ func Sweep(ctx context.Context, a *Activities) {
 func (a *Activities) stopStrayJobs(ctx context.Context) {
 	asked := map[string]bool{}
 	for _, live := range a.deps.Jobs.Live() {
-		owner, dir, found := feature.OwnerOf(a.deps.Home.Repos(), live)
+		owner, dir, found := store.OwnerOf(a.deps.Home.Repos(), live)
 		if !found || asked[dir] {
 			continue
 		}
@@ -46,15 +46,15 @@ func (a *Activities) stopStrayJobs(ctx context.Context) {
 
 // dropSecrets takes the environments that no job can need any more off the disk.
 func (a *Activities) dropSecrets(ctx context.Context) {
-	intake.Prune(a.deps.Home, intake.ParcelLife)
-	for _, claim := range feature.EndedWithEnv(a.deps.Home) {
+	request.Prune(a.deps.Home, request.ParcelLife)
+	for _, claim := range store.EndedWithEnv(a.deps.Home) {
 		// The feature's merge, its operator and its notices have ids below its own.
 		busy, err := a.deps.Client.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{PageSize: 1,
 			Query: fmt.Sprintf("ExecutionStatus = 'Running' AND (WorkflowId = %q OR WorkflowId STARTS_WITH %q)",
 				claim.WorkflowID, claim.Ref.WorkflowID()+"/")})
 		if err == nil && len(busy.GetExecutions()) == 0 {
 			patient, cancel := context.WithTimeout(ctx, sweepEvery)
-			err = a.office.DropSecrets(patient, feature.At(a.deps.Home, claim.Ref))
+			err = a.workspaces.DropSecrets(patient, store.At(a.deps.Home, claim.Ref))
 			cancel()
 		}
 		if err != nil && ctx.Err() == nil {

@@ -27,9 +27,9 @@ need = @command -v "$(1)" >/dev/null || { echo "make test-real needs $(3): insta
 .PHONY: test-real real-tools
 
 test-real: real-tools test-binary ## Test with the real agent CLIs, bd, temporal, tctl, PostgreSQL and Chromium
-	go build -tags real -ldflags '-s -w' -o bin/temporalserver ./internal/proof/real/temporalserver
-	$(foreach name,$(REAL_VARIABLES),$(name)='$($(name))') PAWL_TEST_SERVER=$(CURDIR)/bin/temporalserver $(RIG) \
-		go test -tags real -count=1 -p 1 -timeout 40m ./internal/agent ./internal/plan ./internal/proof/real
+	go build -tags real -ldflags '-s -w' -o bin/temporalserver ./internal/e2e/real/temporalserver
+	$(foreach name,$(REAL_VARIABLES),$(name)='$($(name))') PAWL_TEST_SERVER=$(CURDIR)/bin/temporalserver $(TEST_ENV) \
+		go test -tags real -count=1 -p 1 -timeout 40m ./internal/agent ./internal/plan ./internal/e2e/real
 
 real-tools: $(REAL_TOOLS)
 	$(call need,$(PAWL_TEST_CHROMIUM),PAWL_TEST_CHROMIUM,Chromium)

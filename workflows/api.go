@@ -13,7 +13,8 @@ import (
 
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/config"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // TaskQueue takes features in. Each then moves to its host's queue.
@@ -57,10 +58,10 @@ const (
 type Flags = config.Flags
 
 // Ref names a feature on its host.
-type Ref = feature.Ref
+type Ref = store.Ref
 
 // Spend is what a feature's agents have cost.
-type Spend = feature.Spend
+type Spend = cost.Spend
 
 // Input starts a Feature. Repo and Plan are enough.
 type Input struct {

@@ -7,8 +7,9 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/pawl/pawl/internal/desk"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/workspace"
 )
 
 // warnAt is the share of the budget at which people are warned.
@@ -19,7 +20,7 @@ func (s *state) count(spend Spend) {
 	if spend.Runs > s.Spend.Runs {
 		s.Spend = spend
 	}
-	if budget := s.Policy.BudgetUSD; s.Warned != budget && feature.Reached(s.counted(), warnAt*budget) {
+	if budget := s.Policy.BudgetUSD; s.Warned != budget && cost.Reached(s.counted(), warnAt*budget) {
 		s.Warned = budget
 		s.tell("budget.warning", "", fmt.Sprintf("$%.2f of the budget of $%.2f is spent", s.counted(), budget))
 	}
@@ -27,22 +28,22 @@ func (s *state) count(spend Spend) {
 
 func (s *state) counted() float64 { return s.Spend.Counted(s.Policy.BudgetGiven) }
 
-func (s *state) overBudget() bool { return feature.Reached(s.counted(), s.Policy.BudgetUSD) }
+func (s *state) overBudget() bool { return cost.Reached(s.counted(), s.Policy.BudgetUSD) }
 
 // permit decides on one paid launch in a role. Where every agent of the role is at its limit, it says until when.
-func (f *featureRun) permit(ctx workflow.Context, role string) (*desk.Permit, time.Time) {
+func (f *featureRun) permit(ctx workflow.Context, role string) (*workspace.Permit, time.Time) {
 	var soonest time.Time
 	if f.Hold != nil || f.cancelled || f.overBudget() {
 		return nil, soonest
 	}
 	agents := f.Policy.Agents[role]
 	if len(agents) == 0 { // the settings have lost the role since its work began
-		agents = f.Policy.Agents[feature.Implement]
+		agents = f.Policy.Agents[store.Implement]
 	}
 	for _, name := range agents {
 		i := slices.IndexFunc(f.Limits, func(l limit) bool { return l.Agent == name })
 		if i < 0 || !f.Limits[i].Until.After(workflow.Now(ctx)) {
-			return &desk.Permit{Agent: name, BudgetUSD: f.Policy.BudgetUSD - f.counted()}, time.Time{}
+			return &workspace.Permit{Agent: name, BudgetUSD: f.Policy.BudgetUSD - f.counted()}, time.Time{}
 		}
 		if until := f.Limits[i].Until; soonest.IsZero() || until.Before(soonest) {
 			soonest = until

@@ -7,13 +7,13 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/role"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/step/advisor"
+	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/store"
 )
 
 func limitedUntil(d time.Duration) turn {
-	return turn{Run: team.Run{Kind: agent.Limit, Reason: "usage limit", ResetAt: dawn.Add(d)}}
+	return turn{Run: task.Run{Kind: agent.Limit, Reason: "usage limit", ResetAt: dawn.Add(d)}}
 }
 
 func (w *world) agents() []string {
@@ -68,7 +68,7 @@ func TestTeamsShareWhatIsLeftOfTheBudget(t *testing.T) {
 func TestLaunchThatFindsTheBudgetSpentCostsNothing(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.expect().RunAgent(anything, anything).
-			Return(team.Run{Kind: agent.Budget, Unlaunched: true, Spend: Spend{Runs: 1, USD: 50}}, nil)
+			Return(task.Run{Kind: agent.Budget, Unlaunched: true, Spend: Spend{Runs: 1, USD: 50}}, nil)
 		w.start()
 		w.requireWaiting(ForBudget)
 		tell(w, Resume, Resumption{Budget: new(60.0)})
@@ -80,15 +80,15 @@ func TestLaunchThatFindsTheBudgetSpentCostsNothing(t *testing.T) {
 func TestBudgetCountsEveryRole(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.policy.Research, w.opened.Phases[0].Review = true, []string{"code"}
-		w.advice[feature.Research] = []role.Advice{{Kind: agent.Done, Spend: Spend{USD: 30}}}
+		w.advice[store.Research] = []advisor.Advice{{Kind: agent.Done, Spend: Spend{USD: 30}}}
 		w.turns["T1"] = []turn{{cost: 20}}
 		w.start()
 		w.requireWaiting(ForBudget)
-		assert.Equal(t, []string{feature.Research}, w.consulted(), "the reviewer waits too")
+		assert.Equal(t, []string{store.Research}, w.consulted(), "the reviewer waits too")
 
 		tell(w, Resume, Resumption{Budget: new(60.0)})
 		w.requireDone()
-		assert.Equal(t, []string{feature.Research, "review-code"}, w.consulted())
+		assert.Equal(t, []string{store.Research, "review-code"}, w.consulted())
 		assert.Len(t, w.inspected, 1, "checks that passed do not run again")
 	})
 }
@@ -151,7 +151,7 @@ func TestResumeCutsALimitShort(t *testing.T) {
 
 func TestFallbackTakesOverUntilTheLimitResets(t *testing.T) {
 	scenario(t, serial(3), func(t *testing.T, w *world) {
-		w.policy.Agents[feature.Implement] = []string{"claude", "codex"}
+		w.policy.Agents[store.Implement] = []string{"claude", "codex"}
 		w.turns = map[string][]turn{"T1": {limitedUntil(time.Hour)}, "T2": {{takes: 2 * time.Hour}}}
 		w.start()
 		w.wait(day)
@@ -163,7 +163,7 @@ func TestFallbackTakesOverUntilTheLimitResets(t *testing.T) {
 
 func TestWithEveryAgentLimitedTheSoonestIsAwaited(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.policy.Agents[feature.Implement] = []string{"claude", "codex"}
+		w.policy.Agents[store.Implement] = []string{"claude", "codex"}
 		w.turns["T1"] = []turn{limitedUntil(5 * time.Hour), limitedUntil(2 * time.Hour)}
 		w.start()
 		assert.Equal(t, dawn.Add(2*time.Hour), w.requireWaiting(ForLimit).Until.UTC())

@@ -6,13 +6,14 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // conclude acts on how a Task ended.
-func (f *featureRun) conclude(ctx workflow.Context, t *task, result TaskResult) {
+func (f *featureRun) conclude(ctx workflow.Context, t *row, result TaskResult) {
 	t.Counters = result.Counters
 	f.count(result.Spend)
 	if result.Ending == endChecked {
@@ -46,36 +47,36 @@ func (f *featureRun) conclude(ctx workflow.Context, t *task, result TaskResult) 
 }
 
 // putDown takes a task out of work and out of the queue's care.
-func (f *featureRun) putDown(ctx workflow.Context, t *task) {
+func (f *featureRun) putDown(ctx workflow.Context, t *row) {
 	f.release(ctx, t)
 	if t.State = TaskPending; f.Carrier == t.ID {
 		f.Carrier = ""
 	}
 }
 
-func (f *featureRun) block(t *task, reason string) {
-	t.State, t.Reason, t.Held, t.Question = TaskBlocked, f.kept(feature.Cut(reason, 400)), false, ""
-	f.note(feature.Entry{Kind: feature.Blocked, Task: t.ID, Text: reason})
+func (f *featureRun) block(t *row, reason string) {
+	t.State, t.Reason, t.Held, t.Question = TaskBlocked, f.kept(textutil.Cut(reason, 400)), false, ""
+	f.note(store.Entry{Kind: store.Blocked, Task: t.ID, Text: reason})
 	f.tell("task.blocked", t.ID, reason)
 }
 
 // kept shortens a reason or a question once so many tasks have one that they would not all fit a payload.
 func (s *state) kept(text string) string {
-	if len(s.ids(func(t *task) bool { return t.Reason != "" || t.Question != "" })) >= keptReasons {
-		return feature.Cut(text, 24)
+	if len(s.ids(func(t *row) bool { return t.Reason != "" || t.Question != "" })) >= keptReasons {
+		return textutil.Cut(text, 24)
 	}
 	return text
 }
 
 // reopen makes a task pending, with its caps anew and a note for its prompts.
-func (f *featureRun) reopen(t *task, text string) {
+func (f *featureRun) reopen(t *row, text string) {
 	f.unhold(t)
 	t.State, t.Reason, t.Commit, t.Question, t.Answers = TaskPending, "", "", "", 0
 	t.OutOfContinuations, t.Unchecked, t.Taken = false, false, false
 	t.Counters.forgive()
-	f.note(feature.Entry{Kind: feature.Reopened, Task: t.ID})
+	f.note(store.Entry{Kind: store.Reopened, Task: t.ID})
 	if text != "" {
-		f.note(feature.Entry{Kind: feature.Noted, Task: t.ID, Text: text})
+		f.note(store.Entry{Kind: store.Noted, Task: t.ID, Text: text})
 	}
 	if len(f.Scope.Only) > 0 && !slices.Contains(f.Scope.Only, t.ID) {
 		f.Scope.Only = append(f.Scope.Only, t.ID)
@@ -85,15 +86,15 @@ func (f *featureRun) reopen(t *task, text string) {
 	}
 }
 
-func (f *featureRun) unhold(t *task) {
-	t.Held, f.Held = false, slices.DeleteFunc(f.Held, func(work team.Work) bool { return work.Task == t.ID })
+func (f *featureRun) unhold(t *row) {
+	t.Held, f.Held = false, slices.DeleteFunc(f.Held, func(work flow.Work) bool { return work.Task == t.ID })
 }
 
 // blockLastHeld blocks the last held task once no task is left that could make its tests pass. Those before it stay
 // held, for whoever takes it up to build on.
 func (f *featureRun) blockLastHeld(a agenda) bool {
 	if len(f.Held) == 0 || a.complete ||
-		slices.ContainsFunc(f.Tasks, func(t *task) bool { return !t.finished() && !t.Held }) {
+		slices.ContainsFunc(f.Tasks, func(t *row) bool { return !t.finished() && !t.Held }) {
 		return false
 	}
 	last := f.task(f.Held[len(f.Held)-1].Task)

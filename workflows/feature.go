@@ -62,7 +62,7 @@ type featureRun struct {
 	// busy counts the coroutines that have to end before the workflow may.
 	busy int
 	// teams has the task of each team that is at work, by team number less one.
-	teams []*task
+	teams []*row
 	// The work, other than a task's, that is under way. Each ends early if its function is called.
 	landing, closing, pushing workflow.CancelFunc
 	// exclusive is set while a reload or an undo needs the branch and the tasks to stand still.

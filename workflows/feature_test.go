@@ -14,8 +14,8 @@ import (
 
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/opening"
+	"github.com/pawl/pawl/internal/step/lifecycle"
+	"github.com/pawl/pawl/internal/store"
 )
 
 func TestFeatureRunsPhasesInOrderAndContinuesAsNewBetweenThem(t *testing.T) {
@@ -27,7 +27,7 @@ func TestFeatureRunsPhasesInOrderAndContinuesAsNewBetweenThem(t *testing.T) {
 	assert.Equal(t, []string{"P1", "P2", "P3 final"}, w.inspected)
 	assert.Len(t, w.renewals, 2)
 	assert.Equal(t, []string{"feature.started", "task.done", "phase.done", "task.done", "phase.done", "task.done",
-		"phase.done", "feature.done"}, each(w.events, func(e feature.Event) string { return e.Type }))
+		"phase.done", "feature.done"}, each(w.events, func(e store.Event) string { return e.Type }))
 	var result Result
 	require.NoError(t, w.env.GetWorkflowResult(&result))
 	assert.Equal(t, Result{Feature: "demo", Branch: "pawl/demo", Commit: w.head, CostUSD: 1.5}, result)
@@ -35,7 +35,7 @@ func TestFeatureRunsPhasesInOrderAndContinuesAsNewBetweenThem(t *testing.T) {
 
 func TestHalfTickedPlanResumesFromItsTicks(t *testing.T) {
 	scenario(t, serial(3), func(t *testing.T, w *world) {
-		w.opened.Tasks[0].Standing, w.opened.Tasks[1].Standing = feature.Landed, feature.Skipped
+		w.opened.Tasks[0].Standing, w.opened.Tasks[1].Standing = store.Landed, store.Skipped
 		w.start()
 		w.requireDone()
 		assert.Equal(t, []string{"T3"}, w.launched())
@@ -90,7 +90,7 @@ func TestBadStartIsRefusedReadably(t *testing.T) {
 	})
 	t.Run("a bad plan", func(t *testing.T) {
 		s := newStage(t)
-		s.expect().Open(anything, anything).Return(after(time.Hour, opening.Opened{Refusal: "no tasks"}))
+		s.expect().Open(anything, anything).Return(after(time.Hour, lifecycle.Opened{Refusal: "no tasks"}))
 		s.play(FeatureType, Input{Repo: "/repo"})
 		waiting := send[Reply](s, Run.Name, Input{})
 		s.wait(day)
@@ -138,7 +138,7 @@ func TestNoteIsInTheJournalBeforeThePromptThatItsReceiptNames(t *testing.T) {
 		assert.Equal(t, []MessageStatus{{Text: "for all", State: Queued},
 			{Text: "for the last", State: Queued, Task: "T3"}},
 			w.status().Messages)
-		assert.Equal(t, ": for all\nT3: for the last\n", w.journal(feature.Noted))
+		assert.Equal(t, ": for all\nT3: for the last\n", w.journal(store.Noted))
 		w.wait(day)
 		w.requireDone()
 		assert.Equal(t, []MessageStatus{{Text: "for all", State: Delivered, DeliveredTo: "T1", Iteration: 2},
@@ -174,7 +174,7 @@ func TestNothingIsLaunchedWhileANoteCannotBeWritten(t *testing.T) {
 		full = false
 		tell(w, Resume, Resumption{})
 		w.requireDone()
-		assert.Equal(t, ": keep this\n", w.journal(feature.Noted))
+		assert.Equal(t, ": keep this\n", w.journal(store.Noted))
 	})
 }
 
@@ -214,7 +214,7 @@ func TestBlockedTaskHoldsUpWhatFollowsUntilAPersonDecides(t *testing.T) {
 		w.expect().SetAside(anything, anything).Return(activities.None{}, nil)
 		tell(w, Retry, Order{Task: "T1", Text: "try harder", Fresh: true})
 		assert.Equal(t, 6, w.requireBlocked("T1", "attempt 3 of 3").Attempts)
-		assert.Equal(t, "T1: try harder\n", w.journal(feature.Noted))
+		assert.Equal(t, "T1: try harder\n", w.journal(store.Noted))
 		assert.Equal(t, []string{"feature.blocked", "feature.blocked"}, w.called())
 
 		tell(w, Skip, Order{Task: "T1"})
@@ -295,6 +295,6 @@ func TestCancelAtAGateApprovesNothing(t *testing.T) {
 		w.wait(tick)
 		assert.Equal(t, FeatureCancelled, w.closed.State)
 		assert.Nil(t, w.closed.Gate)
-		assert.Empty(t, w.journal(feature.Closed))
+		assert.Empty(t, w.journal(store.Closed))
 	})
 }

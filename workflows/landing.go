@@ -8,9 +8,9 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/opening"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/lifecycle"
 )
 
 // land starts on the queue, one batch at a time. Checked work lands even while the feature is paused.
@@ -58,7 +58,7 @@ func (s *state) cannotLand() bool {
 	return s.Hold != nil && (s.Hold.Cause == Disk || s.Hold.Cause == Checkout || s.Hold.Cause == Fault)
 }
 
-func (f *featureRun) landed(ctx workflow.Context, work team.Work) {
+func (f *featureRun) landed(ctx workflow.Context, work flow.Work) {
 	t := f.task(work.Task)
 	f.putDown(ctx, t)
 	f.unhold(t)
@@ -79,7 +79,7 @@ func (f *featureRun) landed(ctx workflow.Context, work team.Work) {
 
 // sendBack returns a commit to its task, and those that built on it to theirs. Their saved work is kept.
 func (f *featureRun) sendBack(ctx workflow.Context, bounce branch.Bounce) {
-	has := func(work team.Work) bool { return work.Task == bounce.Task }
+	has := func(work flow.Work) bool { return work.Task == bounce.Task }
 	i := slices.IndexFunc(f.Queue, func(unit branch.Unit) bool { return slices.ContainsFunc(unit, has) })
 	unit := f.Queue[i]
 	f.Queue = slices.Delete(f.Queue, i, i+1)
@@ -106,7 +106,7 @@ func (f *featureRun) revise(ctx workflow.Context) {
 	f.revising = true
 	defer func() { f.revising = false }()
 	f.flush(ctx)
-	outline, err := do(ctx, "Take in the edited plan", steps.Revise, opening.Revision{Feature: f.Feature, Round: f.next()})
+	outline, err := do(ctx, "Take in the edited plan", steps.Revise, lifecycle.Revision{Feature: f.Feature, Round: f.next()})
 	if err != nil {
 		_, text := explain(err)
 		f.tell("warning", "", "The edited plan was not taken in: "+text)
@@ -115,7 +115,7 @@ func (f *featureRun) revise(ctx workflow.Context) {
 	// Where a task stands is the workflow's to know; the outline may be older than a decision made meanwhile.
 	for i, found := range outline.Tasks {
 		if t := f.task(found.ID); t != nil && !t.blockedByPlan() && (found.Reason == "" || t.State != TaskPending) {
-			outline.Tasks[i].Standing = opening.Unchanged
+			outline.Tasks[i].Standing = lifecycle.Unchanged
 		}
 	}
 	f.takeIn(outline)
@@ -125,7 +125,7 @@ func (f *featureRun) revise(ctx workflow.Context) {
 func (f *featureRun) deliver(ctx workflow.Context, a agenda) {
 	d := &f.Delivery
 	final := a.complete && f.Finished && a.milestone == nil && !f.exclusive
-	landed := slices.ContainsFunc(f.Tasks, func(t *task) bool { return t.Commit != "" })
+	landed := slices.ContainsFunc(f.Tasks, func(t *row) bool { return t.Commit != "" })
 	due := final && f.Policy.Deliver && d.Final != f.Head || !final && f.Policy.Push && landed && d.Pushed != f.Head
 	if !due || f.pushing != nil || !final && d.Next.After(workflow.Now(ctx)) {
 		return

@@ -13,18 +13,19 @@ import (
 
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/opening"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/lifecycle"
+	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // redVerdicts makes the next n tasks' checks fail.
 func (w *world) redVerdicts(n int) {
-	w.expect().Verify(anything, anything).Return(team.Verdict{Failure: failure("vet")}, nil).Times(n)
+	w.expect().Verify(anything, anything).Return(task.Verdict{Failure: failure("vet")}, nil).Times(n)
 }
 
-func testFirst() turn { return turn{Run: team.Run{Kind: agent.Done, ExpectRed: true}} }
+func testFirst() turn { return turn{Run: task.Run{Kind: agent.Done, ExpectRed: true}} }
 
 func TestTeamsAreCappedAndATaskStartsAsItsDependencyLands(t *testing.T) {
 	tasks := parallel(4)
@@ -121,7 +122,7 @@ func TestHeldTaskLandsWithTheOneThatMakesItPassAcrossPhases(t *testing.T) {
 		w.requireDone()
 		assert.Equal(t, []string{"T1 T2", "T3"}, w.batches)
 		assert.Equal(t, []string{"P1", "P2", "P3 final"}, w.inspected)
-		assert.Equal(t, []team.Work{{Task: "T1", Commit: sha("T1", "1"), Parent: sha("base")}}, w.last("T2").Held)
+		assert.Equal(t, []flow.Work{{Task: "T1", Commit: sha("T1", "1"), Parent: sha("base")}}, w.last("T2").Held)
 		assert.Empty(t, w.last("T3").Held)
 	})
 }
@@ -192,7 +193,7 @@ func TestTaskWaitsForItsFilesAndReleasesThemWhenItHasLanded(t *testing.T) {
 }
 
 func TestTasksThatWaitedForOneHolderAllStartWhenItHasLanded(t *testing.T) {
-	scenario(t, rows(3, func(t *opening.Task, _ int) { t.Reserves = true }), func(t *testing.T, w *world) {
+	scenario(t, rows(3, func(t *lifecycle.Task, _ int) { t.Reserves = true }), func(t *testing.T, w *world) {
 		w.turns = map[string][]turn{"T1": {{takes: time.Hour}}, "T2": {{takes: day}}, "T3": {{takes: day}}}
 		reserve := func(_ context.Context, in activities.Lease) (activities.Grant, error) {
 			if in.Task != "T1" && len(w.sent) == 0 {
@@ -226,7 +227,7 @@ func TestUndoStopsWorkOnTheOldTipAndReopensTheTask(t *testing.T) {
 		w.turns["T3"] = times(2, turn{takes: day})
 		w.expect().Undo(anything, anything).Return(branch.Undone{Refusal: "T2 conflicts"}, nil)
 		w.expect().Undo(anything, anything).Return(branch.Undone{Head: sha("T2 again"), Approved: sha("base"),
-			Later: []team.Work{{Task: "T2", Commit: sha("T2 again")}}}, nil)
+			Later: []flow.Work{{Task: "T2", Commit: sha("T2 again")}}}, nil)
 		w.start()
 		declined(w, Undo, Order{Task: "T1"}, "nothing was changed: T2 conflicts")
 		assert.Equal(t, sha("T1", "1"), w.task("T1").Commit)
@@ -235,7 +236,7 @@ func TestUndoStopsWorkOnTheOldTipAndReopensTheTask(t *testing.T) {
 		w.requireDone()
 		assert.Equal(t, []string{"T1", "T2", "T3", "T3", "T1", "T3"}, w.launched())
 		assert.Equal(t, sha("T2 again"), w.task("T2").Commit)
-		assert.Equal(t, "T1: wrong table\n", w.journal(feature.Noted))
+		assert.Equal(t, "T1: wrong table\n", w.journal(store.Noted))
 	})
 }
 

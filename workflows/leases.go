@@ -10,7 +10,7 @@ import (
 )
 
 // reserve reports whether the task holds its files, or has none to hold.
-func (f *featureRun) reserve(ctx workflow.Context, t *task) bool {
+func (f *featureRun) reserve(ctx workflow.Context, t *row) bool {
 	if !t.Reserves {
 		return true
 	}
@@ -32,7 +32,7 @@ func (f *featureRun) reserve(ctx workflow.Context, t *task) bool {
 	return t.WaitsFor == ""
 }
 
-func (f *featureRun) release(ctx workflow.Context, t *task) {
+func (f *featureRun) release(ctx workflow.Context, t *row) {
 	if len(t.Holds) > 0 {
 		t.Holds, ctx = nil, lasting(ctx)
 		// With no Reservations running there is no lease to end.
@@ -41,18 +41,18 @@ func (f *featureRun) release(ctx workflow.Context, t *task) {
 	}
 }
 
-func (f *featureRun) lease(t *task) activities.Lease {
+func (f *featureRun) lease(t *row) activities.Lease {
 	return activities.Lease{Feature: f.Feature, WorkflowID: f.workflowID, Task: t.ID}
 }
 
 // keptOut reports whether a task's files are known to be still reserved.
-func (f *featureRun) keptOut(ctx workflow.Context, t *task) bool {
+func (f *featureRun) keptOut(ctx workflow.Context, t *row) bool {
 	if t.WaitsFor == "" {
 		return false
 	}
 	if holder := f.task(t.WaitsFor); holder != nil && t.AskAgain.IsZero() {
 		// Of those that waited for one task, one asks at a time; the rest then wait for that one.
-		return holder.State == TaskRunning || slices.ContainsFunc(f.teams, func(other *task) bool {
+		return holder.State == TaskRunning || slices.ContainsFunc(f.teams, func(other *row) bool {
 			return other != nil && other.WaitsFor == t.WaitsFor
 		})
 	}

@@ -12,8 +12,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/intake"
-	"github.com/pawl/pawl/internal/opening"
+	"github.com/pawl/pawl/internal/request"
+	"github.com/pawl/pawl/internal/step/lifecycle"
 )
 
 // moveToHost continues as new on the queue of the host that has the repository, with the messages that have come.
@@ -58,7 +58,7 @@ func (f *featureRun) open(ctx workflow.Context, in Input) error {
 		f.Hold = &hold{Reason: ForPause, Detail: "paused"}
 		return nil
 	}
-	left := len(slices.DeleteFunc(slices.Clone(f.Tasks), (*task).finished))
+	left := len(slices.DeleteFunc(slices.Clone(f.Tasks), (*row).finished))
 	f.tell("feature.started", "",
 		fmt.Sprintf("%s: %d of %d tasks to do, on %s", f.Feature.Name, left, len(f.Tasks), f.Feature.Branch()))
 	return nil
@@ -69,7 +69,7 @@ func (f *featureRun) load(ctx workflow.Context, in Input) error {
 	if in.fault != "" {
 		return refuse(in.fault)
 	}
-	request := intake.Request{Repo: in.Repo, Plans: in.Plans, Name: in.Name, Flags: in.Flags, From: in.From, Only: in.Only,
+	request := request.Request{Repo: in.Repo, Plans: in.Plans, Name: in.Name, Flags: in.Flags, From: in.From, Only: in.Only,
 		SkipBlockers: in.SkipBlockers, Fresh: in.Fresh, IncludeDirty: in.IncludeDirty}
 	if in.Plan != "" {
 		request.Plans = slices.Concat([]string{in.Plan}, in.Plans)
@@ -81,7 +81,7 @@ func (f *featureRun) load(ctx workflow.Context, in Input) error {
 		ctx,
 		"Read the plan and the settings",
 		steps.Open,
-		opening.Request{Request: request, Parcel: in.Parcel,
+		lifecycle.Request{Request: request, Parcel: in.Parcel,
 			WorkflowID: f.workflowID, Instance: f.Feature.Instance, Round: f.next(), Reload: f.Opened},
 	)
 	switch {
@@ -111,7 +111,7 @@ func (f *featureRun) load(ctx workflow.Context, in Input) error {
 }
 
 // choose takes in what a run says to work on. To name a blocked task is to retry it.
-func (f *featureRun) choose(opened opening.Opened) {
+func (f *featureRun) choose(opened lifecycle.Opened) {
 	earlier := f.Scope
 	f.Scope = scope{From: opened.From, SkipBlockers: opened.SkipBlockers}
 	switch {
@@ -130,7 +130,7 @@ func (f *featureRun) choose(opened opening.Opened) {
 	// A gate stands for one state of the plan and the settings.
 	if f.Gate != nil {
 		at, order := f.phase(f.Gate.Phase), f.order()
-		pending := slices.ContainsFunc(f.Tasks, func(t *task) bool {
+		pending := slices.ContainsFunc(f.Tasks, func(t *row) bool {
 			return t.State == TaskPending && (f.Gate.Final || t.Phase == at) && t.Counters.Iteration == 0 &&
 				!order.isStuck(t)
 		})
@@ -193,7 +193,7 @@ func (f *featureRun) end(ctx workflow.Context, s standing) (Result, error) {
 	}
 	f.flush(ctx)
 	if _, err := do(ctx, "Close the feature", steps.Close,
-		opening.Ending{Feature: f.Feature, State: string(s.State), Status: status}); err != nil {
+		lifecycle.Ending{Feature: f.Feature, State: string(s.State), Status: status}); err != nil {
 		_, text := explain(err)
 		f.tell("warning", "", "The feature's last status was not stored: "+text)
 	}
@@ -216,7 +216,7 @@ func (f *featureRun) end(ctx workflow.Context, s standing) (Result, error) {
 }
 
 func (f *featureRun) farewell(s standing) string {
-	done := len(slices.DeleteFunc(slices.Clone(f.Tasks), func(t *task) bool { return t.State != TaskDone && t.State != TaskNoop }))
+	done := len(slices.DeleteFunc(slices.Clone(f.Tasks), func(t *row) bool { return t.State != TaskDone && t.State != TaskNoop }))
 	text := fmt.Sprintf("%s is %s: %d of %d tasks are on %s", f.Feature.Name, s.State, done, len(f.Tasks),
 		f.Feature.Branch())
 	if f.Delivery.Error != "" {

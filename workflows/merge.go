@@ -4,7 +4,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/branch"
+	"github.com/pawl/pawl/internal/step/branch"
 )
 
 // Merge puts a feature's work on its base branch, checked against that branch's tip, or changes nothing.

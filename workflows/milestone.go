@@ -10,11 +10,12 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/opening"
-	"github.com/pawl/pawl/internal/role"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/step/advisor"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/lifecycle"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // The values of the setting `gate`.
@@ -69,14 +70,14 @@ func (s *state) phaseOf(m milestone) int {
 // inspect reports whether the milestone's checks pass.
 func (f *featureRun) inspect(ctx workflow.Context, m milestone) bool {
 	checks := f.Policy.Checks
-	key := func() string { return feature.Digest(f.Head, m.phase, strconv.FormatBool(m.final), checks) }
+	key := func() string { return textutil.Digest(f.Head, m.phase, strconv.FormatBool(m.final), checks) }
 	if f.Examined.Checked == key() {
 		return true
 	}
 	f.flush(ctx)
-	occasion, label := feature.OnPhase, "the checks of "+m.phase
+	occasion, label := store.OnPhase, "the checks of "+m.phase
 	if m.final {
-		occasion, label = feature.OnFinal, "the final checks"
+		occasion, label = store.OnFinal, "the final checks"
 	}
 	inspection, err := do(ctx, "Run "+label, steps.Inspect,
 		branch.Milestone{Feature: f.Feature, Round: f.next(), Phase: m.phase, Final: m.final})
@@ -92,7 +93,7 @@ func (f *featureRun) inspect(ctx workflow.Context, m milestone) bool {
 		return true
 	}
 	p := f.Phases[f.phaseOf(m)]
-	t := f.addRework(m, feature.Entry{Role: occasion, Title: "Make " + label + " pass"})
+	t := f.addRework(m, store.Entry{Role: occasion, Title: "Make " + label + " pass"})
 	if p.CheckRounds++; p.CheckRounds > maxReworks {
 		f.block(t, fmt.Sprintf("%s are still red after %d rounds of rework: %s", label, maxReworks, inspection.Failure))
 	}
@@ -100,7 +101,7 @@ func (f *featureRun) inspect(ctx workflow.Context, m milestone) bool {
 }
 
 // rewritten takes in what someone has done to landed commits, and reports whether a task has to run again.
-func (f *featureRun) rewritten(works []team.Work) (dropped bool) {
+func (f *featureRun) rewritten(works []flow.Work) (dropped bool) {
 	for _, work := range works {
 		switch t := f.task(work.Task); {
 		case t == nil:
@@ -127,22 +128,22 @@ func (f *featureRun) abandon(ctx workflow.Context, err error, jobs string) {
 
 func (f *featureRun) stopJobs(ctx workflow.Context, jobs string) {
 	if spend, err := do(lasting(ctx), "Stop what is left", steps.Stop,
-		opening.Stoppage{Feature: f.Feature, Folders: []string{jobs}}); err == nil {
+		lifecycle.Stoppage{Feature: f.Feature, Folders: []string{jobs}}); err == nil {
 		f.count(spend)
 	}
 }
 
 // addRework adds a task at the end of a milestone's phase. An entry with no text gets the failure or the findings.
-func (f *featureRun) addRework(m milestone, entry feature.Entry) *task {
-	for f.Reworks++; f.task(opening.ReworkID(f.Reworks)) != nil; { // a plan may have such an id of its own
+func (f *featureRun) addRework(m milestone, entry store.Entry) *row {
+	for f.Reworks++; f.task(lifecycle.ReworkID(f.Reworks)) != nil; { // a plan may have such an id of its own
 		f.Reworks++
 	}
-	t := &task{
+	t := &row{
 		State: TaskPending,
-		Task: opening.Task{ID: opening.ReworkID(f.Reworks), Title: entry.Title, Phase: f.phaseOf(m),
-			Stage: opening.ReworkStage, Rework: true},
+		Task: lifecycle.Task{ID: lifecycle.ReworkID(f.Reworks), Title: entry.Title, Phase: f.phaseOf(m),
+			Stage: lifecycle.ReworkStage, Rework: true},
 	}
-	entry.Kind, entry.Task, entry.Phase, entry.Commit = feature.Rework, t.ID, f.Phases[t.Phase].Name, f.Head
+	entry.Kind, entry.Task, entry.Phase, entry.Commit = store.Rework, t.ID, f.Phases[t.Phase].Name, f.Head
 	f.note(entry)
 	f.tell("task.added", t.ID, t.Title)
 	if f.Tasks = append(f.Tasks, t); len(f.Scope.Only) > 0 {
@@ -188,14 +189,14 @@ func (f *featureRun) review(ctx workflow.Context, m milestone) bool {
 		r := f.Examined.Reviews[seen(name)]
 		high, signatures = high+r.High, append(signatures, r.Signature)
 	}
-	p, findings := f.Phases[f.phaseOf(m)], feature.Digest(signatures...)
-	switch last := f.task(opening.ReworkID(f.Reworks)); {
+	p, findings := f.Phases[f.phaseOf(m)], textutil.Digest(signatures...)
+	switch last := f.task(lifecycle.ReworkID(f.Reworks)); {
 	case high == 0:
 	case p.ReviewRounds >= maxReviews || findings == p.Findings || p.ReviewRounds > 0 && last != nil && last.State != TaskDone:
 		f.tell("warning", "", fmt.Sprintf("Rework has ended with high findings open (%d); `pawl report` lists them", high))
 	default:
 		p.ReviewRounds, p.Findings = p.ReviewRounds+1, findings
-		f.addRework(m, feature.Entry{Role: feature.Review, Title: "Mend what the reviewers found"})
+		f.addRework(m, store.Entry{Role: store.Review, Title: "Mend what the reviewers found"})
 		return false
 	}
 	return true
@@ -203,7 +204,7 @@ func (f *featureRun) review(ctx workflow.Context, m milestone) bool {
 
 func (f *featureRun) reviewBy(ctx workflow.Context, m milestone, name string) {
 	advice, ended := f.consult(ctx,
-		role.Consultation{Role: feature.Review, Reviewer: name, Phase: m.phase, From: f.Approved, To: f.Head})
+		advisor.Consultation{Role: store.Review, Reviewer: name, Phase: m.phase, From: f.Approved, To: f.Head})
 	if !ended {
 		return
 	}
@@ -214,7 +215,7 @@ func (f *featureRun) reviewBy(ctx workflow.Context, m milestone, name string) {
 	if r.Failed {
 		kind = "warning"
 	}
-	f.tell(kind, "", strings.TrimSuffix(r.verdict()+": "+feature.Line(advice.Note, 300), ": "))
+	f.tell(kind, "", strings.TrimSuffix(r.verdict()+": "+textutil.Line(advice.Note, 300), ": "))
 }
 
 func (r review) verdict() string {
@@ -235,8 +236,8 @@ func (f *featureRun) openGate(ctx workflow.Context, m milestone) {
 		text += " " + r.verdict() + "."
 	}
 	if advice, ok := f.lead(ctx,
-		role.Consultation{Trigger: role.OnGate, Phase: m.phase, From: f.Approved, To: f.Head}); ok {
-		text += " The lead says: " + feature.Line(advice.Note, 600)
+		advisor.Consultation{Trigger: advisor.OnGate, Phase: m.phase, From: f.Approved, To: f.Head}); ok {
+		text += " The lead says: " + textutil.Line(advice.Note, 600)
 	}
 	if ctx.Err() == nil {
 		gate.ID, f.Gate = "gate-"+strconv.Itoa(f.next()), gate
@@ -263,5 +264,5 @@ func (s *state) closed(m milestone, how string) {
 	if m.final {
 		m.phase = ""
 	}
-	s.note(feature.Entry{Kind: feature.Closed, Phase: m.phase, Commit: s.Head, Title: how, Text: s.Policy.Checks})
+	s.note(store.Entry{Kind: store.Closed, Phase: m.phase, Commit: s.Head, Title: how, Text: s.Policy.Checks})
 }

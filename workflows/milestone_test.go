@@ -10,12 +10,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/role"
+	"github.com/pawl/pawl/internal/step/advisor"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/store"
 )
 
-func (w *world) consulted() []string { return each(w.consults, role.Consultation.Label) }
+func (w *world) consulted() []string { return each(w.consults, advisor.Consultation.Label) }
 
 // redInspections makes the next n milestones' checks fail.
 func (w *world) redInspections(n int) {
@@ -25,8 +25,8 @@ func (w *world) redInspections(n int) {
 		}).Times(n)
 }
 
-func finds(signature string) role.Advice {
-	return role.Advice{Kind: agent.Done, High: 1, Signature: signature}
+func finds(signature string) advisor.Advice {
+	return advisor.Advice{Kind: agent.Done, High: 1, Signature: signature}
 }
 
 func TestGateWaitsForDaysAfterEveryPhase(t *testing.T) {
@@ -91,7 +91,7 @@ func TestRejectionBecomesReworkAndTheGateOpensAgain(t *testing.T) {
 		tell(w, Reject, Rejection{Text: "use a table"})
 		again := w.requireWaiting(ForGate).Gate
 		assert.Equal(t, []string{"T1", "fix-1"}, w.launched())
-		assert.Contains(t, w.journal(feature.Rework), "use a table")
+		assert.Contains(t, w.journal(store.Rework), "use a table")
 		assert.NotEqual(t, first.ID, again.ID)
 		assert.Equal(t, GateStatus{ID: again.ID, Commit: w.task("fix-1").Commit, Phase: "P1", From: first.From}, *again)
 	})
@@ -123,21 +123,21 @@ func TestReworkIsBoundedAndSkippingItBuysNoMore(t *testing.T) {
 
 func TestReviewRounds(t *testing.T) {
 	for name, c := range map[string]struct {
-		advice          []role.Advice
+		advice          []advisor.Advice
 		rework          []turn
 		reviews, rounds int
 		warning         string
 	}{
 		"clean":  {nil, nil, 1, 0, ""},
-		"mended": {[]role.Advice{finds("a")}, nil, 2, 1, ""},
-		"bounded": {[]role.Advice{finds("a"), finds("b"), finds("c"), finds("d"), finds("e")}, nil, 4, 3,
+		"mended": {[]advisor.Advice{finds("a")}, nil, 2, 1, ""},
+		"bounded": {[]advisor.Advice{finds("a"), finds("b"), finds("c"), finds("d"), finds("e")}, nil, 4, 3,
 			"high findings"},
-		"stalemate": {[]role.Advice{finds("a"), finds("a"), finds("b")}, nil, 2, 1, "high findings"},
-		"disputed": {[]role.Advice{finds("a"), finds("b")}, []turn{ends(agent.Noop, "it is right")}, 2, 1,
+		"stalemate": {[]advisor.Advice{finds("a"), finds("a"), finds("b")}, nil, 2, 1, "high findings"},
+		"disputed": {[]advisor.Advice{finds("a"), finds("b")}, []turn{ends(agent.Noop, "it is right")}, 2, 1,
 			"high findings"},
-		"crashing": {[]role.Advice{{Kind: agent.Crash}, {Kind: agent.Crash}, finds("a")}, nil, 2, 0,
+		"crashing": {[]advisor.Advice{{Kind: agent.Crash}, {Kind: agent.Crash}, finds("a")}, nil, 2, 0,
 			"did not complete"},
-		"limited": {[]role.Advice{{Kind: agent.Limit}, {Kind: agent.Limit}, {Kind: agent.Limit}}, nil, 4, 0, ""},
+		"limited": {[]advisor.Advice{{Kind: agent.Limit}, {Kind: agent.Limit}, {Kind: agent.Limit}}, nil, 4, 0, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, phased(2), func(t *testing.T, w *world) {
@@ -163,10 +163,10 @@ func TestReviewersRunSideBySideAndAPauseRepeatsNoFinishedOne(t *testing.T) {
 		w.policy.Gate, w.opened.Phases[0].Review = gateFinal, []string{"code", "security"}
 		w.policy.Agents["review-security"] = []string{"codex"}
 		var begun []string
-		slow := func(_ context.Context, in role.Consultation) (role.Advice, error) {
+		slow := func(_ context.Context, in advisor.Consultation) (advisor.Advice, error) {
 			begun = append(begun, in.Reviewer+" by "+in.Permit.Agent)
 			takes := map[string]time.Duration{"code": day, "security": time.Hour}[in.Reviewer]
-			return after(takes, role.Advice{Kind: agent.Done})
+			return after(takes, advisor.Advice{Kind: agent.Done})
 		}
 		w.expect().Consult(anything, anything).DoAndReturn(locked(w, slow)).Times(2)
 		w.start()
@@ -195,8 +195,8 @@ func TestQuestionWaitsWhileOtherTeamsGoOn(t *testing.T) {
 		tell(w, Answer, Note{Text: "8080", Task: "T1"})
 		w.signal(Answer.Name, "Because.")
 		w.requireDone()
-		assert.Contains(t, w.journal(feature.Noted), "T1: You asked: Which port?\nA person answered: 8080")
-		assert.Contains(t, w.journal(feature.Noted), "T2: You asked: Why?\nA person answered: Because.")
+		assert.Contains(t, w.journal(store.Noted), "T1: You asked: Which port?\nA person answered: 8080")
+		assert.Contains(t, w.journal(store.Noted), "T2: You asked: Why?\nA person answered: Because.")
 		assert.Equal(t, 1, w.task("T1").Attempts)
 	})
 }
@@ -206,12 +206,12 @@ func TestLeadAnswersAFewQuestionsAndThenAPersonDoes(t *testing.T) {
 		w.policy.Lead = true
 		for i := range maxLeadAnswers + 1 {
 			w.turns["T1"] = append(w.turns["T1"], ends(agent.Question, "question "+strconv.Itoa(i+1)))
-			w.advice[feature.Lead] = append(w.advice[feature.Lead], role.Advice{Kind: agent.Done, Note: "see the plan"})
+			w.advice[store.Lead] = append(w.advice[store.Lead], advisor.Advice{Kind: agent.Done, Note: "see the plan"})
 		}
 		w.start()
 		assert.Equal(t, []QuestionStatus{{"T1", "question 4"}}, w.requireWaiting(ForQuestion).Questions)
 		assert.Len(t, w.consults, maxLeadAnswers)
-		assert.Contains(t, w.journal(feature.Noted), "question 3\nThe lead answered: see the plan")
+		assert.Contains(t, w.journal(store.Noted), "question 3\nThe lead answered: see the plan")
 		assert.Equal(t, []string{"question.asked"}, w.called())
 	})
 }
@@ -220,10 +220,10 @@ func TestLeadThatPassesOrFailsLeavesTheQuestionToAPerson(t *testing.T) {
 	for _, kind := range []agent.Kind{agent.Question, agent.Crash, agent.Login} {
 		w := newWorld(t, serial(1))
 		w.policy.Lead, w.turns["T1"] = true, []turn{ends(agent.Question, "Which port?")}
-		w.advice[feature.Lead] = []role.Advice{{Kind: kind, Note: "no idea"}}
+		w.advice[store.Lead] = []advisor.Advice{{Kind: kind, Note: "no idea"}}
 		w.start()
 		w.requireWaiting(ForQuestion)
-		assert.Empty(t, w.journal(feature.Noted))
+		assert.Empty(t, w.journal(store.Noted))
 		tell(w, Answer, Note{Text: "8080"})
 		w.requireDone()
 	}
@@ -233,13 +233,13 @@ func TestLeadAdvisesRetriesAndJudgesTheGate(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.policy.Lead, w.policy.Gate, w.policy.Attempts = true, gateFinal, 5
 		w.turns["T1"] = append(crashes(1, 0), turn{red: "vet"}, turn{red: "vet"})
-		w.advice[feature.Lead] = []role.Advice{{Kind: agent.Done, Note: "use less memory"}, {Kind: agent.Crash},
+		w.advice[store.Lead] = []advisor.Advice{{Kind: agent.Done, Note: "use less memory"}, {Kind: agent.Crash},
 			{Kind: agent.Done, Note: "looks sound"}}
 		w.start()
 		w.requireWaiting(ForGate) // the lead does not approve
-		assert.Equal(t, []string{role.OnFailure, role.OnFailure, role.OnGate},
-			each(w.consults, func(c role.Consultation) string { return c.Trigger }))
-		assert.Equal(t, "T1: The lead advises: use less memory\n", w.journal(feature.Noted))
+		assert.Equal(t, []string{advisor.OnFailure, advisor.OnFailure, advisor.OnGate},
+			each(w.consults, func(c advisor.Consultation) string { return c.Trigger }))
+		assert.Equal(t, "T1: The lead advises: use less memory\n", w.journal(store.Noted))
 		require.Len(t, w.told("gate.opened"), 1)
 		assert.Contains(t, w.told("gate.opened")[0], "The lead says: looks sound")
 	})
@@ -247,7 +247,7 @@ func TestLeadAdvisesRetriesAndJudgesTheGate(t *testing.T) {
 
 func TestFailedResearchHoldsNothingUp(t *testing.T) {
 	scenario(t, serial(2), func(t *testing.T, w *world) {
-		w.policy.Research, w.advice[feature.Research] = true, []role.Advice{{Kind: agent.Crash}, {Kind: agent.Crash}}
+		w.policy.Research, w.advice[store.Research] = true, []advisor.Advice{{Kind: agent.Crash}, {Kind: agent.Crash}}
 		w.start()
 		w.requireDone()
 		assert.Len(t, w.consults, consultTries)

@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/role"
+	"github.com/pawl/pawl/internal/step/advisor"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // Operator answers a feature's messages in order, with a fresh agent for each, and ends when none is left.
@@ -49,13 +49,13 @@ func Operator(ctx workflow.Context, in OperatorInput) error {
 }
 
 func operate(ctx workflow.Context, ref Ref, q Question) error {
-	answered, err := do(ctx, "Answer a message", steps.Operate, role.Enquiry{Feature: ref, ID: q.ID, Text: q.Text})
+	answered, err := do(ctx, "Answer a message", steps.Operate, advisor.Enquiry{Feature: ref, ID: q.ID, Text: q.Text})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if err != nil {
 		_, text := explain(err)
-		answered.Note = role.Fallback(text)
+		answered.Note = advisor.Fallback(text)
 	}
 	if answered.WorkflowID != "" {
 		// A feature that has just ended finds the spend in its journal, should it run again.
@@ -66,5 +66,5 @@ func operate(ctx workflow.Context, ref Ref, q Question) error {
 		answered.Note += "\n(The feature has ended, so your message was not passed on.)"
 	}
 	return record(ctx, activities.Records{Feature: ref,
-		Events: []feature.Event{{ID: ReplyID(q.ID), Type: "operator.reply", Text: answered.Note}}})
+		Events: []store.Event{{ID: ReplyID(q.ID), Type: "operator.reply", Text: answered.Note}}})
 }

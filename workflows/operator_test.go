@@ -10,20 +10,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/role"
+	"github.com/pawl/pawl/internal/step/advisor"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // operator is an Operator whose agent echoes each message an hour later, and relays "relay".
 type operator struct {
 	*stage
-	replies []feature.Event
+	replies []store.Event
 }
 
 func (o *operator) start(first any) {
 	o.expect().Operate(anything, anything).
-		DoAndReturn(func(_ context.Context, in role.Enquiry) (activities.Answered, error) {
-			advice := role.Advice{Note: "re " + in.Text, Relay: in.Text == "relay", Spend: Spend{Runs: 1, USD: 2}}
+		DoAndReturn(func(_ context.Context, in advisor.Enquiry) (activities.Answered, error) {
+			advice := advisor.Advice{Note: "re " + in.Text, Relay: in.Text == "relay", Spend: Spend{Runs: 1, USD: 2}}
 			return after(time.Hour, activities.Answered{Advice: advice, WorkflowID: "feature"})
 		}).AnyTimes()
 	o.expect().Record(anything, anything).
@@ -38,7 +38,7 @@ func (o *operator) finish() []string {
 	o.wait(day)
 	require.True(o.t, o.ended)
 	require.NoError(o.t, o.err)
-	return each(o.replies, func(e feature.Event) string { return e.Text })
+	return each(o.replies, func(e store.Event) string { return e.Text })
 }
 
 func TestOperatorAnswersInOrderAndDropsNoneWhenItContinuesAsNew(t *testing.T) {
@@ -58,7 +58,7 @@ func TestOperatorThatBreaksGivesAPlainReplyAndNoRetry(t *testing.T) {
 	o := &operator{stage: newStage(t)}
 	o.expect().Operate(anything, anything).Return(activities.Answered{}, broke(activities.FaultError, "it broke"))
 	o.start("one")
-	assert.Equal(t, []string{role.Fallback("it broke")}, o.finish())
+	assert.Equal(t, []string{advisor.Fallback("it broke")}, o.finish())
 }
 
 func TestOperatorReportsItsSpendAndRelaysWordForWord(t *testing.T) {

@@ -6,13 +6,13 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // unfinished returns the task that an order is about, if no agent has it and it is still to do.
-func (f *featureRun) unfinished(order Order) (*task, error) {
+func (f *featureRun) unfinished(order Order) (*row, error) {
 	t, err := f.find(order.Task)
 	switch {
 	case err != nil:
@@ -39,7 +39,7 @@ func (f *featureRun) retry(ctx workflow.Context, order Order) (Reply, error) {
 	from := "from its saved work"
 	if order.Fresh {
 		if _, err := do(ctx, t.ID+": set its work aside", steps.SetAside,
-			team.Step{Feature: f.Feature, Task: t.ID}); err != nil {
+			task.Step{Feature: f.Feature, Task: t.ID}); err != nil {
 			return Reply{}, err
 		}
 		from = "afresh"
@@ -58,7 +58,7 @@ func (f *featureRun) skip(ctx workflow.Context, order Order) (Reply, error) {
 	}
 	f.unhold(t)
 	t.State, t.Reason, t.Question, t.WaitsFor, t.Taken = TaskSkipped, "", "", "", false
-	f.note(feature.Entry{Kind: feature.Skipped, Task: t.ID})
+	f.note(store.Entry{Kind: store.Skipped, Task: t.ID})
 	f.tell("task.skipped", t.ID, t.Title)
 	// To skip the rework of a red check does not make it green, and must not buy a new round of the same.
 	if p := f.Phases[t.Phase]; t.Rework && p.CheckRounds > 0 {
@@ -75,7 +75,7 @@ func (f *featureRun) confirm(ctx workflow.Context, order Order) (Reply, error) {
 	if t.State != TaskDone && t.State != TaskNoop {
 		return Reply{}, decline("%s is %s; its manual criteria can be confirmed once it is done", t.ID, t.State)
 	}
-	f.note(feature.Entry{Kind: feature.Confirmed, Task: t.ID})
+	f.note(store.Entry{Kind: store.Confirmed, Task: t.ID})
 	f.tell("task.confirmed", t.ID, "a person has verified its manual criteria")
 	if !f.working() && f.closing == nil { // else the next commit carries the ticks
 		defer f.standStill(ctx, func() bool { return f.landing == nil && f.closing == nil })()
@@ -96,7 +96,7 @@ func (f *featureRun) take(ctx workflow.Context, order Order) (Reply, error) {
 	}
 	f.unhold(t)
 	t.Counters.Round++
-	step := team.Step{Feature: f.Feature, Task: t.ID, Iteration: t.Counters.Iteration, Round: t.Counters.Round}
+	step := task.Step{Feature: f.Feature, Task: t.ID, Iteration: t.Counters.Iteration, Round: t.Counters.Round}
 	if f.carries(t) && f.Carrier == "" {
 		step.Held = f.Held
 	}

@@ -7,7 +7,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // recordID is the same when a workflow task is run again after a kill, although other things may then happen in it
@@ -17,19 +18,19 @@ func (s *state) recordID(kind, task, text string) string {
 		s.Records = map[string]int{}
 	}
 	count := s.Records[kind] + 1
-	if t := s.task(task); t != nil && kind != string(feature.Noted) && kind != "message.queued" {
+	if t := s.task(task); t != nil && kind != string(store.Noted) && kind != "message.queued" {
 		t.Records++
 		count = t.Records
 	} else {
 		s.Records[kind] = count
 	}
-	return fmt.Sprintf("%s/%.12s/%d", s.Feature.Instance, feature.Digest(kind, task, text), count)
+	return fmt.Sprintf("%s/%.12s/%d", s.Feature.Instance, textutil.Digest(kind, task, text), count)
 }
 
 // tell adds to the event log.
 func (s *state) tell(kind, task, text string) {
-	s.Outbox.Events = append(s.Outbox.Events, feature.Event{ID: s.recordID(kind, task, text), Type: kind, Task: task,
-		Text: feature.Cut(text, 4000)})
+	s.Outbox.Events = append(s.Outbox.Events, store.Event{ID: s.recordID(kind, task, text), Type: kind, Task: task,
+		Text: textutil.Cut(text, 4000)})
 }
 
 // call is tell for an event that a person should hear of at once.
@@ -39,7 +40,7 @@ func (s *state) call(kind, task, text string) {
 }
 
 // note adds to the journal.
-func (s *state) note(entry feature.Entry) {
+func (s *state) note(entry store.Entry) {
 	entry.ID = s.recordID(string(entry.Kind), entry.Task, entry.Text+entry.Commit)
 	s.Outbox.Entries = append(s.Outbox.Entries, entry)
 }

@@ -9,23 +9,23 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/pawl/pawl/internal/opening"
+	"github.com/pawl/pawl/internal/step/lifecycle"
 )
 
 // largest returns a feature at the limits of a plan: 5,000 tasks, 300 kB of titles and 30,000 dependencies.
 func largest(t *testing.T) *featureRun {
-	var outline opening.Outline
+	var outline lifecycle.Outline
 	for i := range 100 {
-		outline.Phases = append(outline.Phases, opening.Phase{Name: fmt.Sprintf("Phase %d: the user can log in", i)})
+		outline.Phases = append(outline.Phases, lifecycle.Phase{Name: fmt.Sprintf("Phase %d: the user can log in", i)})
 	}
 	id := func(i int) string { return fmt.Sprintf("shop-%04x", i) }
 	for i := range 5000 {
-		found := opening.Task{ID: id(i), Title: strings.Repeat("t", 60), Phase: i / 50, Stage: i, Priority: 2,
+		found := lifecycle.Task{ID: id(i), Title: strings.Repeat("t", 60), Phase: i / 50, Stage: i, Priority: 2,
 			Reserves: true}
 		for back := 1; back <= min(i, 6); back++ {
 			found.DependsOn = append(found.DependsOn, id(i-back))
 		}
-		outline.Tasks = append(outline.Tasks, opening.Found{Task: found})
+		outline.Tasks = append(outline.Tasks, lifecycle.Found{Task: found})
 	}
 	requireFits(t, "the outline", outline)
 	f := &featureRun{}
@@ -45,13 +45,13 @@ func requireFits(t *testing.T, what string, value any) {
 }
 
 func TestFiveThousandTasksFitAPayload(t *testing.T) {
-	for name, fate := range map[string]func(*featureRun, *task){
-		"pending": func(*featureRun, *task) {},
-		"done": func(_ *featureRun, t *task) {
+	for name, fate := range map[string]func(*featureRun, *row){
+		"pending": func(*featureRun, *row) {},
+		"done": func(_ *featureRun, t *row) {
 			t.State, t.Commit, t.Counters = TaskDone, sha(t.ID), counters{Iteration: 2, Round: 2, Attempts: 2}
 			t.Records = 2
 		},
-		"blocked by a broken agent": func(f *featureRun, t *task) {
+		"blocked by a broken agent": func(f *featureRun, t *row) {
 			t.DependsOn = nil // or only the first would have run
 			t.Counters = counters{Iteration: 3, Round: 3, Attempts: 3, Crashes: 3, Failure: sha(t.ID)[:16], Repeats: 3}
 			f.block(t, "attempt 3 of 3 failed: "+strings.Repeat("r", 300))
@@ -67,7 +67,7 @@ func TestFiveThousandTasksFitAPayload(t *testing.T) {
 				}
 				own := task.Task
 				own.DependsOn = own.DependsOn[:len(f.Tasks[sample-1].DependsOn)]
-				*task = *f.Tasks[sample-1]
+				*row = *f.Tasks[sample-1]
 				task.Task = own
 			}
 			f.Outbox = outbox{}

@@ -9,7 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // The timeouts, retries and caps of the workflows. Those that users set are in opening.Policy, and the few that an
@@ -51,7 +51,7 @@ const (
 	crowdedBytes = 20 << 20
 
 	// maxText bounds a person's text, and keptMessages and shownText its receipts, to keep the state small.
-	maxText      = feature.MaxText
+	maxText      = textutil.MaxText
 	keptMessages = 100
 	shownText    = 1000
 	// keptReplies is how many Updates are remembered, should their senders try again.
@@ -136,7 +136,7 @@ func record(ctx workflow.Context, records activities.Records) error {
 // plain makes a user's text a summary, which the Web UI reads as Markdown.
 func plain(text string) string {
 	var escaped strings.Builder
-	for _, c := range feature.Line(text, 150) {
+	for _, c := range textutil.Line(text, 150) {
 		if strings.ContainsRune("\\`*_[]<>~", c) {
 			escaped.WriteByte('\\')
 		}

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/desk"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/plan"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/workspace"
 )
 
 // The signals between pawl's own workflows.
@@ -33,13 +33,13 @@ type TaskInput struct {
 	Task    string `json:"task"`
 	// Team is 0 for work that a person has done.
 	Team     int         `json:"team,omitempty"`
-	Held     []team.Work `json:"held,omitempty"`
+	Held     []flow.Work `json:"held,omitempty"`
 	Counters counters    `json:"counters"`
 	Caps     caps        `json:"caps"`
 	// Permit pays for the next launch. Without one, the Task asks.
-	Permit  *desk.Permit `json:"permit,omitempty"`
-	Handoff *Handoff     `json:"handoff,omitempty"`
-	Spend   Spend        `json:"spend,omitzero"`
+	Permit  *workspace.Permit `json:"permit,omitempty"`
+	Handoff *Handoff          `json:"handoff,omitempty"`
+	Spend   Spend             `json:"spend,omitzero"`
 	// Trouble says that the last iteration crashed, or failed as the one before it did.
 	Trouble bool `json:"trouble,omitempty"`
 }
@@ -79,7 +79,7 @@ func (c *counters) forgive() {
 }
 
 // failed notes how an attempt that has been counted failed, and returns why the task is now blocked, or "".
-func (c *counters) failed(failure team.Failure, attempts int) string {
+func (c *counters) failed(failure flow.Failure, attempts int) string {
 	if failure.Signature != c.Failure {
 		c.Failure, c.Repeats = failure.Signature, 0
 	}
@@ -103,8 +103,8 @@ type checkpoint struct {
 
 // clearance is Feature's reply: go, or with no permit, stop.
 type clearance struct {
-	Permit *desk.Permit `json:"permit,omitempty"`
-	Caps   caps         `json:"caps,omitzero"`
+	Permit *workspace.Permit `json:"permit,omitempty"`
+	Caps   caps              `json:"caps,omitzero"`
 }
 
 // ending is why a Task returned.
@@ -124,7 +124,7 @@ const (
 // TaskResult is a checked commit, or the reason that there is none, with the task's counters.
 type TaskResult struct {
 	Ending    ending    `json:"ending"`
-	Work      team.Work `json:"work,omitzero"`
+	Work      flow.Work `json:"work,omitzero"`
 	Unchecked bool      `json:"unchecked,omitempty"`
 	// Reason is why the task is blocked, or its question.
 	Reason string `json:"reason,omitempty"`

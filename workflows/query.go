@@ -8,13 +8,13 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // index shows the feature's standing in the Web UI, when that has changed.
 func (f *featureRun) index(ctx workflow.Context) {
 	current := ""
-	if i := slices.IndexFunc(f.Tasks, func(t *task) bool { return !t.finished() }); i >= 0 {
+	if i := slices.IndexFunc(f.Tasks, func(t *row) bool { return !t.finished() }); i >= 0 {
 		current = f.Phases[f.Tasks[i].Phase].Name
 	}
 	if f.Gate != nil {
@@ -22,11 +22,11 @@ func (f *featureRun) index(ctx workflow.Context) {
 	}
 	s := f.standing
 	workflow.SetCurrentDetails(ctx, fmt.Sprintf("**%s**, %d of %d tasks finished, $%.2f spent\n\n```\n%s\n```", s.State,
-		len(f.ids((*task).finished)), len(f.Tasks), f.Spend.USD, strings.ReplaceAll(current+"\n"+s.Detail, "`", "'")))
+		len(f.ids((*row).finished)), len(f.Tasks), f.Spend.USD, strings.ReplaceAll(current+"\n"+s.Detail, "`", "'")))
 	if key := string(s.State) + current; f.Indexed && key != f.indexed {
 		f.indexed = key
 		keyword := temporal.NewSearchAttributeKeyKeyword
-		_ = workflow.UpsertTypedSearchAttributes(ctx, keyword(RepositoryAttribute).ValueSet(feature.Cut(f.Repo, 250)),
+		_ = workflow.UpsertTypedSearchAttributes(ctx, keyword(RepositoryAttribute).ValueSet(textutil.Cut(f.Repo, 250)),
 			keyword(FeatureAttribute).ValueSet(f.Feature.Name), keyword(StateAttribute).ValueSet(string(s.State)),
 			keyword(PhaseAttribute).ValueSet(current))
 	}

@@ -11,8 +11,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/opening"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/lifecycle"
 )
 
 // These tests make one step slow, and have something else happen in the middle of it.
@@ -70,7 +70,7 @@ func TestWaitThatEndsWhileTheLoopIsBusyIsNotForgotten(t *testing.T) {
 
 func TestMessagesThatMeetAClosingFeatureChangeNothing(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		closing := func(ctx context.Context, in opening.Ending) (activities.None, error) {
+		closing := func(ctx context.Context, in lifecycle.Ending) (activities.None, error) {
 			_, err := w.close(ctx, in)
 			assert.NoError(t, err)
 			return after(time.Hour, activities.None{})

@@ -7,7 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/step/task"
 )
 
 // ReservationsInput is the whole state of a Reservations.
@@ -144,7 +144,7 @@ func overlap(a, b []string) bool {
 
 func meet(pattern, other string) bool {
 	const wild = "*?[{"
-	if team.Matches([]string{pattern}, strings.TrimSuffix(other, "/")) { //workflowcheck:ignore
+	if task.Matches([]string{pattern}, strings.TrimSuffix(other, "/")) { //workflowcheck:ignore
 		return true
 	}
 	at := strings.IndexAny(pattern, wild)
@@ -157,7 +157,7 @@ func meet(pattern, other string) bool {
 			return false
 		}
 		for i, c := range pattern {
-			if c == '/' && team.Matches([]string{pattern[:i]}, strings.TrimSuffix(other, "/")) { //workflowcheck:ignore
+			if c == '/' && task.Matches([]string{pattern[:i]}, strings.TrimSuffix(other, "/")) { //workflowcheck:ignore
 				return true
 			}
 		}

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/step/task"
 )
 
 // registry is a Reservations whose features are all open but the one that is dead.
@@ -161,7 +161,7 @@ func TestReservationsThatCoverOneFileOverlap(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		a, b := []string{covering.Draw(t, "a")}, []string{covering.Draw(t, "b")}
-		require.True(t, team.Matches(a, file) && team.Matches(b, file))
+		require.True(t, task.Matches(a, file) && task.Matches(b, file))
 		require.True(t, overlap(a, b), "%s and %s", a, b)
 	})
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/flow"
 )
 
 // agenda is what the plan's order allows right now. It needs no Temporal.
 type agenda struct {
 	// ready are the tasks that may start, the most urgent first.
-	ready []*task
+	ready []*row
 	// milestone is the end of a phase or of the feature that is due, if any.
 	milestone *milestone
 	// complete says that every task is finished.
@@ -25,7 +25,7 @@ type milestone struct {
 
 func (s *state) agenda() agenda {
 	order := s.order()
-	a := agenda{complete: !slices.ContainsFunc(s.Tasks, func(t *task) bool { return !t.finished() })}
+	a := agenda{complete: !slices.ContainsFunc(s.Tasks, func(t *row) bool { return !t.finished() })}
 	open, held := make([]bool, len(s.Phases)), make([]bool, len(s.Phases))
 	for _, t := range s.Tasks {
 		open[t.Phase] = open[t.Phase] || !order.passed(t)
@@ -46,7 +46,7 @@ func (s *state) agenda() agenda {
 	case a.complete && !s.Finished:
 		a.milestone = &milestone{final: true}
 	}
-	var barrier *task
+	var barrier *row
 	for _, t := range s.Tasks {
 		behind := barrier != nil && (t.Phase != barrier.Phase || t.Stage != barrier.Stage)
 		if behind && len(s.Scope.Only) == 0 || due >= 0 && t.Phase > due {
@@ -61,7 +61,7 @@ func (s *state) agenda() agenda {
 	}
 	if len(a.ready) > 1 {
 		chain := order.chains()
-		slices.SortStableFunc(a.ready, func(x, y *task) int {
+		slices.SortStableFunc(a.ready, func(x, y *row) int {
 			// Saved work goes first, before other tasks change the files under it.
 			begun := cmp.Compare(min(y.Counters.Iteration, 1), min(x.Counters.Iteration, 1))
 			return cmp.Or(begun, cmp.Compare(x.Priority, y.Priority), cmp.Compare(chain[y.ID], chain[x.ID]))
@@ -73,40 +73,40 @@ func (s *state) agenda() agenda {
 // order answers questions on the task graph, for one state.
 type order struct {
 	*state
-	byID map[string]*task
+	byID map[string]*row
 	// before holds the tasks that --from passes over.
 	before map[string]bool
 	stuck  map[string]bool
 }
 
 func (s *state) order() order {
-	o := order{state: s, before: map[string]bool{}, stuck: map[string]bool{}, byID: map[string]*task{}}
-	if slices.ContainsFunc(s.Tasks, func(t *task) bool { return len(t.DependsOn) > 0 }) {
+	o := order{state: s, before: map[string]bool{}, stuck: map[string]bool{}, byID: map[string]*row{}}
+	if slices.ContainsFunc(s.Tasks, func(t *row) bool { return len(t.DependsOn) > 0 }) {
 		for _, t := range s.Tasks {
 			o.byID[t.ID] = t
 		}
 	}
 	if s.Scope.From != "" {
-		for _, t := range s.Tasks[:max(0, slices.IndexFunc(s.Tasks, func(t *task) bool { return t.ID == s.Scope.From }))] {
+		for _, t := range s.Tasks[:max(0, slices.IndexFunc(s.Tasks, func(t *row) bool { return t.ID == s.Scope.From }))] {
 			o.before[t.ID] = !t.Rework
 		}
 	}
 	return o
 }
 
-func (o order) chosen(t *task) bool {
+func (o order) chosen(t *row) bool {
 	if len(o.Scope.Only) > 0 {
 		return t.Rework && t.Counters.Iteration == 0 || slices.Contains(o.Scope.Only, t.ID)
 	}
 	return !o.before[t.ID]
 }
 
-func (o order) startable(t *task) bool {
+func (o order) startable(t *row) bool {
 	return t.State == TaskPending && !t.Held && t.Question == "" && o.chosen(t) && o.unmet(t) == nil
 }
 
 // unmet returns a dependency that the task still waits for, or nil.
-func (o order) unmet(t *task) *task {
+func (o order) unmet(t *row) *row {
 	for _, id := range t.DependsOn {
 		if dependency := o.byID[id]; dependency != nil && !dependency.finished() && !dependency.Held {
 			return dependency
@@ -116,12 +116,12 @@ func (o order) unmet(t *task) *task {
 }
 
 // passed reports whether what comes after a task in the plan's order may go ahead.
-func (o order) passed(t *task) bool {
+func (o order) passed(t *row) bool {
 	return t.finished() || t.Held || (o.Scope.SkipBlockers || o.Scope.From != "") && o.isStuck(t)
 }
 
 // isStuck reports whether this run passes a task over, or one that it depends on.
-func (o order) isStuck(t *task) bool {
+func (o order) isStuck(t *row) bool {
 	if t == nil || t.finished() || t.Held || t.State == TaskRunning {
 		return false
 	}
@@ -160,8 +160,8 @@ func (o order) chains() map[string]int {
 }
 
 // buildsOnHeld reports whether a task comes after one whose commit is held.
-func (s *state) buildsOnHeld(t *task) bool {
-	return slices.ContainsFunc(s.Held, func(work team.Work) bool {
+func (s *state) buildsOnHeld(t *row) bool {
+	return slices.ContainsFunc(s.Held, func(work flow.Work) bool {
 		held := s.task(work.Task)
 		return held.Phase < t.Phase || held.Phase == t.Phase && held.Stage < t.Stage ||
 			slices.Contains(t.DependsOn, held.ID)
@@ -169,11 +169,11 @@ func (s *state) buildsOnHeld(t *task) bool {
 }
 
 // carries reports whether a task must start from the held commits: it comes after them, or no task does and it is next.
-func (s *state) carries(t *task) bool {
+func (s *state) carries(t *row) bool {
 	if len(s.Held) == 0 {
 		return false
 	}
-	return s.buildsOnHeld(t) || s.Carrier == "" && !slices.ContainsFunc(s.Tasks, func(other *task) bool {
+	return s.buildsOnHeld(t) || s.Carrier == "" && !slices.ContainsFunc(s.Tasks, func(other *row) bool {
 		return !other.finished() && !other.Held && s.buildsOnHeld(other)
 	})
 }

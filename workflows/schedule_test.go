@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/pawl/pawl/internal/opening"
+	"github.com/pawl/pawl/internal/step/lifecycle"
 )
 
 // sketch builds a state from a line. "|" ends a phase and ";" a stage. A task is its id, then perhaps "=" and how it
@@ -15,7 +15,7 @@ import (
 func sketch(line string) *state {
 	s := &state{}
 	for i, text := range strings.Split(line, "|") {
-		s.Phases = append(s.Phases, &phase{Phase: opening.Phase{Name: "P" + strconv.Itoa(i+1),
+		s.Phases = append(s.Phases, &phase{Phase: lifecycle.Phase{Name: "P" + strconv.Itoa(i+1),
 			Due: strings.Contains(text, "=done") && !strings.Contains(text, "closed")}})
 		for stage, words := range strings.Split(strings.ReplaceAll(text, "closed", ""), ";") {
 			for _, word := range strings.Fields(words) {
@@ -26,10 +26,10 @@ func sketch(line string) *state {
 	return s
 }
 
-func sketchTask(word string, phase, stage int) *task {
+func sketchTask(word string, phase, stage int) *row {
 	word, needs, _ := strings.Cut(word, "<")
 	id, how, _ := strings.Cut(word, "=")
-	t := &task{State: TaskPending, Task: opening.Task{ID: id, Phase: phase, Stage: stage, Rework: id == "fix",
+	t := &row{State: TaskPending, Task: lifecycle.Task{ID: id, Phase: phase, Stage: stage, Rework: id == "fix",
 		DependsOn: strings.Fields(strings.ReplaceAll(needs, ",", " "))}}
 	switch how {
 	case "":
@@ -98,7 +98,7 @@ func TestAgenda(t *testing.T) {
 			s := sketch(c.plan)
 			s.Scope = c.scope
 			a := s.agenda()
-			assert.Equal(t, c.ready, strings.Join(each(a.ready, func(t *task) string { return t.ID }), " "))
+			assert.Equal(t, c.ready, strings.Join(each(a.ready, func(t *row) string { return t.ID }), " "))
 			assert.Equal(t, c.due, a.milestone)
 		})
 	}

@@ -8,9 +8,10 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // standing is how a feature stands as a whole.
@@ -47,7 +48,7 @@ func (f *featureRun) judge(ctx workflow.Context, a agenda) standing {
 		if f.overBudget() {
 			return wait(ForBudget, fmt.Sprintf("the budget of $%.2f is spent", f.Policy.BudgetUSD))
 		}
-		if permit, until := f.permit(ctx, cmp.Or(f.Starved, feature.Implement)); permit == nil {
+		if permit, until := f.permit(ctx, cmp.Or(f.Starved, store.Implement)); permit == nil {
 			return standing{
 				State:  FeatureWaiting,
 				Reason: ForLimit,
@@ -57,10 +58,10 @@ func (f *featureRun) judge(ctx workflow.Context, a agenda) standing {
 		}
 		return standing{State: FeatureRunning, Detail: "waiting for files that another feature has reserved"}
 	}
-	if asking := f.ids(func(t *task) bool { return t.Question != "" }); len(asking) > 0 {
+	if asking := f.ids(func(t *row) bool { return t.Question != "" }); len(asking) > 0 {
 		return wait(ForQuestion, "a question waits for an answer: "+listed(asking))
 	}
-	if blocked := f.ids(func(t *task) bool { return t.State == TaskBlocked }); len(blocked) > 0 {
+	if blocked := f.ids(func(t *row) bool { return t.State == TaskBlocked }); len(blocked) > 0 {
 		return standing{State: FeatureBlocked, Detail: "blocked: " + listed(blocked), Settled: true}
 	}
 	s := wait(ForPause, "the chosen tasks have been run, and others are pending")
@@ -69,7 +70,7 @@ func (f *featureRun) judge(ctx workflow.Context, a agenda) standing {
 }
 
 func (f *featureRun) doing() string {
-	if running := f.ids(func(t *task) bool { return t.crew != nil }); len(running) > 0 {
+	if running := f.ids(func(t *row) bool { return t.crew != nil }); len(running) > 0 {
 		for _, t := range f.teams {
 			if t != nil && !t.crew.until.IsZero() {
 				return "working on " + listed(running) + "; " + t.ID + " backs off until " + clock(t.crew.until)
@@ -88,7 +89,7 @@ func (f *featureRun) doing() string {
 	return "busy with the branch"
 }
 
-func (s *state) ids(chosen func(*task) bool) []string {
+func (s *state) ids(chosen func(*row) bool) []string {
 	var ids []string
 	for _, t := range s.Tasks {
 		if chosen(t) {
@@ -98,14 +99,14 @@ func (s *state) ids(chosen func(*task) bool) []string {
 	return ids
 }
 
-func listed(ids []string) string { return feature.Cut(strings.Join(ids, ", "), 300) }
+func listed(ids []string) string { return textutil.Cut(strings.Join(ids, ", "), 300) }
 
 // announce makes a standing the feature's. Where that is a new stop, the plan is brought up to date before anyone
 // can see it, and people are told once.
 func (f *featureRun) announce(ctx workflow.Context, s standing) {
 	key := ""
 	if s.Settled || s.Reason == ForLimit {
-		key = feature.Digest(string(s.State), string(s.Reason), s.Detail, clock(s.Until))
+		key = textutil.Digest(string(s.State), string(s.Reason), s.Detail, clock(s.Until))
 	}
 	ending := s.State == FeatureDone || s.State == FeatureCancelled
 	if f.standing = (standing{State: FeatureRunning, Detail: s.Detail}); s.State == FeatureDone &&
@@ -153,7 +154,7 @@ func (f *featureRun) stop(s standing) *plan.Stop {
 	if s.State != FeatureBlocked {
 		return nil
 	}
-	stop := &plan.Stop{Total: len(f.Tasks), Done: len(f.ids((*task).finished))}
+	stop := &plan.Stop{Total: len(f.Tasks), Done: len(f.ids((*row).finished))}
 	for _, t := range f.Tasks {
 		if t.State == TaskBlocked && len(stop.Blockers) < keptMessages {
 			stop.Blockers = append(stop.Blockers, t.ID+": "+t.Reason)

@@ -6,20 +6,20 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/opening"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/lifecycle"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // state is all that a Feature knows, and what it continues as new with. Fields may be added, never changed.
 type state struct {
-	Feature  Ref            `json:"feature"`
-	Repo     string         `json:"repo,omitempty"`
-	Opened   bool           `json:"opened,omitempty"`
-	Policy   opening.Policy `json:"policy,omitzero"`
-	Indexed  bool           `json:"indexed,omitempty"`
-	Restless bool           `json:"restless,omitempty"`
+	Feature  Ref              `json:"feature"`
+	Repo     string           `json:"repo,omitempty"`
+	Opened   bool             `json:"opened,omitempty"`
+	Policy   lifecycle.Policy `json:"policy,omitzero"`
+	Indexed  bool             `json:"indexed,omitempty"`
+	Restless bool             `json:"restless,omitempty"`
 	// Parcel is that of the run that started the workflow.
 	Parcel string `json:"parcel,omitempty"`
 	Scope  scope  `json:"scope,omitzero"`
@@ -35,7 +35,7 @@ type state struct {
 
 	Phases []*phase `json:"phases,omitempty"`
 	// Tasks are sorted by phase and stage.
-	Tasks   []*task `json:"tasks,omitempty"`
+	Tasks   []*row `json:"tasks,omitempty"`
 	Reworks int     `json:"reworks,omitempty"`
 
 	Head string `json:"head,omitempty"`
@@ -43,7 +43,7 @@ type state struct {
 	Queue     []branch.Unit `json:"queue,omitempty"`
 	BatchSize int           `json:"batch_size,omitempty"`
 	// Held are commits with failing tests, and Carrier is the task that is building on them.
-	Held    []team.Work `json:"held,omitempty"`
+	Held    []flow.Work `json:"held,omitempty"`
 	Carrier string      `json:"carrier,omitempty"`
 
 	Researched bool        `json:"researched,omitempty"`
@@ -79,7 +79,7 @@ type scope struct {
 }
 
 type phase struct {
-	opening.Phase
+	lifecycle.Phase
 	// CheckRounds and ReviewRounds count the rework since the phase was last closed.
 	CheckRounds  int `json:"check_rounds,omitempty"`
 	ReviewRounds int `json:"review_rounds,omitempty"`
@@ -87,8 +87,8 @@ type phase struct {
 	Findings string `json:"findings,omitempty"`
 }
 
-type task struct {
-	opening.Task
+type row struct {
+	lifecycle.Task
 	State    TaskState `json:"state"`
 	Counters counters  `json:"counters,omitzero"`
 	Commit   string    `json:"commit,omitempty"`
@@ -116,11 +116,11 @@ type task struct {
 	crew *crew
 }
 
-func (t *task) finished() bool {
+func (t *row) finished() bool {
 	return t.State == TaskDone || t.State == TaskNoop || t.State == TaskSkipped
 }
 
-func (t *task) blockedByPlan() bool {
+func (t *row) blockedByPlan() bool {
 	return t.ByPlan && t.State == TaskBlocked && t.Counters.Iteration == 0 && !t.Taken
 }
 
@@ -167,8 +167,8 @@ type letter struct {
 }
 
 type outbox struct {
-	Entries []feature.Entry `json:"entries,omitempty"`
-	Events  []feature.Event `json:"events,omitempty"`
+	Entries []store.Entry `json:"entries,omitempty"`
+	Events  []store.Event `json:"events,omitempty"`
 }
 
 func (s *state) carried() (json.RawMessage, error) { return json.Marshal(s) } //workflowcheck:ignore
@@ -178,8 +178,8 @@ func (s *state) next() int {
 	return s.Serial
 }
 
-func (s *state) task(id string) *task {
-	if i := slices.IndexFunc(s.Tasks, func(t *task) bool { return t.ID == id }); i >= 0 {
+func (s *state) task(id string) *row {
+	if i := slices.IndexFunc(s.Tasks, func(t *row) bool { return t.ID == id }); i >= 0 {
 		return s.Tasks[i]
 	}
 	return nil
@@ -190,14 +190,14 @@ func (s *state) phase(name string) int {
 }
 
 func (s *state) sortTasks() {
-	slices.SortStableFunc(s.Tasks, func(a, b *task) int {
+	slices.SortStableFunc(s.Tasks, func(a, b *row) int {
 		return cmp.Or(cmp.Compare(a.Phase, b.Phase), cmp.Compare(a.Stage, b.Stage))
 	})
 }
 
 // takeIn merges an outline into the tasks. What runs, waits to land or has landed stays, in the plan or not.
-func (s *state) takeIn(o opening.Outline) {
-	oldPhases, known := s.Phases, map[string]*task{}
+func (s *state) takeIn(o lifecycle.Outline) {
+	oldPhases, known := s.Phases, map[string]*row{}
 	for _, t := range s.Tasks {
 		known[t.ID] = t
 	}
@@ -214,7 +214,7 @@ func (s *state) takeIn(o opening.Outline) {
 	for _, found := range o.Tasks {
 		t := known[found.ID]
 		if t == nil {
-			t = &task{State: TaskPending, Counters: counters{Iteration: found.Iteration, Attempts: found.Attempts,
+			t = &row{State: TaskPending, Counters: counters{Iteration: found.Iteration, Attempts: found.Attempts,
 				Continuations: found.Continuations}}
 			t.Counters.forgive()
 			t.Counters.Proposed, t.Counters.ExpectRed = found.Proposed, found.ExpectRed
@@ -234,17 +234,17 @@ func (s *state) takeIn(o opening.Outline) {
 	s.sortTasks()
 }
 
-func (t *task) takeStanding(found opening.Found) {
+func (t *row) takeStanding(found lifecycle.Found) {
 	switch {
 	case t.State == TaskRunning || t.Held:
-	case found.Standing == feature.Landed:
+	case found.Standing == store.Landed:
 		t.State, t.Commit, t.Reason, t.Question, t.Taken = TaskDone, found.Commit, "", "", false
 		if t.Unchecked = t.Unchecked || found.Unchecked; found.Noop {
 			t.State = TaskNoop
 		}
-	case found.Standing == feature.Skipped:
+	case found.Standing == store.Skipped:
 		t.State = TaskSkipped
-	case found.Standing == feature.Blocked && t.State != TaskBlocked:
+	case found.Standing == store.Blocked && t.State != TaskBlocked:
 		t.State, t.Reason, t.ByPlan = TaskBlocked, cmp.Or(found.Reason, markedBlocked), found.Reason != ""
 	case found.Standing == "" && (t.finished() || t.Reason == markedBlocked || t.blockedByPlan()):
 		t.State, t.Commit, t.Reason, t.ByPlan = TaskPending, "", "", false

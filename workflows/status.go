@@ -3,7 +3,7 @@ package workflows
 import (
 	"time"
 
-	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/cost"
 )
 
 // State is where a feature stands.
@@ -66,13 +66,13 @@ const (
 )
 
 // Payment is how a feature's agents are paid for.
-type Payment = agent.Payment
+type Payment = cost.Payment
 
 // The kinds of payment. Only BySubscription lifts the default budget.
 const (
-	ByUse          = agent.ByUse
-	BySubscription = agent.BySubscription
-	UnknownPayment = agent.UnknownPayment
+	ByUse          = cost.ByUse
+	BySubscription = cost.BySubscription
+	UnknownPayment = cost.UnknownPayment
 )
 
 // Status answers the query "status", and is what `pawl status --json` prints.

@@ -12,12 +12,13 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/opening"
+	"github.com/pawl/pawl/internal/step/lifecycle"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 func (f *featureRun) run(ctx workflow.Context, in Input) (Reply, error) {
-	only := func() *task {
+	only := func() *row {
 		t, _ := f.find(in.Only)
 		return t
 	}
@@ -55,8 +56,8 @@ func (f *featureRun) standStill(ctx workflow.Context, quiet func() bool) func() 
 }
 
 // find returns the task that a person means.
-func (f *featureRun) find(typed string) (*task, error) {
-	if t := f.task(feature.Spelt(f.ids(func(*task) bool { return true }), typed)); t != nil {
+func (f *featureRun) find(typed string) (*row, error) {
+	if t := f.task(textutil.Spelt(f.ids(func(*row) bool { return true }), typed)); t != nil {
 		return t, nil
 	}
 	if typed == "" {
@@ -69,7 +70,7 @@ func checkText(text, what string) error {
 	if strings.TrimSpace(text) == "" {
 		return decline("%s needs some text", what)
 	}
-	if err := feature.CheckSize(text, what); err != nil {
+	if err := textutil.CheckSize(text, what); err != nil {
 		return decline("%v", err)
 	}
 	return nil
@@ -89,10 +90,10 @@ func (f *featureRun) say(_ workflow.Context, note Note) (Reply, error) {
 				t.State)
 		}
 	}
-	f.note(feature.Entry{Kind: feature.Noted, Task: note.Task, Text: note.Text})
-	f.Messages = append(f.Messages, MessageStatus{Text: feature.Cut(note.Text, shownText), State: Queued, Task: note.Task})
+	f.note(store.Entry{Kind: store.Noted, Task: note.Task, Text: note.Text})
+	f.Messages = append(f.Messages, MessageStatus{Text: textutil.Cut(note.Text, shownText), State: Queued, Task: note.Task})
 	f.Messages = f.Messages[max(0, len(f.Messages)-keptMessages):]
-	f.tell("message.queued", note.Task, feature.Line(note.Text, 300))
+	f.tell("message.queued", note.Task, textutil.Line(note.Text, 300))
 	reply := Reply{Text: "Queued for the next prompt, and all later ones."}
 	for _, t := range f.Tasks {
 		if note.Now && t.crew != nil && t.crew.team > 0 && (note.Task == "" || note.Task == t.ID) {
@@ -125,7 +126,7 @@ func (f *featureRun) answer(_ workflow.Context, note Note) (Reply, error) {
 	if err := checkText(note.Text, "an answer"); err != nil {
 		return Reply{}, err
 	}
-	asking := f.ids(func(t *task) bool { return t.Question != "" })
+	asking := f.ids(func(t *row) bool { return t.Question != "" })
 	if note.Task == "" && len(asking) > 1 {
 		return Reply{}, decline("%s each have a question; pick one with --task", listed(asking))
 	}
@@ -188,9 +189,9 @@ func (f *featureRun) reject(_ workflow.Context, rejection Rejection) (Reply, err
 		return Reply{}, err
 	}
 	f.Gate = nil
-	f.tell("gate.rejected", "", feature.Line(rejection.Text, 300))
-	t := f.addRework(milestone{phase: gate.Phase, final: gate.Final}, feature.Entry{Role: "rejection",
-		Title: "Rework after review: " + feature.Line(rejection.Text, 80),
+	f.tell("gate.rejected", "", textutil.Line(rejection.Text, 300))
+	t := f.addRework(milestone{phase: gate.Phase, final: gate.Final}, store.Entry{Role: "rejection",
+		Title: "Rework after review: " + textutil.Line(rejection.Text, 80),
 		Text:  "A person reviewed the work so far and sent it back. Do what they ask:\n\n" + rejection.Text})
 	return Reply{Text: "Rejected. " + t.ID + " will do the rework, and then the gate opens again." + f.stillHeld()}, nil
 }
@@ -212,7 +213,7 @@ func (f *featureRun) resume(ctx workflow.Context, r Resumption) (Reply, error) {
 		f.revising = true
 		defer func() { f.revising = false }()
 		budget, err := do(ctx, "Take in the environment and the budget", steps.Adjust,
-			opening.Adjustment{Feature: f.Feature, Budget: r.Budget, Parcel: r.Parcel})
+			lifecycle.Adjustment{Feature: f.Feature, Budget: r.Budget, Parcel: r.Parcel})
 		if err != nil {
 			return Reply{}, err
 		}

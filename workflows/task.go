@@ -8,7 +8,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/step/task"
 )
 
 // Task loops agent, commit, checks, until it has a checked commit or a reason to stop. Each launch after the first
@@ -42,8 +43,8 @@ type taskRun struct {
 	launching bool
 }
 
-func (t *taskRun) step() team.Step {
-	return team.Step{Feature: t.Feature, Task: t.Task, Team: t.Team, Held: t.Held, Iteration: t.Counters.Iteration,
+func (t *taskRun) step() task.Step {
+	return task.Step{Feature: t.Feature, Task: t.Task, Team: t.Team, Held: t.Held, Iteration: t.Counters.Iteration,
 		Round: t.Counters.Round}
 }
 
@@ -65,7 +66,7 @@ func (t *taskRun) iterate(ctx workflow.Context) *TaskResult {
 	permit := *t.Permit
 	t.Permit, t.Trouble, t.launching = nil, false, true
 	run, err := do(ctx, fmt.Sprintf("%s: iteration %d, %s", t.Task, c.Iteration, permit.Agent), steps.RunAgent,
-		team.Launch{Step: t.step(), Permit: permit, Attempt: c.used() + 1, Attempts: t.Caps.Attempts, Handoff: t.Handoff})
+		task.Launch{Step: t.step(), Permit: permit, Attempt: c.used() + 1, Attempts: t.Caps.Attempts, Handoff: t.Handoff})
 	if err != nil {
 		return halted(ctx, err)
 	}
@@ -117,7 +118,7 @@ func (t *taskRun) iterate(ctx workflow.Context) *TaskResult {
 	return nil
 }
 
-func (t *taskRun) handOff(run team.Run) *TaskResult {
+func (t *taskRun) handOff(run task.Run) *TaskResult {
 	c := &t.Counters
 	if run.Failure != nil {
 		return t.fail(*run.Failure)
@@ -135,14 +136,14 @@ func (t *taskRun) handOff(run team.Run) *TaskResult {
 func (t *taskRun) examine(ctx workflow.Context) *TaskResult {
 	c := &t.Counters
 	committed, err := do(ctx, t.Task+": commit", steps.Commit,
-		team.Proposal{Step: t.step(), Noop: c.Proposed == agent.Noop, ExpectRed: c.ExpectRed})
+		task.Proposal{Step: t.step(), Noop: c.Proposed == agent.Noop, ExpectRed: c.ExpectRed})
 	if err != nil {
 		return halted(ctx, err)
 	}
-	verdict := team.Verdict{Failure: committed.Failure}
+	verdict := task.Verdict{Failure: committed.Failure}
 	if verdict.Failure == nil {
 		verdict, err = do(ctx, t.Task+": checks", steps.Verify,
-			team.Examination{Step: t.step(), Work: committed.Work, ExpectRed: c.ExpectRed})
+			task.Examination{Step: t.step(), Work: committed.Work, ExpectRed: c.ExpectRed})
 		if err != nil {
 			return halted(ctx, err)
 		}
@@ -162,7 +163,7 @@ func (t *taskRun) examine(ctx workflow.Context) *TaskResult {
 	return &TaskResult{Ending: endChecked, Work: committed.Work, Unchecked: verdict.Unchecked}
 }
 
-func (t *taskRun) fail(failure team.Failure) *TaskResult {
+func (t *taskRun) fail(failure flow.Failure) *TaskResult {
 	t.Counters.Attempts++
 	reason := t.Counters.failed(failure, t.Caps.Attempts)
 	if t.Trouble = t.Counters.Repeats > 1; reason != "" {

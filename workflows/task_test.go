@@ -14,20 +14,20 @@ import (
 
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/desk"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/workspace"
 )
 
 func crashes(n int, ran time.Duration) []turn {
 	turns := make([]turn, n)
 	for i := range turns {
-		turns[i].Run = team.Run{Kind: agent.Crash, Failure: failure("exit " + strconv.Itoa(i+1)), Elapsed: ran}
+		turns[i].Run = task.Run{Kind: agent.Crash, Failure: failure("exit " + strconv.Itoa(i+1)), Elapsed: ran}
 	}
 	return turns
 }
 
 func handsOff(done string) turn {
-	return turn{Run: team.Run{Kind: agent.Handoff, Handoff: &Handoff{Task: "T1", Done: done}}}
+	return turn{Run: task.Run{Kind: agent.Handoff, Handoff: &Handoff{Task: "T1", Done: done}}}
 }
 
 func times(n int, one turn) []turn { return slices.Repeat([]turn{one}, n) }
@@ -45,7 +45,7 @@ func TestRedCheckFeedsTheNextAttempt(t *testing.T) {
 }
 
 func TestWhatBlocksATask(t *testing.T) {
-	stalled := turn{Run: team.Run{Kind: agent.Handoff, Failure: failure("no new change")}}
+	stalled := turn{Run: task.Run{Kind: agent.Handoff, Failure: failure("no new change")}}
 	for name, c := range map[string]struct {
 		allowed, launches, attempts int
 		turns                       []turn
@@ -157,10 +157,10 @@ func TestTaskContinuesAsNewWithATypedHandoff(t *testing.T) {
 		Decisions: []string{"no regexp"}, DeadEnds: []string{"yacc"}, LastCommit: sha("last"),
 		DiffStat: "1 file changed"}
 	s, spend := newStage(t), Spend{Runs: 1, USD: 2}
-	s.expect().RunAgent(anything, anything).Return(team.Run{Kind: agent.Handoff, Handoff: handoff, Spend: spend}, nil)
+	s.expect().RunAgent(anything, anything).Return(task.Run{Kind: agent.Handoff, Handoff: handoff, Spend: spend}, nil)
 	s.prepare(dawn)
 	in := TaskInput{Task: "T1", Team: 1, Caps: caps{Attempts: 3, Continuations: 10},
-		Permit: &desk.Permit{Agent: "claude"}}
+		Permit: &workspace.Permit{Agent: "claude"}}
 	s.env.ExecuteWorkflow(func(ctx workflow.Context) (TaskResult, error) {
 		workflow.GetInfo(ctx).ParentWorkflowExecution = &workflow.Execution{ID: "feature"}
 		return Task(ctx, in)
@@ -220,7 +220,7 @@ func TestInterruptedWorkThatWasFinishedIsNotPaidForAgain(t *testing.T) {
 	t.Run("as the agent ended", func(t *testing.T) {
 		scenario(t, serial(1), func(t *testing.T, w *world) {
 			w.turns["T1"] = []turn{{takes: time.Hour}}
-			w.expect().Shelve(anything, anything).Return(team.Shelved{Iteration: 1, Last: agent.Done}, nil)
+			w.expect().Shelve(anything, anything).Return(task.Shelved{Iteration: 1, Last: agent.Done}, nil)
 			w.start()
 			tell(w, Pause, Nothing{})
 			tell(w, Resume, Resumption{})
@@ -232,11 +232,11 @@ func TestInterruptedWorkThatWasFinishedIsNotPaidForAgain(t *testing.T) {
 
 func TestRefusedCommitIsAFailedAttemptWithNoChecks(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.expect().Commit(anything, anything).Return(team.Committed{Failure: failure("nothing changed")}, nil)
+		w.expect().Commit(anything, anything).Return(task.Committed{Failure: failure("nothing changed")}, nil)
 		w.expect().Verify(anything, anything).
-			DoAndReturn(func(_ context.Context, in team.Examination) (team.Verdict, error) {
+			DoAndReturn(func(_ context.Context, in task.Examination) (task.Verdict, error) {
 				assert.Equal(t, 2, in.Iteration)
-				return team.Verdict{Unchecked: true}, nil
+				return task.Verdict{Unchecked: true}, nil
 			})
 		w.start()
 		w.requireDone()
@@ -259,7 +259,7 @@ func TestBrokenStepWaitsForAPerson(t *testing.T) {
 		activities.FaultError: Fault} {
 		t.Run(kind, func(t *testing.T) {
 			scenario(t, serial(1), func(t *testing.T, w *world) {
-				w.expect().RunAgent(anything, anything).Return(team.Run{}, broke(kind, "it broke"))
+				w.expect().RunAgent(anything, anything).Return(task.Run{}, broke(kind, "it broke"))
 				w.start()
 				w.wait(day)
 				status := w.requireWaiting(ForPause)

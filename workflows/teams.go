@@ -9,15 +9,17 @@ import (
 
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // crew is a task's workflow while it runs.
 type crew struct {
 	// team is 0 for a person's work.
 	team   int
-	held   []team.Work
+	held   []flow.Work
 	cancel workflow.CancelFunc
 	// report is the Task's checkpoint, until it is answered.
 	report *checkpoint
@@ -29,8 +31,8 @@ type crew struct {
 }
 
 // launch gives ready tasks to the teams that are free.
-func (f *featureRun) launch(ctx workflow.Context, ready []*task) {
-	permit, _ := f.permit(ctx, feature.Implement)
+func (f *featureRun) launch(ctx workflow.Context, ready []*row) {
+	permit, _ := f.permit(ctx, store.Implement)
 	if permit != nil {
 		f.Starved = ""
 	}
@@ -55,7 +57,7 @@ func (f *featureRun) launch(ctx workflow.Context, ready []*task) {
 }
 
 // assign has a team, or with team 0 pawl alone, take a task to its next ending.
-func (f *featureRun) assign(ctx workflow.Context, t *task, number int) {
+func (f *featureRun) assign(ctx workflow.Context, t *row, number int) {
 	t.State, t.Reason, t.AskAgain, t.crew = TaskRunning, "", time.Time{}, &crew{team: number}
 	if f.carries(t) && f.Carrier == "" {
 		f.Carrier, t.crew.held = t.ID, slices.Clone(f.Held)
@@ -73,7 +75,7 @@ func (f *featureRun) assign(ctx workflow.Context, t *task, number int) {
 }
 
 // runTask runs the task's workflow, and answers its checkpoints.
-func (f *featureRun) runTask(ctx workflow.Context, t *task) TaskResult {
+func (f *featureRun) runTask(ctx workflow.Context, t *row) TaskResult {
 	in := TaskInput{
 		Feature:  f.Feature,
 		Task:     t.ID,
@@ -91,7 +93,7 @@ func (f *featureRun) runTask(ctx workflow.Context, t *task) TaskResult {
 			return TaskResult{Ending: endStopped, Counters: t.Counters}
 		}
 	}
-	id := fmt.Sprintf("%s/%s/%.4s-%d", f.workflowID, feature.ASCII(t.ID), f.Feature.Instance, f.next())
+	id := fmt.Sprintf("%s/%s/%.4s-%d", f.workflowID, store.ASCII(t.ID), f.Feature.Instance, f.next())
 	t.crew.workflowID = id
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:          id,
@@ -149,18 +151,18 @@ func (f *featureRun) undelivered(task string) {
 	for _, m := range f.Messages {
 		if m.State == Queued && m.Task == task {
 			f.tell("warning", task,
-				"no agent was launched after this note, so none has read it: "+feature.Line(m.Text, 200))
+				"no agent was launched after this note, so none has read it: "+textutil.Line(m.Text, 200))
 		}
 	}
 }
 
 // clear decides on a task's next launch, whose prompt has every note so far.
-func (f *featureRun) clear(ctx workflow.Context, t *task) clearance {
+func (f *featureRun) clear(ctx workflow.Context, t *row) clearance {
 	waiting := func(m MessageStatus) bool { return m.State == Queued && (m.Task == "" || m.Task == t.ID) }
 	for f.flush(ctx); len(f.Outbox.Entries) > 0 && f.Hold == nil; {
 		f.flush(ctx)
 	}
-	permit, _ := f.permit(ctx, feature.Implement)
+	permit, _ := f.permit(ctx, store.Implement)
 	if permit == nil || ctx.Err() != nil {
 		return clearance{}
 	}
@@ -170,7 +172,7 @@ func (f *featureRun) clear(ctx workflow.Context, t *task) clearance {
 		if waiting(m) {
 			f.Messages[i].State, f.Messages[i].DeliveredTo, f.Messages[i].Iteration = Delivered, t.ID, t.Counters.Iteration+1
 			f.tell("message.delivered", t.ID,
-				fmt.Sprintf("in the prompt of iteration %d: %s", t.Counters.Iteration+1, feature.Line(m.Text, 200)))
+				fmt.Sprintf("in the prompt of iteration %d: %s", t.Counters.Iteration+1, textutil.Line(m.Text, 200)))
 			f.poked = true
 		}
 	}
@@ -178,17 +180,17 @@ func (f *featureRun) clear(ctx workflow.Context, t *task) clearance {
 }
 
 // rescue saves the work of a Task that ended without a word, as when someone terminates it.
-func (f *featureRun) rescue(ctx workflow.Context, t *task, cause error) TaskResult {
+func (f *featureRun) rescue(ctx workflow.Context, t *row, cause error) TaskResult {
 	result := TaskResult{
 		Ending:   endBlocked,
-		Reason:   "its workflow was ended from outside: " + feature.Line(cause.Error(), 200),
+		Reason:   "its workflow was ended from outside: " + textutil.Line(cause.Error(), 200),
 		Counters: t.Counters,
 	}
 	if ctx.Err() != nil {
 		result = TaskResult{Ending: endStopped, Counters: t.Counters}
 	}
 	shelved, err := do(lasting(ctx), t.ID+": save the work", steps.Shelve,
-		team.Step{Feature: f.Feature, Task: t.ID, Team: t.crew.team})
+		task.Step{Feature: f.Feature, Task: t.ID, Team: t.crew.team})
 	if err == nil {
 		result.Counters.Iteration, result.Spend = shelved.Iteration, shelved.Spend
 	}

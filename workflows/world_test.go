@@ -14,38 +14,40 @@ import (
 
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/opening"
-	"github.com/pawl/pawl/internal/role"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/step/advisor"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/lifecycle"
+	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // world is a Feature and its Tasks on a stage. Every step succeeds at once, unless the test expects or scripts more.
 type world struct {
 	*stage
 	// opened is what Open finds, at the start and at each `run`.
-	opened opening.Opened
-	policy *opening.Policy
+	opened lifecycle.Opened
+	policy *lifecycle.Policy
 	// turns scripts agents by task, and advice by role. When a script runs out, the agent is done.
 	turns  map[string][]turn
-	advice map[string][]role.Advice
+	advice map[string][]advisor.Advice
 
 	head     string
 	spend    Spend
 	launches []launch
-	consults []role.Consultation
+	consults []advisor.Consultation
 	// batches has the tasks of each landing, and inspected the milestones.
 	batches, inspected, shelved []string
-	events                      []feature.Event
-	entries                     []feature.Entry
+	events                      []store.Event
+	entries                     []store.Entry
 	// closed is the last status of a feature that has ended.
 	closed Status
 }
 
 // turn is one iteration of a scripted agent, and what the checks make of it.
 type turn struct {
-	team.Run
+	task.Run
 	takes, checks time.Duration
 	cost          float64
 	// red is the failure of the checks, if any.
@@ -53,26 +55,26 @@ type turn struct {
 }
 
 type launch struct {
-	team.Launch
+	task.Launch
 	turn turn
 	at   time.Duration
 }
 
 func ends(kind agent.Kind, reason string) turn {
-	return turn{Run: team.Run{Kind: kind, Reason: reason}}
+	return turn{Run: task.Run{Kind: kind, Reason: reason}}
 }
 
-func failure(text string) *team.Failure { return &team.Failure{Reason: text, Signature: text} }
+func failure(text string) *flow.Failure { return &flow.Failure{Reason: text, Signature: text} }
 
-func sha(parts ...string) string { return strings.Repeat(feature.Digest(parts...), 3)[:40] }
+func sha(parts ...string) string { return strings.Repeat(textutil.Digest(parts...), 3)[:40] }
 
 // serial returns T1 to Tn, one after another; parallel, side by side; and phased, each in a phase of its own.
-func serial(n int) []opening.Found   { return rows(n, func(t *opening.Task, i int) { t.Stage = i }) }
-func parallel(n int) []opening.Found { return rows(n, func(*opening.Task, int) {}) }
-func phased(n int) []opening.Found   { return rows(n, func(t *opening.Task, i int) { t.Phase = i }) }
+func serial(n int) []lifecycle.Found   { return rows(n, func(t *lifecycle.Task, i int) { t.Stage = i }) }
+func parallel(n int) []lifecycle.Found { return rows(n, func(*lifecycle.Task, int) {}) }
+func phased(n int) []lifecycle.Found   { return rows(n, func(t *lifecycle.Task, i int) { t.Phase = i }) }
 
-func rows(n int, place func(*opening.Task, int)) []opening.Found {
-	found := make([]opening.Found, n)
+func rows(n int, place func(*lifecycle.Task, int)) []lifecycle.Found {
+	found := make([]lifecycle.Found, n)
 	for i := range found {
 		found[i].ID, found[i].Title = "T"+strconv.Itoa(i+1), "Make part "+strconv.Itoa(i+1)
 		place(&found[i].Task, i)
@@ -81,7 +83,7 @@ func rows(n int, place func(*opening.Task, int)) []opening.Found {
 }
 
 // scenario runs a test twice: once as usual, and once with Feature continuing as new at every chance.
-func scenario(t *testing.T, tasks []opening.Found, test func(*testing.T, *world)) {
+func scenario(t *testing.T, tasks []lifecycle.Found, test func(*testing.T, *world)) {
 	for _, mode := range []string{"steady", "restless"} {
 		t.Run(mode, func(t *testing.T) {
 			w := newWorld(t, tasks)
@@ -91,17 +93,17 @@ func scenario(t *testing.T, tasks []opening.Found, test func(*testing.T, *world)
 	}
 }
 
-func newWorld(t *testing.T, tasks []opening.Found) *world {
-	w := &world{stage: newStage(t), head: sha("base"), turns: map[string][]turn{}, advice: map[string][]role.Advice{}}
-	w.opened = opening.Opened{Feature: Ref{Key: "repo", Name: "demo", Instance: "first"}, Repo: "/repo",
+func newWorld(t *testing.T, tasks []lifecycle.Found) *world {
+	w := &world{stage: newStage(t), head: sha("base"), turns: map[string][]turn{}, advice: map[string][]advisor.Advice{}}
+	w.opened = lifecycle.Opened{Feature: Ref{Key: "repo", Name: "demo", Instance: "first"}, Repo: "/repo",
 		Approved: w.head,
-		Outline:  opening.Outline{Tasks: slices.Clone(tasks)},
-		Policy: opening.Policy{Teams: 3, Attempts: 3, Continuations: 10, BudgetUSD: 50, Gate: gateNone,
+		Outline:  lifecycle.Outline{Tasks: slices.Clone(tasks)},
+		Policy: lifecycle.Policy{Teams: 3, Attempts: 3, Continuations: 10, BudgetUSD: 50, Gate: gateNone,
 			Checks: "checks",
-			Agents: map[string][]string{feature.Implement: {"claude"}}}}
+			Agents: map[string][]string{store.Implement: {"claude"}}}}
 	w.policy = &w.opened.Policy
 	for i := range tasks[len(tasks)-1].Phase + 1 {
-		w.opened.Phases = append(w.opened.Phases, opening.Phase{Name: "P" + strconv.Itoa(i+1)})
+		w.opened.Phases = append(w.opened.Phases, lifecycle.Phase{Name: "P" + strconv.Itoa(i+1)})
 	}
 	return w
 }
@@ -138,17 +140,17 @@ func (w *world) mock() {
 		return w.head, nil
 	})).AnyTimes()
 	x.Stop(anything, anything).Return(Spend{}, nil).AnyTimes()
-	x.Adjust(anything, anything).DoAndReturn(func(_ context.Context, in opening.Adjustment) (*float64, error) {
+	x.Adjust(anything, anything).DoAndReturn(func(_ context.Context, in lifecycle.Adjustment) (*float64, error) {
 		return in.Budget, nil
 	}).AnyTimes()
 }
 
-func (w *world) open(_ context.Context, in opening.Request) (opening.Opened, error) {
+func (w *world) open(_ context.Context, in lifecycle.Request) (lifecycle.Opened, error) {
 	opened := w.opened
 	opened.Head, opened.Spend, opened.Tasks = w.head, w.spend, slices.Clone(opened.Tasks)
 	for i, found := range opened.Tasks {
 		if in.Reload && found.Standing == "" {
-			opened.Tasks[i].Standing = opening.Unchanged
+			opened.Tasks[i].Standing = lifecycle.Unchanged
 		}
 	}
 	return opened, nil
@@ -159,7 +161,7 @@ func (w *world) record(_ context.Context, in activities.Records) (activities.Non
 	return activities.None{}, nil
 }
 
-func (w *world) runAgent(_ context.Context, in team.Launch) (team.Run, error) {
+func (w *world) runAgent(_ context.Context, in task.Launch) (task.Run, error) {
 	var next turn
 	if script := w.turns[in.Task]; len(script) > 0 {
 		next, w.turns[in.Task] = script[0], script[1:]
@@ -167,7 +169,7 @@ func (w *world) runAgent(_ context.Context, in team.Launch) (team.Run, error) {
 	if next.Kind == "" {
 		next.Kind = agent.Done
 	}
-	w.spend.Add(agent.Usage{CostUSD: next.cost, Known: true})
+	w.spend = w.spend.Plus(agent.Usage{CostUSD: next.cost, Known: true}.Spend())
 	next.Spend = w.spend
 	w.launches = append(w.launches, launch{in, next, w.elapsed()})
 	return after(next.takes, next.Run)
@@ -186,23 +188,23 @@ func (w *world) last(task string) launch {
 	return launch{}
 }
 
-func (w *world) commit(_ context.Context, in team.Proposal) (team.Committed, error) {
-	return team.Committed{Work: team.Work{Task: in.Task, Commit: sha(in.Task, strconv.Itoa(in.Iteration)),
+func (w *world) commit(_ context.Context, in task.Proposal) (task.Committed, error) {
+	return task.Committed{Work: flow.Work{Task: in.Task, Commit: sha(in.Task, strconv.Itoa(in.Iteration)),
 		Parent: w.head,
 		Noop:   in.Noop}}, nil
 }
 
-func (w *world) verify(_ context.Context, in team.Examination) (team.Verdict, error) {
-	verdict, last := team.Verdict{Held: in.ExpectRed}, w.last(in.Task).turn
+func (w *world) verify(_ context.Context, in task.Examination) (task.Verdict, error) {
+	verdict, last := task.Verdict{Held: in.ExpectRed}, w.last(in.Task).turn
 	if last.red != "" && in.Team > 0 {
 		verdict.Failure = failure(last.red)
 	}
 	return after(last.checks, verdict)
 }
 
-func (w *world) shelve(_ context.Context, in team.Step) (team.Shelved, error) {
+func (w *world) shelve(_ context.Context, in task.Step) (task.Shelved, error) {
 	w.shelved = append(w.shelved, in.Task)
-	return team.Shelved{Iteration: w.last(in.Task).Iteration, Spend: w.spend}, nil
+	return task.Shelved{Iteration: w.last(in.Task).Iteration, Spend: w.spend}, nil
 }
 
 func (w *world) land(_ context.Context, in branch.Batch) (branch.Landing, error) {
@@ -212,7 +214,7 @@ func (w *world) land(_ context.Context, in branch.Batch) (branch.Landing, error)
 }
 
 func tasksOf(batch branch.Batch) string {
-	return strings.Join(each(slices.Concat(batch.Units...), func(work team.Work) string { return work.Task }), " ")
+	return strings.Join(each(slices.Concat(batch.Units...), func(work flow.Work) string { return work.Task }), " ")
 }
 
 func (w *world) inspect(_ context.Context, in branch.Milestone) (branch.Inspection, error) {
@@ -223,12 +225,12 @@ func (w *world) inspect(_ context.Context, in branch.Milestone) (branch.Inspecti
 	return branch.Inspection{Commit: w.head}, nil
 }
 
-func (w *world) consult(_ context.Context, in role.Consultation) (role.Advice, error) {
-	next := role.Advice{Kind: agent.Done}
+func (w *world) consult(_ context.Context, in advisor.Consultation) (advisor.Advice, error) {
+	next := advisor.Advice{Kind: agent.Done}
 	if script := w.advice[in.Label()]; len(script) > 0 {
 		next, w.advice[in.Label()] = script[0], script[1:]
 	}
-	w.spend.Add(agent.Usage{CostUSD: next.Spend.USD, Known: true})
+	w.spend = w.spend.Plus(agent.Usage{CostUSD: next.Spend.USD, Known: true}.Spend())
 	next.Spend, w.consults = w.spend, append(w.consults, in)
 	return next, nil
 }
@@ -237,7 +239,7 @@ func (w *world) sync(context.Context, branch.Pause) (branch.Synced, error) {
 	return branch.Synced{From: w.head, Head: w.head}, nil
 }
 
-func (w *world) close(_ context.Context, in opening.Ending) (activities.None, error) {
+func (w *world) close(_ context.Context, in lifecycle.Ending) (activities.None, error) {
 	return activities.None{}, json.Unmarshal(in.Status, &w.closed)
 }
 
@@ -279,18 +281,18 @@ func (w *world) gaps() []time.Duration {
 
 // told returns the texts of the events of one type.
 func (w *world) told(kind string) []string {
-	return each(slices.DeleteFunc(slices.Clone(w.events), func(e feature.Event) bool { return e.Type != kind }),
-		func(e feature.Event) string { return e.Text })
+	return each(slices.DeleteFunc(slices.Clone(w.events), func(e store.Event) bool { return e.Type != kind }),
+		func(e store.Event) string { return e.Text })
 }
 
 // called returns the types of the events that call a person.
 func (w *world) called() []string {
-	return each(slices.DeleteFunc(slices.Clone(w.events), func(e feature.Event) bool { return !e.Attention }),
-		func(e feature.Event) string { return e.Type })
+	return each(slices.DeleteFunc(slices.Clone(w.events), func(e store.Event) bool { return !e.Attention }),
+		func(e store.Event) string { return e.Type })
 }
 
 // journal returns the texts of one kind of entry.
-func (w *world) journal(kind feature.Kind) string {
+func (w *world) journal(kind store.Kind) string {
 	var text strings.Builder
 	for _, entry := range w.entries {
 		if entry.Kind == kind {
@@ -322,7 +324,7 @@ func (w *world) requireDone() {
 	require.NoError(w.t, w.err)
 	require.Equal(w.t, FeatureDone, status.State)
 	require.Equal(w.t, w.head, status.Commit)
-	ids := each(w.events, func(e feature.Event) string { return e.ID })
+	ids := each(w.events, func(e store.Event) string { return e.ID })
 	require.Len(w.t, slices.Compact(slices.Sorted(slices.Values(ids))), len(ids), "events share an id")
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/pawl/pawl/internal/cli"
 	"github.com/pawl/pawl/internal/job"
-	"github.com/pawl/pawl/internal/server"
+	"github.com/pawl/pawl/internal/temporalserver"
 )
 
 func main() {
@@ -14,5 +14,5 @@ func main() {
 	if len(os.Args) == 2 && os.Args[1] == "supervise" {
 		os.Exit(job.Supervise())
 	}
-	os.Exit(cli.Main(server.Start))
+	os.Exit(cli.Main(temporalserver.Start))
 }

@@ -3,7 +3,11 @@
 // the same.
 package agent
 
-import "time"
+import (
+	"time"
+
+	"github.com/pawl/pawl/internal/cost"
+)
 
 // Access is what an agent may do in its worktree.
 type Access string
@@ -49,7 +53,7 @@ type Launch struct {
 	PlainAnswer bool
 	// MaxTurns caps the model's replies. 0 is no cap.
 	MaxTurns int
-	// BudgetUSD is what is left to spend. 0 is no cap.
+	// BudgetUSD is the run's share of the budget. 0 is no cap.
 	BudgetUSD float64
 	// FreeOnSubscription lifts BudgetUSD for as long as the run is known to be on a subscription.
 	FreeOnSubscription bool
@@ -59,6 +63,8 @@ type Launch struct {
 	HostCap int
 	// Prices extends the built-in table, by model name or prefix.
 	Prices map[string]Price
+	// Started, if set, is called once the agent has its prompt. A call that attaches repeats it.
+	Started func() error
 	// Observe, if set, gets readable events as they come. A call that attaches repeats the earlier ones.
 	Observe func(Event)
 }
@@ -126,7 +132,25 @@ type Usage struct {
 	// Unpriced says that a model had no known price, and was counted at its vendor's highest.
 	Unpriced bool `json:"unpriced,omitempty"`
 	// Payment is what the route and the CLI's events showed. Notional repeats BySubscription.
-	Payment Payment `json:"billing,omitempty"`
+	Payment cost.Payment `json:"billing,omitempty"`
+}
+
+// Spend returns the run's part of a feature's spend.
+func (u Usage) Spend() cost.Spend {
+	spend := cost.Spend{Runs: 1, USD: u.CostUSD, Estimated: u.Estimated}
+	if u.Notional {
+		spend.NotionalUSD = u.CostUSD
+	}
+	if !u.Known {
+		spend.Unknown = 1
+	}
+	if u.Unpriced {
+		spend.Unpriced = 1
+	}
+	if free := u.Known && u.CostUSD == 0; !free || u.Payment != cost.UnknownPayment { // as before a login
+		spend.Payment = u.Payment
+	}
+	return spend
 }
 
 // Outcome is the result of a run. Whatever was cut to bound it says so.

@@ -13,32 +13,14 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/pawl/pawl/internal/cost"
 )
-
-// Payment is how a run is paid for.
-type Payment string
-
-// The kinds of payment. The default budget holds for all but BySubscription.
-const (
-	BySubscription Payment = "subscription"
-	UnknownPayment Payment = "unknown"
-	ByUse          Payment = "api"
-)
-
-// And returns the payment of two things together: by use if either is, and by subscription only if both are.
-// The empty Payment changes nothing.
-func (p Payment) And(other Payment) Payment {
-	order := []Payment{BySubscription, UnknownPayment, ByUse}
-	if slices.Index(order, other) > slices.Index(order, p) {
-		return other
-	}
-	return p
-}
 
 // Route is how an agent's runs will be paid for, as far as can be told without starting it.
 type Route struct {
 	Description string
-	Payment     Payment
+	Payment     cost.Payment
 	LoggedIn    bool
 }
 
@@ -47,21 +29,21 @@ type Route struct {
 func BillingRoute(c Choice, env []string, projects ...string) Route {
 	agent, err := find(c.Name)
 	if err != nil {
-		return Route{Description: "unknown", Payment: UnknownPayment}
+		return Route{Description: "unknown", Payment: cost.UnknownPayment}
 	}
 	return agent.route(c, env, slices.DeleteFunc(slices.Clone(projects), func(dir string) bool { return dir == "" }))
 }
 
 func billedTo(account string) Route {
-	return Route{Description: account + ", billed by use", Payment: ByUse, LoggedIn: true}
+	return Route{Description: account + ", billed by use", Payment: cost.ByUse, LoggedIn: true}
 }
 
 func subscription(account string) Route {
-	return Route{Description: account + ", cost is notional", Payment: BySubscription, LoggedIn: true}
+	return Route{Description: account + ", cost is notional", Payment: cost.BySubscription, LoggedIn: true}
 }
 
 func inDoubt(why string) Route {
-	return Route{Description: why + ", so it counts as paid use", Payment: UnknownPayment, LoggedIn: true}
+	return Route{Description: why + ", so it counts as paid use", Payment: cost.UnknownPayment, LoggedIn: true}
 }
 
 // signs are what a CLI's many sources of settings say of the route. pawl does not copy the CLI's rules on which source
@@ -73,7 +55,7 @@ func (s *signs) add(r Route) { *s = append(*s, r) }
 // route returns the first of the signs that speak most for paid use. With none, hint says how to log in.
 func (s signs) route(hint string) Route {
 	if len(s) == 0 {
-		return Route{Description: "no login found: " + hint, Payment: UnknownPayment}
+		return Route{Description: "no login found: " + hint, Payment: cost.UnknownPayment}
 	}
 	route := s[0]
 	for _, sign := range s {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/job/jobtest"
@@ -29,55 +30,55 @@ func TestWhatTurnsASubscriptionIntoPaidUse(t *testing.T) {
 	managed, _ := filepath.Rel(systemRoot, systemDir("claude-code", "ClaudeCode"))
 	for _, c := range []struct {
 		agent, variable, args, file, content, says string
-		want                                       Payment
+		want                                       cost.Payment
 	}{
-		{agent: "claude", says: "Claude subscription", want: BySubscription},
-		{agent: "claude", file: ".claude.json", content: `{"oauthAccount":{}}`, want: BySubscription},
-		{agent: "claude", variable: "ANTHROPIC_BASE_URL=https://api.anthropic.com/", want: BySubscription},
+		{agent: "claude", says: "Claude subscription", want: cost.BySubscription},
+		{agent: "claude", file: ".claude.json", content: `{"oauthAccount":{}}`, want: cost.BySubscription},
+		{agent: "claude", variable: "ANTHROPIC_BASE_URL=https://api.anthropic.com/", want: cost.BySubscription},
 		{agent: "claude", file: ".claude/settings.json", content: `{"env":{"CLAUDE_CODE_USE_VERTEX":0}}`,
-			want: BySubscription},
-		{agent: "claude", variable: "ANTHROPIC_API_KEY=s3cret", says: "unset it to use your", want: ByUse},
-		{agent: "claude", variable: "CLAUDE_CODE_USE_FOUNDRY=1", says: "Foundry", want: ByUse},
-		{agent: "claude", file: ".claude.json", content: `{"primaryApiKey":"s3cret"}`, says: "Console", want: ByUse},
-		{agent: "claude", file: ".claude/settings.json", content: "\ufeff" + bedrock, says: "Bedrock", want: ByUse},
-		{agent: "claude", file: "repo/.claude/settings.json", content: `{"apiKeyHelper":"s3cret"}`, want: ByUse},
+			want: cost.BySubscription},
+		{agent: "claude", variable: "ANTHROPIC_API_KEY=s3cret", says: "unset it to use your", want: cost.ByUse},
+		{agent: "claude", variable: "CLAUDE_CODE_USE_FOUNDRY=1", says: "Foundry", want: cost.ByUse},
+		{agent: "claude", file: ".claude.json", content: `{"primaryApiKey":"s3cret"}`, says: "Console", want: cost.ByUse},
+		{agent: "claude", file: ".claude/settings.json", content: "\ufeff" + bedrock, says: "Bedrock", want: cost.ByUse},
+		{agent: "claude", file: "repo/.claude/settings.json", content: `{"apiKeyHelper":"s3cret"}`, want: cost.ByUse},
 		{agent: "claude", file: "repo/.claude/settings.local.json", content: `{"env":{"ANTHROPIC_AUTH_TOKEN":"s3cret"}}`,
-			says: "settings.local.json", want: ByUse},
-		{agent: "claude", file: managed + "/managed-settings.json", content: bedrock, want: ByUse},
+			says: "settings.local.json", want: cost.ByUse},
+		{agent: "claude", file: managed + "/managed-settings.json", content: bedrock, want: cost.ByUse},
 		{agent: "claude", file: managed + "/managed-settings.d/1.json",
-			content: `{"env":{"CLAUDE_CODE_USE_VERTEX":true}}`, says: "Vertex", want: ByUse},
-		{agent: "claude", args: "--settings work.json", file: "repo/work.json", content: bedrock, want: ByUse},
-		{agent: "claude", args: "--settings=" + bedrock, says: "agent_args", want: ByUse},
-		{agent: "claude", variable: "ANTHROPIC_BASE_URL=https://s3cret.example", want: UnknownPayment},
+			content: `{"env":{"CLAUDE_CODE_USE_VERTEX":true}}`, says: "Vertex", want: cost.ByUse},
+		{agent: "claude", args: "--settings work.json", file: "repo/work.json", content: bedrock, want: cost.ByUse},
+		{agent: "claude", args: "--settings=" + bedrock, says: "agent_args", want: cost.ByUse},
+		{agent: "claude", variable: "ANTHROPIC_BASE_URL=https://s3cret.example", want: cost.UnknownPayment},
 		{agent: "claude", file: ".claude/settings.json", content: `{"env":{"ANTHROPIC_BASE_URL":"s3cret"}}`,
-			want: UnknownPayment},
+			want: cost.UnknownPayment},
 		{agent: "claude", file: ".claude.json", content: `{"oauthAccount":{"billingType":"usage_based"}}`,
-			want: UnknownPayment},
+			want: cost.UnknownPayment},
 		{agent: "claude", file: ".claude/settings.json", content: `{"env": s3cret`, says: "cannot be read",
-			want: UnknownPayment},
+			want: cost.UnknownPayment},
 
-		{agent: "codex", variable: "OPENAI_API_KEY=s3cret", says: "ChatGPT", want: BySubscription},
-		{agent: "codex", file: ".codex/config.toml", content: "[profiles.work]\n" + azure, want: BySubscription},
-		{agent: "codex", args: "-p work", file: ".codex/config.toml", content: "[profiles.work]\n" + azure, want: ByUse},
-		{agent: "codex", args: "--profile=work", file: ".codex/work.config.toml", content: azure, want: ByUse},
-		{agent: "codex", args: "-c model_provider=azure", says: "azure", want: ByUse},
-		{agent: "codex", file: "repo/.codex/config.toml", content: azure, want: ByUse},
-		{agent: "codex", file: "etc/codex/config.toml", content: azure, want: ByUse},
-		{agent: "codex", variable: "CODEX_API_KEY=s3cret", want: ByUse},
-		{agent: "codex", file: ".codex/auth.json", content: `{"OPENAI_API_KEY":"s3cret","tokens":{}}`, want: ByUse},
-		{agent: "codex", file: ".codex/config.toml", content: `openai_base_url = "s3cret"`, want: UnknownPayment},
+		{agent: "codex", variable: "OPENAI_API_KEY=s3cret", says: "ChatGPT", want: cost.BySubscription},
+		{agent: "codex", file: ".codex/config.toml", content: "[profiles.work]\n" + azure, want: cost.BySubscription},
+		{agent: "codex", args: "-p work", file: ".codex/config.toml", content: "[profiles.work]\n" + azure, want: cost.ByUse},
+		{agent: "codex", args: "--profile=work", file: ".codex/work.config.toml", content: azure, want: cost.ByUse},
+		{agent: "codex", args: "-c model_provider=azure", says: "azure", want: cost.ByUse},
+		{agent: "codex", file: "repo/.codex/config.toml", content: azure, want: cost.ByUse},
+		{agent: "codex", file: "etc/codex/config.toml", content: azure, want: cost.ByUse},
+		{agent: "codex", variable: "CODEX_API_KEY=s3cret", want: cost.ByUse},
+		{agent: "codex", file: ".codex/auth.json", content: `{"OPENAI_API_KEY":"s3cret","tokens":{}}`, want: cost.ByUse},
+		{agent: "codex", file: ".codex/config.toml", content: `openai_base_url = "s3cret"`, want: cost.UnknownPayment},
 		{agent: "codex", file: ".codex/config.toml", content: `cli_auth_credentials_store = "keyring"`,
-			want: UnknownPayment},
-		{agent: "codex", args: "--oss", want: UnknownPayment},
+			want: cost.UnknownPayment},
+		{agent: "codex", args: "--oss", want: cost.UnknownPayment},
 
-		{agent: "gemini", variable: "GEMINI_API_KEY=s3cret", says: "Google account", want: BySubscription},
-		{agent: "gemini", file: "repo/.gemini/settings.json", content: byKey, want: ByUse},
+		{agent: "gemini", variable: "GEMINI_API_KEY=s3cret", says: "Google account", want: cost.BySubscription},
+		{agent: "gemini", file: "repo/.gemini/settings.json", content: byKey, want: cost.ByUse},
 		{agent: "gemini", variable: "GEMINI_CLI_SYSTEM_SETTINGS_PATH=$HOME/all.json", file: "all.json", content: byKey,
-			want: ByUse},
+			want: cost.ByUse},
 		{agent: "gemini", variable: "GEMINI_API_KEY=s3cret", file: ".gemini/settings.json",
-			content: `{} // {"selectedType":"oauth-personal"}`, says: "GEMINI_API_KEY", want: ByUse},
+			content: `{} // {"selectedType":"oauth-personal"}`, says: "GEMINI_API_KEY", want: cost.ByUse},
 		{agent: "gemini", file: "repo/.gemini/settings.json", content: `{"billing":{"overageStrategy":"always"}}`,
-			want: UnknownPayment},
+			want: cost.UnknownPayment},
 	} {
 		home, outer := t.TempDir(), systemRoot
 		systemRoot = home
@@ -89,7 +90,7 @@ func TestWhatTurnsASubscriptionIntoPaidUse(t *testing.T) {
 		}
 		route := BillingRoute(choice, append(env, strings.ReplaceAll(c.variable, "$HOME", home)), home+"/repo")
 		systemRoot = outer
-		require.Equal(t, Route{loggedOut.Description, UnknownPayment, false}, loggedOut)
+		require.Equal(t, Route{loggedOut.Description, cost.UnknownPayment, false}, loggedOut)
 		require.Equal(t, Route{route.Description, c.want, true}, route, c)
 		require.Contains(t, route.Description, c.says)
 		require.NotContains(t, route.Description, "s3cret")
@@ -106,34 +107,34 @@ const claudeOverage = `{"type":"rate_limit_event","rate_limit_info":{"status":"r
 func TestClaudesEventsOverruleTheRoute(t *testing.T) {
 	init := func(fields string) string { return `{"type":"system","subtype":"init",` + fields + `}` }
 	allowed := strings.Replace(claudeOverage, "true", "false", 1)
-	for event, want := range map[string]Payment{
-		init(`"apiKeySource":"none","served_by_anthropic":true,"fast_mode_state":"off"`): BySubscription,
+	for event, want := range map[string]cost.Payment{
+		init(`"apiKeySource":"none","served_by_anthropic":true,"fast_mode_state":"off"`): cost.BySubscription,
 
-		allowed:       BySubscription,
-		claudeOverage: ByUse,
-		init(`"apiKeySource":"/login managed key"`):               ByUse,
-		init(`"fast_mode_state":"on"`):                            ByUse,
-		init(`"model":"us.anthropic.claude-opus-5-6"`):            ByUse,
-		claudeResult(`"modelUsage":{"m":{"provider":"bedrock"}}`): ByUse,
-		init(`"served_by_anthropic":false`):                       UnknownPayment,
+		allowed:       cost.BySubscription,
+		claudeOverage: cost.ByUse,
+		init(`"apiKeySource":"/login managed key"`):               cost.ByUse,
+		init(`"fast_mode_state":"on"`):                            cost.ByUse,
+		init(`"model":"us.anthropic.claude-opus-5-6"`):            cost.ByUse,
+		claudeResult(`"modelUsage":{"m":{"provider":"bedrock"}}`): cost.ByUse,
+		init(`"served_by_anthropic":false`):                       cost.UnknownPayment,
 	} {
 		l, stream := onSubscription(asClaude), append(claudeTurns(300_000), event, allowed, claudeInit)
 		used := replay(t, l, exited(0), stream...).Usage
 		require.Equal(t, want, used.Payment, event)
-		require.Equal(t, want == BySubscription, used.Notional, event)
-		require.Equal(t, want != BySubscription, dueAfter(t, l, stream...) == "budget: the budget ran out", event)
+		require.Equal(t, want == cost.BySubscription, used.Notional, event)
+		require.Equal(t, want != cost.BySubscription, dueAfter(t, l, stream...) == "budget: the budget ran out", event)
 	}
 }
 
 func TestCodexsRolloutOverrulesTheRoute(t *testing.T) {
 	limits := func(fields string) string { return `{"payload":{"type":"token_count","rate_limits":{` + fields + `}}}` }
-	for record, want := range map[string]Payment{
-		`{"type":"session_meta","payload":{"model_provider":"openai"}}`:         BySubscription,
-		`{"type":"session_meta","payload":{"model_provider":"azure"}}`:          ByUse,
-		limits(`"primary":{"used_percent":99},"credits":{"has_credits":true}`):  BySubscription,
-		limits(`"primary":{"used_percent":100},"credits":{}`):                   BySubscription,
-		limits(`"primary":{"used_percent":100},"credits":{"has_credits":true}`): ByUse,
-		limits(`"plan_type":"enterprise_cbp_usage_based"`):                      ByUse,
+	for record, want := range map[string]cost.Payment{
+		`{"type":"session_meta","payload":{"model_provider":"openai"}}`:         cost.BySubscription,
+		`{"type":"session_meta","payload":{"model_provider":"azure"}}`:          cost.ByUse,
+		limits(`"primary":{"used_percent":99},"credits":{"has_credits":true}`):  cost.BySubscription,
+		limits(`"primary":{"used_percent":100},"credits":{}`):                   cost.BySubscription,
+		limits(`"primary":{"used_percent":100},"credits":{"has_credits":true}`): cost.ByUse,
+		limits(`"plan_type":"enterprise_cbp_usage_based"`):                      cost.ByUse,
 	} {
 		l := asCodex(t, 100_000, 100_000)
 		l.BudgetUSD, l.FreeOnSubscription = 1, true
@@ -142,7 +143,7 @@ func TestCodexsRolloutOverrulesTheRoute(t *testing.T) {
 		write(t, filepath.Join(home, "auth.json"), logins["codex"][1])
 		write(t, filepath.Join(home, rollout), record+"\n"+string(readIn(home, rollout)))
 		require.Equal(t, want, replay(t, l, exited(0), codexStart).Usage.Payment, record)
-		require.Equal(t, want == ByUse, dueAfter(t, l, codexStart) != "", record)
+		require.Equal(t, want == cost.ByUse, dueAfter(t, l, codexStart) != "", record)
 	}
 }
 
@@ -170,5 +171,5 @@ func TestPaidUseCountsThoughItsSettingsAreGoneAtTheEnd(t *testing.T) {
 	detach(t, jobs, l, "step 0")
 	require.NoError(t, os.Remove(settings))
 	require.NoError(t, jobs.StopUnder(t.Context(), l.Dir))
-	require.Equal(t, ByUse, finish(t, l, Stopped).Usage.Payment)
+	require.Equal(t, cost.ByUse, finish(t, l, Stopped).Usage.Payment)
 }

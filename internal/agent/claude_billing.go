@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/environ"
 )
 
@@ -47,7 +48,7 @@ func (claude) route(c Choice, env, projects []string) Route {
 	}
 	route := found.route("run `claude auth login` or set ANTHROPIC_API_KEY")
 	if keyInEnv && strings.HasPrefix(route.Description, "API key") &&
-		slices.ContainsFunc(found, func(r Route) bool { return r.Payment == BySubscription }) {
+		slices.ContainsFunc(found, func(r Route) bool { return r.Payment == cost.BySubscription }) {
 		route.Description += " (unset it to use your Claude login)"
 	}
 	return route
@@ -123,21 +124,21 @@ func (s *signs) claudeEnv(env []string, where string) {
 
 // payment is what an event gives away of how the run is paid for, or "". No event proves a subscription: Bedrock, too,
 // has no key source.
-func (e *claudeEvent) payment() Payment {
+func (e *claudeEvent) payment() cost.Payment {
 	for _, m := range e.Models {
 		if m.Provider != "" && m.Provider != "firstParty" {
-			return ByUse
+			return cost.ByUse
 		}
 	}
 	switch {
 	case e.KeySource != "" && e.KeySource != "none":
-		return ByUse
+		return cost.ByUse
 	case e.Limit.UsingOverage || e.Limit.OverageInUse || e.FastMode == "on": // all three draw on usage credits
-		return ByUse
+		return cost.ByUse
 	case containsAny(e.Model, "anthropic.", "arn:", "@"): // as the clouds name their models
-		return ByUse
+		return cost.ByUse
 	case e.ByAnthropic != nil && !*e.ByAnthropic:
-		return UnknownPayment
+		return cost.UnknownPayment
 	}
 	return ""
 }

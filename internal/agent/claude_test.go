@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/pawl/pawl/internal/cost"
 )
 
 const claudeInit = `{"type":"system","subtype":"init","model":"claude-opus-5-6","tools":["Read","Bash"]}`
@@ -111,7 +113,7 @@ func TestClaudeCostIsNeverSummed(t *testing.T) {
 	l := asClaude
 	l.Env = []string{"CLAUDE_CODE_OAUTH_TOKEN=x"}
 	require.Equal(t, Usage{Model: "claude-opus-5-6", InputTokens: 7, CostUSD: 1.5, Known: true, Notional: true,
-		Payment: BySubscription},
+		Payment: cost.BySubscription},
 		replay(t, l, exited(0), stream...).Usage)
 
 	// Then it is killed after a reply of two blocks, and one of a sub-agent.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/environ"
 )
 
@@ -100,12 +101,12 @@ func (s *signs) codexLogin(text []byte) bool {
 }
 
 // payment is what a line of the rollout gives away of how the run is paid for, or "".
-func (r *codexRecord) payment() Payment {
+func (r *codexRecord) payment() cost.Payment {
 	limits := r.Payload.Limits
 	spent := max(limits.Primary.Used, limits.Secondary.Used) >= 100
 	if r.Payload.Provider != "" && r.Payload.Provider != "openai" || strings.Contains(limits.Plan, "usage_based") ||
 		spent && (limits.Credits.Held || limits.Credits.Unlimited) {
-		return ByUse
+		return cost.ByUse
 	}
 	return ""
 }

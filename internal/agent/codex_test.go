@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/pawl/pawl/internal/cost"
 )
 
 const (
@@ -45,7 +47,7 @@ func TestCodexReportAndCost(t *testing.T) {
 		codexSays(`{"status":"done","note":"ok","cost_usd":99,"findings":[]}`), codexEnd)
 	require.Equal(t, Report{Status: "done", Note: "ok"}, o.Report)
 	require.Equal(t, Usage{Model: "gpt-5.5", InputTokens: 1e6, CachedTokens: 2e6, OutputTokens: 1e5, CostUSD: 9,
-		Known: true, Estimated: true, Payment: UnknownPayment}, o.Usage)
+		Known: true, Estimated: true, Payment: cost.UnknownPayment}, o.Usage)
 
 	killed := replay(t, asCodex(t, 100_000, 100_000), exited(137), codexStart, codexTool)
 	require.InDelta(t, 1, killed.Usage.CostUSD, 1e-9)

@@ -2,10 +2,12 @@ package agent
 
 import (
 	"bytes"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/job"
 )
 
@@ -17,12 +19,13 @@ func (command) name() string { return "command" }
 func (command) models() (string, []string) { return "", nil }
 
 func (command) invoke(l Launch) invocation {
-	return invocation{argv: []string{"sh", "-c", l.Choice.Command}}
+	return invocation{argv: []string{"sh", "-c", l.Choice.Command},
+		env: []string{"PAWL_BUDGET_LEFT=" + strconv.FormatFloat(l.BudgetUSD, 'f', -1, 64)}}
 }
 
 func (command) route(Choice, []string, []string) Route {
 	return Route{Description: "whatever the command uses; only the cost that it reports is counted",
-		Payment: UnknownPayment, LoggedIn: true}
+		Payment: cost.UnknownPayment, LoggedIn: true}
 }
 
 func (command) open(l Launch, p *progress) reader {

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/job"
 )
 
@@ -48,7 +49,7 @@ func (r *run) outcome(exit job.Exit) Outcome {
 		usage.Known = true // no reply ever came, so nothing was spent
 	}
 	p.shows(l.payment()) // the settings may have changed while it ran
-	usage.Payment, usage.Notional = p.payment, p.payment == BySubscription
+	usage.Payment, usage.Notional = p.payment, p.payment == cost.BySubscription
 	if v.ResetAt.Year() > 9999 { // JSON has no such time, and no limit lasts that long
 		v.ResetAt = time.Time{}
 	}

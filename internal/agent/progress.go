@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pawl/pawl/internal/cost"
 )
 
 const (
@@ -59,7 +61,7 @@ type progress struct {
 	delegated bool
 	terms     terms
 	// payment is that of terms, and all that the run has shown since.
-	payment Payment
+	payment cost.Payment
 
 	calls   int
 	steps   []string
@@ -116,11 +118,11 @@ func (p *progress) due(l Launch) (halt, bool) {
 }
 
 // shows takes in a sign of how the run is paid for. Once it is paid use, all of it counts as such.
-func (p *progress) shows(payment Payment) { p.payment = p.payment.And(payment) }
+func (p *progress) shows(payment cost.Payment) { p.payment = p.payment.And(payment) }
 
 // budget is what a run that is paid for in this way may spend. 0 is no cap.
-func (l Launch) budget(payment Payment) float64 {
-	if l.FreeOnSubscription && payment == BySubscription {
+func (l Launch) budget(payment cost.Payment) float64 {
+	if l.FreeOnSubscription && payment == cost.BySubscription {
 		return 0
 	}
 	return l.BudgetUSD

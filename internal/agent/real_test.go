@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/job/jobtest"
@@ -119,7 +120,7 @@ func TestRealFullAccessReportAndCost(t *testing.T) {
 		require.Positive(t, o.Usage.CostUSD)
 		require.InEpsilon(t, used.cost(price), o.Usage.CostUSD, 1e-6)
 		require.Equal(t, Usage{Model: request.Model, InputTokens: 3000, CachedTokens: 3000, OutputTokens: used.output,
-			CostUSD: o.Usage.CostUSD, Known: true, Estimated: r.Choice.Name != "claude", Payment: ByUse}, o.Usage)
+			CostUSD: o.Usage.CostUSD, Known: true, Estimated: r.Choice.Name != "claude", Payment: cost.ByUse}, o.Usage)
 	})
 }
 
@@ -186,9 +187,9 @@ func TestRealUsageCreditsAreHeldToTheBudget(t *testing.T) {
 	require.NoError(t, os.Chmod(wrapper, 0o700))
 	r.Env = append(model.OnSubscription(r.Env), "ANTHROPIC_BASE_URL=", "PATH="+filepath.Dir(wrapper))
 	r.BudgetUSD, r.FreeOnSubscription = 0.3, true
-	require.Equal(t, BySubscription, r.payment())
+	require.Equal(t, cost.BySubscription, r.payment())
 	used := r.run(Budget).Usage
-	require.Equal(t, ByUse, used.Payment)
+	require.Equal(t, cost.ByUse, used.Payment)
 	require.InDelta(t, 0.6, used.CostUSD, 0.3)
 }
 

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/job"
 )
 
@@ -43,6 +44,11 @@ func Run(ctx context.Context, jobs *job.Runner, l Launch) (Outcome, error) {
 	}
 	if err != nil {
 		return Outcome{}, fmt.Errorf("start the %s agent: %w", l.Choice.Name, err)
+	}
+	if l.Started != nil {
+		if err := l.Started(); err != nil {
+			return Outcome{}, err
+		}
 	}
 
 	watching, cancel := context.WithCancel(ctx)
@@ -83,8 +89,8 @@ func Recorded(l Launch) (Outcome, bool) {
 
 // terms are how a launch was to be paid for when it began, and the cap that followed from that.
 type terms struct {
-	Payment   Payment `json:"payment"`
-	BudgetUSD float64 `json:"budget_usd"`
+	Payment   cost.Payment `json:"payment"`
+	BudgetUSD float64      `json:"budget_usd"`
 }
 
 // run is one call's view of a job.
@@ -119,7 +125,7 @@ func newRun(l Launch) (*run, error) {
 }
 
 // payment is how l would be paid for if it began now.
-func (l Launch) payment() Payment { return BillingRoute(l.Choice, l.Env, l.Cwd, l.Repo).Payment }
+func (l Launch) payment() cost.Payment { return BillingRoute(l.Choice, l.Env, l.Cwd, l.Repo).Payment }
 
 func (r *run) start(ctx context.Context, jobs *job.Runner) (*job.Job, error) {
 	l := r.launch

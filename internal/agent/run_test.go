@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/job/jobtest"
 )
@@ -118,7 +119,7 @@ func TestCommandReports(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			o := finish(t, shell(t, c.script), c.kind)
 			require.Contains(t, o.Detail, c.detail)
-			require.Equal(t, Usage{CostUSD: c.cost, Known: c.cost > 0, Payment: UnknownPayment}, o.Usage)
+			require.Equal(t, Usage{CostUSD: c.cost, Known: c.cost > 0, Payment: cost.UnknownPayment}, o.Usage)
 			require.LessOrEqual(t, len(o.Trail), maxTrail)
 		})
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -47,7 +47,7 @@ func (t *target) ask(ctx context.Context, question workflows.Question) (workflow
 	})
 	var gone error
 	for asked, replied := time.Now(), false; err == nil; {
-		err = events.read(func(event feature.Event) {
+		err = events.read(func(event store.Event) {
 			if event.ID == workflows.ReplyID(question.ID) {
 				reply.Text, replied = event.Text, true
 			}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // shownAtMost is how many warnings, uncommitted files or other plans a run names.
@@ -30,7 +30,7 @@ func (s *sheet) add(label string, texts ...string) {
 }
 
 // banner says what a run is about to do, and with what powers.
-func (a *app) banner(r *intake.Resolved) string {
+func (a *app) banner(r *request.Resolved) string {
 	spec, settings := r.Spec, r.Spec.Settings
 	var s sheet
 	open := openTasks(r)
@@ -83,7 +83,7 @@ func (a *app) banner(r *intake.Resolved) string {
 	return secret.Mask(s.String(), secret.Values(a.env))
 }
 
-func openTasks(r *intake.Resolved) []plan.Task {
+func openTasks(r *request.Resolved) []plan.Task {
 	landed := map[string]bool{}
 	for _, task := range r.Finished {
 		landed[task.ID] = true
@@ -93,15 +93,15 @@ func openTasks(r *intake.Resolved) []plan.Task {
 	})
 }
 
-func (a *app) describeAgents(s *sheet, agents map[string][]agent.Choice, spec *feature.Spec) {
-	main := agents[feature.Implement]
+func (a *app) describeAgents(s *sheet, agents map[string][]agent.Choice, spec *store.Spec) {
+	main := agents[store.Implement]
 	lines := []string{describeChoice(main[0])}
 	for _, fallback := range main[1:] {
 		lines = append(lines, "during a usage limit: "+describeChoice(fallback))
 	}
 	all := slices.Clone(main)
 	for _, role := range slices.Sorted(maps.Keys(agents)) {
-		if role == feature.Implement {
+		if role == store.Implement {
 			continue
 		}
 		choice := describeChoice(agents[role][0])
@@ -153,7 +153,7 @@ func describeChoice(c agent.Choice) string {
 	return text
 }
 
-func describeChecks(s *sheet, spec *feature.Spec, open []plan.Task) {
+func describeChecks(s *sheet, spec *store.Spec, open []plan.Task) {
 	if spec.Settings.NoCheck {
 		s.add("Checks", "none: every task will be marked unchecked")
 		return

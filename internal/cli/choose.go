@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
-	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/request"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // locateOrInit is locate, but offers a person who is outside a repository to make one.
@@ -45,7 +45,7 @@ func (a *app) locateOrInit(ctx context.Context) (place, error) {
 
 // choose fills in what a bare `pawl run` means, and says so.
 func (a *app) choose(here place, o *runOptions) error {
-	resume := func(claim feature.Claim) error {
+	resume := func(claim store.Claim) error {
 		o.Name, o.Plans = claim.Name, claim.Plans
 		if exists(claim.Repo) {
 			o.Repo = claim.Repo
@@ -61,11 +61,11 @@ func (a *app) choose(here place, o *runOptions) error {
 		if a.feature != "" {
 			return err
 		}
-	} else if i := slices.IndexFunc(here.claims, func(claim feature.Claim) bool { return claim.Ended == "" }); i >= 0 {
+	} else if i := slices.IndexFunc(here.claims, func(claim store.Claim) bool { return claim.Ended == "" }); i >= 0 {
 		return resume(here.claims[i])
 	}
 	for _, found := range plan.Find(here.repo.Dir) {
-		i := slices.IndexFunc(here.claims, func(claim feature.Claim) bool { return covers(claim.Plans, found) })
+		i := slices.IndexFunc(here.claims, func(claim store.Claim) bool { return covers(claim.Plans, found) })
 		switch {
 		case found.Done == found.Tasks:
 		case i >= 0 && o.Name == "":
@@ -87,21 +87,21 @@ func (a *app) choose(here place, o *runOptions) error {
 }
 
 func (a *app) hasBranch(here place, name string) bool {
-	tip, _ := here.repo.Resolve(context.Background(), feature.Ref{Name: name}.BranchRef()) // a failure shows later
+	tip, _ := here.repo.Resolve(context.Background(), store.Ref{Name: name}.BranchRef()) // a failure shows later
 	return tip != ""
 }
 
 // begun reports whether a feature has run before, or its plan has ticks to resume from.
-func begun(r *intake.Resolved) bool {
+func begun(r *request.Resolved) bool {
 	return r.Claim != nil || r.Head != "" ||
 		slices.ContainsFunc(r.Spec.Plan.Tasks, func(task plan.Task) bool { return task.Done || task.Blocked })
 }
 
 // covers reports whether a plan that was found is one of these files or folders, or lies in one, or holds one.
 func covers(paths []string, found plan.Found) bool {
-	other := feature.Real(found.Path) + "/"
+	other := store.Real(found.Path) + "/"
 	return slices.ContainsFunc(paths, func(path string) bool {
-		path = feature.Real(path) + "/"
+		path = store.Real(path) + "/"
 		return strings.HasPrefix(other, path) || strings.HasPrefix(path, other)
 	})
 }
@@ -114,13 +114,13 @@ func (p place) pending() []plan.Found {
 	}
 	return slices.DeleteFunc(plan.Find(p.repo.Dir, known...), func(found plan.Found) bool {
 		return found.Done == found.Tasks ||
-			slices.ContainsFunc(p.claims, func(claim feature.Claim) bool { return covers(claim.Plans, found) })
+			slices.ContainsFunc(p.claims, func(claim store.Claim) bool { return covers(claim.Plans, found) })
 	})
 }
 
 // short spells a path from the current directory, if it is not far from there.
 func (a *app) short(path string) string {
-	relative, err := filepath.Rel(feature.Real(a.cwd), feature.Real(path))
+	relative, err := filepath.Rel(store.Real(a.cwd), store.Real(path))
 	if err != nil || len(relative) >= len(path) || strings.HasPrefix(relative, "../../../") {
 		return path
 	}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/service"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/worktree"
 	"github.com/pawl/pawl/workflows"
 )
@@ -44,9 +44,9 @@ Branches, saved work, files put aside, costs and events stay, and so does any wo
 	return a.printing(command, func(ctx context.Context, _ []string) error {
 		here, err := a.locate(ctx)
 		if err == nil && a.feature != "" {
-			var claim feature.Claim
+			var claim store.Claim
 			claim, err = here.named(a.feature)
-			here.claims = []feature.Claim{claim}
+			here.claims = []store.Claim{claim}
 		}
 		if err != nil {
 			return err
@@ -60,11 +60,11 @@ Branches, saved work, files put aside, costs and events stay, and so does any wo
 		}
 		// A parcel is needed only until its feature has opened.
 		age := time.Hour
-		if all, err := feature.Claims(a.home, "*"); err == nil &&
-			!slices.ContainsFunc(all, func(claim feature.Claim) bool { return claim.Ended == "" }) {
+		if all, err := store.Claims(a.home, "*"); err == nil &&
+			!slices.ContainsFunc(all, func(claim store.Claim) bool { return claim.Ended == "" }) {
 			age = 0
 		}
-		intake.Prune(a.home, age)
+		request.Prune(a.home, age)
 		return errors.Join(append(failures, result(a, c, c.show))...)
 	})
 }
@@ -139,7 +139,7 @@ func (t *target) inUse(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer jobs.Close()
-	own := feature.Real(t.folder.Dir) + "/"
+	own := store.Real(t.folder.Dir) + "/"
 	if slices.ContainsFunc(jobs.Live(), func(dir string) bool { return strings.HasPrefix(dir, own) }) {
 		return "one of its agents or checks is still running", nil
 	}

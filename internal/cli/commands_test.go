@@ -14,8 +14,8 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/disk"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/worktree"
 	"github.com/pawl/pawl/workflows"
 )
@@ -130,7 +130,7 @@ func TestPlanShowsTheIdsThatARunGave(t *testing.T) {
 
 func TestCompletionKnowsFeaturesAndTasks(t *testing.T) {
 	u := newUser(t)
-	u.feature("auth", "", feature.Entry{ID: "1", Kind: feature.Rework, Task: "fix-1", Title: "Mend it"})
+	u.feature("auth", "", store.Entry{ID: "1", Kind: store.Rework, Task: "fix-1", Title: "Mend it"})
 	assert.Contains(t, u.pawl(exitDone, "__complete", "status", "--feature", "a").stdout, "auth\n")
 	assert.Contains(t, u.pawl(exitDone, "__complete", "retry", "").stdout,
 		"T1\tWrite one\nT2\tWrite two\nfix-1\tMend it\n")
@@ -138,7 +138,7 @@ func TestCompletionKnowsFeaturesAndTasks(t *testing.T) {
 
 func TestAnEndedFeatureIsReadWithoutTheServiceFromAnyWorktree(t *testing.T) {
 	u := newUser(t)
-	u.feature("demo", "cancelled", feature.Entry{ID: "1", Kind: feature.Landed, Task: "T1", Commit: "abc"})
+	u.feature("demo", "cancelled", store.Entry{ID: "1", Kind: store.Landed, Task: "T1", Commit: "abc"})
 	u.write("docs/plans/next.md", "# Next\n\n- [ ] Something else\n")
 	all := decoded[listing](u, u.pawl(exitDone, "list", "--json"))
 	require.Len(t, all.Features, 1)
@@ -174,11 +174,11 @@ func TestLogsShowAgentsAndChecksWithoutControlCodes(t *testing.T) {
 	jobs := t.TempDir()
 	u.write(job.Stdout(jobs+"/agent"), "thinking\x1b]0;title\a\nno line end")
 	u.write(jobs+"/check", "want 42\n")
-	launch := feature.Entry{ID: "1", Kind: feature.Launched, Task: "T1", Iteration: 1, Agent: "command",
+	launch := store.Entry{ID: "1", Kind: store.Launched, Task: "T1", Iteration: 1, Agent: "command",
 		Job: jobs + "/agent"}
 	back := launch
-	back.ID, back.Kind, back.Outcome = "2", feature.Returned, &agent.Outcome{Kind: agent.Crash, Detail: "exit 7"}
-	u.feature("demo", "", launch, back, feature.Entry{ID: "3", Kind: feature.Checked, Task: "T1", Iteration: 1,
+	back.ID, back.Kind, back.Outcome = "2", store.Returned, &agent.Outcome{Kind: agent.Crash, Detail: "exit 7"}
+	u.feature("demo", "", launch, back, store.Entry{ID: "3", Kind: store.Checked, Task: "T1", Iteration: 1,
 		Checks: []check.Result{{Check: check.Check{Run: "make"}, Detail: "exit 1", Log: jobs + "/check"}}})
 
 	assert.Equal(t, "── T1, iteration 1, command\nthinking\nno line end\n= crash: exit 7\n"+
@@ -190,7 +190,7 @@ func TestLogsShowALongLineWholeOrSayWhereItIs(t *testing.T) {
 	u := newUser(t)
 	log, long := filepath.Join(t.TempDir(), "stdout"), strings.Repeat("a", 100_000)+" end\n"
 	u.write(log, long+strings.Repeat("b", job.MaxLine+1))
-	u.feature("demo", "", feature.Entry{ID: "1", Kind: feature.Checked, Checks: []check.Result{{Log: log}}})
+	u.feature("demo", "", store.Entry{ID: "1", Kind: store.Checked, Checks: []check.Result{{Log: log}}})
 	out := u.pawl(exitDone, "logs").stdout
 	assert.True(t, strings.Contains(out, long))
 	assert.Contains(t, out[len(out)-500:], "! a line of 8388609 bytes was cut at the limit of 8 MB; all of it is in "+log)
@@ -210,8 +210,8 @@ func TestAGrowingFileIsReadOnceInWholeBoundedLines(t *testing.T) {
 
 func TestCleanKeepsOpenFeaturesUnsavedWorkAndTheJournal(t *testing.T) {
 	u := newUser(t)
-	open, ended := u.feature("open", ""), u.feature("ended", "done", feature.Entry{ID: "1", Kind: feature.Noted})
-	for _, folder := range []feature.Folder{open, ended} {
+	open, ended := u.feature("open", ""), u.feature("ended", "done", store.Entry{ID: "1", Kind: store.Noted})
+	for _, folder := range []store.Folder{open, ended} {
 		u.git("worktree", "add", "--quiet", "--detach", folder.Worktree("team-1"))
 		u.write(folder.Jobs("T1", "stdout"), "output")
 		require.NoError(t, folder.SaveEnv(u.env))

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // addBuiltIns adds cobra's help and completion commands, with examples like all the others.
@@ -61,7 +61,7 @@ func (a *app) completeTasks(command *cobra.Command, _ []string, typed string) ([
 		tasks, _ := t.tasks() // with no list there is nothing to offer
 		for _, task := range tasks {
 			if strings.HasPrefix(strings.ToLower(task.ID), strings.ToLower(typed)) {
-				ids = append(ids, cobra.CompletionWithDesc(task.ID, feature.Line(task.Title, 60)))
+				ids = append(ids, cobra.CompletionWithDesc(task.ID, textutil.Line(task.Title, 60)))
 			}
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/demo"
-	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/service"
 )
 
@@ -49,7 +49,7 @@ func (a *app) demo(ctx context.Context) error {
 	// With no input there is no live view, so that the whole story stays on the screen.
 	scratch := *a
 	scratch.cwd, scratch.env, scratch.in, scratch.out = project.Repo, project.Env, nil, io.Discard
-	r, err := scratch.prepare(ctx, runOptions{Request: intake.Request{
+	r, err := scratch.prepare(ctx, runOptions{Request: request.Request{
 		Repo: project.Repo, Plans: []string{demo.Plan}, Name: demo.Name,
 		Flags: config.Flags{AgentCmd: "sh " + quoted(project.Agent), Check: []string{demo.Check}},
 	}})

@@ -15,11 +15,11 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/config"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/prompt"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/service"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/version"
 )
 
@@ -132,7 +132,7 @@ var logins = map[string]string{
 
 func (a *app) examineAgents(settings config.Settings, repo string) []finding {
 	var findings []finding
-	chosen, err := settings.Choice(feature.Implement, "", a.env)
+	chosen, err := settings.Choice(store.Implement, "", a.env)
 	if err != nil {
 		findings = append(findings, finding{"agent", gradeFail, err.Error(), ""})
 	} else {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/view"
 )
 
@@ -22,7 +22,7 @@ func (a *app) eventsCommand() *cobra.Command {
 	return a.onFeature(command, func(ctx context.Context, t *target, _ []string) error {
 		events, encoder := &feed{folder: t.folder}, newEncoder(a.out)
 		return t.repeat(ctx, follow, func(bool) error {
-			return events.read(func(event feature.Event) {
+			return events.read(func(event store.Event) {
 				if a.json {
 					_ = encoder.Encode(event) // a closed pipe ends the process
 				} else {

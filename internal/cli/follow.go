@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
@@ -21,12 +21,12 @@ const (
 
 // feed reads a feature's event log as it grows.
 type feed struct {
-	folder feature.Folder
+	folder store.Folder
 	offset int64
 }
 
 // newsOf returns a feed of the events from now on.
-func newsOf(folder feature.Folder) *feed {
+func newsOf(folder store.Folder) *feed {
 	f := &feed{folder: folder}
 	if info, err := os.Stat(folder.EventsFile()); err == nil {
 		f.offset = info.Size()
@@ -34,12 +34,12 @@ func newsOf(folder feature.Folder) *feed {
 	return f
 }
 
-func (f *feed) read(each func(feature.Event)) (err error) {
+func (f *feed) read(each func(store.Event)) (err error) {
 	f.offset, err = f.folder.ReadEvents(f.offset, each)
 	return err
 }
 
-func (a *app) showEvent(event feature.Event) { fmt.Fprintln(a.err, view.Event(event)) }
+func (a *app) showEvent(event store.Event) { fmt.Fprintln(a.err, view.Event(event)) }
 
 // narrate shows events as progress while it waits for work, which must return once ctx has ended.
 func narrate[T any](a *app, events *feed, work func() (T, error)) (value T, err error) {
@@ -74,7 +74,7 @@ func (s *schedule) asked(now time.Time) {
 }
 
 // mayEnd reports whether a run might be over after this event.
-func mayEnd(event feature.Event, only string) bool {
+func mayEnd(event store.Event, only string) bool {
 	switch {
 	case event.Type == "feature.started", event.Type == "feature.resumed":
 		return false
@@ -102,7 +102,7 @@ func over(status workflows.Status, only string) bool {
 // follow prints events and keeps the service alive until the run is over.
 func (t *target) follow(ctx context.Context, events *feed, only string) (workflows.Status, error) {
 	var next schedule
-	show := func(event feature.Event) {
+	show := func(event store.Event) {
 		t.showEvent(event)
 		if mayEnd(event, only) {
 			next.hurry()

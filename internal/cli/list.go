@@ -10,8 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
@@ -34,7 +36,7 @@ type listedFeature struct {
 	Tasks      int              `json:"tasks"`
 	Done       int              `json:"done"`
 	CostUSD    float64          `json:"cost_usd"`
-	Spend      feature.Spend    `json:"spend"`
+	Spend      cost.Spend       `json:"spend"`
 	Updated    time.Time        `json:"updated"`
 }
 
@@ -53,7 +55,7 @@ func (a *app) listCommand() *cobra.Command {
 			l.Plans = listed(here.pending())
 		}
 		if all && a.link != nil {
-			here.claims, err = feature.Claims(a.home, "*")
+			here.claims, err = store.Claims(a.home, "*")
 		}
 		if err == nil {
 			l.Features, err = a.describeFeatures(ctx, here)
@@ -107,13 +109,13 @@ func (a *app) showListing(w io.Writer, l listing, all bool) {
 			}
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%s\t%s\t%s\n", f.Feature, state, f.Done, f.Tasks, view.Money(f.Spend),
-			f.Updated.Local().Format("Jan 2 15:04"), feature.Line(source, 200))
+			f.Updated.Local().Format("Jan 2 15:04"), textutil.Line(source, 200))
 	}
 	if len(l.Plans) > 0 {
 		fmt.Fprintln(table, "\nPLAN NOT YET RUN\tFORMAT\tDONE")
 	}
 	for _, found := range l.Plans {
-		fmt.Fprintf(table, "%s\t%s\t%d/%d\n", feature.Line(a.short(found.Path), 200), found.Format, found.Done,
+		fmt.Fprintf(table, "%s\t%s\t%d/%d\n", textutil.Line(a.short(found.Path), 200), found.Format, found.Done,
 			found.Tasks)
 	}
 }

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"io"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
@@ -16,7 +17,7 @@ const pagedDiff = 256 << 10
 // live shows the live view until the feature ends or the person leaves.
 func (t *target) live(ctx context.Context, events *feed) (workflows.Status, error) {
 	shown, hide := context.WithCancelCause(ctx)
-	d := &driver{target: t, events: make(chan feature.Event, 64)}
+	d := &driver{target: t, events: make(chan store.Event, 64)}
 	relayed := make(chan struct{})
 	go func() {
 		defer close(relayed)
@@ -40,14 +41,14 @@ func (t *target) live(ctx context.Context, events *feed) (workflows.Status, erro
 // driver is the feature as the live view sees and steers it.
 type driver struct {
 	*target
-	events chan feature.Event
+	events chan store.Event
 	last   view.Scene
 }
 
 // relay passes events on and keeps the service alive.
 func (d *driver) relay(ctx context.Context, events *feed) (err error) {
 	for err == nil {
-		err = events.read(func(event feature.Event) {
+		err = events.read(func(event store.Event) {
 			select {
 			case d.events <- event:
 			case <-ctx.Done():
@@ -68,7 +69,7 @@ func (d *driver) Scene(ctx context.Context) (scene view.Scene, err error) {
 	return d.last, err
 }
 
-func (d *driver) Events() <-chan feature.Event { return d.events }
+func (d *driver) Events() <-chan store.Event { return d.events }
 
 func (d *driver) Approve(ctx context.Context, commit string) error {
 	return inPlainWords(update(ctx, d.target, workflows.Approve, workflows.Approval{Commit: commit}))
@@ -108,7 +109,7 @@ func (d *driver) Evidence(ctx context.Context) (string, error) {
 	start, err := io.ReadAll(io.LimitReader(diff, pagedDiff+1))
 	text := string(start)
 	if len(text) > pagedDiff {
-		text = feature.Cut(text, pagedDiff) + "\n\n`pawl review` prints the rest."
+		text = textutil.Cut(text, pagedDiff) + "\n\n`pawl review` prints the rest."
 	}
 	return gathered.Markdown() + "\n" + text, err
 }

@@ -18,8 +18,9 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/view"
 )
 
@@ -40,7 +41,7 @@ research, lead, operator or a reviewer, as in review-code. With --json, each pie
 		if err != nil {
 			return err
 		}
-		l := &logs{target: t, journal: journal, known: map[string]bool{}, checking: map[string]*feature.Entry{}}
+		l := &logs{target: t, journal: journal, known: map[string]bool{}, checking: map[string]*store.Entry{}}
 		if len(args) > 0 {
 			if l.only = args[0]; len(journal.Of(l.only)) == 0 {
 				if l.only, err = t.spelt(args[0]); err != nil {
@@ -79,14 +80,14 @@ type logLine struct {
 // logs walks a feature's journal and prints the output of each job that it names.
 type logs struct {
 	*target
-	journal *feature.Journal
+	journal *store.Journal
 	only    string
 	// seen counts the journal entries that have been handled.
 	seen  int
 	known map[string]bool
 	open  []*output
 	// checking holds the commits whose checks have no entry yet, by task.
-	checking map[string]*feature.Entry
+	checking map[string]*store.Entry
 	heading  string
 }
 
@@ -111,22 +112,22 @@ func (l *logs) read(last bool) error {
 	return nil
 }
 
-func (l *logs) take(entry *feature.Entry) {
+func (l *logs) take(entry *store.Entry) {
 	about := logLine{Task: entry.Task, Iteration: entry.Iteration, Source: entry.Agent}
 	delete(l.checking, entry.Task)
 	switch entry.Kind {
-	case feature.Launched:
+	case store.Launched:
 		l.watch(job.Stdout(entry.Job), about, agent.NewTranscript(entry.Agent))
 		l.watch(job.Stderr(entry.Job), about, verbatim)
-	case feature.Returned:
+	case store.Returned:
 		l.finish(job.Stdout(entry.Job), job.Stderr(entry.Job))
 		if outcome := entry.Outcome; outcome != nil {
 			why := cmp.Or(outcome.Report.Note, outcome.Detail)
 			l.print(about, kindEnding, strings.TrimSuffix(string(outcome.Kind)+": "+why, ": "))
 		}
-	case feature.Committed:
+	case store.Committed:
 		l.checking[entry.Task] = entry
-	case feature.Checked:
+	case store.Checked:
 		for _, result := range entry.Checks {
 			about.Source = strings.TrimSpace(entry.Text + " check: " + result.Check.String())
 			l.watch(result.Log, about, verbatim)
@@ -136,7 +137,7 @@ func (l *logs) take(entry *feature.Entry) {
 			}
 			l.print(about, kindEnding, verdict(result))
 		}
-	case feature.Failed:
+	case store.Failed:
 		about.Source = "pawl"
 		path := entry.Job
 		if exists(job.Stdout(path)) {
@@ -159,7 +160,7 @@ func verdict(result check.Result) string {
 }
 
 // findChecks watches the jobs that are running on a task's commit, which the journal names only once they have ended.
-func (l *logs) findChecks(entry *feature.Entry) {
+func (l *logs) findChecks(entry *store.Entry) {
 	root := l.instance().Jobs(entry.Task, strconv.Itoa(entry.Iteration))
 	about := logLine{Task: entry.Task, Iteration: entry.Iteration, Source: "running check"}
 	_ = filepath.WalkDir(root, func(dir string, d fs.DirEntry, err error) error {
@@ -229,7 +230,7 @@ func (l *logs) print(about logLine, kind, text string) {
 		return
 	}
 	if changed {
-		fmt.Fprintf(l.out, "── %s\n", feature.Line(heading, 200))
+		fmt.Fprintf(l.out, "── %s\n", textutil.Line(heading, 200))
 	}
 	for line := range strings.SplitSeq(strings.TrimRight(view.Clean(text), "\n"), "\n") {
 		fmt.Fprintln(l.out, marks[kind]+line)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -26,7 +26,7 @@ func (a *app) orderCommand(
 			return err
 		}
 		text := strings.Join(args[1:], " ")
-		if err := feature.CheckSize(text, "the note"); err != nil {
+		if err := textutil.CheckSize(text, "the note"); err != nil {
 			return usage(err)
 		}
 		return run(ctx, t, workflows.Order{Task: id, Text: t.masked(text)})

@@ -11,8 +11,8 @@ import (
 
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/config"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/view"
 )
 
@@ -131,17 +131,17 @@ func (a *app) loadPlan(here place, args []string, settings config.Settings) (*pl
 			return nil, err
 		}
 	}
-	options := feature.PlanOptions(here.repo.Dir, settings, here.repo.Env)
+	options := store.PlanOptions(here.repo.Dir, settings, here.repo.Env)
 	p, err := plan.Load(paths, options)
 	if err != nil {
 		return nil, err
 	}
 	// Once a plan has run, its tasks keep their ids wherever their rows move.
-	i := slices.IndexFunc(here.claims, func(claim feature.Claim) bool { return slices.Equal(claim.Plans, p.Paths) })
+	i := slices.IndexFunc(here.claims, func(claim store.Claim) bool { return slices.Equal(claim.Plans, p.Paths) })
 	if i < 0 {
 		return p, nil
 	}
-	spec, found, err := feature.At(a.home, here.claims[i].Ref).Spec()
+	spec, found, err := store.At(a.home, here.claims[i].Ref).Spec()
 	if found && len(spec.Flags.AllowCheck) > 0 { // they stay with the feature
 		options.Allow = slices.Concat(options.Allow, spec.Flags.AllowCheck)
 		p, err = plan.Load(paths, options)

@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/pawl/pawl/internal/disk"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
@@ -63,7 +63,7 @@ func (t *target) completeQuestions(questions []workflows.QuestionStatus) error {
 		return err
 	}
 	for i, question := range questions {
-		if last := journal.Of(question.Task).Last(feature.Returned); last != nil && last.Outcome.Report.Note != "" {
+		if last := journal.Of(question.Task).Last(store.Returned); last != nil && last.Outcome.Report.Note != "" {
 			questions[i].Text = last.Outcome.Report.Note
 		}
 	}
@@ -97,7 +97,7 @@ func closing(ctx context.Context, l *link, workflowID string) (bool, error) {
 	})
 }
 
-func (t *target) lastStatus(claim feature.Claim) (workflows.Status, error) {
+func (t *target) lastStatus(claim store.Claim) (workflows.Status, error) {
 	status, found, err := disk.Load[workflows.Status](t.folder.StatusFile())
 	if err != nil || found {
 		status.Billing = status.Spend.Billing(status.Billing)
@@ -107,7 +107,7 @@ func (t *target) lastStatus(claim feature.Claim) (workflows.Status, error) {
 }
 
 // abandoned ends the claim of a workflow that closed without running any of pawl's code.
-func (t *target) abandoned(ctx context.Context, claim feature.Claim, why string) (workflows.Status, error) {
+func (t *target) abandoned(ctx context.Context, claim store.Claim, why string) (workflows.Status, error) {
 	lock, err := disk.Lock(ctx, t.folder.RepoLock())
 	if err != nil {
 		return workflows.Status{}, err
@@ -132,7 +132,7 @@ func (t *target) abandoned(ctx context.Context, claim feature.Claim, why string)
 }
 
 // recollect makes an ended feature's status from its records.
-func (t *target) recollect(claim feature.Claim, detail string) (workflows.Status, error) {
+func (t *target) recollect(claim store.Claim, detail string) (workflows.Status, error) {
 	status := workflows.Status{
 		Feature: claim.Name, WorkflowID: claim.WorkflowID, Branch: claim.Branch(), State: workflows.State(claim.Ended),
 		Detail: detail, Settled: true, Phases: []string{}, Tasks: []workflows.TaskStatus{},
@@ -155,21 +155,21 @@ func (t *target) recollect(claim feature.Claim, detail string) (workflows.Status
 	for _, task := range allTasks(spec, journal) {
 		entries := journal.Of(task.ID)
 		row := workflows.TaskStatus{ID: task.ID, Title: task.Title, Phase: task.Phase, State: workflows.TaskPending,
-			Attempts: len(entries.Only(feature.Failed))}
-		for _, entry := range entries.Only(feature.Returned) {
+			Attempts: len(entries.Only(store.Failed))}
+		for _, entry := range entries.Only(store.Returned) {
 			if entry.Handoff != nil {
 				row.Continuations++
 			}
 		}
-		switch last := entries.Last(feature.Landed, feature.Blocked); {
-		case entries.Standing() == feature.Landed:
+		switch last := entries.Last(store.Landed, store.Blocked); {
+		case entries.Standing() == store.Landed:
 			row.State, row.Commit, row.Attempts = workflows.TaskDone, last.Commit, row.Attempts+1
 			if last.Noop {
 				row.State = workflows.TaskNoop
 			}
-		case entries.Standing() == feature.Blocked:
+		case entries.Standing() == store.Blocked:
 			row.State, row.Reason = workflows.TaskBlocked, last.Text
-		case entries.Standing() == feature.Skipped || task.Skipped:
+		case entries.Standing() == store.Skipped || task.Skipped:
 			row.State = workflows.TaskSkipped
 		case entries.Standing() == "" && task.Done:
 			row.State = workflows.TaskDone
@@ -193,7 +193,7 @@ func (t *target) sceneOf(status workflows.Status) (view.Scene, error) {
 }
 
 // instance returns the folder with the id of the workflow that acts now, which names the folder of its jobs.
-func (t *target) instance() feature.Folder {
+func (t *target) instance() store.Folder {
 	folder := t.folder
 	if claim, claimed, _ := folder.Claim(); claimed {
 		folder.Ref = claim.Ref

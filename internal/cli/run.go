@@ -18,9 +18,9 @@ import (
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
 
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/request"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
@@ -70,7 +70,7 @@ the feature goes on.`,
 // runner is one `pawl run` whose request has been found sound.
 type runner struct {
 	*target
-	resolved *intake.Resolved
+	resolved *request.Resolved
 	input    workflows.Input
 	detach   bool
 	// answered is told how the start went.
@@ -88,7 +88,7 @@ func (a *app) prepare(ctx context.Context, o runOptions) (*runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	resolved, err := intake.Resolve(ctx, a.home, o.Request, a.env)
+	resolved, err := request.Resolve(ctx, a.home, o.Request, a.env)
 	if err != nil {
 		return nil, usage(err)
 	}
@@ -100,7 +100,7 @@ func (a *app) prepare(ctx context.Context, o runOptions) (*runner, error) {
 	}
 	a.tell("%s", a.banner(resolved))
 
-	claim := feature.Claim{Ref: folder.Ref, WorkflowID: folder.WorkflowID(), Repo: spec.Repo, Plans: spec.Plan.Paths}
+	claim := store.Claim{Ref: folder.Ref, WorkflowID: folder.WorkflowID(), Repo: spec.Repo, Plans: spec.Plan.Paths}
 	if open := resolved.Claim; open != nil && open.Ended == "" {
 		claim.WorkflowID = open.WorkflowID
 	}
@@ -227,7 +227,7 @@ func (r *runner) conclude(status workflows.Status, reply workflows.Reply) error 
 	if status.State == workflows.FeatureCancelled && status.Detail != string(status.State) {
 		r.tell("%s", status.Detail) // the workflow closed without logging an event
 	}
-	code := exitOf(status, len(scene.Journal.Only(feature.Launched)) > 0)
+	code := exitOf(status, len(scene.Journal.Only(store.Launched)) > 0)
 	if task := r.input.Only; task != "" {
 		var text bytes.Buffer
 		if own := exit(view.Only(&text, scene, task, reply.Launched)); own != exitWaiting || code == exitDone {

@@ -16,8 +16,8 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/intake"
+	"github.com/pawl/pawl/internal/request"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -114,9 +114,9 @@ func TestRunKeepsFlagsAndSecretsOutOfHistoryAndOffTheScreen(t *testing.T) {
 	u.temporal, u.env = s, append(u.env, "API_TOKEN=tok-4f9a7c21b8")
 	u.write("stray.txt", "uncommitted")
 	u.write("docs/plans/next.md", "# Next\n\n- [ ] Something else\n")
-	var parcel intake.Parcel
+	var parcel request.Parcel
 	s.answer = func(context.Context, int) (err error) {
-		parcel, err = intake.Receive(u.home, s.starts[0].Parcel)
+		parcel, err = request.Receive(u.home, s.starts[0].Parcel)
 		return err
 	}
 	o := u.pawl(exitBlocked, runArgs("--check", "login tok-4f9a7c21b8", "--lead=false")...)
@@ -125,7 +125,7 @@ func TestRunKeepsFlagsAndSecretsOutOfHistoryAndOffTheScreen(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotContains(t, string(history)+o.stderr, "tok-4f9a7c21b8")
 	assert.Equal(t, []any{s.starts[0]}, s.updates[0].Args)
-	_, err = intake.Receive(u.home, s.starts[0].Parcel)
+	_, err = request.Receive(u.home, s.starts[0].Parcel)
 	assert.Error(t, err, "the environment is not left on disk once the request is answered")
 	assert.Equal(t, []string{"true", "login tok-4f9a7c21b8"}, parcel.Flags.Check)
 	assert.Equal(t, new(false), parcel.Flags.Lead)
@@ -263,7 +263,7 @@ func TestOnlyWaitsForItsOwnTaskAlone(t *testing.T) {
 func TestATerminatedWorkflowReadsAsCancelledAndCanBeReopened(t *testing.T) {
 	u, s := newUser(t), &scripted{closed: enums.WORKFLOW_EXECUTION_STATUS_TERMINATED}
 	u.temporal = s
-	folder := u.feature("demo", "", feature.Entry{ID: "1", Kind: feature.Blocked, Task: "T1", Text: "red"})
+	folder := u.feature("demo", "", store.Entry{ID: "1", Kind: store.Blocked, Task: "T1", Text: "red"})
 	status := decoded[workflows.Status](u, u.pawl(exitDone, "status", "--json"))
 	assert.Equal(t, workflows.FeatureCancelled, status.State)
 	assert.Contains(t, status.Detail, "terminated")

@@ -9,13 +9,13 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/config"
-	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/request"
 )
 
 // runOptions are the flags of `pawl run`.
 type runOptions struct {
-	intake.Request
+	request.Request
 	resumeOnly, detach bool
 }
 

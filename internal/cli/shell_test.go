@@ -16,11 +16,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
 
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/service"
+	"github.com/pawl/pawl/internal/store"
 )
 
 const twoRows = "# Demo\n\n- [ ] Write one\n- [ ] Write two\n"
@@ -38,7 +38,7 @@ type user struct {
 }
 
 func newUser(t *testing.T) *user {
-	root := feature.Real(t.TempDir())
+	root := store.Real(t.TempDir())
 	u := &user{T: t, dir: filepath.Join(root, "repo")}
 	for _, dir := range []string{u.dir, root + "/bin"} {
 		require.NoError(t, os.Mkdir(dir, 0o700))
@@ -82,17 +82,17 @@ func (u *user) commit(path, text, message string) string {
 }
 
 // feature leaves the records of a feature that has run plan.md.
-func (u *user) feature(name, ended string, entries ...feature.Entry) feature.Folder {
-	key, err := feature.RepoKey(u.home, filepath.Join(u.dir, ".git"))
+func (u *user) feature(name, ended string, entries ...feature.Entry) store.Folder {
+	key, err := store.RepoKey(u.home, filepath.Join(u.dir, ".git"))
 	require.NoError(u, err)
-	ref := feature.Ref{Key: key, Name: name, Instance: "first"}
-	folder := feature.At(u.home, ref)
+	ref := store.Ref{Key: key, Name: name, Instance: "first"}
+	folder := store.At(u.home, ref)
 	p, err := plan.Load([]string{filepath.Join(u.dir, "plan.md")}, plan.Options{Root: u.dir})
 	require.NoError(u, err)
-	require.NoError(u, folder.SaveSpec(&feature.Spec{
-		Repo: u.dir, Plan: p, Known: feature.Meet(nil, p), Base: u.git("rev-parse", "main"),
+	require.NoError(u, folder.SaveSpec(&store.Spec{
+		Repo: u.dir, Plan: p, Known: store.Meet(nil, p), Base: u.git("rev-parse", "main"),
 	}))
-	require.NoError(u, folder.SaveClaim(feature.Claim{
+	require.NoError(u, folder.SaveClaim(store.Claim{
 		Ref: ref, WorkflowID: "by-hand-" + name, Repo: u.dir, Plans: p.Paths, Updated: time.Now(), Ended: ended,
 	}))
 	journal, err := folder.Journal()

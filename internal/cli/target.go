@@ -8,17 +8,18 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/config"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
-	"github.com/pawl/pawl/internal/intake"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // place is the repository of the current directory, with its features, the most recent first.
 type place struct {
 	repo   git.Repo
-	claims []feature.Claim
+	claims []store.Claim
 }
 
 func (a *app) locate(ctx context.Context) (place, error) {
@@ -29,16 +30,16 @@ func (a *app) locate(ctx context.Context) (place, error) {
 	if err != nil {
 		return place{}, usage(err)
 	}
-	key, err := feature.RepoKey(a.home, location.Common)
+	key, err := store.RepoKey(a.home, location.Common)
 	if err != nil {
 		return place{}, err
 	}
-	claims, err := feature.Claims(a.home, key)
+	claims, err := store.Claims(a.home, key)
 	return place{repo: a.repo(location.Root), claims: claims}, err
 }
 
 // named finds a feature by its name or its branch.
-func (p place) named(name string) (feature.Claim, error) {
+func (p place) named(name string) (store.Claim, error) {
 	var names []string
 	for _, claim := range p.claims {
 		if claim.Name == name || claim.Branch() == name {
@@ -50,18 +51,18 @@ func (p place) named(name string) (feature.Claim, error) {
 		return p.claims[i], nil
 	}
 	if len(names) == 0 {
-		return feature.Claim{}, usagef("there is no feature %q, nor any other in %s; `pawl run PLAN` starts one",
+		return store.Claim{}, usagef("there is no feature %q, nor any other in %s; `pawl run PLAN` starts one",
 			name, p.repo.Dir)
 	}
-	return feature.Claim{}, usagef("there is no feature %q; this repository has %s", name, strings.Join(names, ", "))
+	return store.Claim{}, usagef("there is no feature %q; this repository has %s", name, strings.Join(names, ", "))
 }
 
 // target is the feature that a command acts on.
 type target struct {
 	*app
 	repo   git.Repo
-	claim  feature.Claim
-	folder feature.Folder
+	claim  store.Claim
+	folder store.Folder
 }
 
 func (a *app) target(ctx context.Context) (*target, error) {
@@ -79,11 +80,11 @@ func (a *app) target(ctx context.Context) (*target, error) {
 	return a.targetOf(here.repo, here.claims[0]), nil
 }
 
-func (a *app) targetOf(repo git.Repo, claim feature.Claim) *target {
-	return &target{app: a, repo: repo, claim: claim, folder: feature.At(a.home, claim.Ref)}
+func (a *app) targetOf(repo git.Repo, claim store.Claim) *target {
+	return &target{app: a, repo: repo, claim: claim, folder: store.At(a.home, claim.Ref)}
 }
 
-func (t *target) spec() (*feature.Spec, error) {
+func (t *target) spec() (*store.Spec, error) {
 	spec, found, err := t.folder.Spec()
 	if err == nil && !found {
 		err = fmt.Errorf("the feature %s is still opening; `pawl status` shows how far it is", t.claim.Name)
@@ -101,9 +102,9 @@ func (t *target) tasks() ([]plan.Task, error) {
 	return allTasks(spec, journal), err
 }
 
-func allTasks(spec *feature.Spec, journal *feature.Journal) []plan.Task {
+func allTasks(spec *store.Spec, journal *store.Journal) []plan.Task {
 	tasks := slices.Clone(spec.Plan.Tasks)
-	for _, entry := range slices.Concat(journal.Only(feature.Rework), journal.Only(feature.Owed)) {
+	for _, entry := range slices.Concat(journal.Only(store.Rework), journal.Only(store.Owed)) {
 		if _, listed := spec.Plan.Task(entry.Task); !listed {
 			task, _ := journal.Task(spec.Plan, entry.Task)
 			tasks = append(tasks, task)
@@ -122,7 +123,7 @@ func (t *target) spelt(typed string) (string, error) {
 	for i, task := range tasks {
 		ids[i] = task.ID
 	}
-	if id := feature.Spelt(ids, typed); id != "" {
+	if id := textutil.Spelt(ids, typed); id != "" {
 		return id, nil
 	}
 	return "", fmt.Errorf("the feature %s has no task %q; `pawl status` lists the ids", t.claim.Name, typed)
@@ -143,7 +144,7 @@ func (t *target) text(words []string) (string, error) {
 	if strings.TrimSpace(text) == "" {
 		return "", usagef("the text is empty; put what you want to say in quotes")
 	}
-	return t.masked(text), usage(feature.CheckSize(text, "the text"))
+	return t.masked(text), usage(textutil.CheckSize(text, "the text"))
 }
 
 // lendEnv gives an ended feature, which keeps no environment, this shell's for one more job.
@@ -156,10 +157,10 @@ func (t *target) lendEnv() error {
 
 // sendEnv stores a parcel of this shell's environment, and returns the function to call with the request's outcome.
 func (a *app) sendEnv(flags config.Flags) (id string, answered func(error), err error) {
-	id, err = intake.Send(a.home, intake.Parcel{Flags: flags, Env: a.env})
+	id, err = request.Send(a.home, request.Parcel{Flags: flags, Env: a.env})
 	return id, func(err error) {
 		if err == nil || failureType(err) != "" || errors.Is(err, errEnded) { // else the request may still be on its way
-			intake.Withdraw(a.home, id)
+			request.Withdraw(a.home, id)
 		}
 	}, err
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
-	"github.com/pawl/pawl/internal/comms"
+	"github.com/pawl/pawl/internal/notify"
 )
 
 // layers are the sources of one Load, lowest first.
@@ -162,8 +162,8 @@ func TestEveryKey(t *testing.T) {
 		Subject: "{{.Ticket}}: {{.Title}}", BumpParent: true, Setup: "( cd web && npm ci ) && make gen", SetupGiven: true,
 		Copy: []string{".env"}, Protect: []string{"Makefile"}, Context: []string{"docs/languages/"},
 		Timeouts: Timeouts{5 * time.Minute, 90 * time.Minute, 2 * time.Hour, time.Second},
-		Notify: []comms.Target{
-			{Command: "./tell-me.sh", On: []string{"all"}}, {Desktop: true}, {Linear: &comms.Linear{Done: "Done"}},
+		Notify: []notify.Target{
+			{Command: "./tell-me.sh", On: []string{"all"}}, {Desktop: true}, {Linear: &notify.Linear{Done: "Done"}},
 		},
 		Prices: map[string]agent.Price{"m": {Input: 1, CachedInput: 1, Output: 2}},
 		Run:    RunDefaults{"auth", "1.10", "T2", true, true, true, true, true},

@@ -1,10 +1,10 @@
 package config
 
 import (
-	"github.com/pawl/pawl/internal/comms"
+	"github.com/pawl/pawl/internal/notify"
 )
 
-func target(to *comms.Target) rule {
+func target(to *notify.Target) rule {
 	full := object(
 		field{"command", command(&to.Command), "A command that gets each event as JSON on stdin."},
 		field{"webhook", text(&to.Webhook), "A URL to post each event to, or $VARIABLE for one that is secret."},
@@ -32,7 +32,7 @@ func target(to *comms.Target) rule {
 			switch {
 			case entry.shape != null:
 			case entry.key == "linear":
-				to.Linear = &comms.Linear{}
+				to.Linear = &notify.Linear{}
 			case entry.key == "slack":
 				return entry.under(n).errorf("there is no value; YAML reads an unquoted #channel as a comment")
 			}
@@ -45,8 +45,8 @@ func target(to *comms.Target) rule {
 	return rule{schema: either(full.schema, bare.schema), read: read}
 }
 
-func linear(to **comms.Linear) rule {
-	var l comms.Linear
+func linear(to **notify.Linear) rule {
+	var l notify.Linear
 	on := true
 	return short(boolean(&on), object(
 		field{"key_env", text(&l.KeyEnv), "The variable that holds the API key."},

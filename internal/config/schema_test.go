@@ -16,7 +16,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
-	"github.com/pawl/pawl/internal/comms"
+	"github.com/pawl/pawl/internal/notify"
 	"github.com/pawl/pawl/internal/plan"
 )
 
@@ -56,8 +56,8 @@ func TestKeysMatchTheStructs(t *testing.T) {
 	assert.ElementsMatch(t, tags[Role]("json"), keysOf(role(&Role{})))
 	assert.ElementsMatch(t, tags[Concern]("json"), keysOf(concern(&Concern{})))
 	assert.ElementsMatch(t, tags[agent.Price]("json"), keysOf(prices(&agent.Price{})))
-	assert.ElementsMatch(t, tags[comms.Target]("json"), keysOf(target(&comms.Target{})))
-	assert.ElementsMatch(t, tags[comms.Linear]("json"), keysOf(linear(new(*comms.Linear))))
+	assert.ElementsMatch(t, tags[notify.Target]("json"), keysOf(target(&notify.Target{})))
+	assert.ElementsMatch(t, tags[notify.Linear]("json"), keysOf(linear(new(*notify.Linear))))
 	assert.ElementsMatch(t, plan.Formats(), formats)
 	assert.ElementsMatch(t, agent.Names(), slices.Collect(maps.Keys(npmPackages)))
 

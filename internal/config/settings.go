@@ -6,7 +6,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
-	"github.com/pawl/pawl/internal/comms"
+	"github.com/pawl/pawl/internal/notify"
 )
 
 // Settings are the resolved settings of a feature. They survive a round trip through JSON.
@@ -64,7 +64,7 @@ type Settings struct {
 	Context    []string `json:"context,omitempty"`
 
 	Timeouts Timeouts               `json:"timeouts"`
-	Notify   []comms.Target         `json:"notify,omitempty"`
+	Notify   []notify.Target        `json:"notify,omitempty"`
 	Prices   map[string]agent.Price `json:"prices,omitempty"`
 	Run      RunDefaults            `json:"run"`
 

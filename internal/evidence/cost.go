@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // CostReport is a feature's spend over all its runs. Each list adds up to Total.
@@ -21,7 +22,7 @@ type CostReport struct {
 // Cost is what a group of launches consumed.
 type Cost struct {
 	Name string `json:"name,omitempty"`
-	feature.Spend
+	cost.Spend
 	InputTokens  int64         `json:"input_tokens"`
 	CachedTokens int64         `json:"cached_tokens"`
 	OutputTokens int64         `json:"output_tokens"`
@@ -32,7 +33,7 @@ type Cost struct {
 func (c Cost) Tokens() int64 { return c.InputTokens + c.CachedTokens + c.OutputTokens }
 
 func (c *Cost) add(outcome *agent.Outcome) {
-	c.Add(outcome.Usage)
+	c.Spend = c.Plus(outcome.Usage.Spend())
 	c.InputTokens += outcome.Usage.InputTokens
 	c.CachedTokens += outcome.Usage.CachedTokens
 	c.OutputTokens += outcome.Usage.OutputTokens
@@ -40,25 +41,25 @@ func (c *Cost) add(outcome *agent.Outcome) {
 }
 
 // Costs accounts for every launch that has ended, those before a fresh start included. Rows are in order of first use.
-func Costs(j *feature.Journal) CostReport {
+func Costs(j *store.Journal) CostReport {
 	var total Cost
-	var launches feature.Entries
+	var launches store.Entries
 	for _, entry := range j.Ever() {
-		if entry.Kind == feature.Returned && entry.Outcome != nil {
+		if entry.Kind == store.Returned && entry.Outcome != nil {
 			total.add(entry.Outcome)
 			launches = append(launches, entry)
 		}
 	}
 	return CostReport{
 		Total:   total,
-		ByPhase: group(launches, func(e *feature.Entry) string { return cmp.Or(e.Phase, "(no phase)") }),
-		ByTask:  group(launches, func(e *feature.Entry) string { return e.Task }),
-		ByRole:  group(launches, func(e *feature.Entry) string { return e.Role }),
-		ByModel: group(launches, func(e *feature.Entry) string { return cmp.Or(e.Outcome.Usage.Model, e.Agent) }),
+		ByPhase: group(launches, func(e *store.Entry) string { return cmp.Or(e.Phase, "(no phase)") }),
+		ByTask:  group(launches, func(e *store.Entry) string { return e.Task }),
+		ByRole:  group(launches, func(e *store.Entry) string { return e.Role }),
+		ByModel: group(launches, func(e *store.Entry) string { return cmp.Or(e.Outcome.Usage.Model, e.Agent) }),
 	}
 }
 
-func group(launches feature.Entries, key func(*feature.Entry) string) []Cost {
+func group(launches store.Entries, key func(*store.Entry) string) []Cost {
 	rows, index := []Cost{}, map[string]int{}
 	for _, entry := range launches {
 		name := cmp.Or(Line(key(entry)), "(unknown)")
@@ -71,7 +72,7 @@ func group(launches feature.Entries, key func(*feature.Entry) string) []Cost {
 }
 
 // Money words a spend, and never shows an unknown cost as zero.
-func Money(s feature.Spend) string {
+func Money(s cost.Spend) string {
 	if s.Unknown > 0 && s.Unknown >= s.Runs && s.USD == 0 {
 		return "unknown"
 	}
@@ -79,7 +80,7 @@ func Money(s feature.Spend) string {
 	if s.Estimated {
 		text = "about " + text
 	}
-	if s.NotionalUSD > 0 && feature.Reached(s.NotionalUSD, s.USD) {
+	if s.NotionalUSD > 0 && cost.Reached(s.NotionalUSD, s.USD) {
 		text += " (notional)"
 	} else if s.NotionalUSD > 0 {
 		text += " (" + Dollars(s.NotionalUSD) + " notional)"

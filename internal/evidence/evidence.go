@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // Evidence is what there is to know of a feature's branch between two commits.
@@ -31,8 +32,8 @@ type Evidence struct {
 	Reviews []Review   `json:"reviews"`
 	Lead    *Judgement `json:"lead,omitempty"`
 	// Manual is what only a person can verify and nobody has yet, of tasks and of phases.
-	Manual []ManualItem  `json:"manual"`
-	Cost   feature.Spend `json:"cost"`
+	Manual []ManualItem `json:"manual"`
+	Cost   cost.Spend   `json:"cost"`
 }
 
 // Commit is a commit on the branch.
@@ -79,7 +80,7 @@ type Judgement struct {
 }
 
 // Gather collects the evidence for the commits after from, up to and including to.
-func Gather(ctx context.Context, repo git.Repo, folder feature.Folder, from, to string) (*Evidence, error) {
+func Gather(ctx context.Context, repo git.Repo, folder store.Folder, from, to string) (*Evidence, error) {
 	spec, _, err := folder.Spec()
 	if err != nil {
 		return nil, err
@@ -136,14 +137,14 @@ func (e *Evidence) readCommits(ctx context.Context, repo git.Repo, name string) 
 	within := map[string]bool{e.Commit: true}
 	for _, commit := range commits {
 		within[commit.SHA] = true
-		if commit.Trailer(feature.TrailerFeature) != name {
+		if commit.Trailer(store.TrailerFeature) != name {
 			e.Outside = append(e.Outside, Commit{SHA: commit.SHA, Subject: Line(commit.Subject)})
 		}
 	}
 	for _, commit := range slices.Backward(commits) {
 		e.SameCode = append(e.SameCode, commit.SHA)
-		if commit.Trailer(feature.TrailerFeature) != name ||
-			commit.Trailer(feature.TrailerTask)+commit.Trailer(feature.TrailerUndo) != "" {
+		if commit.Trailer(store.TrailerFeature) != name ||
+			commit.Trailer(store.TrailerTask)+commit.Trailer(store.TrailerUndo) != "" {
 			break
 		}
 	}
@@ -170,12 +171,12 @@ func diff(ctx context.Context, repo git.Repo, from, to string) (Diff, error) {
 }
 
 // rounds returns each phase's and the feature's latest checks, and the merge queue's of the tip itself.
-func rounds(journal *feature.Journal, within map[string]bool, tips []string) []Round {
+func rounds(journal *store.Journal, within map[string]bool, tips []string) []Round {
 	all := []Round{}
-	for _, entry := range journal.Of("").Only(feature.Checked) {
+	for _, entry := range journal.Of("").Only(store.Checked) {
 		switch entry.Text {
-		case feature.OnPhase, feature.OnFinal:
-		case feature.OnLanding, feature.OnUndo:
+		case store.OnPhase, store.OnFinal:
+		case store.OnLanding, store.OnUndo:
 			if !slices.Contains(tips, entry.Commit) {
 				continue
 			}
@@ -186,7 +187,7 @@ func rounds(journal *feature.Journal, within map[string]bool, tips []string) []R
 			continue
 		}
 		round := Round{Occasion: entry.Text, Commit: entry.Commit, Checks: Checks(entry.Checks)}
-		if entry.Text == feature.OnPhase {
+		if entry.Text == store.OnPhase {
 			round.Phase = Line(entry.Phase)
 		}
 		all = slices.DeleteFunc(all, func(r Round) bool {
@@ -197,8 +198,8 @@ func rounds(journal *feature.Journal, within map[string]bool, tips []string) []R
 	return all
 }
 
-func judgement(journal *feature.Journal, tips []string) *Judgement {
-	for _, entry := range slices.Backward(journal.Of(feature.Lead).Only(feature.Returned)) {
+func judgement(journal *store.Journal, tips []string) *Judgement {
+	for _, entry := range slices.Backward(journal.Of(store.Lead).Only(store.Returned)) {
 		if !slices.Contains(tips, entry.Commit) || entry.Outcome == nil {
 			continue
 		}

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // The bytes that the Markdown may take, in all (a pull request's body holds 65,536) and in part.
@@ -117,9 +118,9 @@ func manualItem(m ManualItem) string {
 // Name says which checks a round ran, with the plan's text for a phase.
 func (r Round) Name() string {
 	switch r.Occasion {
-	case feature.OnPhase:
+	case store.OnPhase:
 		return strings.TrimSuffix("Phase checks: "+r.Phase, ": ")
-	case feature.OnFinal:
+	case store.OnFinal:
 		return "Final checks"
 	}
 	return "Checks on " + r.Occasion
@@ -185,14 +186,14 @@ var active = regexp.MustCompile(`(?i)[^\pL\pM\pN ,.;:'"()?!/%+=…-]|:\S|www\.|\
 // literal leaves plain words as they are, and puts anything else in a code span: backslashes would spoil it in a
 // terminal, and would not stop a mention. It must not start a line.
 func literal(text string, limit int) string {
-	if text = feature.Cut(Line(text), limit); !active.MatchString(text) {
+	if text = textutil.Cut(Line(text), limit); !active.MatchString(text) {
 		return text
 	}
 	return code(text, limit)
 }
 
 func code(text string, limit int) string {
-	text = feature.Cut(Line(text), limit)
+	text = textutil.Cut(Line(text), limit)
 	fence := fenceFor(text, 1)
 	if len(fence) > 1 || text == "" {
 		text = " " + text + " "
@@ -201,7 +202,7 @@ func code(text string, limit int) string {
 }
 
 func fenced(text string, limit int) string {
-	if text = feature.Cut(Clean(text), limit); text == "" {
+	if text = textutil.Cut(Clean(text), limit); text == "" {
 		return ""
 	}
 	fence := fenceFor(text, 3)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // High is the severity of a finding that brings rework.
@@ -45,10 +45,10 @@ func (r Review) Verdict() string {
 }
 
 // Reviews returns each reviewer's word on the commits that within accepts, or on any if it is nil.
-func Reviews(journal *feature.Journal, within func(commit string) bool) []Review {
-	byName := map[string]feature.Entries{}
-	for _, entry := range journal.Only(feature.Returned) {
-		if entry.Role == feature.Review && entry.Outcome != nil && (within == nil || within(entry.Commit)) {
+func Reviews(journal *store.Journal, within func(commit string) bool) []Review {
+	byName := map[string]store.Entries{}
+	for _, entry := range journal.Only(store.Returned) {
+		if entry.Role == store.Review && entry.Outcome != nil && (within == nil || within(entry.Commit)) {
 			byName[entry.Task] = append(byName[entry.Task], entry)
 		}
 	}
@@ -59,7 +59,7 @@ func Reviews(journal *feature.Journal, within func(commit string) bool) []Review
 	return reviews
 }
 
-func review(name string, entries feature.Entries) Review {
+func review(name string, entries store.Entries) Review {
 	last := entries[len(entries)-1]
 	r := Review{Reviewer: Line(strings.TrimPrefix(name, "review-")), Commit: last.Commit, Completed: completed(last),
 		Note: Line(last.Outcome.Report.Note), Findings: []Finding{}}
@@ -91,7 +91,7 @@ func review(name string, entries feature.Entries) Review {
 	return r
 }
 
-func completed(entry *feature.Entry) bool {
+func completed(entry *store.Entry) bool {
 	return entry.Outcome.Kind == agent.Done || entry.Outcome.Kind == agent.Noop
 }
 

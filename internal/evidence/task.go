@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/check"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // Task is what is known of one task's work.
@@ -111,21 +111,21 @@ func (m ManualItem) Owner() string {
 
 // Records answers questions about tasks from a feature's spec and journal, without git.
 type Records struct {
-	spec    *feature.Spec
-	journal *feature.Journal
+	spec    *store.Spec
+	journal *store.Journal
 	planned map[string]*plan.Task
 }
 
 // NewRecords indexes a feature's records. The spec is nil while a feature opens.
-func NewRecords(spec *feature.Spec, journal *feature.Journal) *Records {
+func NewRecords(spec *store.Spec, journal *store.Journal) *Records {
 	if spec == nil || spec.Plan == nil {
-		spec = &feature.Spec{Plan: &plan.Plan{}}
+		spec = &store.Spec{Plan: &plan.Plan{}}
 	}
 	r := &Records{spec: spec, journal: journal, planned: make(map[string]*plan.Task, len(spec.Plan.Tasks))}
 	for i := range spec.Plan.Tasks {
 		r.planned[spec.Plan.Tasks[i].ID] = &spec.Plan.Tasks[i]
 	}
-	for _, owed := range journal.Only(feature.Owed) {
+	for _, owed := range journal.Only(store.Owed) {
 		if r.planned[owed.Task] == nil { // the plan has lost it
 			task, _ := journal.Task(spec.Plan, owed.Task)
 			r.planned[task.ID] = &task
@@ -147,17 +147,17 @@ func (r *Records) Task(id string, finished bool) Task {
 		if planned.Phase < len(r.spec.Plan.Phases) {
 			task.Phase = Line(r.spec.Plan.Phases[planned.Phase].Name)
 		}
-	} else if rework := entries.Last(feature.Rework); rework != nil {
+	} else if rework := entries.Last(store.Rework); rework != nil {
 		task.Title, task.Phase = Line(rework.Title), Line(rework.Phase)
 	}
-	if entry := entries.Last(feature.Committed); entry != nil {
+	if entry := entries.Last(store.Committed); entry != nil {
 		task.Files, task.Flags = lines(entry.Files), lines(entry.Flags)
 	}
-	if entry := entries.Last(feature.Checked); entry != nil {
+	if entry := entries.Last(store.Checked); entry != nil {
 		task.Checks = Checks(entry.Checks)
 	}
 	task.Unchecked = len(task.Checks) == 0
-	last := entries.Last(feature.Returned)
+	last := entries.Last(store.Returned)
 	if finished && last != nil && last.Outcome != nil && last.Outcome.Report.ExpectRed {
 		for i, c := range task.Checks {
 			if c.Result == Failed {
@@ -218,12 +218,12 @@ type observed struct {
 	words              map[string]plan.CriterionNote
 }
 
-func observe(entries feature.Entries) observed {
+func observe(entries store.Entries) observed {
 	// A confirmation was of the work as it was then, so reopening the task takes it back.
-	last := entries.Last(feature.Confirmed, feature.Reopened)
-	seen := observed{confirmed: last != nil && last.Kind == feature.Confirmed, passed: map[string]bool{},
+	last := entries.Last(store.Confirmed, store.Reopened)
+	seen := observed{confirmed: last != nil && last.Kind == store.Confirmed, passed: map[string]bool{},
 		words: map[string]plan.CriterionNote{}}
-	if entry := entries.Last(feature.Checked); entry != nil {
+	if entry := entries.Last(store.Checked); entry != nil {
 		for _, result := range entry.Checks {
 			seen.passed[result.Check.Run] = result.Passed
 			seen.covered = seen.covered || result.Passed && len(result.Check.Paths) > 0 && !result.Check.Detected
@@ -263,7 +263,7 @@ func (r *Records) Manual(tasks []Task) []ManualItem {
 
 // approved reports whether a person has passed the gate at which a phase's manual items were shown.
 func (r *Records) approved(phase string) bool {
-	return slices.ContainsFunc(r.journal.Only(feature.Closed), func(closed *feature.Entry) bool {
+	return slices.ContainsFunc(r.journal.Only(store.Closed), func(closed *store.Entry) bool {
 		return closed.Title == "approved" && (closed.Phase == phase || closed.Phase == "")
 	})
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/store"
 )
 
 func TestClean(t *testing.T) {
@@ -41,7 +42,7 @@ func TestCleanLeavesNoControlCode(t *testing.T) {
 }
 
 func TestMoney(t *testing.T) {
-	for want, spend := range map[string]feature.Spend{
+	for want, spend := range map[string]cost.Spend{
 		"$0.00":                  {},
 		"$0.0012":                {Runs: 1, USD: 0.0012},
 		"about $1.20":            {Runs: 1, USD: 1.2, Estimated: true},
@@ -77,7 +78,7 @@ func TestNoFieldCanAddStructureToTheMarkdown(t *testing.T) {
 	e := Evidence{Feature: bad, Branch: bad, Diff: Diff{Files: []File{{Path: bad}}}, Outside: []Commit{{Subject: bad}},
 		Tasks: []Task{{ID: bad, Title: bad, Note: bad, Checks: checks, Flags: []string{bad},
 			Criteria: []Criterion{{Text: bad, Notes: bad}}}},
-		Checks:  []Round{{Occasion: feature.OnPhase, Phase: bad, Checks: checks}},
+		Checks:  []Round{{Occasion: store.OnPhase, Phase: bad, Checks: checks}},
 		Reviews: []Review{{Reviewer: bad, Note: bad, Findings: []Finding{{Severity: bad, Text: bad}}}},
 		Manual:  []ManualItem{{Task: bad, Text: bad}}}
 

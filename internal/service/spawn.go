@@ -17,7 +17,7 @@ import (
 // jobVariables describe the job that a caller runs in, if any.
 var jobVariables = []string{
 	"_PAWL_JOB", "_PAWL_SUPERVISOR",
-	"PAWL_FEATURE", "PAWL_TASK", "PAWL_ITERATION", "PAWL_TEAM", "PAWL_ROLE", "PAWL_CHANGED_FILES",
+	"PAWL_FEATURE", "PAWL_TASK", "PAWL_ITERATION", "PAWL_TEAM", "PAWL_ROLE", "PAWL_BUDGET_LEFT", "PAWL_CHANGED_FILES",
 	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX",
 }
 

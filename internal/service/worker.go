@@ -9,8 +9,8 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/comms"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/notify"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -32,7 +32,7 @@ func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
 	}
 	queue := workflows.HostQueue(d.host)
 	acts := activities.New(activities.Deps{
-		Home: d.home, Host: d.host, Queue: queue, Client: d.client, Jobs: jobs, Sender: comms.New(),
+		Home: d.home, Host: d.host, Queue: queue, Client: d.client, Jobs: jobs, Sender: notify.New(),
 		Env: os.Environ(), Indexed: d.indexed, Log: d.log, Metrics: d.metrics,
 	})
 	register := func(w worker.Worker, queue string) {

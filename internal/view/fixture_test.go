@@ -16,8 +16,9 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/disk"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -33,16 +34,16 @@ var noon = time.Date(2030, 3, 4, 12, 0, 0, 0, time.Local)
 // story builds a feature's records on disk, and its status.
 type story struct {
 	testing.TB
-	folder  feature.Folder
-	spec    feature.Spec
+	folder  store.Folder
+	spec    store.Spec
 	status  workflows.Status
-	entries []feature.Entry
+	entries []store.Entry
 	now     time.Time
 }
 
 func newStory(t testing.TB, phases ...string) *story {
-	s := &story{TB: t, now: noon, folder: feature.Folder{Ref: feature.Ref{Name: "shop"}, Dir: t.TempDir() + "/shop"},
-		spec: feature.Spec{Plan: &plan.Plan{Title: "A shop", Format: "prd"}, BaseBranch: "main"},
+	s := &story{TB: t, now: noon, folder: store.Folder{Ref: store.Ref{Name: "shop"}, Dir: t.TempDir() + "/shop"},
+		spec: store.Spec{Plan: &plan.Plan{Title: "A shop", Format: "prd"}, BaseBranch: "main"},
 		status: workflows.Status{Feature: "shop", Branch: "pawl/shop", State: workflows.FeatureRunning, BudgetUSD: 50,
 			Phases: phases}}
 	for _, name := range phases {
@@ -56,48 +57,48 @@ func newStory(t testing.TB, phases ...string) *story {
 func (s *story) task(task plan.Task, state workflows.TaskState) *workflows.TaskStatus {
 	s.spec.Plan.Tasks = append(s.spec.Plan.Tasks, task)
 	s.status.Tasks = append(s.status.Tasks, workflows.TaskStatus{ID: task.ID, Title: task.Title, Phase: task.Phase,
-		State: state, Commit: when(state == workflows.TaskDone, feature.Digest(task.ID))})
+		State: state, Commit: when(state == workflows.TaskDone, textutil.Digest(task.ID))})
 	return &s.status.Tasks[len(s.status.Tasks)-1]
 }
 
-func (s *story) note(after time.Duration, entry feature.Entry) {
+func (s *story) note(after time.Duration, entry store.Entry) {
 	s.now = s.now.Add(after)
 	entry.ID, entry.Time = fmt.Sprint(len(s.entries)), s.now
 	s.entries = append(s.entries, entry)
 }
 
 func (s *story) launch(task string, team, iteration int) {
-	s.note(time.Second, feature.Entry{Kind: feature.Launched, Role: feature.Implement, Task: task, Team: team,
+	s.note(time.Second, store.Entry{Kind: store.Launched, Role: store.Implement, Task: task, Team: team,
 		Iteration: iteration})
 }
 
 // attempt records an agent's run and its check, which fails with any output.
 func (s *story) attempt(task string, team int, note, output string) {
 	s.launch(task, team, 1)
-	s.note(time.Minute, feature.Entry{Kind: feature.Returned, Role: feature.Implement, Task: task,
+	s.note(time.Minute, store.Entry{Kind: store.Returned, Role: store.Implement, Task: task,
 		Outcome: &agent.Outcome{
 			Kind: agent.Done, Report: agent.Report{Note: note},
 			Usage: agent.Usage{CostUSD: 0.25, Known: true, Model: note}}})
-	s.note(0, feature.Entry{Kind: feature.Committed, Task: task, Files: []string{task + ".go"}})
-	s.note(5*time.Second, feature.Entry{Kind: feature.Checked, Task: task, Checks: []check.Result{
+	s.note(0, store.Entry{Kind: store.Committed, Task: task, Files: []string{task + ".go"}})
+	s.note(5*time.Second, store.Entry{Kind: store.Checked, Task: task, Checks: []check.Result{
 		{Check: check.Check{Run: "make test"}, Passed: output == "", Excerpt: output, Elapsed: 5 * time.Second}}})
 	if output != "" {
-		s.note(0, feature.Entry{Kind: feature.Failed, Task: task, Text: "make test failed", Excerpt: output})
+		s.note(0, store.Entry{Kind: store.Failed, Task: task, Text: "make test failed", Excerpt: output})
 	}
 }
 
 func (s *story) review(name string, findings ...agent.Finding) {
-	s.note(0, feature.Entry{Kind: feature.Launched, Role: feature.Review, Task: "review-" + name})
-	s.note(time.Minute, feature.Entry{Kind: feature.Returned, Role: feature.Review, Task: "review-" + name,
+	s.note(0, store.Entry{Kind: store.Launched, Role: store.Review, Task: "review-" + name})
+	s.note(time.Minute, store.Entry{Kind: store.Returned, Role: store.Review, Task: "review-" + name,
 		Commit: gateCommit, Outcome: &agent.Outcome{Kind: agent.Done, Report: agent.Report{Findings: findings},
 			Usage: agent.Usage{Known: true}}})
 }
 
 func (s *story) glimpse(team int, task, text string) {
 	s.now = s.now.Add(time.Second)
-	data, err := json.Marshal(feature.Glimpse{Task: task, Text: text, Time: s.now})
+	data, err := json.Marshal(store.Glimpse{Task: task, Text: text, Time: s.now})
 	require.NoError(s, err)
-	require.NoError(s, os.WriteFile(s.folder.Worktree(feature.TeamTree(team))+".glimpse", data, 0o600))
+	require.NoError(s, os.WriteFile(s.folder.Worktree(store.TeamTree(team))+".glimpse", data, 0o600))
 }
 
 func (s *story) wait(reason workflows.Reason) {
@@ -132,7 +133,7 @@ func shop(t testing.TB) *story {
 		workflows.TaskPending).WaitsFor = "T2"
 	s.attempt("T1", 1, "added it", "")
 	s.attempt("T3", 1, "tried the sandbox", "no key")
-	s.note(0, feature.Entry{Kind: feature.Blocked, Task: "T3", Text: "3 attempts failed"})
+	s.note(0, store.Entry{Kind: store.Blocked, Task: "T3", Text: "3 attempts failed"})
 	s.attempt("T2", 2, "first try", "FAIL")
 	s.launch("T2", 2, 2)
 	s.glimpse(2, "T2", "Edit pay.go")
@@ -150,7 +151,7 @@ func poisoned(t testing.TB) *story {
 			Criteria: []plan.Criterion{{Text: hostile, Manual: true}, {Text: "b" + hostile}}}, state)
 		task.Team, task.Holds, task.WaitsFor, task.Reason = i, []string{hostile}, hostile, hostile
 		s.attempt(id, i, hostile, hostile)
-		s.note(0, feature.Entry{Kind: feature.Committed, Task: id, Files: []string{hostile}, Flags: []string{hostile}})
+		s.note(0, store.Entry{Kind: store.Committed, Task: id, Files: []string{hostile}, Flags: []string{hostile}})
 		s.glimpse(i, id, hostile)
 	}
 	s.review(hostile, agent.Finding{Severity: "high", Text: hostile},

@@ -10,7 +10,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -18,7 +18,7 @@ import (
 type Driver interface {
 	Scene(ctx context.Context) (Scene, error)
 	// Events is called once. The channel may close.
-	Events() <-chan feature.Event
+	Events() <-chan store.Event
 	Approve(ctx context.Context, commit string) error
 	Reject(ctx context.Context, text string) error
 	Answer(ctx context.Context, task, text string) error
@@ -86,8 +86,8 @@ type model struct {
 	board    *board
 	failures int
 	trouble  error
-	source   <-chan feature.Event
-	events   []feature.Event
+	source   <-chan store.Event
+	events   []store.Event
 
 	// chosen is the key of the decision in hand.
 	chosen string
@@ -138,7 +138,7 @@ type (
 		err   error
 	}
 	pollMsg   struct{}
-	eventsMsg []feature.Event
+	eventsMsg []store.Event
 )
 
 func newModel(ctx context.Context, d Driver, t theme) *model {

@@ -8,7 +8,8 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -26,7 +27,7 @@ type canvas struct {
 }
 
 // draw lays the board out in at most height lines. Teams come first for room, then phases, then events.
-func (c canvas) draw(events []feature.Event, height int) []string {
+func (c canvas) draw(events []store.Event, height int) []string {
 	head := c.head()
 	room := height - len(head)
 	// Each section costs one blank line. A few phases and events are kept from the teams' details.
@@ -160,7 +161,7 @@ func (c canvas) queue() []string {
 	return []string{c.faint.Render(fit(text, c.width))}
 }
 
-func (c canvas) eventRows(events []feature.Event) []string {
+func (c canvas) eventRows(events []store.Event) []string {
 	var lines []string
 	for _, e := range events {
 		style := c.plain
@@ -172,7 +173,7 @@ func (c canvas) eventRows(events []feature.Event) []string {
 		case e.Attention || strings.HasSuffix(e.Type, "warning"):
 			style = c.warn
 		}
-		e.Text = feature.Cut(e.Text, 2000)
+		e.Text = textutil.Cut(e.Text, 2000)
 		lines = append(lines, c.faint.Render(e.Time.Local().Format(time.TimeOnly))+" "+style.Render(pad(Line(e.Type),
 			17))+
 			" "+fit(eventText(e), c.width))

@@ -8,8 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -78,19 +79,19 @@ func gateDecision(s Scene, gate *workflows.GateStatus) decision {
 }
 
 // opinions sums up what the reviewers have said since the last approval, and the lead since the last landing.
-func opinions(journal *feature.Journal) string {
+func opinions(journal *store.Journal) string {
 	var text, lead string
 	reviewed := map[string]bool{}
 	for _, entry := range journal.All() {
 		switch {
-		case entry.Kind == feature.Closed:
+		case entry.Kind == store.Closed:
 			clear(reviewed)
-		case entry.Kind == feature.Landed:
+		case entry.Kind == store.Landed:
 			lead = ""
-		case entry.Kind == feature.Returned && entry.Role == feature.Review:
+		case entry.Kind == store.Returned && entry.Role == store.Review:
 			reviewed[entry.Commit] = true
-		case entry.Kind == feature.Returned && entry.Role == feature.Lead:
-			lead = Line(feature.Entries{entry}.Note())
+		case entry.Kind == store.Returned && entry.Role == store.Lead:
+			lead = Line(store.Entries{entry}.Note())
 		}
 	}
 	for _, r := range evidence.Reviews(journal, func(commit string) bool { return reviewed[commit] }) {
@@ -156,7 +157,7 @@ func parseBudget(text string, spent float64) (float64, error) {
 	if err != nil || math.IsNaN(budget) || math.IsInf(budget, 0) {
 		return 0, errors.New("a budget is a number of dollars, such as 80 or 12.50")
 	}
-	if feature.Reached(spent, budget) {
+	if cost.Reached(spent, budget) {
 		return 0, fmt.Errorf("the budget is a total, so it must be more than the %s already spent",
 			evidence.Dollars(spent))
 	}

@@ -9,7 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // widestFrame keeps the two ends of a line near enough to be read together.
@@ -63,7 +63,7 @@ func (m *model) panel(width, height int) []string {
 	if d == nil || d.text == nil {
 		return nil
 	}
-	text := wrap(feature.Cut(d.text(), 256+width*max(0, height)*4), width)
+	text := wrap(textutil.Cut(d.text(), 256+width*max(0, height)*4), width)
 	if len(text) > height-1 && height > 1 {
 		text = text[:height-1]
 		text[height-2] = cut(text[height-2]+" …", width)

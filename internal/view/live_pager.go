@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // pagerLimit bounds the text that is wrapped for the screen.
@@ -30,7 +30,7 @@ type pagerLine struct {
 func (p *pager) layout(width, height int) {
 	if p.lines == nil || p.width != width {
 		p.lines, p.width = nil, width
-		text := feature.Cut(p.text, pagerLimit) + when(len(p.text) > pagerLimit, "\n\n`pawl review` shows the rest.")
+		text := textutil.Cut(p.text, pagerLimit) + when(len(p.text) > pagerLimit, "\n\n`pawl review` shows the rest.")
 		inDiff := false
 		for line := range strings.SplitSeq(strings.TrimRight(Clean(text), "\n"), "\n") {
 			var lead byte

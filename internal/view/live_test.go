@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -27,7 +27,7 @@ type recorder struct {
 	scenes  int
 	orders  []string
 	refusal error
-	events  chan feature.Event
+	events  chan store.Event
 }
 
 func (r *recorder) order(words ...string) error {
@@ -44,7 +44,7 @@ func (r *recorder) Scene(context.Context) (Scene, error) {
 	return r.scene, nil
 }
 
-func (r *recorder) Events() <-chan feature.Event                   { return r.events }
+func (r *recorder) Events() <-chan store.Event                     { return r.events }
 func (r *recorder) Approve(_ context.Context, commit string) error { return r.order("approve", commit) }
 func (r *recorder) Reject(_ context.Context, text string) error    { return r.order("reject", text) }
 func (r *recorder) Say(_ context.Context, text string) error       { return r.order("say", text) }
@@ -134,9 +134,9 @@ func TestAGateSumsUpItsOwnReviews(t *testing.T) {
 	s := shop(t)
 	s.review("security")
 	s.entries[len(s.entries)-1].Commit = "earlier"
-	s.note(0, feature.Entry{Kind: feature.Closed})
+	s.note(0, store.Entry{Kind: store.Closed})
 	s.review("code", agent.Finding{Severity: "high", Text: "a race"})
-	s.note(0, feature.Entry{Kind: feature.Returned, Role: feature.Lead, Task: "lead",
+	s.note(0, store.Entry{Kind: store.Returned, Role: store.Lead, Task: "lead",
 		Outcome: &agent.Outcome{Report: agent.Report{Note: "Mind the race"}}})
 	s.wait(workflows.ForGate)
 	assertHas(t, watch(t, s.scene()).screen(), `approval. Reviewer code: 1 high.\nThe lead says: Mind the race`)

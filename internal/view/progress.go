@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -151,9 +151,9 @@ func (s Scene) workers() []worker {
 		}
 	}
 	slices.SortFunc(workers, func(a, b worker) int { return a.team - b.team })
-	for _, launch := range s.Journal.Only(feature.Launched) {
-		if launch.Role == feature.Implement || s.Status.Settled && launch.Role != feature.Operator ||
-			s.Journal.Of(launch.Task).Last(feature.Launched, feature.Returned) != launch {
+	for _, launch := range s.Journal.Only(store.Launched) {
+		if launch.Role == store.Implement || s.Status.Settled && launch.Role != store.Operator ||
+			s.Journal.Of(launch.Task).Last(store.Launched, store.Returned) != launch {
 			continue
 		}
 		w := worker{task: Line(launch.Task), title: Line(launch.Phase), since: launch.Time}
@@ -166,17 +166,17 @@ func (s Scene) workers() []worker {
 func (s Scene) teamWorker(task workflows.TaskStatus, records *evidence.Records) worker {
 	w := worker{team: task.Team, task: Line(task.ID), title: Line(task.Title), activity: "preparing the worktree"}
 	entries := s.Journal.Of(task.ID)
-	if launch := entries.Last(feature.Launched); launch != nil {
+	if launch := entries.Last(store.Launched); launch != nil {
 		w.since, w.stage = launch.Time, when(launch.Iteration > 1, fmt.Sprintf("iteration %d", launch.Iteration))
 	}
-	steps := map[feature.Kind]string{feature.Launched: "the agent has started",
-		feature.Returned:  "the agent has returned",
-		feature.Committed: "running the checks", feature.Checked: "the checks have run", feature.Failed: "failed: "}
-	if step := entries.Last(feature.Launched, feature.Returned, feature.Committed, feature.Checked,
-		feature.Failed); step != nil {
-		w.activity, w.seen = steps[step.Kind]+when(step.Kind == feature.Failed, Line(step.Text)), step.Time
+	steps := map[store.Kind]string{store.Launched: "the agent has started",
+		store.Returned:  "the agent has returned",
+		store.Committed: "running the checks", store.Checked: "the checks have run", store.Failed: "failed: "}
+	if step := entries.Last(store.Launched, store.Returned, store.Committed, store.Checked,
+		store.Failed); step != nil {
+		w.activity, w.seen = steps[step.Kind]+when(step.Kind == store.Failed, Line(step.Text)), step.Time
 	}
-	s.glimpse(&w, feature.TeamTree(task.Team), task.ID)
+	s.glimpse(&w, store.TeamTree(task.Team), task.ID)
 	w.focus = Line(focus(entries, records.Criteria(task.ID, false)))
 	return w
 }
@@ -190,10 +190,10 @@ func (s Scene) glimpse(w *worker, worktree, task string) {
 }
 
 // focus is what the present iteration is about: the last failure, what a predecessor left, or an open criterion.
-func focus(entries feature.Entries, criteria []evidence.Criterion) string {
-	switch entry := entries.Last(feature.Failed, feature.Returned); {
+func focus(entries store.Entries, criteria []evidence.Criterion) string {
+	switch entry := entries.Last(store.Failed, store.Returned); {
 	case entry == nil:
-	case entry.Kind == feature.Failed:
+	case entry.Kind == store.Failed:
 		return "mending: " + entry.Text
 	case entry.Handoff != nil && entry.Handoff.Remaining != "":
 		return entry.Handoff.Remaining
@@ -223,7 +223,7 @@ func (s Scene) remark(t workflows.TaskStatus) string {
 
 // explain says why a task is blocked, what was tried and where to look.
 func (s Scene) explain(t workflows.TaskStatus) string {
-	if entries := s.Journal.Of(t.ID); entries.Standing() == feature.Blocked {
+	if entries := s.Journal.Of(t.ID); entries.Standing() == store.Blocked {
 		return cmp.Or(entries.Explain(), t.Reason)
 	}
 	return cmp.Or(t.Reason, "It is marked as blocked in the plan.")

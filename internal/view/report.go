@@ -12,9 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -134,7 +135,7 @@ func (p *page) addTasks(s Scene) {
 			if t.State == workflows.TaskBlocked {
 				row.Blocked = Clean(s.explain(t))
 			}
-			for _, failure := range last(s.Journal.Of(t.ID).Only(feature.Failed), listLimit) {
+			for _, failure := range last(s.Journal.Of(t.ID).Only(store.Failed), listLimit) {
 				row.Failures = append(row.Failures, matter{Line(failure.Text),
 					strings.TrimSpace(Clean(failure.Excerpt))})
 			}
@@ -159,7 +160,7 @@ func (p *page) addFigures(s Scene) {
 	// The amount is the headline, and what qualifies it goes in the small print.
 	spend := s.Status.Spend
 	value, qualifier := Money(spend), ""
-	if bare := Money(feature.Spend{USD: spend.USD, Estimated: spend.Estimated}); strings.HasPrefix(value, bare) {
+	if bare := Money(cost.Spend{USD: spend.USD, Estimated: spend.Estimated}); strings.HasPrefix(value, bare) {
 		value, qualifier = bare, strings.TrimSpace(strings.TrimPrefix(value, bare))
 	}
 	p.Figures = append(p.Figures,
@@ -181,10 +182,10 @@ func (s Scene) waiting() []matter {
 	return matters
 }
 
-func checkRows(journal *feature.Journal) []checkRow {
+func checkRows(journal *store.Journal) []checkRow {
 	var rows []checkRow
 	index := map[string]int{}
-	for _, entry := range journal.Only(feature.Checked) {
+	for _, entry := range journal.Only(store.Checked) {
 		for _, c := range evidence.Checks(entry.Checks) {
 			if _, ok := index[c.Command]; !ok {
 				index[c.Command], rows = len(rows), append(rows, checkRow{Command: c.Command})

@@ -14,9 +14,9 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -47,7 +47,7 @@ func TestReport(t *testing.T) {
 		return sha
 	}
 	s.spec.Base, s.status.Commit = commit("README"), commit("cart.go")
-	s.note(time.Minute, feature.Entry{Kind: feature.Checked, Text: feature.OnPhase, Phase: "Cart",
+	s.note(time.Minute, store.Entry{Kind: store.Checked, Text: store.OnPhase, Phase: "Cart",
 		Commit: s.status.Commit,
 		Checks: []check.Result{{Check: check.Check{Run: "make e2e"}, Passed: true}}})
 	s.review("code", agent.Finding{Severity: "medium", Text: "rounding is lossy"})

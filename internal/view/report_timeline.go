@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/check"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // timeline shows who worked when. Positions are percentages of its width.
@@ -73,9 +74,9 @@ func newTimeline(s Scene) timeline {
 // lanes turns the journal into a bar per agent run and per run of checks.
 func lanes(s Scene) []lane {
 	var all []lane
-	add := func(launch *feature.Entry, bar stretch) {
+	add := func(launch *store.Entry, bar stretch) {
 		l := lane{Name: "Branch checks", order: branchLane}
-		if launch != nil && launch.Role == feature.Implement {
+		if launch != nil && launch.Role == store.Implement {
 			l = lane{Name: fmt.Sprintf("Team %d", launch.Team), order: launch.Team}
 		} else if launch != nil {
 			l = lane{Name: Line(launch.Task), order: otherLanes}
@@ -88,11 +89,11 @@ func lanes(s Scene) []lane {
 	}
 	for _, entry := range s.Journal.All() {
 		switch {
-		case entry.Kind == feature.Launched:
+		case entry.Kind == store.Launched:
 			add(entry, agentBar(s, entry))
-		case entry.Kind == feature.Checked && len(entry.Checks) > 0:
-			var launch *feature.Entry
-			for _, earlier := range s.Journal.Of(entry.Task).Only(feature.Launched) {
+		case entry.Kind == store.Checked && len(entry.Checks) > 0:
+			var launch *store.Entry
+			for _, earlier := range s.Journal.Of(entry.Task).Only(store.Launched) {
 				if entry.Task != "" && !earlier.Time.After(entry.Time) {
 					launch = earlier
 				}
@@ -104,25 +105,25 @@ func lanes(s Scene) []lane {
 	return all
 }
 
-func agentBar(s Scene, launch *feature.Entry) stretch {
-	bar := stretch{from: launch.Time, to: s.Now, Label: when(launch.Role == feature.Implement, Line(launch.Task))}
+func agentBar(s Scene, launch *store.Entry) stretch {
+	bar := stretch{from: launch.Time, to: s.Now, Label: when(launch.Role == store.Implement, Line(launch.Task))}
 	outcome, detail := "running", ""
 	entries := s.Journal.Of(launch.Task)
 	for _, entry := range entries[slices.Index(entries, launch)+1:] {
-		if entry.Kind == feature.Launched {
+		if entry.Kind == store.Launched {
 			if outcome == "running" {
 				outcome, bar.to = "stopped", bar.from
 			}
 			break
 		}
-		if entry.Kind == feature.Returned && entry.Outcome != nil {
+		if entry.Kind == store.Returned && entry.Outcome != nil {
 			outcome, bar.to = string(entry.Outcome.Kind), entry.Time
 			detail = Money(spendOf(entry))
 			// An agent may have ended long before a stopped service came back to note it.
 			if o := entry.Outcome; !o.Started.IsZero() && !o.Ended.IsZero() {
 				bar.from, bar.to = o.Started, o.Ended
 			}
-		} else if entry.Kind == feature.Failed {
+		} else if entry.Kind == store.Failed {
 			outcome, detail = "failed", join(", ", fit(entry.Text, 200), detail)
 		}
 	}
@@ -135,12 +136,12 @@ func agentBar(s Scene, launch *feature.Entry) stretch {
 	return bar
 }
 
-func spendOf(entry *feature.Entry) (spend feature.Spend) {
-	spend.Add(entry.Outcome.Usage)
+func spendOf(entry *store.Entry) (spend cost.Spend) {
+	spend = spend.Plus(entry.Outcome.Usage.Spend())
 	return spend
 }
 
-func checkBar(entry *feature.Entry) stretch {
+func checkBar(entry *store.Entry) stretch {
 	bar := stretch{from: entry.Time, to: entry.Time, Tone: "check"}
 	for _, result := range entry.Checks {
 		bar.from = bar.from.Add(-result.Elapsed)

@@ -5,30 +5,31 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
 // Scene is all that a view shows of a feature at one moment.
 type Scene struct {
 	Status workflows.Status
-	Folder feature.Folder
+	Folder store.Folder
 	// Spec is nil while the feature opens.
-	Spec    *feature.Spec
-	Journal *feature.Journal
+	Spec    *store.Spec
+	Journal *store.Journal
 	Now     time.Time
 
 	specFile os.FileInfo
 }
 
 // Load puts a feature's records beside its status.
-func Load(folder feature.Folder, status workflows.Status) (Scene, error) {
+func Load(folder store.Folder, status workflows.Status) (Scene, error) {
 	return Scene{}.Next(folder, status)
 }
 
 // Next is Load for a caller that asks again and again: it reads only what has changed since s.
-func (s Scene) Next(folder feature.Folder, status workflows.Status) (next Scene, err error) {
+func (s Scene) Next(folder store.Folder, status workflows.Status) (next Scene, err error) {
 	if s.Folder.Dir != folder.Dir {
 		s = Scene{}
 	}
@@ -101,7 +102,7 @@ func (s Scene) span() time.Duration {
 		return s.Now.Sub(entries[0].Time)
 	}
 	end := entries[len(entries)-1]
-	if closed := entries.Last(feature.Closed); closed != nil && s.Status.State == workflows.FeatureDone {
+	if closed := entries.Last(store.Closed); closed != nil && s.Status.State == workflows.FeatureDone {
 		end = closed
 	}
 	return end.Time.Sub(entries[0].Time)
@@ -134,13 +135,13 @@ func (s Scene) billing() string {
 	if !found || s.Spec == nil {
 		return ""
 	}
-	choice, err := s.Spec.Settings.Choice(feature.Implement, "", env)
+	choice, err := s.Spec.Settings.Choice(store.Implement, "", env)
 	if err != nil {
 		return ""
 	}
 	name := when(choice.Command == "", join(" ", choice.Name, choice.Model))
 	route := agent.BillingRoute(choice, env, s.Spec.Repo)
-	if shown := s.Status.Spend.Billing(route.Payment); route.Payment == agent.BySubscription && shown != route.Payment {
+	if shown := s.Status.Spend.Billing(route.Payment); route.Payment == cost.BySubscription && shown != route.Payment {
 		route.Description = "some runs were not covered by the subscription, and count against the budget"
 	}
 	return Line(join(": ", name, route.Description))

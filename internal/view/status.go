@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -46,7 +47,7 @@ func (out *sheet) delivery(d *workflows.DeliveryStatus) {
 		return
 	}
 	if text := join("; ", when(d.Pushed != "", "pushed "+evidence.Short(d.Pushed)), d.PullRequest,
-		when(d.Error != "", "failed: "+feature.Line(Clean(d.Error), 600))); text != "" {
+		when(d.Error != "", "failed: "+textutil.Line(Clean(d.Error), 600))); text != "" {
 		out.hang("Delivery  ", text)
 	}
 }
@@ -199,13 +200,13 @@ func (out *sheet) attention(s Scene) {
 func (out *sheet) cautions(s Scene) {
 	var lines []string
 	for _, t := range s.Status.Tasks {
-		if committed := s.Journal.Of(t.ID).Last(feature.Committed); committed != nil && t.Commit != "" {
+		if committed := s.Journal.Of(t.ID).Last(store.Committed); committed != nil && t.Commit != "" {
 			for _, flag := range committed.Flags {
 				lines = append(lines, t.ID+": "+flag)
 			}
 		}
 	}
-	for _, entry := range s.Journal.Only(feature.Checked) {
+	for _, entry := range s.Journal.Only(store.Checked) {
 		for _, r := range entry.Checks {
 			if !r.Unenforced && !r.Tolerated {
 				continue
@@ -237,7 +238,7 @@ func (out *sheet) findings(reviews []evidence.Review) {
 			when(len(r.Reworked) > 0, "; "+evidence.Count(len(r.Reworked), "high finding")+" reworked"))
 		for _, f := range first(r.Findings, listLimit) {
 			if f.Severity == evidence.High {
-				out.hang("    high: ", feature.Line(f.Text, 600))
+				out.hang("    high: ", textutil.Line(f.Text, 600))
 			}
 		}
 	}

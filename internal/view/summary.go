@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -24,7 +24,7 @@ func Summary(w io.Writer, s Scene) {
 		return !finished(t) || t.Commit == ""
 	})
 	order := map[string]int{}
-	for i, entry := range s.Journal.Only(feature.Landed) {
+	for i, entry := range s.Journal.Only(store.Landed) {
 		order[entry.Task] = i + 1
 	}
 	slices.SortStableFunc(landed, func(a, b workflows.TaskStatus) int { return order[a.ID] - order[b.ID] })
@@ -163,7 +163,7 @@ func (s Scene) unfinished(t workflows.TaskStatus, records *evidence.Records) []s
 }
 
 func (s Scene) remaining(t workflows.TaskStatus) string {
-	if entry := s.Journal.Of(t.ID).Last(feature.Returned); entry != nil && entry.Handoff != nil {
+	if entry := s.Journal.Of(t.ID).Last(store.Returned); entry != nil && entry.Handoff != nil {
 		return when(entry.Handoff.Remaining != "", "Remaining: "+entry.Handoff.Remaining)
 	}
 	return ""
@@ -175,7 +175,7 @@ func (s Scene) reservation(t workflows.TaskStatus, records *evidence.Records) st
 		return "holds " + listed(t.Holds, listLimit)
 	case t.WaitsFor != "":
 		return "waits for " + Line(t.WaitsFor)
-	case planned != nil && len(planned.Files) > 0 && s.Journal.Of(t.ID).Last(feature.Launched) != nil:
+	case planned != nil && len(planned.Files) > 0 && s.Journal.Of(t.ID).Last(store.Launched) != nil:
 		return "released " + listed(planned.Files, listLimit)
 	}
 	return "none"

@@ -9,8 +9,10 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/feature"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // columns is the width for which text is laid out where no terminal says otherwise.
@@ -23,16 +25,16 @@ func Clean(text string) string { return evidence.Clean(text) }
 func Line(text string) string { return evidence.Line(text) }
 
 // Money words a spend: "$1.20", "about $1.20", "$1.20 (notional)", "unknown".
-func Money(s feature.Spend) string { return evidence.Money(s) }
+func Money(s cost.Spend) string { return evidence.Money(s) }
 
 // Event renders an event as one line, with no line end. Further lines of its text follow, indented.
-func Event(e feature.Event) string {
+func Event(e store.Event) string {
 	text := strings.ReplaceAll(eventText(e), "\n", "\n    ")
 	return strings.TrimRight(fmt.Sprintf("%s %-17s %s", e.Time.Local().Format(time.TimeOnly), Line(e.Type), text), " ")
 }
 
 // eventText names the event's task unless its text starts with that.
-func eventText(e feature.Event) string {
+func eventText(e store.Event) string {
 	text, task := strings.TrimSpace(Clean(e.Text)), Line(e.Task)
 	if first, _, _ := strings.Cut(text, " "); strings.Trim(first, "[]:") == task {
 		return text
@@ -87,7 +89,7 @@ const bytesPerCell = 32
 
 // fit makes anyone's text one clean line of at most a width.
 func fit(text string, width int) string {
-	return cut(Line(feature.Cut(text, 256+max(width, 0)*bytesPerCell)), width)
+	return cut(Line(textutil.Cut(text, 256+max(width, 0)*bytesPerCell)), width)
 }
 
 // pad makes a line exactly a width.

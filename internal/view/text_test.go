@@ -13,13 +13,13 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
 func TestEventNamesItsTaskOnceAndIndentsFurtherLines(t *testing.T) {
-	event := feature.Event{Time: noon, Type: "task.failed", Task: "T1", Text: "as in T12\r12:00:01 feature.done"}
+	event := store.Event{Time: noon, Type: "task.failed", Task: "T1", Text: "as in T12\r12:00:01 feature.done"}
 	assert.Equal(t, "12:00:00 task.failed       T1: as in T12\n    12:00:01 feature.done", Event(event))
 	event.Text = "[T1] failed"
 	assert.Equal(t, "12:00:00 task.failed       [T1] failed", Event(event))
@@ -95,8 +95,8 @@ func TestSummaryOfAFinishedRun(t *testing.T) {
 		`1 of 2 tasks done, 1 needed no change`,
 		`\$0.75`, `high: prices can be negative`, `pawl confirm T1`, `pawl merge  `)
 
-	require.NoError(t, s.folder.SaveClaim(feature.Claim{Updated: noon}))
-	require.NoError(t, feature.Folder{Dir: s.folder.Dir + "-2"}.SaveClaim(feature.Claim{Updated: noon.Add(time.Hour)}))
+	require.NoError(t, s.folder.SaveClaim(store.Claim{Updated: noon}))
+	require.NoError(t, store.Folder{Dir: s.folder.Dir + "-2"}.SaveClaim(store.Claim{Updated: noon.Add(time.Hour)}))
 	assertHas(t, written(Summary, s.scene()), `pawl merge --feature shop`)
 }
 
@@ -165,7 +165,7 @@ Warnings
 
 func TestCostsSaysWhatItDoesNotKnow(t *testing.T) {
 	s := shop(t)
-	s.note(0, feature.Entry{Kind: feature.Returned, Task: "lead", Role: "lead", Outcome: &agent.Outcome{}})
+	s.note(0, store.Entry{Kind: store.Returned, Task: "lead", Role: "lead", Outcome: &agent.Outcome{}})
 	var text strings.Builder
 	Costs(&text, evidence.Costs(s.scene().Journal))
 	assertHas(t, text.String(), `Total: \$0.75 and 1 run of unknown cost`, `implement +3 .*\$0.75`, `lead +1 .*unknown`)
@@ -189,7 +189,7 @@ func TestNoTextViewLetsAControlCodeThrough(t *testing.T) {
 }
 
 func TestAFeatureThatIsOpeningCanBeShown(t *testing.T) {
-	scene, err := Load(feature.Folder{Dir: t.TempDir()},
+	scene, err := Load(store.Folder{Dir: t.TempDir()},
 		workflows.Status{Feature: "shop", State: workflows.FeatureRunning})
 	require.NoError(t, err)
 	assertHas(t, written(Status, scene), "shop: running")

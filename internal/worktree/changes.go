@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // dependencyFolders are never a task's work, even in a repository that forgot to ignore them.
@@ -61,7 +61,7 @@ func (t *Tree) KeepLocks(paths []string) {
 
 func (t *Tree) digest(path string) string { return fileDigest(filepath.Join(t.Dir(), path)) }
 
-// fileDigest is feature.Digest of a file's content, or "" if that cannot be read.
+// fileDigest is textutil.Digest of a file's content, or "" if that cannot be read.
 func fileDigest(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
@@ -164,7 +164,7 @@ func (t *Tree) freeBranch(ctx context.Context, head string) error {
 		return err
 	}
 	for _, commit := range commits {
-		if commit.Trailer(feature.TrailerFeature) == t.folder.Name {
+		if commit.Trailer(store.TrailerFeature) == t.folder.Name {
 			t.Base = commit.SHA // what landed meanwhile is in the files too
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/disk"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // ErrUnsaved says that a worktree was kept because it holds work that is nowhere else.
@@ -40,7 +40,7 @@ func Unsaved(ctx context.Context, repo git.Repo, dir string) (bool, error) {
 }
 
 // Remove deletes a worktree, unless it holds unsaved edits. Work that no commit can hold is put aside first.
-func Remove(ctx context.Context, repo git.Repo, folder feature.Folder, name string) error {
+func Remove(ctx context.Context, repo git.Repo, folder store.Folder, name string) error {
 	t, err := Acquire(ctx, repo, folder, name)
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (t *Tree) Discard() error {
 	paths := []string{t.Dir(), t.Dir() + ".json", t.Dir() + ".glimpse"}
 	// git gives a pruned entry's name to the next worktree, which may be another feature's.
 	if link, err := os.ReadFile(filepath.Join(t.GitDir, "gitdir")); err == nil &&
-		filepath.Dir(strings.TrimSpace(string(link))) == feature.Real(t.Dir()) {
+		filepath.Dir(strings.TrimSpace(string(link))) == store.Real(t.Dir()) {
 		paths = append(paths, t.GitDir)
 	}
 	for _, path := range paths {

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/disk"
-	"github.com/pawl/pawl/internal/feature"
 	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // State is what is known of a worktree between its holders. It is kept beside the worktree, out of an agent's way.
@@ -51,17 +51,17 @@ type Tree struct {
 	Ignored []string
 	// MovedTo is where Reset has put a worktree that git had forgotten.
 	MovedTo string
-	folder  feature.Folder
+	folder  store.Folder
 }
 
 // Peek reads a worktree's state without its lock.
-func Peek(folder feature.Folder, name string) (State, error) {
+func Peek(folder store.Folder, name string) (State, error) {
 	state, _, err := disk.Load[State](folder.Worktree(name) + ".json")
 	return state, err
 }
 
 // Acquire waits for the worktree's lock, which a git that outlived the last service may still hold.
-func Acquire(ctx context.Context, repo git.Repo, folder feature.Folder, name string) (*Tree, error) {
+func Acquire(ctx context.Context, repo git.Repo, folder store.Folder, name string) (*Tree, error) {
 	dir := folder.Worktree(name)
 	lock, err := disk.Lock(ctx, dir+".lock")
 	if err != nil {
@@ -83,7 +83,7 @@ func (t *Tree) Release() { disk.Unlock(t.Git.Lock) }
 func (t *Tree) Dir() string { return t.Git.Dir }
 
 // ByHand reports whether the worktree is one that a person was given.
-func (t *Tree) ByHand() bool { return strings.HasPrefix(t.Name, feature.HandTree("")) }
+func (t *Tree) ByHand() bool { return strings.HasPrefix(t.Name, store.HandTree("")) }
 
 // Save stores the state.
 func (t *Tree) Save() error { return disk.Save(t.Dir()+".json", t.State) }

@@ -12,13 +12,15 @@ import (
 	context "context"
 	reflect "reflect"
 
-	activities "github.com/pawl/pawl/activities"
-	branch "github.com/pawl/pawl/internal/branch"
-	feature "github.com/pawl/pawl/internal/feature"
-	opening "github.com/pawl/pawl/internal/opening"
-	role "github.com/pawl/pawl/internal/role"
-	team "github.com/pawl/pawl/internal/team"
 	gomock "go.uber.org/mock/gomock"
+
+	activities "github.com/pawl/pawl/activities"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/step/advisor"
+	branch "github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/lifecycle"
+	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/store"
 )
 
 // MockSteps is a mock of Steps interface.
@@ -46,7 +48,7 @@ func (m *MockSteps) EXPECT() *MockStepsMockRecorder {
 }
 
 // Adjust mocks base method.
-func (m *MockSteps) Adjust(arg0 context.Context, arg1 opening.Adjustment) (*float64, error) {
+func (m *MockSteps) Adjust(arg0 context.Context, arg1 lifecycle.Adjustment) (*float64, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Adjust", arg0, arg1)
 	ret0, _ := ret[0].(*float64)
@@ -73,19 +75,19 @@ func (c *MockStepsAdjustCall) Return(arg0 *float64, arg1 error) *MockStepsAdjust
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsAdjustCall) Do(f func(context.Context, opening.Adjustment) (*float64, error)) *MockStepsAdjustCall {
+func (c *MockStepsAdjustCall) Do(f func(context.Context, lifecycle.Adjustment) (*float64, error)) *MockStepsAdjustCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsAdjustCall) DoAndReturn(f func(context.Context, opening.Adjustment) (*float64, error)) *MockStepsAdjustCall {
+func (c *MockStepsAdjustCall) DoAndReturn(f func(context.Context, lifecycle.Adjustment) (*float64, error)) *MockStepsAdjustCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
 
 // Close mocks base method.
-func (m *MockSteps) Close(arg0 context.Context, arg1 opening.Ending) (activities.None, error) {
+func (m *MockSteps) Close(arg0 context.Context, arg1 lifecycle.Ending) (activities.None, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Close", arg0, arg1)
 	ret0, _ := ret[0].(activities.None)
@@ -112,22 +114,22 @@ func (c *MockStepsCloseCall) Return(arg0 activities.None, arg1 error) *MockSteps
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsCloseCall) Do(f func(context.Context, opening.Ending) (activities.None, error)) *MockStepsCloseCall {
+func (c *MockStepsCloseCall) Do(f func(context.Context, lifecycle.Ending) (activities.None, error)) *MockStepsCloseCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsCloseCall) DoAndReturn(f func(context.Context, opening.Ending) (activities.None, error)) *MockStepsCloseCall {
+func (c *MockStepsCloseCall) DoAndReturn(f func(context.Context, lifecycle.Ending) (activities.None, error)) *MockStepsCloseCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
 
 // Commit mocks base method.
-func (m *MockSteps) Commit(arg0 context.Context, arg1 team.Proposal) (team.Committed, error) {
+func (m *MockSteps) Commit(arg0 context.Context, arg1 task.Proposal) (task.Committed, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Commit", arg0, arg1)
-	ret0, _ := ret[0].(team.Committed)
+	ret0, _ := ret[0].(task.Committed)
 	ret1, _ := ret[1].(error)
 	return ret0, ret1
 }
@@ -145,28 +147,28 @@ type MockStepsCommitCall struct {
 }
 
 // Return rewrite *gomock.Call.Return
-func (c *MockStepsCommitCall) Return(arg0 team.Committed, arg1 error) *MockStepsCommitCall {
+func (c *MockStepsCommitCall) Return(arg0 task.Committed, arg1 error) *MockStepsCommitCall {
 	c.Call = c.Call.Return(arg0, arg1)
 	return c
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsCommitCall) Do(f func(context.Context, team.Proposal) (team.Committed, error)) *MockStepsCommitCall {
+func (c *MockStepsCommitCall) Do(f func(context.Context, task.Proposal) (task.Committed, error)) *MockStepsCommitCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsCommitCall) DoAndReturn(f func(context.Context, team.Proposal) (team.Committed, error)) *MockStepsCommitCall {
+func (c *MockStepsCommitCall) DoAndReturn(f func(context.Context, task.Proposal) (task.Committed, error)) *MockStepsCommitCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
 
 // Consult mocks base method.
-func (m *MockSteps) Consult(arg0 context.Context, arg1 role.Consultation) (role.Advice, error) {
+func (m *MockSteps) Consult(arg0 context.Context, arg1 advisor.Consultation) (advisor.Advice, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Consult", arg0, arg1)
-	ret0, _ := ret[0].(role.Advice)
+	ret0, _ := ret[0].(advisor.Advice)
 	ret1, _ := ret[1].(error)
 	return ret0, ret1
 }
@@ -184,19 +186,19 @@ type MockStepsConsultCall struct {
 }
 
 // Return rewrite *gomock.Call.Return
-func (c *MockStepsConsultCall) Return(arg0 role.Advice, arg1 error) *MockStepsConsultCall {
+func (c *MockStepsConsultCall) Return(arg0 advisor.Advice, arg1 error) *MockStepsConsultCall {
 	c.Call = c.Call.Return(arg0, arg1)
 	return c
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsConsultCall) Do(f func(context.Context, role.Consultation) (role.Advice, error)) *MockStepsConsultCall {
+func (c *MockStepsConsultCall) Do(f func(context.Context, advisor.Consultation) (advisor.Advice, error)) *MockStepsConsultCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsConsultCall) DoAndReturn(f func(context.Context, role.Consultation) (role.Advice, error)) *MockStepsConsultCall {
+func (c *MockStepsConsultCall) DoAndReturn(f func(context.Context, advisor.Consultation) (advisor.Advice, error)) *MockStepsConsultCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
@@ -397,10 +399,10 @@ func (c *MockStepsMergeBranchCall) DoAndReturn(f func(context.Context, branch.Me
 }
 
 // Open mocks base method.
-func (m *MockSteps) Open(arg0 context.Context, arg1 opening.Request) (opening.Opened, error) {
+func (m *MockSteps) Open(arg0 context.Context, arg1 lifecycle.Request) (lifecycle.Opened, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Open", arg0, arg1)
-	ret0, _ := ret[0].(opening.Opened)
+	ret0, _ := ret[0].(lifecycle.Opened)
 	ret1, _ := ret[1].(error)
 	return ret0, ret1
 }
@@ -418,25 +420,25 @@ type MockStepsOpenCall struct {
 }
 
 // Return rewrite *gomock.Call.Return
-func (c *MockStepsOpenCall) Return(arg0 opening.Opened, arg1 error) *MockStepsOpenCall {
+func (c *MockStepsOpenCall) Return(arg0 lifecycle.Opened, arg1 error) *MockStepsOpenCall {
 	c.Call = c.Call.Return(arg0, arg1)
 	return c
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsOpenCall) Do(f func(context.Context, opening.Request) (opening.Opened, error)) *MockStepsOpenCall {
+func (c *MockStepsOpenCall) Do(f func(context.Context, lifecycle.Request) (lifecycle.Opened, error)) *MockStepsOpenCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsOpenCall) DoAndReturn(f func(context.Context, opening.Request) (opening.Opened, error)) *MockStepsOpenCall {
+func (c *MockStepsOpenCall) DoAndReturn(f func(context.Context, lifecycle.Request) (lifecycle.Opened, error)) *MockStepsOpenCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
 
 // Operate mocks base method.
-func (m *MockSteps) Operate(arg0 context.Context, arg1 role.Enquiry) (activities.Answered, error) {
+func (m *MockSteps) Operate(arg0 context.Context, arg1 advisor.Enquiry) (activities.Answered, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Operate", arg0, arg1)
 	ret0, _ := ret[0].(activities.Answered)
@@ -463,13 +465,13 @@ func (c *MockStepsOperateCall) Return(arg0 activities.Answered, arg1 error) *Moc
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsOperateCall) Do(f func(context.Context, role.Enquiry) (activities.Answered, error)) *MockStepsOperateCall {
+func (c *MockStepsOperateCall) Do(f func(context.Context, advisor.Enquiry) (activities.Answered, error)) *MockStepsOperateCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsOperateCall) DoAndReturn(f func(context.Context, role.Enquiry) (activities.Answered, error)) *MockStepsOperateCall {
+func (c *MockStepsOperateCall) DoAndReturn(f func(context.Context, advisor.Enquiry) (activities.Answered, error)) *MockStepsOperateCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
@@ -670,10 +672,10 @@ func (c *MockStepsReserveCall) DoAndReturn(f func(context.Context, activities.Le
 }
 
 // Revise mocks base method.
-func (m *MockSteps) Revise(arg0 context.Context, arg1 opening.Revision) (opening.Outline, error) {
+func (m *MockSteps) Revise(arg0 context.Context, arg1 lifecycle.Revision) (lifecycle.Outline, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Revise", arg0, arg1)
-	ret0, _ := ret[0].(opening.Outline)
+	ret0, _ := ret[0].(lifecycle.Outline)
 	ret1, _ := ret[1].(error)
 	return ret0, ret1
 }
@@ -691,28 +693,28 @@ type MockStepsReviseCall struct {
 }
 
 // Return rewrite *gomock.Call.Return
-func (c *MockStepsReviseCall) Return(arg0 opening.Outline, arg1 error) *MockStepsReviseCall {
+func (c *MockStepsReviseCall) Return(arg0 lifecycle.Outline, arg1 error) *MockStepsReviseCall {
 	c.Call = c.Call.Return(arg0, arg1)
 	return c
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsReviseCall) Do(f func(context.Context, opening.Revision) (opening.Outline, error)) *MockStepsReviseCall {
+func (c *MockStepsReviseCall) Do(f func(context.Context, lifecycle.Revision) (lifecycle.Outline, error)) *MockStepsReviseCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsReviseCall) DoAndReturn(f func(context.Context, opening.Revision) (opening.Outline, error)) *MockStepsReviseCall {
+func (c *MockStepsReviseCall) DoAndReturn(f func(context.Context, lifecycle.Revision) (lifecycle.Outline, error)) *MockStepsReviseCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
 
 // RunAgent mocks base method.
-func (m *MockSteps) RunAgent(arg0 context.Context, arg1 team.Launch) (team.Run, error) {
+func (m *MockSteps) RunAgent(arg0 context.Context, arg1 task.Launch) (task.Run, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "RunAgent", arg0, arg1)
-	ret0, _ := ret[0].(team.Run)
+	ret0, _ := ret[0].(task.Run)
 	ret1, _ := ret[1].(error)
 	return ret0, ret1
 }
@@ -730,25 +732,25 @@ type MockStepsRunAgentCall struct {
 }
 
 // Return rewrite *gomock.Call.Return
-func (c *MockStepsRunAgentCall) Return(arg0 team.Run, arg1 error) *MockStepsRunAgentCall {
+func (c *MockStepsRunAgentCall) Return(arg0 task.Run, arg1 error) *MockStepsRunAgentCall {
 	c.Call = c.Call.Return(arg0, arg1)
 	return c
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsRunAgentCall) Do(f func(context.Context, team.Launch) (team.Run, error)) *MockStepsRunAgentCall {
+func (c *MockStepsRunAgentCall) Do(f func(context.Context, task.Launch) (task.Run, error)) *MockStepsRunAgentCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsRunAgentCall) DoAndReturn(f func(context.Context, team.Launch) (team.Run, error)) *MockStepsRunAgentCall {
+func (c *MockStepsRunAgentCall) DoAndReturn(f func(context.Context, task.Launch) (task.Run, error)) *MockStepsRunAgentCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
 
 // SetAside mocks base method.
-func (m *MockSteps) SetAside(arg0 context.Context, arg1 team.Step) (activities.None, error) {
+func (m *MockSteps) SetAside(arg0 context.Context, arg1 task.Step) (activities.None, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "SetAside", arg0, arg1)
 	ret0, _ := ret[0].(activities.None)
@@ -775,22 +777,22 @@ func (c *MockStepsSetAsideCall) Return(arg0 activities.None, arg1 error) *MockSt
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsSetAsideCall) Do(f func(context.Context, team.Step) (activities.None, error)) *MockStepsSetAsideCall {
+func (c *MockStepsSetAsideCall) Do(f func(context.Context, task.Step) (activities.None, error)) *MockStepsSetAsideCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsSetAsideCall) DoAndReturn(f func(context.Context, team.Step) (activities.None, error)) *MockStepsSetAsideCall {
+func (c *MockStepsSetAsideCall) DoAndReturn(f func(context.Context, task.Step) (activities.None, error)) *MockStepsSetAsideCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
 
 // Shelve mocks base method.
-func (m *MockSteps) Shelve(arg0 context.Context, arg1 team.Step) (team.Shelved, error) {
+func (m *MockSteps) Shelve(arg0 context.Context, arg1 task.Step) (task.Shelved, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Shelve", arg0, arg1)
-	ret0, _ := ret[0].(team.Shelved)
+	ret0, _ := ret[0].(task.Shelved)
 	ret1, _ := ret[1].(error)
 	return ret0, ret1
 }
@@ -808,28 +810,28 @@ type MockStepsShelveCall struct {
 }
 
 // Return rewrite *gomock.Call.Return
-func (c *MockStepsShelveCall) Return(arg0 team.Shelved, arg1 error) *MockStepsShelveCall {
+func (c *MockStepsShelveCall) Return(arg0 task.Shelved, arg1 error) *MockStepsShelveCall {
 	c.Call = c.Call.Return(arg0, arg1)
 	return c
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsShelveCall) Do(f func(context.Context, team.Step) (team.Shelved, error)) *MockStepsShelveCall {
+func (c *MockStepsShelveCall) Do(f func(context.Context, task.Step) (task.Shelved, error)) *MockStepsShelveCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsShelveCall) DoAndReturn(f func(context.Context, team.Step) (team.Shelved, error)) *MockStepsShelveCall {
+func (c *MockStepsShelveCall) DoAndReturn(f func(context.Context, task.Step) (task.Shelved, error)) *MockStepsShelveCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
 
 // Stop mocks base method.
-func (m *MockSteps) Stop(arg0 context.Context, arg1 opening.Stoppage) (feature.Spend, error) {
+func (m *MockSteps) Stop(arg0 context.Context, arg1 lifecycle.Stoppage) (cost.Spend, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Stop", arg0, arg1)
-	ret0, _ := ret[0].(feature.Spend)
+	ret0, _ := ret[0].(cost.Spend)
 	ret1, _ := ret[1].(error)
 	return ret0, ret1
 }
@@ -847,19 +849,19 @@ type MockStepsStopCall struct {
 }
 
 // Return rewrite *gomock.Call.Return
-func (c *MockStepsStopCall) Return(arg0 feature.Spend, arg1 error) *MockStepsStopCall {
+func (c *MockStepsStopCall) Return(arg0 cost.Spend, arg1 error) *MockStepsStopCall {
 	c.Call = c.Call.Return(arg0, arg1)
 	return c
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsStopCall) Do(f func(context.Context, opening.Stoppage) (feature.Spend, error)) *MockStepsStopCall {
+func (c *MockStepsStopCall) Do(f func(context.Context, lifecycle.Stoppage) (cost.Spend, error)) *MockStepsStopCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsStopCall) DoAndReturn(f func(context.Context, opening.Stoppage) (feature.Spend, error)) *MockStepsStopCall {
+func (c *MockStepsStopCall) DoAndReturn(f func(context.Context, lifecycle.Stoppage) (cost.Spend, error)) *MockStepsStopCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
@@ -904,7 +906,7 @@ func (c *MockStepsSyncCall) DoAndReturn(f func(context.Context, branch.Pause) (b
 }
 
 // Take mocks base method.
-func (m *MockSteps) Take(arg0 context.Context, arg1 team.Step) (string, error) {
+func (m *MockSteps) Take(arg0 context.Context, arg1 task.Step) (string, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Take", arg0, arg1)
 	ret0, _ := ret[0].(string)
@@ -931,19 +933,19 @@ func (c *MockStepsTakeCall) Return(arg0 string, arg1 error) *MockStepsTakeCall {
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsTakeCall) Do(f func(context.Context, team.Step) (string, error)) *MockStepsTakeCall {
+func (c *MockStepsTakeCall) Do(f func(context.Context, task.Step) (string, error)) *MockStepsTakeCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsTakeCall) DoAndReturn(f func(context.Context, team.Step) (string, error)) *MockStepsTakeCall {
+func (c *MockStepsTakeCall) DoAndReturn(f func(context.Context, task.Step) (string, error)) *MockStepsTakeCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
 
 // Tip mocks base method.
-func (m *MockSteps) Tip(arg0 context.Context, arg1 feature.Ref) (string, error) {
+func (m *MockSteps) Tip(arg0 context.Context, arg1 store.Ref) (string, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Tip", arg0, arg1)
 	ret0, _ := ret[0].(string)
@@ -970,13 +972,13 @@ func (c *MockStepsTipCall) Return(arg0 string, arg1 error) *MockStepsTipCall {
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsTipCall) Do(f func(context.Context, feature.Ref) (string, error)) *MockStepsTipCall {
+func (c *MockStepsTipCall) Do(f func(context.Context, store.Ref) (string, error)) *MockStepsTipCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsTipCall) DoAndReturn(f func(context.Context, feature.Ref) (string, error)) *MockStepsTipCall {
+func (c *MockStepsTipCall) DoAndReturn(f func(context.Context, store.Ref) (string, error)) *MockStepsTipCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }
@@ -1021,10 +1023,10 @@ func (c *MockStepsUndoCall) DoAndReturn(f func(context.Context, branch.Removal) 
 }
 
 // Verify mocks base method.
-func (m *MockSteps) Verify(arg0 context.Context, arg1 team.Examination) (team.Verdict, error) {
+func (m *MockSteps) Verify(arg0 context.Context, arg1 task.Examination) (task.Verdict, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Verify", arg0, arg1)
-	ret0, _ := ret[0].(team.Verdict)
+	ret0, _ := ret[0].(task.Verdict)
 	ret1, _ := ret[1].(error)
 	return ret0, ret1
 }
@@ -1042,19 +1044,19 @@ type MockStepsVerifyCall struct {
 }
 
 // Return rewrite *gomock.Call.Return
-func (c *MockStepsVerifyCall) Return(arg0 team.Verdict, arg1 error) *MockStepsVerifyCall {
+func (c *MockStepsVerifyCall) Return(arg0 task.Verdict, arg1 error) *MockStepsVerifyCall {
 	c.Call = c.Call.Return(arg0, arg1)
 	return c
 }
 
 // Do rewrite *gomock.Call.Do
-func (c *MockStepsVerifyCall) Do(f func(context.Context, team.Examination) (team.Verdict, error)) *MockStepsVerifyCall {
+func (c *MockStepsVerifyCall) Do(f func(context.Context, task.Examination) (task.Verdict, error)) *MockStepsVerifyCall {
 	c.Call = c.Call.Do(f)
 	return c
 }
 
 // DoAndReturn rewrite *gomock.Call.DoAndReturn
-func (c *MockStepsVerifyCall) DoAndReturn(f func(context.Context, team.Examination) (team.Verdict, error)) *MockStepsVerifyCall {
+func (c *MockStepsVerifyCall) DoAndReturn(f func(context.Context, task.Examination) (task.Verdict, error)) *MockStepsVerifyCall {
 	c.Call = c.Call.DoAndReturn(f)
 	return c
 }

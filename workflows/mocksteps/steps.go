@@ -5,43 +5,44 @@ import (
 	"context"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/branch"
-	"github.com/pawl/pawl/internal/feature"
-	"github.com/pawl/pawl/internal/opening"
-	"github.com/pawl/pawl/internal/role"
-	"github.com/pawl/pawl/internal/team"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/step/advisor"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/lifecycle"
+	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/store"
 )
 
 //go:generate mockgen -source steps.go -destination mock.go -package mocksteps -typed -write_package_comment=false
 
 // Steps has every activity. Workflows call them by name, so a mock that is registered takes their place.
 type Steps interface {
-	Adjust(context.Context, opening.Adjustment) (*float64, error)
-	Close(context.Context, opening.Ending) (activities.None, error)
-	Commit(context.Context, team.Proposal) (team.Committed, error)
-	Consult(context.Context, role.Consultation) (role.Advice, error)
+	Adjust(context.Context, lifecycle.Adjustment) (*float64, error)
+	Close(context.Context, lifecycle.Ending) (activities.None, error)
+	Commit(context.Context, task.Proposal) (task.Committed, error)
+	Consult(context.Context, advisor.Consultation) (advisor.Advice, error)
 	Deliver(context.Context, branch.Shipment) (branch.Delivery, error)
 	HolderOpen(context.Context, activities.Lease) (bool, error)
 	Inspect(context.Context, branch.Milestone) (branch.Inspection, error)
 	Land(context.Context, branch.Batch) (branch.Landing, error)
 	MergeBranch(context.Context, branch.Merging) (branch.Merged, error)
-	Open(context.Context, opening.Request) (opening.Opened, error)
-	Operate(context.Context, role.Enquiry) (activities.Answered, error)
+	Open(context.Context, lifecycle.Request) (lifecycle.Opened, error)
+	Operate(context.Context, advisor.Enquiry) (activities.Answered, error)
 	Place(context.Context, activities.Placement) (string, error)
 	Post(context.Context, activities.Posting) (activities.None, error)
 	Record(context.Context, activities.Records) (activities.None, error)
 	Refer(context.Context, activities.Referral) (activities.None, error)
 	Reserve(context.Context, activities.Lease) (activities.Grant, error)
-	Revise(context.Context, opening.Revision) (opening.Outline, error)
-	RunAgent(context.Context, team.Launch) (team.Run, error)
-	SetAside(context.Context, team.Step) (activities.None, error)
-	Shelve(context.Context, team.Step) (team.Shelved, error)
-	Stop(context.Context, opening.Stoppage) (feature.Spend, error)
+	Revise(context.Context, lifecycle.Revision) (lifecycle.Outline, error)
+	RunAgent(context.Context, task.Launch) (task.Run, error)
+	SetAside(context.Context, task.Step) (activities.None, error)
+	Shelve(context.Context, task.Step) (task.Shelved, error)
+	Stop(context.Context, lifecycle.Stoppage) (cost.Spend, error)
 	Sync(context.Context, branch.Pause) (branch.Synced, error)
-	Take(context.Context, team.Step) (string, error)
-	Tip(context.Context, feature.Ref) (string, error)
+	Take(context.Context, task.Step) (string, error)
+	Tip(context.Context, store.Ref) (string, error)
 	Undo(context.Context, branch.Removal) (branch.Undone, error)
-	Verify(context.Context, team.Examination) (team.Verdict, error)
+	Verify(context.Context, task.Examination) (task.Verdict, error)
 }
 
 var _ Steps = (*activities.Activities)(nil)

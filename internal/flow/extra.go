@@ -1,0 +1,62 @@
+package flow
+
+import "strconv"
+
+// Source is what asked for an extra task.
+type Source string
+
+// The sources of extra tasks.
+const (
+	FromChecks   Source = "checks"
+	FromFindings Source = "review"
+	FromPerson   Source = "rejection"
+)
+
+// ExtraStage comes after every stage of a plan.
+const ExtraStage = 1 << 30
+
+// ExtraID returns the id of a feature's nth extra task.
+func ExtraID(n int) string { return "fix-" + strconv.Itoa(n) }
+
+// Extra is work that the plan does not have.
+type Extra struct {
+	Source Source `json:"source"`
+	Title  string `json:"title"`
+	// Text is what to do. Without it, the step that stores the task takes the red check or the findings.
+	Text string `json:"text,omitempty"`
+	// GiveUp is why the task is blocked, if its source has had all its rounds in the phase.
+	GiveUp string `json:"-"`
+}
+
+// AddTask is how all extra work comes about. It adds an ordinary task at the end of a closing's phase, with the same
+// checks and caps as any other. That closes an open gate, and the phase is closed again once the task has landed.
+func (s *State) AddTask(c Closing, extra Extra) *Task {
+	s.Extras++
+	for s.Task(ExtraID(s.Extras)) != nil { // a plan may have such an id of its own
+		s.Extras++
+	}
+	t := &Task{State: TaskPending,
+		Planned: Planned{ID: ExtraID(s.Extras), Title: extra.Title, Phase: s.phaseOf(c), Stage: ExtraStage, Extra: true}}
+	p := s.Phases[t.Phase]
+	s.decide(Decision{Kind: Added, Task: t.ID, Added: &AddedTask{Extra: extra, Phase: p.Name, Final: c.Final, Commit: s.Head}})
+	s.Log("task.added", t.ID, t.Title)
+	s.setTasks(append(s.Tasks, t))
+	s.include(t)
+	if p.Rounds == nil {
+		p.Rounds = map[Source]int{}
+	}
+	p.Rounds[extra.Source]++
+	if extra.Source != FromPerson && p.Rounds[extra.Source] > MaxRounds {
+		s.block(t, extra.GiveUp)
+	}
+	s.Gate = nil
+	return t
+}
+
+// phaseOf returns the phase that a closing's extra tasks go in.
+func (s *State) phaseOf(c Closing) int {
+	if i := s.phase(c.Phase); i >= 0 && !c.Final {
+		return i
+	}
+	return len(s.Phases) - 1
+}

@@ -1,0 +1,218 @@
+package request
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/home"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/prompt"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+)
+
+// Resolved is a request that can start.
+type Resolved struct {
+	Folder store.Folder
+	// Spec has no Base where the repository has no commit yet.
+	Spec *store.Spec
+	// Claim is the feature's earlier claim, if it has one.
+	Claim *store.Claim
+	// Head is the branch's tip, or "" if there is no branch yet or the request starts afresh.
+	Head     string
+	Finished []store.Finished
+	// Start is the commit that --include-dirty made on that branch, or else its base.
+	Start string
+	// Agents lists for each role, and for each reviewer as "review-<name>", the agent and then its fallbacks.
+	Agents map[string][]agent.Choice
+	// Dirty are the uncommitted files, the plan's own apart.
+	Dirty []string
+	// Included are those of them that --include-dirty commits: no credentials, nor what `copy` names.
+	Included []string
+	// From and Only are the request's, as the plan spells them. Only is left as given if the plan has no such task.
+	From, Only string
+	// SkipBlockers, Fresh and IncludeDirty are the request's, or the settings'.
+	SkipBlockers, Fresh, IncludeDirty bool
+	// Owed are entries for the journal, on the tasks that were ticked or removed since it last looked.
+	Owed []store.Entry
+	// Notices are things to tell the user before starting.
+	Notices []string
+}
+
+// Resolve reads the repository, the settings and the plan. Its errors are the user's to mend.
+func Resolve(ctx context.Context, h home.Home, request Request, env []string) (*Resolved, error) {
+	if !filepath.IsAbs(request.Repo) {
+		return nil, fmt.Errorf(`"repo" must be the absolute path of a git repository, not %q`, request.Repo)
+	}
+	if _, err := os.Stat(request.Repo); err != nil {
+		return nil, fmt.Errorf("the repository is not on this host: %w", err)
+	}
+	repo := git.Repo{Dir: request.Repo, Env: agent.CleanEnv(env)}
+	location, err := repo.Locate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := resolver{home: h, request: request, env: env, repo: repo.In(location.Root)}
+	if r.key, err = store.RepoKey(h, location.Common); err != nil {
+		return nil, err
+	}
+	for _, step := range []func(context.Context) error{r.identify, r.owed, r.settle, r.base, r.checkout, r.checks, r.scope, r.ticks} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return &r.Resolved, nil
+}
+
+type resolver struct {
+	Resolved
+	home    home.Home
+	request Request
+	env     []string
+	repo    git.Repo
+	key     string
+	// earlier is the spec that the feature had, or an empty one.
+	earlier *store.Spec
+	// planGone says that the checkout lacks the plan, so that the earlier spec's stands in.
+	planGone bool
+}
+
+// settle resolves the settings, now that the plan has said what it implies.
+func (r *resolver) settle(ctx context.Context) (err error) {
+	spec := r.Spec
+	spec.Settings, err = config.Load(spec.Repo, r.env, spec.Flags, config.Implied(spec.Plan.Implies))
+	if err != nil {
+		return err
+	}
+	if spec.Settings.Deliver != "branch" && !strings.ContainsAny(spec.Settings.Remote, ":/") &&
+		r.repo.Do(ctx, "remote", "get-url", "--", spec.Settings.Remote) != nil {
+		return fmt.Errorf(
+			"--deliver %s: the repository has no remote %q; add it with `git remote add`, or set `remote` in pawl.yaml",
+			spec.Settings.Deliver, spec.Settings.Remote)
+	}
+	if r.request.Flags.Epic != "" && spec.Plan.Format != "beads" {
+		return fmt.Errorf("--epic narrows a beads plan, and this one is %s; --only and --from choose tasks in any plan",
+			spec.Plan.Format)
+	}
+	var reviewers []string
+	for phase := range spec.Plan.Phases {
+		reviewers = append(reviewers, Reviewers(spec, phase)...)
+	}
+	slices.Sort(reviewers)
+	reviewers = slices.Compact(reviewers)
+	if err := (prompt.Library{Repo: spec.Repo}).Validate(reviewers); err != nil {
+		return err
+	}
+	r.Agents = map[string][]agent.Choice{}
+	roles := []string{store.Implement, store.Research, store.Lead}
+	for _, name := range reviewers {
+		roles = append(roles, store.Review+"-"+name)
+	}
+	for _, role := range roles {
+		if role == store.Research && !spec.Settings.Research || role == store.Lead && !spec.Settings.Lead {
+			continue
+		}
+		if r.Agents[role], err = Agents(spec.Settings, role, r.env); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Reviewers returns who reviews a phase: those that the user named, else those of the format and of the phase.
+func Reviewers(spec *store.Spec, phase int) []string {
+	if own := spec.Plan.Phases[phase].Review; len(own) > 0 && !spec.Settings.ReviewGiven {
+		return own
+	}
+	return spec.Settings.Review
+}
+
+// Agents returns the agent for a role, or for "review-<name>", and then its fallbacks.
+func Agents(settings config.Settings, role string, env []string) ([]agent.Choice, error) {
+	role, reviewer, _ := strings.Cut(role, "-")
+	first, err := settings.Choice(role, reviewer, env)
+	if err != nil {
+		return nil, err
+	}
+	if name := check.MissingProgram(first.Command, env); name != "" {
+		return nil, fmt.Errorf("the agent's command runs %s, which is not on PATH", name)
+	}
+	choices := []agent.Choice{first}
+	for _, name := range settings.Fallback {
+		if !slices.Contains(agent.Installed(env), name) {
+			return nil, fmt.Errorf("the fallback agent %s is not on PATH; install it, or take it out of `fallback`", name)
+		}
+		if name != first.Name {
+			choices = append(choices, agent.Choice{Name: name})
+		}
+	}
+	return choices, nil
+}
+
+func (r *resolver) scope(context.Context) error {
+	p, run := r.Spec.Plan, r.Spec.Settings.Run
+	r.SkipBlockers, r.Fresh, r.IncludeDirty = r.request.SkipBlockers ||
+		run.SkipBlockers, r.request.Fresh, r.request.IncludeDirty
+	from, only := cmp.Or(r.request.From, run.From), cmp.Or(r.request.Only, run.Only)
+	if from != "" && only != "" {
+		return errors.New("--from and --only cannot be used together")
+	}
+	ids := make([]string, len(p.Tasks))
+	for i, task := range p.Tasks {
+		ids[i] = task.ID
+	}
+	r.Only = cmp.Or(textutil.Spelt(ids, only), only)
+	if r.From = textutil.Spelt(ids, from); from != "" && r.From == "" {
+		return fmt.Errorf("--from %s: the plan has no such task; `pawl plan` lists the ids", from)
+	}
+	if open := slices.DeleteFunc(slices.Clone(p.Tasks), func(t plan.Task) bool { return t.Done }); len(open) > 3 &&
+		r.Head == "" && only == "" && !r.Spec.Settings.Research {
+		r.notice("For a plan of %d tasks, --research has an agent study the code first.", len(open))
+	}
+	return nil
+}
+
+// ticks tells of the rows whose marks and commits disagree.
+func (r *resolver) ticks(context.Context) error {
+	if r.earlier.Plan == nil || r.Head == "" {
+		return nil
+	}
+	landed, open := map[string]bool{}, map[string]bool{}
+	for _, task := range r.Finished {
+		landed[task.ID] = true
+	}
+	for _, task := range r.earlier.Plan.Tasks {
+		open[task.ID] = !task.Done
+	}
+	var ticked, unticked []string
+	for _, task := range r.Spec.Plan.Tasks {
+		if task.Done && open[task.ID] && !landed[task.ID] {
+			ticked = append(ticked, task.ID)
+		} else if !task.Done && landed[task.ID] && !r.Spec.Tracked {
+			unticked = append(unticked, task.ID)
+		}
+	}
+	if len(ticked) > 0 {
+		r.notice("Ticked since the last run, with no commit, and so taken as done: %s. If that was not you, untick them.",
+			textutil.Cut(strings.Join(ticked, ", "), 200))
+	}
+	if len(unticked) > 0 {
+		r.notice("Open in the plan but on the branch, and so done: %s. `pawl undo %s` runs one again.",
+			textutil.Cut(strings.Join(unticked, ", "), 200), unticked[0])
+	}
+	return nil
+}
+
+func (r *resolver) notice(format string, args ...any) {
+	r.Notices = append(r.Notices, fmt.Sprintf(format, args...))
+}

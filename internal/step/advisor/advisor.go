@@ -1,0 +1,151 @@
+// Package advisor runs the agents that write no code: research, reviewers, the lead and the operator. Each has a
+// worktree of its own, which is reset before every launch, so whatever it edits is dropped.
+package advisor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+)
+
+// The matters that the lead is called for.
+const (
+	OnQuestion = "question"
+	OnFailure  = "failure"
+	OnGate     = "gate"
+)
+
+// Consultation asks for one launch of an agent in a role.
+type Consultation struct {
+	Feature store.Ref `json:"feature"`
+	Round   int       `json:"round"`
+	Role    string    `json:"role"`
+	// Reviewer names the reviewer, in that role.
+	Reviewer string           `json:"reviewer,omitempty"`
+	Permit   workspace.Permit `json:"permit"`
+	// Trigger and Task say what the lead is called for.
+	Trigger string `json:"trigger,omitempty"`
+	Task    string `json:"task,omitempty"`
+	// Phase, From and To say what is reviewed or judged.
+	Phase string `json:"phase,omitempty"`
+	From  string `json:"from,omitempty"`
+	To    string `json:"to,omitempty"`
+
+	// message and status are the operator's.
+	message, status string
+}
+
+// Label is the name under which the agent's jobs and entries are kept, and which it gets as PAWL_TASK.
+func (c Consultation) Label() string {
+	if c.Role == store.Review {
+		return c.Role + "-" + c.Reviewer
+	}
+	return c.Role
+}
+
+// takesPlainAnswer tells whether the agent's words are all that is wanted of it. Only a report says that a review found
+// nothing, or that the lead has answered a question and not passed it on.
+func (c Consultation) takesPlainAnswer() bool {
+	return c.Role != store.Review && c.Trigger != OnQuestion
+}
+
+// Advice is how a consultation ended.
+type Advice struct {
+	Kind agent.Kind `json:"kind"`
+	// Note is the agent's, or why it left none.
+	Note string `json:"note,omitempty"`
+	// High counts a reviewer's high findings, and Signature is the same for the same ones.
+	High      int        `json:"high,omitempty"`
+	Signature string     `json:"signature,omitempty"`
+	Relay     bool       `json:"relay,omitempty"`
+	ResetAt   time.Time  `json:"reset_at,omitzero"`
+	Spend     cost.Spend `json:"spend"`
+}
+
+// Jobs is the folder, among an instance's jobs, of the agents in these roles.
+const Jobs = ".roles"
+
+// Consult runs the agent, on the commit To or else on the branch's tip.
+func Consult(ctx context.Context, d *workspace.Feature, in Consultation) (Advice, error) {
+	entry, err := consult(ctx, d, in, []string{Jobs, in.Label(), strconv.Itoa(in.Round)})
+	if err != nil {
+		return Advice{}, err
+	}
+	outcome := entry.Outcome
+	advice := Advice{Kind: outcome.Kind, Note: cmp.Or(outcome.Report.Note, outcome.Detail), ResetAt: outcome.ResetAt,
+		Spend: d.Journal.Spend()}
+	if high := highFindings(outcome); len(high) > 0 {
+		advice.High, advice.Signature = len(high), textutil.Digest(high...)
+	}
+	return advice, nil
+}
+
+func consult(ctx context.Context, d *workspace.Feature, in Consultation, key []string) (*store.Entry, error) {
+	tree, err := d.Tree(ctx, in.Label())
+	if err != nil {
+		return nil, err
+	}
+	defer tree.Release()
+	if entry := d.Journal.Get(store.ReturnID(d.Key(key...))); entry != nil {
+		return entry, nil
+	}
+	seat := workspace.Seat{Role: in.Role, Task: in.Label(), Iteration: len(d.Journal.Of(in.Label()).Only(store.Launched)) + 1}
+	if launched := d.Journal.Get(d.Key(key...)); launched != nil {
+		seat.Iteration = launched.Iteration
+	}
+	entry, err := d.RunAgent(ctx, tree, workspace.Session{Seat: seat, Permit: in.Permit, Key: key, Phase: in.Phase,
+		PlainAnswer: in.takesPlainAnswer(),
+		Prompt: func() (string, error) {
+			head, err := d.Head(ctx)
+			if err != nil {
+				return "", err
+			}
+			if err := tree.Reset(ctx, cmp.Or(in.To, head)); err != nil {
+				return "", err
+			}
+			if err := tree.Save(); err != nil {
+				return "", err
+			}
+			return instructions(ctx, d, tree, in, key)
+		}})
+	if err != nil {
+		return nil, err
+	}
+	entry.Commit, entry.Title = in.To, strings.TrimSpace(in.Trigger+" "+in.Task)
+	return &entry, d.Record(entry)
+}
+
+func highFindings(outcome *agent.Outcome) []string {
+	var texts []string
+	for _, finding := range outcome.Report.Findings {
+		if strings.EqualFold(finding.Severity, "high") {
+			texts = append(texts, finding.Text)
+		}
+	}
+	slices.Sort(texts)
+	return texts
+}
+
+// ReworkText returns the instructions of a task that mends the high findings on a commit.
+func ReworkText(d *workspace.Feature, commit string) string {
+	var text strings.Builder
+	text.WriteString("Reviewers found faults in the work so far. Mend each one; if one is mistaken, say why in your note.\n")
+	for _, entry := range d.Journal.Only(store.Returned) {
+		if entry.Role == store.Review && entry.Commit == commit {
+			for _, finding := range highFindings(entry.Outcome) {
+				fmt.Fprintf(&text, "\n- (%s) %s", strings.TrimPrefix(entry.Task, store.Review+"-"), finding)
+			}
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,123 @@
+package advisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/prompt"
+	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// remembered is how many of the lead's notes, or of the operator's exchanges, a prompt has.
+const remembered = 20
+
+func instructions(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Consultation, key []string) (string, error) {
+	shared := d.Briefing(tree, in.Task)
+	switch in.Role {
+	case store.Research:
+		data := prompt.Research{Shared: shared}
+		for _, task := range d.Plan().Tasks {
+			if !task.Done {
+				data.Tasks = append(data.Tasks, task.ID+" "+task.Title)
+			}
+		}
+		return d.Prompts().Research(data)
+	case store.Review:
+		return review(ctx, d, shared, in, d.Folder.Jobs(key...)+".diff")
+	case store.Lead:
+		return lead(ctx, d, shared, in)
+	}
+	data := prompt.Operator{Shared: shared, Status: in.status, Message: in.message}
+	asked := d.Journal.Only(store.Asked)
+	for _, entry := range asked[max(0, len(asked)-remembered):] {
+		data.History = append(data.History, prompt.Exchange{Message: entry.Text, Reply: entry.Excerpt})
+	}
+	return d.Prompts().Operator(data)
+}
+
+func review(
+	ctx context.Context, d *workspace.Feature, shared prompt.Shared, in Consultation, diffPath string,
+) (text string, err error) {
+	data := prompt.Review{Shared: shared, Reviewer: in.Reviewer, From: in.From, To: in.To, DiffPath: diffPath}
+	if err := writeDiff(ctx, d, in, diffPath); err != nil {
+		return "", err
+	}
+	if found := prompt.Read(diffPath); len(found) > 0 {
+		data.Diff = found[0].Text
+	}
+	if data.DiffStat, err = d.Repo.Run(ctx, "diff-tree", "-r", "--stat=100", "--stat-count=200", in.From,
+		in.To); err != nil {
+		return "", err
+	}
+	finished, err := d.Finished(ctx, d.Repo, in.From, in.To)
+	if err != nil {
+		return "", err
+	}
+	for _, task := range finished {
+		data.Tasks = append(data.Tasks, d.Task(task.ID))
+	}
+	for _, finding := range lastFindings(d.Journal.Of(in.Label()), in.Phase) {
+		data.Earlier = append(data.Earlier, finding.Severity+": "+finding.Text)
+	}
+	return d.Prompts().Review(data)
+}
+
+// lastFindings returns those of a reviewer's last round in a phase. A launch that did not complete is no round.
+func lastFindings(entries store.Entries, phase string) []agent.Finding {
+	for _, entry := range slices.Backward(entries.Only(store.Returned)) {
+		if entry.Phase != phase {
+			break
+		}
+		if o := entry.Outcome; o.Kind == agent.Done || o.Kind == agent.Noop || len(o.Report.Findings) > 0 {
+			return o.Report.Findings
+		}
+	}
+	return nil
+}
+
+func writeDiff(ctx context.Context, d *workspace.Feature, in Consultation, path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	masked := secret.NewWriter(file, d.Secrets)
+	return errors.Join(d.Repo.Stream(ctx, masked, "diff-tree", "-p", "-M", in.From, in.To), masked.Close(), file.Close())
+}
+
+func lead(ctx context.Context, d *workspace.Feature, shared prompt.Shared, in Consultation) (string, error) {
+	data := prompt.Lead{Shared: shared, Trigger: in.Trigger}
+	for _, entry := range slices.Backward(d.Journal.Of(store.Lead).Only(store.Returned)) {
+		if note := entry.Outcome.Report.Note; note != "" && len(data.Memory) < remembered {
+			data.Memory = append(data.Memory, "("+entry.Title+") "+note)
+		}
+	}
+	slices.Reverse(data.Memory)
+	if in.Trigger == OnGate {
+		found, err := evidence.Gather(ctx, d.Repo, d.Folder, in.From, in.To)
+		if err != nil {
+			return "", err
+		}
+		data.Matter = found.Markdown()
+		return d.Prompts().Lead(data)
+	}
+	task, entries := d.Task(in.Task), d.Journal.Of(in.Task)
+	data.Task, data.Matter = &task, entries.Note()
+	if failed, last := entries.Last(store.Failed), entries.Last(store.Returned); in.Trigger == OnFailure && failed != nil &&
+		last != nil {
+		data.Matter = fmt.Sprintf("%s\n\n%s\n\nWhat the agent did:\n%s\n\nIts edits are in %s.%s", failed.Text,
+			failed.Excerpt, last.Outcome.Trail, d.Worktree(store.TeamTree(last.Team)), entries.Explain())
+	}
+	return d.Prompts().Lead(data)
+}

@@ -1,0 +1,211 @@
+package branch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+)
+
+// Shipment asks for a commit of the branch to be delivered.
+type Shipment struct {
+	Feature store.Ref `json:"feature"`
+	Round   int       `json:"round"`
+	Commit  string    `json:"commit"`
+	// Final says that the feature is done, so that a pull request and the parent's pointer are due.
+	Final bool `json:"final,omitempty"`
+}
+
+// Delivery is how a shipment went. A failure is a value: nothing is lost by it.
+type Delivery struct {
+	Pushed      bool   `json:"pushed,omitempty"`
+	PullRequest string `json:"pull_request,omitempty"`
+	Failure     string `json:"failure,omitempty"`
+}
+
+// DeliverJobs is the folder, among an instance's jobs, of deliveries.
+const DeliverJobs = ".deliver"
+
+// networkTimeout bounds a push or a call of gh.
+const networkTimeout = 10 * time.Minute
+
+// commandFailure is an outside program's no.
+type commandFailure string
+
+func (f commandFailure) Error() string { return string(f) }
+
+// Deliver pushes the branch, never by force, and at the end opens its pull request once.
+func Deliver(ctx context.Context, d *workspace.Feature, in Shipment) (Delivery, error) {
+	s := shipper{d: d, dir: d.Folder.Jobs(DeliverJobs, strconv.Itoa(in.Round))}
+	settings := d.Spec.Settings
+	var delivery Delivery
+	var err error
+	if delivery.PullRequest, err = s.settled(ctx, in.Commit); err == nil && delivery.PullRequest == "" &&
+		settings.Deliver != "branch" {
+		_, err = s.run(ctx, "push", "git", "push", "--quiet", "--", settings.Remote, in.Commit+":"+d.BranchRef())
+		delivery.Pushed = err == nil
+		fault.Point("pushed")
+		if err == nil && in.Final && settings.Deliver == "pr" {
+			delivery.PullRequest, err = s.pullRequest(ctx, in.Commit)
+		}
+	}
+	if delivery.Pushed {
+		entry := store.Entry{ID: d.Key(DeliverJobs, strconv.Itoa(in.Round)), Kind: store.Delivered, Commit: in.Commit,
+			Text: delivery.PullRequest}
+		if err := d.Record(entry); err != nil {
+			return delivery, err
+		}
+	}
+	if err == nil && in.Final && settings.BumpParent {
+		err = bumpParent(ctx, d, in.Commit)
+	}
+	if failure := commandFailure(""); errors.As(err, &failure) {
+		delivery.Failure, err = textutil.Line(d.Mask(string(failure)), 600), nil
+	}
+	return delivery, err
+}
+
+type shipper struct {
+	d   *workspace.Feature
+	dir string
+}
+
+func (s shipper) run(ctx context.Context, name string, argv ...string) (string, error) {
+	dir := filepath.Join(s.dir, name)
+	running, err := s.d.Jobs.Start(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: s.d.Spec.Repo, Secrets: s.d.Secrets,
+		Total: networkTimeout, Env: slices.Concat(s.d.Repo.Env, []string{"GIT_TERMINAL_PROMPT=0", "GH_PROMPT_DISABLED=1"})})
+	if err != nil {
+		return "", err
+	}
+	exit, err := running.Wait(ctx)
+	if err == nil && !exit.OK() {
+		err = commandFailure(fmt.Sprintf("`%s %s` failed: %s", argv[0], argv[1],
+			cmp.Or(exit.Error, job.Tail(job.Stderr(dir), 500), string(exit.Ending))))
+	}
+	return strings.TrimSpace(job.Tail(job.Stdout(dir), 4000)), err
+}
+
+// proposed returns the pull request that has all the code of a commit already, or "".
+func (s shipper) proposed(ctx context.Context, commit string) string {
+	for _, entry := range slices.Backward(s.d.Journal.Only(store.Delivered)) {
+		if entry.Text == "" {
+			continue
+		}
+		since, err := s.d.Repo.Log(ctx, entry.Commit+"..."+commit)
+		if err != nil || slices.ContainsFunc(since, func(c git.Commit) bool { return c.Subject != progressSubject }) {
+			break
+		}
+		return entry.Text
+	}
+	return ""
+}
+
+// settled is proposed where the remote has deleted the branch since, as after a merge. That is not pushed again.
+func (s shipper) settled(ctx context.Context, commit string) (string, error) {
+	url := s.proposed(ctx, commit)
+	if url == "" {
+		return "", nil
+	}
+	still, err := s.run(ctx, "look", "git", "ls-remote", "--", s.d.Spec.Settings.Remote, s.d.BranchRef())
+	if err != nil || still != "" {
+		return "", err
+	}
+	return url, nil
+}
+
+func (s shipper) pullRequest(ctx context.Context, commit string) (string, error) {
+	d := s.d
+	if url := s.proposed(ctx, commit); url != "" {
+		return url, nil
+	}
+	// Asking first is what makes it once, whether an earlier try, an earlier run or a person opened it.
+	url, err := s.run(
+		ctx,
+		"find",
+		"gh",
+		"pr",
+		"list",
+		"--head",
+		d.Branch(),
+		"--state",
+		"open",
+		"--json",
+		"url",
+		"--jq",
+		".[0].url // empty",
+	)
+	if err != nil || strings.HasPrefix(url, "http") {
+		return url, err
+	}
+	found, err := evidence.Gather(ctx, d.Repo, d.Folder, d.Spec.Base, commit)
+	if err != nil {
+		return "", err
+	}
+	body := filepath.Join(s.dir, "body.md")
+	if err := os.WriteFile(body, []byte(d.Mask(found.Markdown())), 0o600); err != nil {
+		return "", err
+	}
+	args := []string{"gh", "pr", "create", "--head", d.Branch(), "--body-file", body,
+		"--title", textutil.Line(d.Mask(cmp.Or(d.Spec.Plan.Title, d.Name)), 200)}
+	if d.Spec.BaseBranch != "" {
+		args = append(args, "--base", d.Spec.BaseBranch)
+	}
+	out, err := s.run(ctx, "create", args...)
+	return out[strings.LastIndex(out, "\n")+1:], err
+}
+
+// bumpParent commits the new pointer on the branch of the same name in the repository of which this one is a
+// submodule. The parent's checkout stays as it is.
+func bumpParent(ctx context.Context, d *workspace.Feature, commit string) error {
+	root, err := d.Repo.Run(ctx, "rev-parse", "--show-superproject-working-tree")
+	if err != nil {
+		return err
+	}
+	if root == "" {
+		return commandFailure("bump_parent is set, but " + d.Spec.Repo + " is no submodule")
+	}
+	parent := git.Repo{Dir: root, Env: d.Env}
+	parent = parent.With(parent.Identity(ctx)...)
+	path, err := filepath.Rel(root, d.Spec.Repo)
+	if err != nil {
+		return err
+	}
+	refs, err := parent.Points(ctx, d.BranchRef(), "HEAD")
+	if err != nil {
+		return err
+	}
+	tip := cmp.Or(refs[0], refs[1])
+	if pointer, err := parent.BlobAt(ctx, tip, path); err != nil || pointer == commit {
+		return err
+	}
+	tree, err := parent.Tree(ctx, tip, func(scratch git.Repo) error {
+		return scratch.Do(ctx, "update-index", "--add", "--cacheinfo", "160000", commit, path)
+	})
+	if err != nil {
+		return err
+	}
+	bump, err := parent.BranchCommit(ctx, tree, tip,
+		fmt.Sprintf("Update %s to %s\n\n%s: %s\n", path, d.Branch(), store.TrailerFeature, d.Name))
+	if err != nil {
+		return err
+	}
+	err = advance(ctx, d, parent, move{branch: d.Branch(), from: refs[0], to: bump})
+	if halt := (*workspace.Halt)(nil); errors.Is(err, errMoved) || errors.As(err, &halt) {
+		return commandFailure("in the parent repository: " + err.Error())
+	}
+	return err
+}

@@ -1,0 +1,150 @@
+package branch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/workspace"
+)
+
+// Milestone asks for the checks of a phase's end, of the feature's, or of both.
+type Milestone struct {
+	Feature store.Ref `json:"feature"`
+	Round   int       `json:"round"`
+	// Phase is the name of the phase that ends, if one does.
+	Phase string `json:"phase,omitempty"`
+	Final bool   `json:"final,omitempty"`
+}
+
+// Inspection is what a milestone's checks made of the branch.
+type Inspection struct {
+	Commit string `json:"commit"`
+	// Rewritten are the finished tasks whose commits are now others, or with no Commit are gone.
+	Rewritten []flow.Work `json:"rewritten,omitempty"`
+	// Failure says which check is red, if any.
+	Failure string `json:"failure,omitempty"`
+}
+
+// InspectJobs is the folder, among an instance's jobs, of milestones' checks.
+const InspectJobs = ".milestone"
+
+// Inspect brings the plan up to date and runs a milestone's checks on the branch's tip.
+func Inspect(ctx context.Context, d *workspace.Feature, in Milestone) (Inspection, error) {
+	tree, err := d.Tree(ctx, LandTree)
+	if err != nil {
+		return Inspection{}, err
+	}
+	defer tree.Release()
+	key := []string{InspectJobs, strconv.Itoa(in.Round)}
+	stock := ".stock/" + strconv.Itoa(in.Round)
+	synced, err := disk.Once(d.Folder.Jobs(key...)+".json", func() (Synced, error) {
+		head, err := d.LiveHead(ctx)
+		if err == nil {
+			err = Reconcile(ctx, d, stock, head) // someone may have rewound or rebased the branch
+		}
+		if err != nil {
+			return Synced{}, err
+		}
+		return writeProgress(ctx, d, tree.Shared)
+	})
+	inspection := Inspection{Commit: synced.Head, Rewritten: reconciled(d, stock)}
+	if err != nil || slices.ContainsFunc(inspection.Rewritten, func(work flow.Work) bool { return work.Commit == "" }) {
+		return inspection, err
+	}
+	trial := workspace.Trial{Key: key, Seat: seatOf(d, ""), Commit: synced.Head, Occasion: store.OnPhase, Phase: in.Phase}
+	if last := d.Journal.Only(store.Landed).Last(store.Landed); last != nil {
+		trial.Seat = seatOf(d, last.Task)
+	}
+	set := d.Checks()
+	trial.Checks = set.Phase
+	if in.Final {
+		trial.Occasion, trial.Checks = store.OnFinal, slices.Concat(set.Phase, set.Final)
+	}
+	owed, err := unseen(ctx, d, set.Task, synced.Head)
+	if err != nil {
+		return Inspection{}, err
+	}
+	if in.Final && d.Journal.Get(workspace.IgnoredEntry) != nil {
+		owed = set.Task
+	}
+	trial.Checks = slices.Concat(owed, trial.Checks)
+	if len(trial.Checks) > 0 {
+		if trial.Changed, err = changedIn(ctx, d, in, synced.Head); err != nil {
+			return Inspection{}, err
+		}
+		trial.Checks = check.Select(trial.Checks, trial.Changed)
+	}
+	results, err := d.Try(ctx, tree, trial)
+	if red := workspace.FirstRed(results); red != nil {
+		inspection.Failure = d.Brief(workspace.Failure(red))
+	}
+	return inspection, err
+}
+
+// unseen returns the task checks that have not passed on the branch's code as it is now: someone has committed or
+// amended since, or the checks are new.
+func unseen(ctx context.Context, d *workspace.Feature, checks []check.Check, head string) ([]check.Check, error) {
+	commits, err := d.Repo.Log(ctx, "--max-count=50", d.Spec.Base+".."+head)
+	same := map[string]bool{} // the commits that differ from head only in the plan's marks
+	for _, commit := range slices.Backward(commits) {
+		if same[commit.SHA] = true; commit.Subject != progressSubject {
+			break
+		}
+	}
+	if err != nil || len(commits) == 0 {
+		return nil, err
+	}
+	passed, ever := map[string]bool{}, map[string]bool{}
+	for _, entry := range d.Journal.Only(store.Checked) {
+		for _, result := range entry.Checks {
+			if name := result.Check.String(); !result.Red() && entry.Text != store.OnBase {
+				if ever[name] = true; same[entry.Commit] {
+					passed[name] = true
+				}
+			}
+		}
+	}
+	// A scoped check that the last task's files did not call for has passed with the task whose files did.
+	return slices.DeleteFunc(slices.Clone(checks), func(c check.Check) bool {
+		name := d.Mask(c.String())
+		return passed[name] || len(c.Paths) > 0 && len(passed) > 0 && ever[name]
+	}), nil
+}
+
+func changedIn(ctx context.Context, d *workspace.Feature, in Milestone, head string) ([]string, error) {
+	changed, err := d.Repo.Changed(ctx, d.Spec.Base, head)
+	if err != nil || in.Final {
+		return changed, err
+	}
+	inPhase := map[string]bool{}
+	for _, entry := range d.Journal.Only(store.Committed) {
+		if d.PhaseName(d.Task(entry.Task)) == in.Phase {
+			for _, file := range entry.Files {
+				inPhase[file] = true
+			}
+		}
+	}
+	if len(inPhase) == 0 { // the journal is younger than the phase's commits
+		return changed, nil
+	}
+	return slices.DeleteFunc(changed, func(file string) bool { return !inPhase[file] }), nil
+}
+
+// ReworkText returns the instructions of a task that mends the latest red milestone.
+func ReworkText(d *workspace.Feature) string {
+	for _, entry := range slices.Backward(d.Journal.Of("").Only(store.Checked)) {
+		if red := workspace.FirstRed(entry.Checks); red != nil &&
+			(entry.Text == store.OnPhase || entry.Text == store.OnFinal) {
+			return fmt.Sprintf("Each task passed its own checks, but on the branch as a whole %s. Find the cause and "+
+				"mend the code; do not weaken the check.\n\nThe end of its output (all of it is in %s):\n\n%s",
+				workspace.Failure(red), red.Log, red.Excerpt)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,243 @@
+package branch
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Unit is commits that land together or not at all: a task's, after the held ones that it builds on.
+type Unit []flow.Work
+
+// Last returns the commit of the task that completes the unit.
+func (u Unit) Last() flow.Work { return u[len(u)-1] }
+
+// Batch asks for checked commits to be put on the branch.
+type Batch struct {
+	Feature store.Ref `json:"feature"`
+	Round   int       `json:"round"`
+	Units   []Unit    `json:"units"`
+}
+
+// Bounce is a task whose commit goes back to its agent.
+type Bounce struct {
+	Task    string       `json:"task"`
+	Failure flow.Failure `json:"failure"`
+	// Conflict says that it does not apply, as opposed to being red.
+	Conflict bool `json:"conflict,omitempty"`
+}
+
+// Landing is what became of a batch. Units that it names nowhere are still to land.
+type Landing struct {
+	Head    string      `json:"head"`
+	Landed  []flow.Work `json:"landed,omitempty"`
+	Bounced []Bounce    `json:"bounced,omitempty"`
+	// Red counts the units that were red together, and have to be tried in smaller batches.
+	Red int `json:"red,omitempty"`
+	// PlanChanged says that the user has added, removed or moved tasks.
+	PlanChanged bool `json:"plan_changed,omitempty"`
+}
+
+// candidate is a batch rebuilt on the branch's tip. It is stored, so that a retry checks and lands the same commits.
+type candidate struct {
+	From    string   `json:"from"`
+	Units   []Unit   `json:"units"`
+	Bounced []Bounce `json:"bounced"`
+	// Checked says that these very commits have passed their checks already.
+	Checked bool `json:"checked"`
+}
+
+// Land puts as much of a batch on the branch as it can with at most one run of the checks.
+func Land(ctx context.Context, d *workspace.Feature, in Batch) (Landing, error) {
+	tree, err := d.Tree(ctx, LandTree)
+	if err != nil {
+		return Landing{}, err
+	}
+	defer tree.Release()
+	head, err := d.LiveHead(ctx)
+	if err != nil {
+		return Landing{}, err
+	}
+	key := []string{".land", strconv.Itoa(in.Round)}
+	c := candidate{From: head, Units: in.Units[:1], Checked: true}
+	if !follows(in.Units[0], head) {
+		if landed, err := alreadyLanded(ctx, d, in.Units, head); err != nil || len(landed) > 0 {
+			return recordLanded(ctx, d, Landing{Head: head, Landed: landed}, err)
+		}
+		if c, err = disk.Once(d.Folder.Jobs(key...)+".json",
+			func() (candidate, error) { return rebuild(ctx, d, tree, in, head) }); err != nil {
+			return Landing{}, err
+		}
+	}
+	landing, works := Landing{Head: head, Bounced: c.Bounced}, slices.Concat(c.Units...)
+	if len(works) == 0 {
+		return landing, nil
+	}
+	tip := works[len(works)-1]
+	if !c.Checked {
+		red, err := tryTogether(ctx, d, tree, key, c, tip)
+		if err != nil {
+			return Landing{}, err
+		}
+		if red != nil && len(c.Units) > 1 {
+			landing.Red = len(c.Units)
+			return landing, nil
+		}
+		if red != nil {
+			back, err := bounce(d, in, tip.Task, store.Entry{Excerpt: red.Excerpt, Job: red.Log,
+				Text: "it was green alone, but with the work that has landed since, " + workspace.Failure(red)})
+			landing.Bounced = append(landing.Bounced, back)
+			return landing, err
+		}
+	}
+	m := move{branch: d.Branch(), from: c.From, to: tip.Commit, states: workspace.States{}}
+	for _, work := range works {
+		m.drop, m.states[work.Task] = append(m.drop, d.WorkRef(work.Task)), plan.Done
+	}
+	fault.Point("before-landing")
+	if err := advance(ctx, d, tree.Shared, m); errors.Is(err, errMoved) {
+		return landing, nil
+	} else if err != nil {
+		return Landing{}, err
+	}
+	fault.Point("branch-moved")
+	landing.Head, landing.Landed = tip.Commit, works
+	return recordLanded(ctx, d, landing, nil)
+}
+
+func follows(unit Unit, head string) bool {
+	for _, work := range unit {
+		if work.Parent != head {
+			return false
+		}
+		head = work.Commit
+	}
+	return true
+}
+
+// alreadyLanded recognises an earlier try's success by the trailers of what the branch has gained.
+func alreadyLanded(ctx context.Context, d *workspace.Feature, units []Unit, head string) ([]flow.Work, error) {
+	finished, err := d.Finished(ctx, d.Repo, units[0][0].Parent, head)
+	var landed []flow.Work
+	for _, work := range slices.Concat(units...) {
+		if i := slices.IndexFunc(finished, func(f store.Finished) bool { return f.ID == work.Task }); i >= 0 &&
+			err == nil {
+			work.Commit = finished[i].Commit
+			landed = append(landed, work)
+			err = d.Repo.Do(ctx, "update-ref", "-d", d.WorkRef(work.Task))
+		}
+	}
+	return landed, err
+}
+
+func rebuild(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Batch, head string) (candidate, error) {
+	c, states := candidate{From: head}, workspace.States{}
+	if err := tree.Reset(ctx, head); err != nil {
+		return c, err
+	}
+units:
+	for _, unit := range in.Units {
+		var rebuilt Unit
+		marks, tip := maps.Clone(states), head
+		for _, work := range unit {
+			marks[work.Task] = plan.Done
+			commit, conflicts, err := d.Replay(ctx, tree, work.Commit, marks)
+			if err != nil {
+				return c, err
+			}
+			if len(conflicts) > 0 {
+				back, err := bounce(d, in, work.Task, store.Entry{Files: conflicts,
+					Text: "it conflicts with the work that has landed since, in " + strings.Join(conflicts, ", ")})
+				if c.Bounced = append(c.Bounced, back); err != nil {
+					return c, err
+				}
+				if err := tree.Reset(ctx, head); err != nil {
+					return c, err
+				}
+				continue units
+			}
+			work.Commit, work.Parent, tip = commit, tip, commit
+			rebuilt = append(rebuilt, work)
+		}
+		c.Units, states, head = append(c.Units, rebuilt), marks, tip
+	}
+	return c, tree.Save()
+}
+
+// tryTogether runs the checks of all the candidate's tasks on its tip, and returns the first that is red.
+func tryTogether(
+	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, key []string, c candidate, tip flow.Work,
+) (*check.Result, error) {
+	var checks []check.Check
+	for _, unit := range c.Units {
+		for _, work := range unit {
+			checks = append(checks, d.TaskChecks(work.Task)...)
+		}
+		if len(unit) > 1 {
+			checks = append(checks, d.Checks().Phase...)
+		}
+	}
+	changed, err := d.Repo.Changed(ctx, c.From, tip.Commit)
+	if err != nil {
+		return nil, err
+	}
+	results, err := d.Try(ctx, tree, workspace.Trial{Key: key, Seat: seatOf(d, tip.Task), Commit: tip.Commit,
+		Checks: check.Select(checks, changed), Changed: changed, Occasion: store.OnLanding})
+	return workspace.FirstRed(results), err
+}
+
+// seatOf returns the seat of checks that run on the branch once this task is on it.
+func seatOf(d *workspace.Feature, task string) workspace.Seat {
+	seat := workspace.Seat{Role: store.Implement, Task: task}
+	if last := d.Journal.Of(task).Last(store.Launched); last != nil {
+		seat.Iteration = last.Iteration
+	}
+	seat.Team = d.Spec.Settings.Teams + 1 // so that ports derived from PAWL_TEAM clash with no team's
+	return seat
+}
+
+func bounce(d *workspace.Feature, in Batch, task string, entry store.Entry) (Bounce, error) {
+	entry.ID, entry.Kind = d.Key(".land", strconv.Itoa(in.Round), task), store.Failed
+	entry.Task, entry.Iteration = task, seatOf(d, task).Iteration
+	d.Tell(entry.ID, "task.failed", task, entry.Text)
+	failure := flow.Failure{Reason: d.Brief(entry.Text), Signature: textutil.Digest(entry.Text)}
+	return Bounce{Task: task, Failure: failure, Conflict: len(entry.Files) > 0}, d.Record(entry)
+}
+
+func recordLanded(ctx context.Context, d *workspace.Feature, landing Landing, err error) (Landing, error) {
+	if err != nil {
+		return Landing{}, err
+	}
+	var entries []store.Entry
+	for _, work := range landing.Landed {
+		entries = append(entries, store.Entry{ID: d.Key("landed", work.Commit), Kind: store.Landed, Task: work.Task,
+			Commit: work.Commit, Noop: work.Noop})
+	}
+	if err := d.Record(entries...); err != nil {
+		return Landing{}, err
+	}
+	fault.Point("landing-recorded")
+	for _, work := range landing.Landed {
+		if err := task.Landed(ctx, d, work.Task); err != nil {
+			return Landing{}, err
+		}
+	}
+	d.WriteInPlace(ctx, nil)
+	fault.Point("plan-written")
+	landing.PlanChanged = d.Plan().Changed
+	return landing, nil
+}

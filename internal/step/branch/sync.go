@@ -1,0 +1,134 @@
+package branch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/request"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/workspace"
+)
+
+// Pause asks for the plan to show all that is known, when nothing is running.
+type Pause struct {
+	Feature store.Ref `json:"feature"`
+	Round   int       `json:"round"`
+	// Stop is set when the run ends blocked.
+	Stop *plan.Stop `json:"stop,omitempty"`
+}
+
+// Synced says where the branch stood, and where it stands with the commit of progress that Sync may have added.
+type Synced struct {
+	From string `json:"from"`
+	Head string `json:"head"`
+}
+
+// Sync writes the progress that no task's commit could carry, and tells the user if their checkout has changed.
+func Sync(ctx context.Context, d *workspace.Feature, in Pause) (Synced, error) {
+	if in.Stop != nil {
+		in.Stop.At = time.Now()
+		for _, entry := range d.Journal.Only(store.Returned) {
+			in.Stop.Decisions = append(in.Stop.Decisions, entry.Outcome.Report.Decisions...)
+		}
+		if err := d.Record(store.Entry{ID: d.Key("stop", strconv.Itoa(in.Round)), Kind: store.Stopped, Stop: in.Stop}); err != nil {
+			return Synced{}, err
+		}
+	}
+	if current, _ := d.Repo.Branch(ctx); current != d.Branch() {
+		if _, digest, err := request.Uncommitted(ctx, d.Repo, d.Spec); err == nil && digest != d.Spec.Checkout {
+			d.Tell(d.Key("checkout", digest), "warning", "", "Your checkout "+d.Spec.Repo+" changed during the run. "+
+				"If that was not you, an agent has left its worktree: see `git status`.")
+		}
+	}
+	tree, err := d.Tree(ctx, LandTree)
+	if err != nil {
+		return Synced{}, err
+	}
+	defer tree.Release()
+	if halfUndone(ctx, d) { // the journal would have the undone task ticked again
+		return Synced{}, nil
+	}
+	return writeProgress(ctx, d, tree.Shared)
+}
+
+// progressSubject is the subject of a commit that changes only the plan's marks.
+const progressSubject = "Record progress in the plan"
+
+func writeProgress(ctx context.Context, d *workspace.Feature, repo git.Repo) (Synced, error) {
+	d.WriteInPlace(ctx, nil)
+	head, err := d.Head(ctx)
+	if err != nil {
+		return Synced{}, err
+	}
+	synced := Synced{From: head, Head: head}
+	files, err := d.BranchFiles(ctx, head, nil, nil)
+	if err != nil || len(files) == 0 || len(d.Journal.Only(store.Launched))+len(d.Journal.Only(store.Confirmed)) == 0 {
+		return synced, err
+	}
+	updates, err := stale(ctx, repo, head, files)
+	if err != nil || updates == "" {
+		return synced, err
+	}
+	tree, err := repo.Tree(ctx, head, func(scratch git.Repo) error {
+		_, err := scratch.Feed(ctx, updates, "update-index", "-z", "--index-info")
+		return err
+	})
+	if err != nil {
+		return synced, err
+	}
+	commit, err := repo.BranchCommit(ctx, tree, head, progressSubject+"\n\n"+store.TrailerFeature+": "+d.Name+"\n")
+	if err != nil {
+		return synced, err
+	}
+	fault.Point("progress-committed")
+	var halt *workspace.Halt
+	switch err := advance(ctx, d, repo, move{branch: d.Branch(), from: head, to: commit}); {
+	case errors.Is(err, errMoved) || errors.As(err, &halt): // the next commit carries it
+		return synced, nil
+	case err != nil:
+		return synced, err
+	}
+	return Synced{From: head, Head: commit}, nil
+}
+
+// stale returns, in the format of `git update-index --index-info`, the files that a commit has otherwise.
+func stale(ctx context.Context, repo git.Repo, commit string, files workspace.Versions) (string, error) {
+	have := map[string][]string{}
+	for chunk := range slices.Chunk(slices.Collect(maps.Keys(files)), 500) {
+		records, err := repo.Paths(ctx, append([]string{"ls-tree", "-z", commit, "--"}, chunk...)...)
+		if err != nil {
+			return "", err
+		}
+		for _, record := range records {
+			about, path, _ := strings.Cut(record, "\t")
+			have[path] = strings.Fields(about)
+		}
+	}
+	var updates strings.Builder
+	for path, file := range files {
+		mode, id := "100644", ""
+		if about := have[path]; about != nil {
+			mode, id = about[0], about[2]
+		}
+		if file.Missing || id == git.BlobIDs(file.Text, len(commit))[0] { // spares a process per file where no filter applies
+			continue
+		}
+		blob, err := repo.Blob(ctx, path, []byte(file.Text))
+		if err != nil {
+			return "", err
+		}
+		if blob != id {
+			fmt.Fprintf(&updates, "%s %s\t%s\x00", mode, blob, path)
+		}
+	}
+	return updates.String(), nil
+}

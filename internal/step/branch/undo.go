@@ -1,0 +1,271 @@
+package branch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Removal asks for a task's commit to be taken off the branch.
+type Removal struct {
+	Feature store.Ref `json:"feature"`
+	Round   int       `json:"round"`
+	Task    string    `json:"task"`
+	// Approved is the commit that a person last approved.
+	Approved string `json:"approved"`
+}
+
+// Undone is the branch without the task, or why it was left as it was.
+type Undone struct {
+	Refusal string `json:"refusal,omitempty"`
+	Head    string `json:"head,omitempty"`
+	// Approved is the last commit of the new branch that the approval still covers.
+	Approved string `json:"approved,omitempty"`
+	// Saved is the ref that keeps the old branch.
+	Saved string `json:"saved,omitempty"`
+	// Later are the tasks after it, with their commits now.
+	Later []flow.Work `json:"later,omitempty"`
+}
+
+// rewrite is the branch as it would be without a task. It is stored, like a candidate.
+type rewrite struct {
+	From, To string
+	Refusal  string
+	// Trials are the commits to check, each with the task that answers for it.
+	Trials []flow.Work
+	Later  []flow.Work
+}
+
+// Undo drops a task's commit, or reverts it where it has been pushed or merged, or lies under a merge commit. It
+// changes nothing unless every later task still applies and passes its checks.
+func Undo(ctx context.Context, d *workspace.Feature, in Removal) (Undone, error) {
+	tree, err := d.Tree(ctx, LandTree)
+	if err != nil {
+		return Undone{}, err
+	}
+	defer tree.Release()
+	round := strconv.Itoa(in.Round)
+	r, err := disk.Once(d.Folder.Jobs(".undo", round)+".json",
+		func() (rewrite, error) { return without(ctx, d, tree, in.Task) })
+	if err != nil || r.Refusal != "" {
+		return Undone{Refusal: r.Refusal}, err
+	}
+	for i, work := range r.Trials {
+		changed, err := d.Repo.Changed(ctx, work.Parent, work.Commit)
+		if err != nil {
+			return Undone{}, err
+		}
+		checks := d.TaskChecks(work.Task)
+		if i == len(r.Trials)-1 {
+			checks = append(checks, d.Checks().Phase...)
+		}
+		results, err := d.Try(
+			ctx,
+			tree,
+			workspace.Trial{Key: []string{".undo", round, strconv.Itoa(i)}, Seat: seatOf(d, work.Task),
+				Commit: work.Commit, Checks: check.Select(checks, changed), Changed: changed, Occasion: store.OnUndo},
+		)
+		if err != nil {
+			return Undone{}, err
+		}
+		if red := workspace.FirstRed(results); red != nil {
+			return Undone{Refusal: d.Mask(fmt.Sprintf("without %s, %s goes red: %s\n%s", in.Task, work.Task,
+				workspace.Failure(red), textutil.Cut(red.Excerpt, 2000)))}, nil
+		}
+	}
+	if err := tree.Shared.Do(ctx, "update-ref", d.SavedRef(r.From), r.From); err != nil {
+		return Undone{}, err
+	}
+	fault.Point("undo-saved")
+	head, err := d.Head(ctx)
+	if err == nil && head != r.To {
+		err = advance(ctx, d, tree.Shared, move{branch: d.Branch(), from: r.From, to: r.To, rewrite: true})
+	}
+	if halt := (*workspace.Halt)(nil); errors.Is(err, errMoved) || errors.As(err, &halt) {
+		return Undone{Refusal: err.Error()}, nil
+	} else if err != nil {
+		return Undone{}, err
+	}
+	fault.Point("undo-moved")
+	if err := d.Record(store.Entry{ID: d.Key(".undo", round), Kind: store.Reopened, Task: in.Task}); err != nil {
+		return Undone{}, err
+	}
+	if err := Reconcile(ctx, d, ".undo/"+round, r.To); err != nil {
+		return Undone{}, err
+	}
+	d.WriteInPlace(ctx, nil)
+	approved, err := d.Repo.Run(ctx, "merge-base", in.Approved, r.To)
+	return Undone{Head: r.To, Approved: approved, Saved: d.SavedRef(r.From), Later: r.Later}, err
+}
+
+// halfUndone reports whether an undo has moved the branch and was killed before the journal heard of it.
+func halfUndone(ctx context.Context, d *workspace.Feature) bool {
+	files, _ := os.ReadDir(d.Folder.Jobs(".undo"))
+	return slices.ContainsFunc(files, func(file os.DirEntry) bool {
+		round, isRewrite := strings.CutSuffix(file.Name(), ".json")
+		if !isRewrite || d.Journal.Get(d.Key(".undo", round)) != nil {
+			return false
+		}
+		r, _, _ := disk.Load[rewrite](d.Folder.Jobs(".undo", file.Name()))
+		head, _ := d.Head(ctx)
+		return r.To != "" && r.To == head
+	})
+}
+
+func without(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, task string) (r rewrite, err error) {
+	if r.From, err = d.Head(ctx); err != nil {
+		return r, err
+	}
+	finished, err := d.Finished(ctx, d.Repo, d.Spec.Base, r.From)
+	if err != nil {
+		return r, err
+	}
+	at := slices.IndexFunc(finished, func(f store.Finished) bool { return f.ID == task })
+	if at < 0 {
+		return rewrite{Refusal: task + " has no commit on " + d.Branch() + "; to run it again, untick it in the plan"}, nil
+	}
+	states := workspace.States{task: plan.Pending}
+	pushed, err := d.Repo.Run(ctx, "for-each-ref", "--contains", finished[at].Commit, "refs/remotes/")
+	if err != nil {
+		return r, err
+	}
+	merged := slices.ContainsFunc(
+		slices.Concat(d.Journal.Only(store.Merged), d.Journal.Only(store.Delivered)),
+		func(entry *store.Entry) bool {
+			had, _ := d.Repo.Contains(ctx, entry.Commit, finished[at].Commit)
+			return had
+		},
+	)
+	if !merged && d.Spec.BaseBranch != "" {
+		merged, _ = d.Repo.Contains(ctx, "refs/heads/"+d.Spec.BaseBranch, finished[at].Commit)
+	}
+	// A merge commit cannot be replayed without losing what a person changed in it.
+	merges, err := d.Repo.Log(ctx, "--merges", finished[at].Commit+".."+r.From)
+	if err != nil {
+		return r, err
+	}
+	if pushed != "" || merged || len(merges) > 0 { // dropping the commit would not reach it, or would lose the merge
+		if r, err = revert(ctx, d, tree, r.From, finished[at:], states); r.To != "" && at > 0 &&
+			wasHeld(d, finished[at-1].ID) {
+			r.Trials = append(r.Trials, flow.Work{Task: finished[at-1].ID, Commit: r.To, Parent: d.Spec.Base})
+		}
+		return r, err
+	}
+	if r.To, err = d.Repo.Resolve(ctx, finished[at].Commit+"^"); err != nil {
+		return r, err
+	}
+	later, err := d.Repo.Log(ctx, finished[at].Commit+".."+r.From)
+	if err != nil {
+		return r, err
+	}
+	for _, f := range finished[at+1:] {
+		states[f.ID] = plan.Pending
+	}
+	if err := tree.Reset(ctx, r.To); err != nil {
+		return r, err
+	}
+	for _, commit := range later {
+		id := commit.Trailer(store.TrailerTask)
+		var marks workspace.States
+		if id != "" {
+			states[id] = plan.Done
+			marks = maps.Clone(states)
+		} else if commit.Subject == progressSubject {
+			continue
+		}
+		replayed, conflicts, err := d.Replay(ctx, tree, commit.SHA, marks)
+		if err != nil {
+			return r, err
+		}
+		if len(conflicts) > 0 {
+			return rewrite{Refusal: fmt.Sprintf("without %s, %q conflicts in %s; undo that first", task, commit.Subject,
+				strings.Join(conflicts, ", "))}, tree.Save()
+		}
+		work := flow.Work{Task: id, Commit: replayed, Parent: r.To}
+		if r.To = replayed; id != "" {
+			r.Later = append(r.Later, work)
+		}
+		if id != "" && !wasHeld(d, id) {
+			r.Trials = append(r.Trials, work)
+		}
+	}
+	// The tip is checked even if it is a held task's, which is red now that the task that made it green is gone.
+	if last := lastTask(r, finished[:at]); last != "" && wasHeld(d, last) || len(later) > 0 && len(r.Trials) == 0 {
+		r.Trials = append(r.Trials, flow.Work{Task: last, Commit: r.To, Parent: d.Spec.Base})
+	}
+	return r, tree.Save()
+}
+
+func lastTask(r rewrite, before []store.Finished) string {
+	if len(r.Later) > 0 {
+		return r.Later[len(r.Later)-1].Task
+	}
+	if len(before) > 0 {
+		return before[len(before)-1].ID
+	}
+	return ""
+}
+
+// wasHeld reports whether a task's own commit is red by design.
+func wasHeld(d *workspace.Feature, task string) bool {
+	checked := d.Journal.Of(task).Last(store.Checked)
+	return checked != nil && workspace.FirstRed(checked.Checks) != nil
+}
+
+// revert takes back the first of tasks with a new commit, so that no push has to be forced.
+func revert(
+	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, head string, tasks []store.Finished, states workspace.States,
+) (rewrite, error) {
+	task := tasks[0]
+	if err := errors.Join(tree.Reset(ctx, head), tree.Soil()); err != nil {
+		return rewrite{}, err
+	}
+	conflicts, err := tree.Conflicted(ctx, tree.Git.Do(ctx, "revert", "--no-commit", task.Commit))
+	if err == nil {
+		conflicts, err = d.SettlePlan(ctx, tree,
+			workspace.Merging{From: task.Commit, To: task.Commit + "^", Conflicts: conflicts}, states)
+	}
+	if err != nil {
+		return rewrite{}, err
+	}
+	if len(conflicts) > 0 {
+		later, err := d.Repo.Run(
+			ctx,
+			append([]string{"log", "--format=%s", task.Commit + ".." + head, "--"}, conflicts...)...)
+		return rewrite{
+			Refusal: fmt.Sprintf("reverting %s conflicts in %s with:\n%s", task.ID, strings.Join(conflicts, ", "), later),
+		}, err
+	}
+	message := fmt.Sprintf("Revert [%s] %s\n\nThis reverts commit %s.\n\n%s: %s\n%s: %s\n", task.ID,
+		textutil.Line(task.Title, 180), task.Commit, store.TrailerFeature, d.Name, store.TrailerUndo, task.ID)
+	if _, err := tree.Git.Feed(ctx, message, "commit", "--quiet", "--allow-empty", "--file", "-"); err != nil {
+		return rewrite{}, err
+	}
+	r := rewrite{From: head}
+	if r.To, err = tree.Git.Resolve(ctx, "HEAD"); err != nil {
+		return r, err
+	}
+	seen := map[string]bool{}
+	for _, later := range tasks[1:] { // one tree, so each set of commands once
+		if commands := workspace.Commands(d.TaskChecks(later.ID)); !seen[commands] {
+			seen[commands] = true
+			r.Trials = append(r.Trials, flow.Work{Task: later.ID, Commit: r.To, Parent: task.Commit + "^"})
+		}
+	}
+	return r, tree.Save()
+}

@@ -1,0 +1,27 @@
+package lifecycle
+
+import (
+	"testing"
+	"time"
+
+	"github.com/bmizerany/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/store"
+)
+
+func TestOnlyDetectedTestsThatWereQuickOnTheBaseRunPerTask(t *testing.T) {
+	vet, given := check.Check{Run: "vet", Detected: true}, check.Check{Run: "given"}
+	quick, slow := check.Check{Run: "quick", Detected: true}, check.Check{Run: "slow", Detected: true}
+	journal, err := store.Folder{Dir: t.TempDir()}.Journal()
+	require.NoError(t, err)
+	require.NoError(t, journal.Append(
+		store.Entry{ID: "base", Kind: store.Checked, Text: store.OnBase, Checks: []check.Result{
+			{Check: quick, Elapsed: 29 * time.Second}, {Check: slow, Elapsed: 31 * time.Second}, {Check: given}}},
+		store.Entry{ID: "cached", Kind: store.Checked, Text: store.OnPhase, Checks: []check.Result{{Check: slow}}}))
+
+	got := withQuickTests(check.Set{Task: []check.Check{vet}, Phase: []check.Check{quick, slow, given}}, journal)
+
+	assert.Equal(t, check.Set{Task: []check.Check{vet, quick}, Phase: []check.Check{slow, given}}, got)
+}

@@ -1,0 +1,241 @@
+// Package lifecycle starts, reloads and closes a feature on its host.
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/request"
+	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+)
+
+// Request asks for a feature to be opened, or for an open one to take in a new run.
+type Request struct {
+	request.Request
+	Parcel     string `json:"parcel,omitempty"`
+	WorkflowID string `json:"workflow_id"`
+	Instance   string `json:"instance"`
+	Round      int    `json:"round"`
+	// Reload says that this workflow has opened the feature before.
+	Reload bool `json:"reload,omitempty"`
+}
+
+// Opened is all that a workflow needs to run a feature, or why it may not.
+type Opened struct {
+	Refusal string    `json:"refusal,omitempty"`
+	Feature store.Ref `json:"feature"`
+	Repo    string    `json:"repo"`
+	Policy  Policy    `json:"policy"`
+	Outline
+	Head string `json:"head"`
+	// Approved is the commit that last got through a gate or the feature's end, or else the base.
+	Approved string `json:"approved"`
+	// Finished says that Head has got through the feature's end, with these checks.
+	Finished   bool       `json:"finished,omitempty"`
+	Researched bool       `json:"researched,omitempty"`
+	Spend      cost.Spend `json:"spend"`
+
+	From         string `json:"from,omitempty"`
+	Only         string `json:"only,omitempty"`
+	SkipBlockers bool   `json:"skip_blockers,omitempty"`
+
+	// Indexed says that the search attributes are registered. Restless is for tests; see fault.Restless.
+	Indexed  bool `json:"indexed,omitempty"`
+	Restless bool `json:"restless,omitempty"`
+}
+
+// Running reports whether the workflow that made a claim is still open.
+type Running func(ctx context.Context, claim store.Claim) (bool, error)
+
+// refusal is an error that is the user's to mend.
+type refusal struct{ error }
+
+// Open claims the feature's name, checks its base, makes its branch, and takes stock of what is done.
+func Open(ctx context.Context, workspaces *workspace.Manager, in Request, running Running) (Opened, error) {
+	opened, err := open(ctx, workspaces, in, running)
+	if refused := (refusal{}); errors.As(err, &refused) {
+		return Opened{Refusal: textutil.Cut(refused.Error(), 16_000)}, nil
+	}
+	return opened, err
+}
+
+func open(ctx context.Context, workspaces *workspace.Manager, in Request, running Running) (Opened, error) {
+	env, r, err := resolve(ctx, workspaces, in)
+	if err != nil {
+		return Opened{}, refusal{err}
+	}
+	ref := r.Folder.Ref
+	if ref.Instance = in.Instance; in.Reload && (r.Fresh || ref.Name != in.Name) {
+		return Opened{}, refusal{errors.New("the feature is open; end it with `pawl cancel` before starting over")}
+	}
+	d, err := workspaces.Open(ref)
+	if err != nil {
+		return Opened{}, err
+	}
+	if err := claim(ctx, d, r, in, running); err != nil {
+		return Opened{}, err
+	}
+	fault.Point("claimed")
+	round := strconv.Itoa(in.Round)
+	if !in.Reload && d.Spec != nil {
+		if err := inherit(ctx, d, r.Fresh); err != nil {
+			return Opened{}, err
+		}
+	}
+	first := d.Spec == nil
+	d.Use(r.Spec, env)
+	start, err := disk.Once(d.Folder.Jobs(".open", round)+".json", func() (beginning, error) { return begin(ctx, d, r) })
+	if err != nil {
+		return Opened{}, err
+	}
+	d.Spec.Base = start.Base
+	if err := baseline(ctx, d, in, start); err != nil {
+		if errors.As(err, &refusal{}) && !in.Reload {
+			err = errors.Join(err, unclaim(d, first))
+		}
+		return Opened{}, err
+	}
+	d.Spec.Checks = withQuickTests(d.Spec.Checks, d.Journal)
+	if r.Head == "" {
+		if err := makeBranch(ctx, d, start, r.Fresh); err != nil {
+			return Opened{}, err
+		}
+		fault.Point("branch-made")
+	}
+	if err := d.RecordOwed(r.Owed); err != nil {
+		return Opened{}, err
+	}
+	if err := request.Unpack(workspaces.Home, in.Parcel, d.Folder); err != nil {
+		return Opened{}, err
+	}
+	if err := d.SaveSpec(d.Spec); err != nil {
+		return Opened{}, err
+	}
+	opened, err := takeStock(ctx, d, ".open/"+round)
+	opened.Policy, opened.From, opened.Only, opened.SkipBlockers = policy(d, r), r.From, r.Only, r.SkipBlockers
+	return opened, err
+}
+
+func resolve(ctx context.Context, workspaces *workspace.Manager, in Request) ([]string, *request.Resolved, error) {
+	var parcel request.Parcel
+	var err error
+	if in.Parcel != "" {
+		if parcel, err = request.Receive(workspaces.Home, in.Parcel); err != nil {
+			return nil, nil, err
+		}
+		in.Flags = parcel.Flags.Over(in.Flags)
+	}
+	if parcel.Env != nil {
+		r, err := request.Resolve(ctx, workspaces.Home, in.Request, parcel.Env)
+		return parcel.Env, r, err
+	}
+	// Another client's run goes on in the environment of the latest pawl command, if there was one.
+	env := workspaces.Env
+	if parcel.Into.Name != "" {
+		if env, err = workspaces.EnvOf(store.At(workspaces.Home, parcel.Into)); err != nil {
+			return nil, nil, err
+		}
+	}
+	r, err := request.Resolve(ctx, workspaces.Home, in.Request, env)
+	if err != nil {
+		return nil, nil, err
+	}
+	own, err := workspaces.EnvOf(r.Folder)
+	if err != nil || slices.Equal(own, env) {
+		return env, r, err
+	}
+	r, err = request.Resolve(ctx, workspaces.Home, in.Request, own)
+	return own, r, err
+}
+
+// claim ties the feature to this workflow, unless another one that is still open has it.
+func claim(ctx context.Context, d *workspace.Feature, r *request.Resolved, in Request, running Running) error {
+	lock, err := disk.Lock(ctx, d.RepoLock())
+	if err != nil {
+		return err
+	}
+	defer disk.Unlock(lock)
+	earlier, found, err := d.Claim()
+	if err != nil {
+		return err
+	}
+	if found && earlier.Ended == "" && earlier.WorkflowID != in.WorkflowID {
+		if open, err := running(ctx, earlier); err != nil {
+			return err
+		} else if open {
+			return refusal{fmt.Errorf("the feature %s is already run by the workflow %s; signal that one, or give "+
+				"this one another \"name\"", d.Name, earlier.WorkflowID)}
+		}
+	}
+	if found && earlier.Instance != in.Instance {
+		if err := disk.Save(d.Folder.Jobs(".claim.json"), earlier); err != nil {
+			return err
+		}
+	}
+	if err := d.SaveOwner(in.WorkflowID); err != nil {
+		return err
+	}
+	return d.SaveClaim(store.Claim{Ref: d.Ref, WorkflowID: in.WorkflowID, Repo: r.Spec.Repo, Plans: r.Spec.Plan.Paths,
+		Updated: time.Now()})
+}
+
+// unclaim leaves a feature that was refused as it was before.
+func unclaim(d *workspace.Feature, first bool) error {
+	earlier, found, err := disk.Load[store.Claim](d.Folder.Jobs(".claim.json"))
+	if err != nil || first || !found {
+		return errors.Join(err, d.DropClaim())
+	}
+	return d.SaveClaim(earlier)
+}
+
+// takeStock makes the journal agree with the branch, and returns where the feature stands.
+func takeStock(ctx context.Context, d *workspace.Feature, key string) (Opened, error) {
+	head, err := d.Head(ctx)
+	if err != nil {
+		return Opened{}, err
+	}
+	if err := branch.Reconcile(ctx, d, key, head); err != nil {
+		return Opened{}, err
+	}
+	opened := Opened{Feature: d.Ref, Repo: d.Spec.Repo, Outline: outline(d), Head: head, Approved: d.Spec.Base,
+		Spend: d.Journal.Spend(), Restless: fault.Restless()}
+	for _, closed := range d.Journal.Only(store.Closed) {
+		if kept, _ := d.Repo.Contains(ctx, head, closed.Commit); kept && closed.Title != "" {
+			opened.Approved = closed.Commit
+		}
+		opened.Finished = closed.Phase == "" && closed.Commit == head && closed.Text == checksDigest(d)
+	}
+	opened.Researched = d.Journal.Of(store.Research).Last(store.Returned) != nil
+	return opened, nil
+}
+
+func checksDigest(d *workspace.Feature) string {
+	return textutil.Digest(workspace.Commands(d.Spec.Checks.All()))
+}
+
+func policy(d *workspace.Feature, r *request.Resolved) Policy {
+	s := d.Spec.Settings
+	p := Policy{Teams: min(s.Teams, s.MaxAgents), Attempts: s.Attempts, Continuations: s.Continuations, BudgetUSD: s.Budget,
+		BudgetGiven: s.BudgetGiven, Gate: cmp.Or(s.Gate, "none"), Lead: s.Lead, Research: s.Research,
+		Push: s.Deliver != "branch", Deliver: s.Deliver != "branch" || s.BumpParent, Agents: map[string][]string{},
+		Checks: checksDigest(d)}
+	p.Payment = agent.BillingRoute(r.Agents[store.Implement][0], d.Env, d.Spec.Repo).Payment
+	for role, choices := range r.Agents {
+		for _, choice := range choices {
+			p.Agents[role] = append(p.Agents[role], choice.Name)
+		}
+	}
+	return p
+}

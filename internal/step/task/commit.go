@@ -1,0 +1,240 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Proposal asks for the work in a worktree to be committed.
+type Proposal struct {
+	Step
+	// Noop is the agent's word that the task needs no change.
+	Noop bool `json:"noop,omitempty"`
+	// ExpectRed is its word that it wrote only tests that are meant to fail.
+	ExpectRed bool `json:"expect_red,omitempty"`
+	// Reserved is what other tasks hold right now. It is looked up when the step runs, and is not in history.
+	Reserved []Reservation `json:"-"`
+}
+
+// Committed is a commit to check, or why there is none.
+type Committed struct {
+	Work    flow.Work     `json:"work,omitzero"`
+	Failure *flow.Failure `json:"failure,omitempty"`
+}
+
+// commitTries bounds how often a `git commit` that was killed is started again.
+const commitTries = 8
+
+// Commit makes the task's one commit, with the repository's hooks.
+func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, error) {
+	tree, err := d.Tree(ctx, in.tree())
+	if err != nil {
+		return Committed{}, err
+	}
+	defer tree.Release()
+	ready := prepare
+	if in.Team == 0 && !job.Started(filepath.Join(d.Folder.Jobs(in.key("commit")...), "0")) {
+		ready = catchUp
+	}
+	if err := ready(ctx, d, tree, in.Step); err != nil {
+		return Committed{}, err
+	}
+	// The verdict of an earlier try stands, since that try may have taken back the edits that it refused.
+	if failed := d.Journal.Get(d.Key(in.key("failed")...)); failed != nil {
+		changes, err := edits(ctx, d, tree)
+		if err != nil {
+			return Committed{}, err
+		}
+		_, refused := refusals(ctx, d, tree, in, changes)
+		failure := &flow.Failure{Reason: d.Brief(failed.Text), Signature: textutil.Digest(failed.Text)}
+		return Committed{Failure: failure}, tree.Revert(ctx, refused)
+	}
+	for try := range commitTries {
+		dir := filepath.Join(d.Folder.Jobs(in.key("commit")...), strconv.Itoa(try))
+		if !job.Started(dir) {
+			if failure, err := stage(ctx, d, tree, in, dir); failure != nil || err != nil {
+				return Committed{Failure: failure}, err
+			}
+			fault.Point("staged")
+		}
+		exit, err := hooked(ctx, d, tree, in.Step, dir,
+			"commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file", filepath.Join(dir, "message"))
+		switch output := job.Tail(job.Stdout(dir), 8000); {
+		case err != nil:
+			return Committed{}, err
+		case exit.OK():
+			fault.Point("committed")
+			work, err := describe(ctx, d, tree, in)
+			return Committed{Work: work}, err
+		case exit.Ending == job.NotStarted || strings.Contains(output, "failed to sign") || strings.Contains(output, "No space left"):
+			return Committed{}, fmt.Errorf("git commit: %s%s", exit.Error, output) // no agent can mend these
+		case exit.Ending == job.Exited && exit.Signal == 0 || exit.Ending == job.Deadline || exit.Ending == job.TooMuchOutput:
+			if err := messageRefused(ctx, d, tree, in.Step, dir); err != nil {
+				return Committed{}, err
+			}
+			text := "a git hook refused the commit"
+			switch exit.Ending {
+			case job.Deadline:
+				text = "the commit timed out in a git hook or a signing prompt"
+			case job.TooMuchOutput:
+				text = "a git hook was " + exit.Error
+			}
+			failure, err := fail(d, in.Step, store.Entry{Text: text, Excerpt: output, Job: job.Stdout(dir)},
+				check.Signature(check.Result{Excerpt: output}))
+			return Committed{Failure: failure}, err
+		}
+	}
+	return Committed{}, errors.New("git commit was killed each time that it was started")
+}
+
+// stage puts the task's files and the plan's marks in the index, and the message in dir.
+func stage(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal, dir string) (*flow.Failure, error) {
+	changes, err := edits(ctx, d, tree)
+	if err != nil {
+		return nil, err
+	}
+	changes = withoutCredentials(d, tree, changes)
+	reasons, refused := refusals(ctx, d, tree, in, changes)
+	undone, err := unfinished(ctx, d, tree, in, changes)
+	if err != nil {
+		return nil, err
+	}
+	reasons = append(reasons, undone...)
+	if len(reasons) > 0 {
+		text := strings.Join(reasons[:min(len(reasons), 20)], "; ")
+		failure, err := fail(d, in.Step, store.Entry{Text: text}, text)
+		if err != nil {
+			return nil, err
+		}
+		fault.Point("refused") // on record first, so that no edit is taken back unsaid
+		return failure, tree.Revert(ctx, refused)
+	}
+	if err := keepOutside(ctx, d, tree, in.Task, changes, nil); err != nil {
+		return nil, err
+	}
+	files := worktree.Paths(changes)
+	inPlan, _ := split(d, changes)
+	own, err := asEdits(ctx, tree, tree.Base, inPlan)
+	if err != nil {
+		return nil, err
+	}
+	// The marks list the task's files, so those go on record before the commit that will hold both.
+	entries := []store.Entry{{ID: d.Key(in.key("staged")...), Kind: store.Committed, Task: in.Task,
+		Iteration: in.Iteration, Files: files, Edits: own}}
+	if len(check.LockFiles(files)) > 0 {
+		entries = append(entries, store.Entry{ID: workspace.LocksEntry, Kind: store.Noted})
+	}
+	if err := d.Record(entries...); err != nil {
+		return nil, err
+	}
+	if tree.Unmarked == entries[0].ID { // an earlier try of this step was cut off
+		tree.Unmarked = ""
+		if err := tree.Save(); err != nil {
+			return nil, err
+		}
+	}
+	states := workspace.States{in.Task: plan.Done}
+	for _, work := range in.Held {
+		states[work.Task] = plan.Done
+	}
+	edited := workspace.Versions{}
+	for _, change := range inPlan {
+		edited[change.Path] = workspace.ReadVersion(tree.Dir(), change.Path)
+	}
+	marked, err := d.BranchFiles(ctx, tree.Base, states, edited)
+	if err != nil {
+		return nil, err
+	}
+	marks, err := workspace.WritePlan(tree, marked)
+	if err != nil {
+		return nil, err
+	}
+	if err := tree.Git.Stage(ctx, slices.Concat(files, marks)); err != nil {
+		return nil, err
+	}
+	text, err := message(d, in, files)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return nil, os.WriteFile(filepath.Join(dir, "message"), []byte(text), 0o600)
+}
+
+// stagedFor returns the record of what was staged for the proposal's commit.
+func stagedFor(d *workspace.Feature, in Proposal) *store.Entry {
+	return cmp.Or(d.Journal.Get(d.Key(in.key("staged")...)), &store.Entry{})
+}
+
+// describe records the commit that has just been made.
+func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal) (flow.Work, error) {
+	if err := keepTrailers(ctx, d, tree, in); err != nil {
+		return flow.Work{}, err
+	}
+	commit, err := tree.Git.Resolve(ctx, "HEAD")
+	if err != nil {
+		return flow.Work{}, err
+	}
+	entry := store.Entry{ID: d.Key(in.key("committed")...), Kind: store.Committed, Task: in.Task,
+		Iteration: in.Iteration, Commit: commit}
+	staged := stagedFor(d, in).Files
+	entry.Files = staged
+	if tree.HasHook("pre-commit",
+		"post-commit") { // the checks must see the commit, and not what a hook made of the files after it
+		if in.Team > 0 {
+			if _, err := tree.Tidy(ctx, commit); err != nil {
+				return flow.Work{}, err
+			}
+		}
+		if entry.Files, err = tree.Git.Changed(ctx, tree.Base, commit); err != nil {
+			return flow.Work{}, err
+		}
+		entry.Files = slices.DeleteFunc(entry.Files, func(file string) bool {
+			return d.Plan().Files.Has(file) && !slices.Contains(staged, file)
+		})
+	}
+	diff, writer := io.Pipe()
+	go func() {
+		_ = writer.CloseWithError(tree.Git.Stream(ctx, writer, "diff-tree", "-p", "-M", "--unified=0", tree.Base, commit))
+	}()
+	entry.Flags = check.Flags(diff)
+	if _, err := io.Copy(io.Discard, diff); err != nil {
+		return flow.Work{}, err
+	}
+	scripts := guardFor(d, d.Task(in.Task)).scripts
+	for _, file := range entry.Files {
+		if slices.Contains(scripts, file) {
+			entry.Flags = append(entry.Flags, "changed "+file+", which a check runs")
+		}
+	}
+	warnings := slices.Clone(entry.Flags)
+	if named := d.Task(in.Task).Files; len(named) > 0 {
+		outside := slices.DeleteFunc(slices.Clone(entry.Files), func(path string) bool { return Matches(named, path) })
+		if len(outside) > 0 {
+			warnings = append(warnings, "changed outside its reservation: "+strings.Join(outside, ", "))
+		}
+	}
+	if len(warnings) > 0 {
+		d.Tell(entry.ID, "warning", in.Task, textutil.Line(strings.Join(warnings, "; "), 1000))
+	}
+	return flow.Work{Task: in.Task, Commit: commit, Parent: tree.Base, Noop: len(entry.Files) == 0}, d.Record(entry)
+}

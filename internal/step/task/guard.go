@@ -1,0 +1,178 @@
+package task
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// guard knows which files a task may not change.
+type guard struct {
+	task   plan.Task
+	checks []check.Check
+	// scripts are what the checks run; settings are pawl's own files and those of `protect`.
+	scripts, settings []string
+}
+
+func guardFor(d *workspace.Feature, task plan.Task) guard {
+	checks := asRunIn(".", d, slices.Concat(d.Checks().All(), d.TaskChecks(task.ID)))
+	if d.Journal.Of(task.ID).Last(store.Rework) != nil {
+		task.Body = "" // a check's output names the check's script, which is no leave to change it
+	}
+	return guard{task: task, checks: checks, scripts: check.Scripts(checks),
+		settings: append([]string{"pawl.yaml", "pawl.yml", ".pawl/"}, d.Spec.Settings.Protect...)}
+}
+
+// asRunIn spells the checkout's path in checks as dir, since they run in a worktree.
+func asRunIn(dir string, d *workspace.Feature, checks []check.Check) []check.Check {
+	checkout := regexp.MustCompile(regexp.QuoteMeta(strings.ToValidUTF8(d.Spec.Repo, "")) + `($|[/\s"';&|)])`)
+	checks = slices.Clone(checks)
+	for i, c := range checks {
+		checks[i].Run = checkout.ReplaceAllString(c.Run, strings.ReplaceAll(dir, "$", "$$")+"$1")
+	}
+	return checks
+}
+
+func (g guard) patterns() []string {
+	return slices.DeleteFunc(slices.Concat(g.scripts, g.settings), g.named)
+}
+
+// named reports whether the task is about this file. To mention it among its steps is less than that.
+func (g guard) named(path string) bool {
+	return Matches(g.task.Files, path) || mentions(g.task.Title, path)
+}
+
+func (g guard) mentioned(path string) bool {
+	return g.named(path) || mentions(g.task.Body, path)
+}
+
+func mentions(text, path string) bool {
+	return strings.Contains(text, path) && utf8.ValidString(path) &&
+		regexp.MustCompile(`(^|[^\w./-]|\./)`+regexp.QuoteMeta(path)+`($|[^\w/-])`).MatchString(text)
+}
+
+// forbids returns why the task may not make this change, or "".
+func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Change) string {
+	path := change.Path
+	switch {
+	case slices.Contains(g.scripts, path) && !g.named(path) && (!change.Untracked || !g.mentioned(path)):
+		return path + " is run by a check"
+	case slices.ContainsFunc(g.settings, func(glob string) bool { return check.Match(glob, path) }) && !g.mentioned(path):
+		return path + " is protected"
+	case !change.Untracked && !g.mentioned(path) &&
+		Matches([]string{cmp.Or(tree.OwnHooks(), ".husky"), ".husky", ".pre-commit-config.yaml", "lefthook.yml"}, path):
+		return path + " is a git hook"
+	case change.Untracked && !g.named(path) && shadowsMakefile(tree, path):
+		return path + " would be read in place of the Makefile"
+	case check.Guarded(path) && !change.Untracked && !g.named(path):
+		var before bytes.Buffer
+		after, _ := os.ReadFile(filepath.Join(tree.Dir(), path))
+		if tree.Git.Stream(ctx, &before, "cat-file", "--filters", tree.Base+":"+path) == nil {
+			return check.Weakened(g.checks, path, before.Bytes(), after)
+		}
+	}
+	return ""
+}
+
+func shadowsMakefile(tree *worktree.Tree, path string) bool {
+	if name := filepath.Base(path); name != "GNUmakefile" && name != "makefile" {
+		return false
+	}
+	entries, _ := os.ReadDir(filepath.Join(tree.Dir(), filepath.Dir(path))) // by exact name, whatever the file system
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == "Makefile" })
+}
+
+// Matches reports whether a path is one of these files, in one of these folders, or matched by one of these globs.
+func Matches(patterns []string, path string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		pattern = strings.TrimSuffix(strings.TrimPrefix(pattern, "./"), "/")
+		matched, _ := doublestar.Match(pattern, path)
+		return matched || pattern == path || strings.HasPrefix(path, pattern+"/")
+	})
+}
+
+// Reservation is the files that another task holds.
+type Reservation struct {
+	Holder string   `json:"holder"`
+	Files  []string `json:"files"`
+}
+
+// refusals returns a reason for each thing that stops the task's commit, and the changes that it may not make.
+// A person may change any file.
+func refusals(
+	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal, changes []git.Change,
+) ([]string, []git.Change) {
+	var reasons []string
+	var refused []git.Change
+	g, scan := guardFor(d, d.Task(in.Task)), newScanner(d, tree, secret.Removed)
+	conflicted := slices.Clone(tree.Conflicts)
+	for _, launched := range d.Journal.Of(in.Task).Only(store.Launched) {
+		conflicted = append(conflicted, launched.Files...)
+	}
+	for _, change := range changes {
+		why := ""
+		if in.Team > 0 {
+			why = g.forbids(ctx, tree, change)
+		}
+		for _, other := range in.Reserved {
+			if why == "" && in.Team > 0 && Matches(other.Files, change.Path) {
+				why = change.Path + " is reserved by " + other.Holder
+			}
+		}
+		if why != "" {
+			reasons, refused = append(reasons, why+", so that edit was taken back"), append(refused, change)
+		} else if why = unfit(ctx, scan, change, slices.Contains(conflicted, change.Path)); why != "" {
+			reasons = append(reasons, why)
+		}
+	}
+	return reasons, refused
+}
+
+// unfit returns why a changed file cannot be committed as it is, or "".
+func unfit(ctx context.Context, scan *scanner, change git.Change, conflicted bool) string {
+	if change.InSubmodule {
+		return "files inside the submodule " + change.Path + " were edited, which no commit here can hold"
+	}
+	if strings.HasSuffix(change.Path, "/") {
+		return change.Path + " is a git repository of its own; remove its .git so that its files can be committed"
+	}
+	if conflicted && hasMarkers(filepath.Join(scan.tree.Dir(), change.Path)) {
+		return change.Path + " still has conflict markers"
+	}
+	switch found := scan.added(ctx, change); {
+	case slices.Contains(found, secret.Removed):
+		return change.Path + " has " + secret.Removed + " where a secret was; read the environment variable in its place"
+	case len(found) > 0:
+		return change.Path + " holds the value of a secret environment variable, plain or encoded; read the variable " +
+			"in its place"
+	}
+	return ""
+}
+
+var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
+
+func hasMarkers(path string) bool {
+	file := openRegular(path)
+	if file == nil {
+		return false
+	}
+	defer file.Close()
+	return conflictMarker.MatchReader(bufio.NewReader(file))
+}

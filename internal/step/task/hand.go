@@ -1,0 +1,47 @@
+package task
+
+import (
+	"context"
+
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Take readies a worktree with the task's work for a person, and returns its path.
+func Take(ctx context.Context, d *workspace.Feature, s Step) (string, error) {
+	tree, err := d.Tree(ctx, s.tree())
+	if err != nil {
+		return "", err
+	}
+	defer tree.Release()
+	return tree.Dir(), catchUp(ctx, d, tree, s)
+}
+
+// catchUp is prepare for a person's worktree, which may have been theirs since before the branch last moved.
+func catchUp(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, s Step) error {
+	if tree.Owner == s.Task && tree.Exists() {
+		if current, err := d.Repo.Contains(ctx, tree.Base, d.BranchRef()); err == nil && !current {
+			if err := putAway(ctx, d, tree); err != nil {
+				return err
+			}
+		}
+	}
+	return prepare(ctx, d, tree, s)
+}
+
+// Landed frees the worktree in which a person finished a task, if there is one.
+func Landed(ctx context.Context, d *workspace.Feature, task string) error {
+	if state, err := worktree.Peek(d.Folder, store.HandTree(task)); err != nil || state.Owner != task {
+		return err
+	}
+	tree, err := d.Tree(ctx, store.HandTree(task))
+	if err != nil {
+		return err
+	}
+	defer tree.Release()
+	if committed := d.Journal.Of(task).Last(store.Committed); committed != nil {
+		tree.Owner, tree.Clean = "", committed.Commit
+	}
+	return tree.Save()
+}

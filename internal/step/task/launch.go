@@ -1,0 +1,252 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/prompt"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Launch asks for one iteration.
+type Launch struct {
+	Step
+	Permit workspace.Permit `json:"permit"`
+	// Attempt is the number of this attempt, of Attempts.
+	Attempt  int           `json:"attempt"`
+	Attempts int           `json:"attempts"`
+	Handoff  *plan.Handoff `json:"handoff,omitempty"`
+}
+
+// Run is how an iteration ended.
+type Run struct {
+	Kind agent.Kind `json:"kind"`
+	// Reason is the agent's question, or why it stopped.
+	Reason string `json:"reason,omitempty"`
+	// Failure is set for a crash, and for a handoff that brought no new change.
+	Failure   *flow.Failure `json:"failure,omitempty"`
+	Handoff   *plan.Handoff `json:"handoff,omitempty"`
+	ExpectRed bool          `json:"expect_red,omitempty"`
+	Elapsed   time.Duration `json:"elapsed"`
+	ResetAt   time.Time     `json:"reset_at,omitzero"`
+	Spend     cost.Spend    `json:"spend"`
+	// Unlaunched says that another team had spent the budget by the time that the permit arrived.
+	Unlaunched bool `json:"unlaunched,omitempty"`
+}
+
+// questionLimit and reasonLimit bound an agent's words in history. The journal has them whole.
+const (
+	questionLimit = 2000
+	reasonLimit   = 200
+)
+
+// RunAgent runs one iteration of the task's agent.
+func RunAgent(ctx context.Context, d *workspace.Feature, in Launch) (Run, error) {
+	tree, err := d.Tree(ctx, in.tree())
+	if err != nil {
+		return Run{}, err
+	}
+	defer tree.Release()
+	key := in.key("agent")
+	entry := d.Journal.Get(store.ReturnID(d.Key(key...)))
+	if entry == nil && d.OverBudget() && !job.Started(d.Folder.Jobs(key...)) {
+		return Run{Kind: agent.Budget, Unlaunched: true, Spend: d.Journal.Spend()}, nil
+	}
+	if entry == nil {
+		if entry, err = iterate(ctx, d, tree, in, key); err != nil {
+			return Run{}, err
+		}
+	}
+	outcome := entry.Outcome
+	run := Run{
+		Kind:      outcome.Kind,
+		Reason:    d.Brief(cmp.Or(outcome.Detail, outcome.Report.Note)),
+		Handoff:   brief(entry.Handoff),
+		ExpectRed: outcome.Report.ExpectRed,
+		Elapsed:   outcome.Elapsed,
+		ResetAt:   outcome.ResetAt,
+		Spend:     d.Journal.Spend(),
+	}
+	switch {
+	case outcome.Kind == agent.Question:
+		run.Reason = agent.Shorten(cmp.Or(outcome.Report.Note, "(the agent asked, but gave no question)"), questionLimit)
+	case outcome.Kind == agent.Blocked:
+		run.Reason = d.Brief(agent.Shorten(cmp.Or(outcome.Report.Note, outcome.Detail), reasonLimit))
+	case outcome.Kind == agent.Crash:
+		output := job.Tail(job.Stderr(entry.Job), 4000)
+		run.Failure, err = fail(d, in.Step, store.Entry{Text: "the agent crashed: " + outcome.Detail, Excerpt: output,
+			Job: job.Stderr(entry.Job)}, outcome.Detail+check.Signature(check.Result{Excerpt: output}))
+	case outcome.Kind == agent.Handoff && entry.Handoff == nil:
+		text := "the agent handed off with no new change" + denied(outcome)
+		if note := outcome.Report.Note; note != "" {
+			text += ": " + agent.Shorten(note, reasonLimit)
+		}
+		run.Failure, err = fail(d, in.Step, store.Entry{Text: text}, "idle handoff")
+	}
+	d.WriteInPlace(ctx, workspace.States{in.Task: plan.Running}) // this also takes back a tick of the agent's own
+	return run, err
+}
+
+func iterate(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Launch, key []string) (*store.Entry, error) {
+	task, before := d.Task(in.Task), d.Folder.Jobs(in.key("before")...)
+	entry, err := d.RunAgent(ctx, tree, workspace.Session{Seat: in.seat(), Permit: in.Permit, Key: key, Phase: d.PhaseName(task),
+		Prompt: func() (string, error) {
+			if err := prepare(ctx, d, tree, in.Step); err != nil {
+				return "", err
+			}
+			var changes []git.Change
+			var err error
+			if len(d.Journal.Of(in.Task)) > 0 { // a first iteration has no edits to find
+				if changes, err = edits(ctx, d, tree); err != nil {
+					return "", err
+				}
+			}
+			if len(changes) > 0 {
+				snapshot, err := safeSnapshot(ctx, d, tree, changes)
+				if err = cmp.Or(err, disk.Save(before, snapshot)); err != nil {
+					return "", err
+				}
+			}
+			d.Tell(d.Key(key...), "task.started", in.Task, fmt.Sprintf("%s (iteration %d, team %d, %s)",
+				textutil.Line(task.Title, 200), in.Iteration, in.Team, in.Permit.Agent))
+			return d.Prompts().Implement(instructions(d, tree, in, task, len(changes) > 0))
+		}})
+	if err != nil {
+		return nil, err
+	}
+	if entry.Outcome.Kind == agent.Handoff {
+		if entry.Handoff, err = handoff(ctx, d, tree, in, entry.Outcome, before); err != nil {
+			return nil, err
+		}
+	}
+	return &entry, d.Record(entry)
+}
+
+// handoff builds the successor's brief, or returns nil if the iteration changed nothing.
+func handoff(
+	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Launch, outcome *agent.Outcome, beforeFile string,
+) (*plan.Handoff, error) {
+	if !tree.Exists() {
+		return nil, nil
+	}
+	changes, err := edits(ctx, d, tree)
+	if err != nil {
+		return nil, err
+	}
+	before, _, err := disk.Load[string](beforeFile)
+	if err != nil || before == "" && len(changes) == 0 {
+		return nil, err
+	}
+	after, err := safeSnapshot(ctx, d, tree, changes)
+	if err != nil || after == before {
+		return nil, err
+	}
+	stat, err := tree.Git.Run(ctx, "diff-tree", "-r", "--stat=100", "--stat-count=40", tree.Base, after)
+	report := outcome.Report
+	h := &plan.Handoff{Task: in.Task, Files: worktree.Paths(changes), Done: report.Note, Remaining: report.Remaining,
+		Decisions: report.Decisions, DeadEnds: report.DeadEnds, LastCommit: tree.Base, DiffStat: stat}
+	if earlier := lastHandoff(d, in.Task); earlier != nil { // a decision holds for all the iterations after it
+		h.Decisions, h.DeadEnds = joined(earlier.Decisions, h.Decisions), joined(earlier.DeadEnds, h.DeadEnds)
+	}
+	return h, err
+}
+
+func joined(earlier, later []string) []string {
+	return slices.Concat(earlier,
+		slices.DeleteFunc(slices.Clone(later), func(s string) bool { return slices.Contains(earlier, s) }))
+}
+
+func lastHandoff(d *workspace.Feature, task string) *plan.Handoff {
+	for _, entry := range slices.Backward(d.Journal.Of(task)) {
+		if entry.Handoff != nil {
+			return entry.Handoff
+		}
+		if entry.Kind == store.Reopened || entry.Kind == store.Committed {
+			break
+		}
+	}
+	return nil
+}
+
+// brief bounds a handoff for history.
+func brief(h *plan.Handoff) *plan.Handoff {
+	if h == nil {
+		return nil
+	}
+	short := *h
+	short.Files = h.Files[:min(len(h.Files), 100)]
+	return &short
+}
+
+func denied(outcome *agent.Outcome) string {
+	if outcome == nil || len(outcome.Denied) == 0 {
+		return ""
+	}
+	return "; it was denied the tools " + strings.Join(outcome.Denied, ", ")
+}
+
+// earlierTasks is how many finished tasks' notes a prompt has.
+const earlierTasks = 8
+
+func instructions(d *workspace.Feature, tree *worktree.Tree, in Launch, task plan.Task, edited bool) prompt.Implement {
+	entries := d.Journal.Of(in.Task)
+	task.Pointers = d.Reachable(tree, task.Pointers)
+	task.Guidance = strings.TrimSpace(task.Guidance + "\n\n" + d.Spec.Settings.Concerns[task.Concern].Guidance)
+	data := prompt.Implement{
+		Shared:    d.Briefing(tree, in.Task),
+		Task:      task,
+		Phase:     d.PhaseName(task),
+		Iteration: in.Iteration,
+		Attempt:   in.Attempt,
+		Attempts:  in.Attempts,
+		LastNote:  entries.Note(),
+		Conflicts: tree.Conflicts,
+		Edits:     edited,
+		Handoff:   cmp.Or(in.Handoff, lastHandoff(d, in.Task)),
+		Protected: guardFor(d, task).patterns(),
+		EditOnly:  d.Spec.Settings.Permissions == string(agent.Edit),
+	}
+	for _, c := range asRunIn(tree.Dir(), d, check.Set{Task: d.TaskChecks(in.Task)}.All()) {
+		data.Checks = append(data.Checks, c.String())
+	}
+	for _, c := range asRunIn(tree.Dir(), d, d.Checks().Phase) {
+		if !slices.Contains(data.Checks, c.String()) {
+			data.PhaseChecks = append(data.PhaseChecks, c.String())
+		}
+	}
+	for _, work := range in.Held {
+		data.Held = append(data.Held, work.Task+" "+d.Task(work.Task).Title)
+	}
+	landed := d.Journal.Only(store.Landed)
+	for _, entry := range landed[max(0, len(landed)-earlierTasks):] {
+		if note := d.Journal.Of(entry.Task).Note(); note != "" && entry.Task != in.Task {
+			data.Earlier = append(data.Earlier, entry.Task+": "+textutil.Line(note, 500))
+		}
+	}
+	if failed := entries.Last(store.Failed, store.Landed); failed != nil && failed.Kind == store.Failed {
+		data.Failure = &prompt.Failure{Summary: "Iteration " + strconv.Itoa(failed.Iteration) + ": " + failed.Text,
+			Excerpt: failed.Excerpt, Log: failed.Job}
+	}
+	if last := entries.Last(store.Returned); last != nil && last.Outcome.Report.Status == "" &&
+		last.Outcome.Kind != agent.Done {
+		data.Recovery = strings.TrimSpace(fmt.Sprintf("Iteration %d ended early (%s).\n%s", last.Iteration,
+			cmp.Or(last.Outcome.Detail, string(last.Outcome.Kind)), last.Outcome.Trail))
+	}
+	return data
+}

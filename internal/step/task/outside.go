@@ -1,0 +1,119 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// withoutCredentials leaves new files of credentials in the worktree and out of git, unless the task names them.
+func withoutCredentials(d *workspace.Feature, tree *worktree.Tree, changes []git.Change) []git.Change {
+	return slices.DeleteFunc(changes, func(change git.Change) bool {
+		if !change.Untracked || !worktree.Sensitive(change.Path) || Matches(d.Task(tree.Owner).Files, change.Path) {
+			return false
+		}
+		tree.Keep(change.Path)
+		tree.Withhold(change.Path)
+		return true
+	})
+}
+
+// keepOutside copies the owner's work that no commit will hold to the aside folder of this name, and says so. Unsafe
+// are the files that were left out for a secret in them.
+func keepOutside(
+	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, name string, changes, unsafe []git.Change,
+) error {
+	inSubmodules, err := tree.InSubmodules(ctx)
+	if err != nil {
+		return err
+	}
+	why := map[string]string{}
+	because := func(reason string, paths ...string) {
+		for _, path := range paths {
+			why[path] = reason
+		}
+	}
+	ignored := namedButIgnored(tree, d.Task(tree.Owner).Files)
+	tree.Withhold(ignored...)
+	because("git ignores it", ignored...)
+	because("it is inside a submodule", inSubmodules...)
+	for _, change := range unsafe {
+		if !change.NewCommit {
+			because("it holds a secret", change.Path)
+		}
+	}
+	for _, path := range tree.Withheld {
+		switch {
+		case !slices.Contains(tree.Kept, path):
+		case d.Plan().Files.Has(path):
+			because("your plan lies there, and git does not track it", path)
+		default:
+			because("it looks like credentials", path)
+		}
+	}
+	for _, change := range slices.Concat(changes, unsafe) {
+		if strings.HasSuffix(change.Path, "/") {
+			because("it is a git repository of its own", change.Path)
+		}
+		if err := keepCommit(ctx, d, tree, change); err != nil {
+			return err
+		}
+	}
+	aside, err := tree.PutAside(name, slices.Collect(maps.Keys(why)))
+	if err != nil || len(aside) == 0 {
+		return err
+	}
+	for i, path := range aside {
+		aside[i] = path + " (" + why[path] + ")"
+	}
+	list := textutil.Line(strings.Join(aside, ", "), 1000)
+	d.Tell(d.Key("aside", name, textutil.Digest(list)), "warning", tree.Owner,
+		fmt.Sprintf("Not in git: %s. A copy is in %s", list, d.Aside(name)))
+	return tree.Save()
+}
+
+func keepCommit(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, change git.Change) error {
+	if !change.NewCommit {
+		return nil
+	}
+	where, err := tree.KeepCommit(ctx, change.Path, len(newScanner(d, tree).added(ctx, change)) > 0)
+	if err == nil && where != "" {
+		d.Tell(d.Key("submodule", textutil.Digest(where)), "warning", tree.Owner, fmt.Sprintf(
+			"The submodule %s is at a commit that no remote has; push that before the branch. It is saved as %s",
+			change.Path, where))
+	}
+	return err
+}
+
+// namedButIgnored returns the files that a task names, or whose folder it names, and that git ignores or set-up copied.
+func namedButIgnored(tree *worktree.Tree, named []string) []string {
+	var paths []string
+	for _, path := range slices.Concat(tree.Ignored, tree.Credentials()) {
+		if slices.ContainsFunc(named, func(name string) bool { return strings.HasSuffix("/"+path, "/"+name) }) ||
+			Matches(named, strings.TrimSuffix(path, "/")) {
+			paths = append(paths, path)
+		}
+	}
+	if len(tree.Ignored) == 0 {
+		return paths
+	}
+	for _, pattern := range named { // git lists an ignored folder, and not what is in it
+		matches, _ := doublestar.Glob(os.DirFS(tree.Dir()), strings.TrimSuffix(pattern, "/"), doublestar.WithNoFollow())
+		for _, path := range matches {
+			if worktree.Within(tree.Ignored, path) && !worktree.Within(paths, path) && !slices.Contains(paths, path+"/") {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}

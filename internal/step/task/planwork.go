@@ -1,0 +1,217 @@
+package task
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textmerge"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// A file of the plan may hold more than the plan, as a README with a to-do list does. A task may edit it, but the
+// tasks in it are its author's and the marks are pawl's.
+
+// split returns the changes to the plan's files, and the others.
+func split(d *workspace.Feature, changes []git.Change) (inPlan, others []git.Change) {
+	own := d.Plan().Files
+	for _, change := range changes {
+		if own.Has(change.Path) {
+			inPlan = append(inPlan, change)
+		} else {
+			others = append(others, change)
+		}
+	}
+	return inPlan, others
+}
+
+// staging returns the entry that was recorded just before pawl last wrote its marks for the task, or nil.
+func staging(d *workspace.Feature, task string) *store.Entry {
+	for _, entry := range slices.Backward(d.Journal.Of(task)) {
+		if entry.Kind == store.Committed && entry.Commit == "" {
+			return entry
+		}
+	}
+	return nil
+}
+
+func stagingID(d *workspace.Feature, task string) string {
+	if entry := staging(d, task); entry != nil {
+		return entry.ID
+	}
+	return ""
+}
+
+// planWork leaves in the plan's files only what is the owner's work, and returns those changes.
+func planWork(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, changes []git.Change) ([]git.Change, error) {
+	if staged := staging(d, tree.Owner); d.Spec.Tracked && staged != nil && staged.ID != tree.Unmarked && stored(ctx, d, staged) {
+		return unmark(ctx, d, tree, changes, staged)
+	}
+	if tree.ByHand() && d.Spec.Tracked {
+		return changes, nil
+	}
+	var kept []git.Change
+	for _, change := range changes {
+		edited, err := keepProse(ctx, d, tree, change)
+		if err != nil {
+			return nil, err
+		}
+		if edited {
+			kept = append(kept, change)
+		}
+	}
+	return kept, nil
+}
+
+// unmark takes the marks of a commit that did not land out of the plan's files.
+func unmark(
+	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, changes []git.Change, staged *store.Entry,
+) ([]git.Change, error) {
+	own := slices.Clone(staged.Edits)
+	if made := d.Journal.Of(tree.Owner).Last(store.Committed); tree.ByHand() && made.Commit != "" {
+		since, err := asEdits(ctx, tree, made.Commit, changes) // a person may go on editing while the checks run
+		if err != nil {
+			return nil, err
+		}
+		own = append(own, since...)
+	}
+	kept, err := showOnly(ctx, tree, changes, own)
+	if err != nil {
+		return nil, err
+	}
+	tree.Unmarked = staged.ID
+	return kept, tree.Save()
+}
+
+// savedEdits returns a task's own edits to the plan's files in its saved work, which may be a commit with marks.
+func savedEdits(ctx context.Context, d *workspace.Feature, task, saved string) ([]git.Edit, error) {
+	if made := d.Journal.Of(task).Last(store.Committed); made != nil && made.Commit == saved && stored(ctx, d, staging(d, task)) {
+		return staging(d, task).Edits, nil
+	}
+	edits, err := d.Repo.Edits(ctx, "--no-walk", saved)
+	own := d.Plan().Files
+	return slices.DeleteFunc(edits, func(edit git.Edit) bool { return !own.Has(edit.Path) }), err
+}
+
+// stored reports whether git still has the blobs of a staging's edits, which no ref holds.
+func stored(ctx context.Context, d *workspace.Feature, staged *store.Entry) bool {
+	return staged != nil && !slices.ContainsFunc(staged.Edits, func(edit git.Edit) bool {
+		return edit.After != "" && d.Repo.Do(ctx, "cat-file", "-e", edit.After) != nil
+	})
+}
+
+// asEdits stores the changed files, and returns how they differ from a commit's.
+func asEdits(ctx context.Context, tree *worktree.Tree, commit string, changes []git.Change) ([]git.Edit, error) {
+	var edits []git.Edit
+	for _, change := range changes {
+		before, err := tree.Git.BlobAt(ctx, commit, change.Path)
+		if err != nil {
+			return nil, err
+		}
+		edit := git.Edit{Path: change.Path, Before: before}
+		if content, unread := os.ReadFile(filepath.Join(tree.Dir(), change.Path)); unread == nil {
+			if edit.After, err = tree.Git.Blob(ctx, change.Path, content); err != nil {
+				return nil, err
+			}
+		}
+		if edit.After != edit.Before {
+			edits = append(edits, edit)
+		}
+	}
+	return edits, nil
+}
+
+// showOnly makes the plan's files those of the base with these edits, and returns the changes that this leaves.
+func showOnly(ctx context.Context, tree *worktree.Tree, changes []git.Change, edits []git.Edit) ([]git.Change, error) {
+	if err := tree.Revert(ctx, changes); err != nil {
+		return nil, err
+	}
+	var kept []git.Change
+	for _, edit := range edits {
+		before, err := tree.Git.Text(ctx, edit.Path, edit.Before)
+		if err != nil {
+			return nil, err
+		}
+		after, err := tree.Git.Text(ctx, edit.Path, edit.After)
+		if err != nil {
+			return nil, err
+		}
+		here := workspace.ReadVersion(tree.Dir(), edit.Path)
+		merged, conflict := textmerge.Merge(before, here.Text, after, textmerge.Markers)
+		if _, err := workspace.WritePlan(tree, workspace.Versions{edit.Path: {Text: merged, Missing: edit.After == ""}}); err != nil {
+			return nil, err
+		}
+		if conflict {
+			tree.Conflicts = append(tree.Conflicts, edit.Path)
+		}
+		if !slices.ContainsFunc(kept, func(change git.Change) bool { return change.Path == edit.Path }) {
+			kept = append(kept, git.Change{Path: edit.Path, Untracked: here.Missing})
+		}
+	}
+	return kept, nil
+}
+
+// keepProse takes back those of an agent's edits to a file of the plan that change its tasks, and reports whether any
+// are left.
+func keepProse(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, change git.Change) (bool, error) {
+	var edited []byte
+	if file := openRegular(filepath.Join(tree.Dir(), change.Path)); file != nil {
+		edited, _ = io.ReadAll(file) // what cannot be read is put back
+		_ = file.Close()
+	}
+	// Agents keep progress in a plan's JSON and side files out of habit, so there an edit counts only if it is asked for.
+	asked := tree.ByHand() || asksFor(d.Task(tree.Owner), change.Path)
+	switch source := d.Spec.IsSource(d.Plan().Plan, change.Path); {
+	case asked && len(edited) > 0 && change.Untracked && (source || !d.Spec.Tracked): // it is not on the branch
+		tree.Keep(change.Path)
+		tree.Withhold(change.Path)
+		return false, tree.Save()
+	case asked && len(edited) > 0 && !source:
+		return true, nil
+	case change.Untracked || len(edited) == 0 || !source || !asked && strings.HasPrefix(filepath.Ext(change.Path), ".json"):
+		return false, tree.Revert(ctx, []git.Change{change})
+	}
+	base, err := tree.TextAt(ctx, tree.Base, change.Path)
+	if err != nil {
+		return false, err
+	}
+	text, whole := plan.KeepProse(base, string(edited), func(text string) (*plan.Plan, error) {
+		return readInstead(d, tree, change.Path, text)
+	})
+	if !whole {
+		d.Tell(d.Key(tree.Owner, "plan-edit", textutil.Digest(string(edited))), "warning", tree.Owner,
+			"The agent changed tasks in "+change.Path+", and those edits were taken back")
+	}
+	if text == base {
+		return false, tree.Revert(ctx, []git.Change{change})
+	}
+	return true, tree.Write(change.Path, []byte(text))
+}
+
+// readInstead reads the plan that a file of the worktree is part of, as it would be with this text.
+func readInstead(d *workspace.Feature, tree *worktree.Tree, file, text string) (*plan.Plan, error) {
+	root := file
+	for _, path := range d.Plan().Paths {
+		if relative, inside := d.Spec.InRepo(path); inside && worktree.Within([]string{relative}, file) {
+			root = relative
+		}
+	}
+	if err := tree.Write(file, []byte(text)); err != nil {
+		return nil, err
+	}
+	return store.LoadPlan([]string{filepath.Join(tree.Dir(), root)}, tree.Dir(), d.Spec.Settings, nil)
+}
+
+// asksFor reports whether the task may be about an edit to this file of the plan.
+func asksFor(task plan.Task, file string) bool {
+	name, g := filepath.Base(file), guard{task: task}
+	return g.mentioned(file) || mentions(task.Title, name) || strings.HasPrefix(strings.ToLower(name), "readme")
+}

@@ -1,0 +1,151 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// putAway saves the owner's work to its ref, puts aside what a ref cannot hold, and frees the worktree.
+func putAway(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) error {
+	if tree.Owner == "" || !tree.Exists() {
+		return nil
+	}
+	// What a check that was stopped has left on top of the commit is no part of the work.
+	last := d.Journal.Of(tree.Owner).Last(store.Committed, store.Launched)
+	if head, _ := tree.Git.Resolve(ctx, "HEAD"); last != nil && last.Commit == head && !tree.ByHand() {
+		if _, err := tree.Tidy(ctx, head); err != nil {
+			return err
+		}
+	}
+	commit, err := saveWork(ctx, d, tree, tree.Owner)
+	if err != nil {
+		return err
+	}
+	if commit != tree.Base {
+		if err := tree.Git.Do(ctx, "update-ref", d.WorkRef(tree.Owner), commit); err != nil {
+			return err
+		}
+	}
+	fault.Point("work-saved")
+	return free(ctx, tree, commit)
+}
+
+// saveWork returns a commit of the owner's work, or the base if there is none. What no commit can hold goes to the
+// aside folder of this name.
+func saveWork(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, aside string) (string, error) {
+	changes, err := edits(ctx, d, tree)
+	if err != nil {
+		return "", err
+	}
+	changes, unsafe, err := withoutSecrets(ctx, d, tree, withoutCredentials(d, tree, changes))
+	if err != nil {
+		return "", err
+	}
+	if err := keepOutside(ctx, d, tree, aside, changes, unsafe); err != nil {
+		return "", err
+	}
+	if len(changes) == 0 {
+		return tree.Base, nil
+	}
+	snapshot, err := tree.Snapshot(ctx, changes)
+	if err != nil {
+		return "", err
+	}
+	return tree.Git.CommitTree(ctx, snapshot, tree.Base, "Unfinished work on "+tree.Owner)
+}
+
+// free gives up a worktree whose work is in commit. A person's is left at that commit, so that any later edit shows.
+func free(ctx context.Context, tree *worktree.Tree, commit string) error {
+	if tree.Owner = ""; tree.ByHand() {
+		if err := tree.Git.Do(ctx, "reset", "--quiet", commit); err != nil {
+			return err
+		}
+		tree.Clean = commit
+	}
+	return tree.Save()
+}
+
+// saveLateEdits saves what a person has edited in their worktree since it was freed. That becomes the task's work,
+// unless the task has other work by now.
+func saveLateEdits(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, task string) error {
+	if !tree.ByHand() || tree.Owner != "" || !tree.Exists() {
+		return nil
+	}
+	tree.Owner, tree.Base, tree.Unmarked = task, cmp.Or(tree.Clean, tree.Base), stagingID(d, task)
+	commit, err := saveWork(ctx, d, tree, fmt.Sprintf("%s-%d", tree.Name, time.Now().Unix()))
+	if err != nil {
+		return err
+	}
+	saved, err := d.Repo.Resolve(ctx, d.WorkRef(task))
+	if err != nil {
+		return err
+	}
+	if commit != tree.Base {
+		ref := d.WorkRef(task)
+		if saved != "" {
+			ref = d.SavedRef(commit)
+			d.Tell(d.Key("late", commit), "warning", task, "The task has gone on since you took it, so what you edited "+
+				"afterwards is saved apart. `git cherry-pick -n "+ref+"` brings it in.")
+		}
+		if err := tree.Git.Do(ctx, "update-ref", ref, commit); err != nil {
+			return err
+		}
+	}
+	return free(ctx, tree, commit)
+}
+
+// Salvage puts away the work in the worktrees that chosen picks. No job may be alive in them.
+func Salvage(ctx context.Context, d *workspace.Feature, chosen func(name, owner string) bool) error {
+	for _, name := range d.WorktreeNames() {
+		state, err := worktree.Peek(d.Folder, name)
+		if err != nil {
+			return err
+		}
+		if state.Owner == "" || !chosen(name, state.Owner) {
+			continue
+		}
+		tree, err := d.Tree(ctx, name)
+		if err != nil {
+			return err
+		}
+		if tree.Owner == state.Owner {
+			err = putAway(ctx, d, tree)
+		}
+		tree.Release()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SetAside moves a task's saved work out of its way, to where it can still be found.
+func SetAside(ctx context.Context, d *workspace.Feature, task string) error {
+	if err := Salvage(ctx, d, func(_, owner string) bool { return owner == task }); err != nil {
+		return err
+	}
+	earlier := d.Aside(fmt.Sprintf("%s-%d", task, time.Now().UnixNano()))
+	err := os.Rename(d.Aside(task), earlier)
+	if err == nil {
+		d.Tell(d.Key("aside", filepath.Base(earlier)), "warning", task, "The files that were put aside are now in "+earlier)
+	} else if !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	saved, err := d.Repo.Resolve(ctx, d.WorkRef(task))
+	if err != nil || saved == "" {
+		return err
+	}
+	_, err = d.Repo.Feed(ctx, "update "+d.SavedRef(saved)+" "+saved+"\ndelete "+d.WorkRef(task)+"\n", "update-ref",
+		"--stdin")
+	return err
+}

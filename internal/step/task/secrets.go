@@ -1,0 +1,107 @@
+package task
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// scanner finds the secrets that a task has put in a worktree's files.
+type scanner struct {
+	tree   *worktree.Tree
+	values []string
+	// inRepo remembers which values the repository has already, such as a development password.
+	inRepo map[string]bool
+}
+
+func newScanner(d *workspace.Feature, tree *worktree.Tree, more ...string) *scanner {
+	return &scanner{tree: tree, values: slices.Concat(d.Secrets, more), inRepo: map[string]bool{}}
+}
+
+// added returns the secrets in a changed file, its name or a submodule's commits, that were not there before.
+func (s *scanner) added(ctx context.Context, change git.Change) []string {
+	if len(s.values) == 0 {
+		return nil
+	}
+	finder, path := secret.NewFinder(s.values), change.Path
+	if change.NewCommit { // a submodule that cannot be read has nothing to fetch either
+		_ = s.tree.Git.In(filepath.Join(s.tree.Dir(), path)).Stream(ctx, finder, "log", "--patch", "--text", "HEAD", "--not",
+			"--remotes")
+	}
+	target, _ := os.Readlink(filepath.Join(s.tree.Dir(), path))
+	_, _ = io.WriteString(finder, path+"|"+target+"|") // a Finder cannot fail
+	if file := openRegular(filepath.Join(s.tree.Dir(), path)); file != nil {
+		_, _ = io.Copy(finder, file) // what cannot be read cannot be staged either
+		_ = file.Close()
+	}
+	found := slices.DeleteFunc(finder.Found, func(value string) bool { return s.repoHas(ctx, value) })
+	if len(found) == 0 {
+		return nil
+	}
+	before := secret.NewFinder(found)
+	_ = s.tree.Git.Stream(ctx, before, "cat-file", "--filters", s.tree.Base+":"+path) // the file may be new
+	return slices.DeleteFunc(found, func(value string) bool { return slices.Contains(before.Found, value) })
+}
+
+func (s *scanner) repoHas(ctx context.Context, value string) bool {
+	if _, known := s.inRepo[value]; !known {
+		_, err := s.tree.Git.Feed(ctx, strings.Join(secret.Spellings(value), "\n"), "grep", "--quiet", "--fixed-strings",
+			"-f", "-", s.tree.Base)
+		s.inRepo[value] = err == nil
+	}
+	return s.inRepo[value]
+}
+
+// openRegular returns nil for all but a plain file that can be read.
+func openRegular(path string) *os.File {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	return file
+}
+
+// withoutSecrets takes the secrets out of work that is to be saved. It returns the changes that git may now have, and
+// those that it may not.
+func withoutSecrets(
+	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, changes []git.Change,
+) (safe, unsafe []git.Change, err error) {
+	scan := newScanner(d, tree)
+	for _, change := range changes {
+		found := scan.added(ctx, change)
+		if len(found) > 0 {
+			if err := secret.Remove(filepath.Join(tree.Dir(), change.Path), found); err != nil {
+				return nil, nil, err
+			}
+			d.Tell(d.Key(tree.Owner, "secret", textutil.Digest(change.Path)), "warning", tree.Owner,
+				change.Path+" held the value of a secret environment variable, which is left out of the saved work")
+			found = scan.added(ctx, change)
+		}
+		if len(found) == 0 {
+			safe = append(safe, change)
+		} else {
+			unsafe = append(unsafe, change)
+		}
+	}
+	return safe, unsafe, nil
+}
+
+// safeSnapshot returns a tree of the changes, less the files with secrets, which must not get into git's objects.
+func safeSnapshot(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, changes []git.Change) (string, error) {
+	scan := newScanner(d, tree)
+	return tree.Snapshot(ctx, slices.DeleteFunc(slices.Clone(changes), func(change git.Change) bool {
+		return change.Untracked && worktree.Sensitive(change.Path) || len(scan.added(ctx, change)) > 0
+	}))
+}

@@ -1,0 +1,210 @@
+// Package task does the steps of a task in a team's worktree: the agent, the commit, the checks, and putting the
+// work away. Each step can be repeated at any point of an earlier try.
+package task
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Step says which task a step is for, and where.
+type Step struct {
+	Feature store.Ref `json:"feature"`
+	Task    string    `json:"task"`
+	// Team is 0 where a person works in place of an agent.
+	Team      int `json:"team,omitempty"`
+	Iteration int `json:"iteration"`
+	// Round tells apart the tries that one iteration's work gets, as after a pause.
+	Round int `json:"round"`
+	// Held are the commits with failing tests that the task builds on.
+	Held []flow.Work `json:"held,omitempty"`
+}
+
+func (s Step) tree() string {
+	if s.Team == 0 {
+		return store.HandTree(s.Task)
+	}
+	return store.TeamTree(s.Team)
+}
+
+func (s Step) seat() workspace.Seat {
+	return workspace.Seat{Role: store.Implement, Task: s.Task, Iteration: s.Iteration, Team: s.Team}
+}
+
+func (s Step) key(step string) []string {
+	return []string{s.Task, strconv.Itoa(s.Iteration), step + "-" + strconv.Itoa(s.Round)}
+}
+
+func fail(d *workspace.Feature, s Step, entry store.Entry, signature string) (*flow.Failure, error) {
+	entry.ID, entry.Kind, entry.Task, entry.Iteration = d.Key(s.key("failed")...), store.Failed, s.Task, s.Iteration
+	if err := d.Record(entry); err != nil {
+		return nil, err
+	}
+	d.Tell(entry.ID, "task.failed", s.Task, entry.Text)
+	return &flow.Failure{Reason: d.Brief(entry.Text), Signature: textutil.Digest(signature)}, nil
+}
+
+// prepare gives the task the worktree, at the branch's tip, with the held commits and the task's saved work on top.
+func prepare(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, s Step) error {
+	if tree.Owner == s.Task && tree.Exists() {
+		return nil
+	}
+	if err := saveLateEdits(ctx, d, tree, s.Task); err != nil {
+		return err
+	}
+	if err := putAway(ctx, d, tree); err != nil {
+		return err
+	}
+	if err := Salvage(ctx, d, func(name, owner string) bool { return name != tree.Name && owner == s.Task }); err != nil {
+		return err
+	}
+	refs, err := d.Repo.Points(ctx, d.BranchRef(), d.WorkRef(s.Task))
+	if err != nil {
+		return err
+	}
+	base, saved := refs[0], refs[1]
+	if base == "" {
+		if base, err = d.LiveHead(ctx); err != nil {
+			return err
+		}
+	}
+	// While set-up runs, the worktree must stay as that job found it.
+	setup := d.Folder.Jobs(s.key("setup")...)
+	if !slices.ContainsFunc(d.Jobs.Live(), func(dir string) bool { return filepath.Dir(dir) == setup }) {
+		if tree.Base, err = stack(ctx, d, tree, base, s.Held); err != nil {
+			return err
+		}
+	} else if tree.Base, err = tree.Git.Resolve(ctx, "HEAD"); err != nil {
+		return err
+	}
+	if err := d.SetUp(ctx, tree, s.seat(), setup); err != nil {
+		return err
+	}
+	if tree.MovedTo != "" {
+		d.Tell(d.Key("moved", filepath.Base(tree.MovedTo)), "warning", s.Task,
+			"git had forgotten a worktree, so it was made anew. What it held is in "+tree.MovedTo)
+	}
+	if err := restore(ctx, d, tree, s.Task, saved); err != nil {
+		return err
+	}
+	fault.Point("worktree-prepared")
+	tree.Owner, tree.Clean = s.Task, ""
+	return tree.Save()
+}
+
+// restore puts the task's saved work, if it has any, and the files that were put aside for it into the worktree.
+func restore(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, task, saved string) error {
+	tree.Conflicts, tree.Unmarked = nil, stagingID(d, task)
+	if saved == "" {
+		return tree.PutBack(task)
+	}
+	conflicts, err := tree.Apply(ctx, saved)
+	if err != nil {
+		return err
+	}
+	tree.Conflicts = slices.DeleteFunc(conflicts, d.Plan().Files.Has)
+	_ = tree.Submodules(ctx) // a submodule that cannot follow the saved work stays where the branch has it
+	changes, err := tree.Fold(ctx)
+	if err != nil {
+		return err
+	}
+	own, err := savedEdits(ctx, d, task, saved)
+	if err != nil {
+		return err
+	}
+	inPlan, _ := split(d, changes)
+	if _, err := showOnly(ctx, tree, inPlan, own); err != nil {
+		return err
+	}
+	return tree.PutBack(task)
+}
+
+// stack checks out base with the held commits on top, and returns the last of them.
+func stack(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, base string, held []flow.Work) (string, error) {
+	states := workspace.States{}
+	for len(held) > 0 && held[0].Parent == base {
+		base, states[held[0].Task], held = held[0].Commit, plan.Done, held[1:]
+	}
+	if err := tree.Reset(ctx, base); err != nil {
+		return "", err
+	}
+	for _, work := range held {
+		states[work.Task] = plan.Done
+		commit, conflicts, err := d.Replay(ctx, tree, work.Commit, states)
+		if err != nil {
+			return "", err
+		}
+		if len(conflicts) == 0 { // else landing finds the conflict, and sends it back to its own task
+			base = commit
+		}
+	}
+	return base, nil
+}
+
+// edits returns the owner's work in a worktree as plain edits on its base, less any to the plan's marks and tasks.
+func edits(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) ([]git.Change, error) {
+	changes, err := tree.Fold(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(tree.Ignored) > 0 {
+		if err := d.Record(store.Entry{ID: workspace.IgnoredEntry, Kind: store.Noted}); err != nil {
+			return nil, err
+		}
+	}
+	inPlan, work := split(d, changes)
+	inPlan, err = planWork(ctx, d, tree, inPlan)
+	return append(work, inPlan...), err
+}
+
+// Shelved is what Shelve found.
+type Shelved struct {
+	// Iteration is the last that was launched, and Last how its agent ended.
+	Iteration int        `json:"iteration"`
+	Last      agent.Kind `json:"last,omitempty"`
+	ExpectRed bool       `json:"expect_red,omitempty"`
+	Spend     cost.Spend `json:"spend"`
+}
+
+// Shelve stops all that runs for a task, counts its cost, and saves its work, so that any team can take it up.
+func Shelve(ctx context.Context, d *workspace.Feature, s Step) (Shelved, error) {
+	if err := d.Jobs.StopUnder(ctx, d.Folder.Jobs(s.Task)); err != nil {
+		return Shelved{}, err
+	}
+	if err := d.Collect(ctx, d.Journal.Of(s.Task)); err != nil {
+		return Shelved{}, err
+	}
+	shelved := Shelved{Spend: d.Journal.Spend()}
+	if last := d.Journal.Of(s.Task).Last(store.Launched); last != nil {
+		shelved.Iteration = last.Iteration
+		if end := d.Journal.Get(store.ReturnID(last.ID)); end != nil {
+			shelved.Last, shelved.ExpectRed = end.Outcome.Kind, end.Outcome.Report.ExpectRed
+		}
+	}
+	if s.Team > 0 {
+		return shelved, Salvage(ctx, d, func(name, owner string) bool { return name == s.tree() && owner == s.Task })
+	}
+	// A person keeps their worktree, with their edits uncommitted as they left them.
+	tree, err := d.Tree(ctx, s.tree())
+	if err != nil {
+		return shelved, err
+	}
+	defer tree.Release()
+	if tree.Owner == s.Task && tree.Exists() {
+		_, err = edits(ctx, d, tree)
+	}
+	return shelved, err
+}

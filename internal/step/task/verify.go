@@ -1,0 +1,147 @@
+package task
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Examination asks for a task's commit to be checked.
+type Examination struct {
+	Step
+	Work flow.Work `json:"work"`
+	// ExpectRed is the agent's word that it wrote only tests that are meant to fail.
+	ExpectRed bool `json:"expect_red,omitempty"`
+}
+
+// Verdict is what the checks made of a commit. With no Failure, the commit is saved and the team is free.
+type Verdict struct {
+	Failure *flow.Failure `json:"failure,omitempty"`
+	// Held says that the checks are red, as expected.
+	Held bool `json:"held,omitempty"`
+	// Unchecked says that no check applies to the commit, at any level.
+	Unchecked bool `json:"unchecked,omitempty"`
+}
+
+// Verify runs the task's checks on its commit.
+func Verify(ctx context.Context, d *workspace.Feature, in Examination) (Verdict, error) {
+	name := in.tree()
+	if in.Team == 0 { // a person may go on editing in theirs, so their commit is checked in another
+		name = "check-" + in.Task
+	}
+	tree, err := d.Tree(ctx, name)
+	if err != nil {
+		return Verdict{}, err
+	}
+	defer tree.Release()
+	if _, err := os.Stat(d.Folder.Jobs(in.key("check")...)); err != nil && in.Team == 0 {
+		if err := tree.Reset(ctx, in.Work.Commit); err != nil {
+			return Verdict{}, err
+		}
+	}
+	var files []string
+	if committed := d.Journal.Of(in.Task).Last(store.Committed); committed != nil {
+		files = committed.Files
+	}
+	for _, work := range in.Held {
+		if committed := d.Journal.Of(work.Task).Last(store.Committed); committed != nil {
+			files = slices.Concat(files, committed.Files)
+		}
+	}
+	files = scope(d, in.Task, files)
+	checks, later := d.TaskChecks(in.Task), d.Checks()
+	for _, work := range in.Held {
+		checks = append(checks, d.TaskChecks(work.Task)...)
+	}
+	found, err := detect(ctx, d, tree)
+	if err != nil {
+		return Verdict{}, err
+	}
+	checks, later = append(checks, d.Spec.Undropped(found.Task)...), workspace.Union(later, found)
+	// Where tests run only per phase, they alone can show that failing tests fail, and later that they pass.
+	if in.ExpectRed || len(in.Held) > 0 {
+		checks = append(checks, later.Phase...)
+	}
+	checks = selected(checks, files, in.Work.Noop)
+	results, err := d.Verify(ctx, tree, workspace.Trial{Key: in.key("check"), Seat: in.seat(), Commit: in.Work.Commit,
+		Checks: checks, Changed: files})
+	if err != nil {
+		return Verdict{}, err
+	}
+	fault.Point("checked")
+	if len(results) > 0 {
+		rewritten, err := tree.Tidy(ctx, in.Work.Commit)
+		if err != nil {
+			return Verdict{}, err
+		}
+		if len(rewritten) > 0 {
+			d.Tell(d.Key(in.key("rewritten")...), "warning", in.Task, "the checks changed "+
+				textutil.Line(strings.Join(rewritten, ", "), 300)+"; those changes are not in the commit")
+		}
+	}
+	red := workspace.FirstRed(results)
+	if red != nil && (!in.ExpectRed || in.Work.Noop) {
+		failure, err := fail(d, in.Step, store.Entry{Text: workspace.Failure(red), Excerpt: red.Excerpt, Job: red.Log},
+			check.Signature(*red))
+		return Verdict{Failure: failure}, err
+	}
+	if err := tree.Git.Do(ctx, "update-ref", d.WorkRef(in.Task), in.Work.Commit); err != nil {
+		return Verdict{}, err
+	}
+	fault.Point("commit-saved")
+	if !found.Empty() {
+		entry := store.Entry{ID: d.Key(in.key("detected")...), Kind: store.Detected, Set: &found}
+		if err := d.Record(entry); err != nil {
+			return Verdict{}, err
+		}
+	}
+	tree.Owner, tree.Clean = "", in.Work.Commit
+	unchecked := len(results) == 0 && len(check.Select(slices.Concat(later.Phase, later.Final), files)) == 0
+	return Verdict{Held: red != nil, Unchecked: unchecked}, tree.Save()
+}
+
+// selected narrows checks to the changed files. A claim that nothing needs changing has no files, and faces all
+// the checks that can run without any.
+func selected(checks []check.Check, files []string, noop bool) []check.Check {
+	if !noop || len(files) > 0 {
+		return check.Select(checks, files)
+	}
+	return slices.DeleteFunc(check.Set{Task: checks}.All(), needsFiles)
+}
+
+// scope returns the files that decide which checks apply. Rework answers for all that the feature has changed.
+func scope(d *workspace.Feature, task string, files []string) []string {
+	if d.Journal.Of(task).Last(store.Rework) == nil {
+		return files
+	}
+	files = slices.Clone(files)
+	for _, entry := range d.Journal.Only(store.Committed) {
+		files = append(files, entry.Files...)
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
+// detect returns, under --check auto, the checks of the worktree's commit with all that were found before it.
+func detect(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) (check.Set, error) {
+	if !d.Spec.Settings.AutoCheck {
+		return check.Set{}, nil
+	}
+	files, err := tree.Git.Paths(ctx, "ls-files", "-z")
+	found := check.Detect(tree.Dir(), files, false) // a new project's suite is quick
+	if earlier := d.Journal.Only(store.Detected).Last(store.Detected); earlier != nil {
+		found = workspace.Union(*earlier.Set, found)
+	}
+	return found, err
+}
+
+func needsFiles(c check.Check) bool { return strings.Contains(c.Run, "{files}") }

@@ -1,0 +1,48 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/plan"
+)
+
+// The trailers by which the branch alone says what is done.
+const (
+	TrailerFeature = "Pawl-Feature"
+	TrailerTask    = "Pawl-Task"
+	// TrailerTitle and TrailerID let a task be known again after its row has moved. TrailerID says who chose the id.
+	TrailerTitle = "Pawl-Title"
+	TrailerID    = "Pawl-Id-From"
+	// TrailerResult is "noop" on the commit of a task that needed no change.
+	TrailerResult = "Pawl-Result"
+	// TrailerUndo names the task that a commit reverts.
+	TrailerUndo = "Pawl-Undo"
+)
+
+// Finished is a task that is on the branch.
+type Finished struct {
+	plan.Known
+	Commit string
+	Noop   bool
+}
+
+// Finished returns the feature's tasks that are between two commits, oldest first.
+func (r Ref) Finished(ctx context.Context, repo git.Repo, from, to string) ([]Finished, error) {
+	commits, err := repo.Log(ctx, from+".."+to)
+	var tasks []Finished
+	for _, commit := range commits {
+		if commit.Trailer(TrailerFeature) != r.Name {
+			continue
+		}
+		if undone := commit.Trailer(TrailerUndo); undone != "" {
+			tasks = slices.DeleteFunc(tasks, func(task Finished) bool { return task.ID == undone })
+		}
+		if id := commit.Trailer(TrailerTask); id != "" {
+			known := plan.Known{ID: id, OwnID: commit.Trailer(TrailerID) == "plan", Title: commit.Trailer(TrailerTitle)}
+			tasks = append(tasks, Finished{Known: known, Commit: commit.SHA, Noop: commit.Trailer(TrailerResult) == "noop"})
+		}
+	}
+	return tasks, err
+}

@@ -1,0 +1,87 @@
+package temporalserver
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	schema "go.temporal.io/server/schema/sqlite"
+)
+
+func TestTheSchemaIsTheReleasedOne(t *testing.T) {
+	const why = "users have the released schema: migrate it in data.check, after the backup, before changing this test"
+	require.Equal(t, "0.11", schema.Version, why)
+	require.Equal(t, "0.1", schema.VisibilityVersion, why)
+}
+
+func newData(t *testing.T) *data {
+	d, err := openData(t.Context(), t.TempDir(), nil)
+	require.NoError(t, err)
+	d.close()
+	return d
+}
+
+func readStamp(t *testing.T, dir string) stamp {
+	var s stamp
+	text, err := os.ReadFile(filepath.Join(dir, stampFile))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &s))
+	return s
+}
+
+func TestAnUpgradeBacksUpFirst(t *testing.T) {
+	d := newData(t)
+	backup := filepath.Join(d.dir, "backup")
+	require.NoError(t, d.check(t.Context()))
+	require.NoDirExists(t, backup)
+
+	old := currentStamp()
+	old.Server, old.Pawl = "1.9.0", "0.0.1"
+	require.NoError(t, writeStamp(d.path(), old))
+	require.NoError(t, d.check(t.Context()))
+	require.Equal(t, old, readStamp(t, backup))
+	require.Equal(t, currentStamp(), readStamp(t, d.path()))
+	require.NoError(t, verify(t.Context(), filepath.Join(backup, historyFile), true))
+}
+
+func TestUnusableDataIsRefusedAndKept(t *testing.T) {
+	restamp := func(change func(*stamp)) func(*data) error {
+		return func(d *data) error {
+			s := currentStamp()
+			change(&s)
+			return writeStamp(d.path(), s)
+		}
+	}
+	for name, test := range map[string]struct {
+		spoil func(*data) error
+		want  string
+	}{
+		"newer schema": {restamp(func(s *stamp) { s.Schema = "0.100" }), "newer pawl"},
+		"newer server": {restamp(func(s *stamp) { s.Server = "2.0.0" }), "newer pawl"},
+		"older schema": {restamp(func(s *stamp) { s.Schema = "0.9" }), "cannot upgrade"},
+		"no stamp":     {func(d *data) error { return os.Remove(d.path(stampFile)) }, "move that folder away"},
+		"no database":  {func(d *data) error { return os.Remove(d.path(historyFile)) }, historyFile},
+		"empty":        {func(d *data) error { return os.Truncate(d.path(historyFile), 0) }, historyFile},
+		"garbage": {func(d *data) error {
+			return os.WriteFile(d.path(historyFile), make([]byte, 9000), 0o600)
+		}, historyFile},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newData(t)
+			require.NoError(t, test.spoil(d))
+			_, err := openData(t.Context(), d.dir, nil)
+			require.ErrorContains(t, err, test.want)
+			require.FileExists(t, d.path(visibilityFile))
+		})
+	}
+}
+
+func TestOneServerPerFolder(t *testing.T) {
+	d, err := openData(t.Context(), t.TempDir(), nil)
+	require.NoError(t, err)
+	defer d.close()
+	_, err = openData(t.Context(), d.dir, nil)
+	require.ErrorContains(t, err, "another Temporal server")
+}

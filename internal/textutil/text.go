@@ -1,0 +1,54 @@
+// Package textutil shortens, cleans and hashes text.
+package textutil
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+)
+
+// Line makes text one line of at most limit bytes, with no control codes.
+func Line(text string, limit int) string {
+	text = strings.Join(strings.FieldsFunc(text, func(c rune) bool { return c <= ' ' || c >= 0x7f && c <= 0xa0 }), " ")
+	return Cut(text, limit)
+}
+
+// Cut shortens text to at most limit bytes, and shows that it did.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
+}
+
+// MaxText bounds what a person says to a feature at once.
+const MaxText = 64 << 10
+
+// CheckSize refuses a person's text that is over MaxText. What names it, as in "a note".
+func CheckSize(text, what string) error {
+	if len(text) > MaxText {
+		return fmt.Errorf("%s has %d bytes, and the limit is %d; put it in a file and name that", what, len(text), MaxText)
+	}
+	return nil
+}
+
+// Digest returns a short hash of its parts.
+func Digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Spelt returns the id among ids that a person means by typed, or "": case may differ, and "2" may stand for "T2".
+func Spelt(ids []string, typed string) string {
+	found := ""
+	for _, id := range ids {
+		if id == typed {
+			return id
+		}
+		if found == "" && (strings.EqualFold(id, typed) || strings.EqualFold(id, "T"+typed)) {
+			found = id
+		}
+	}
+	return found
+}

@@ -1,0 +1,72 @@
+package workspace
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/prompt"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Briefing returns what every prompt has, with the notes that are for this task or for all.
+func (d *Feature) Briefing(tree *worktree.Tree, task string) prompt.Shared {
+	p := d.Plan()
+	shared := prompt.Shared{Feature: d.Name, Branch: d.Branch(), PlanTitle: p.Title, Overview: p.Overview,
+		PlanPath: d.Reachable(tree, p.Paths[:1])[0],
+		Context:  prompt.Read(p.Context...), Pointers: slices.Clone(p.Pointers)}
+	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
+		found := prompt.Read(filepath.Join(d.Spec.Repo, name), filepath.Join(tree.Dir(), name))
+		if len(found) > 0 && (len(shared.Instructions) == 0 || shared.Instructions[0].Text != found[0].Text) {
+			shared.Instructions = append(shared.Instructions, prompt.Document{Path: name, Text: found[0].Text})
+		}
+	}
+	shared.Pointers = d.Reachable(tree, append(shared.Pointers, d.Spec.Settings.Context...))
+	for i, document := range shared.Context {
+		shared.Context[i].Path = d.Reachable(tree, []string{document.Path})[0]
+	}
+	for _, note := range d.Journal.Only(store.Noted) {
+		if note.Text != "" && (note.Task == "" || note.Task == task) {
+			shared.Notes = append(shared.Notes, note.Text)
+		}
+	}
+	learnt := map[string]bool{}
+	for _, entry := range d.Journal.Only(store.Returned) {
+		for _, learning := range entry.Outcome.Report.Learnings {
+			if !learnt[learning] {
+				shared.Learnings, learnt[learning] = append(shared.Learnings, learning), true
+			}
+		}
+	}
+	if found := d.Journal.Of(store.Research).Last(store.Returned); found != nil && found.Role == store.Research &&
+		found.Outcome.Kind == agent.Done {
+		shared.Research = found.Outcome.Report.Note
+	}
+	return shared
+}
+
+// Reachable spells paths as an agent should open them: in its own worktree where that has them, so that it has no
+// call to enter the user's checkout.
+func (d *Feature) Reachable(tree *worktree.Tree, paths []string) []string {
+	spelt := make([]string, len(paths))
+	for i, path := range paths {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(d.Spec.Repo, path)
+		}
+		spelt[i] = path
+		if relative, ok := strings.CutPrefix(path, d.Spec.Repo+"/"); ok {
+			if _, err := os.Stat(filepath.Join(tree.Dir(), relative)); err == nil {
+				spelt[i] = relative
+			}
+		}
+	}
+	return spelt
+}
+
+// Prompts returns the templates, with the repository's overrides.
+func (d *Feature) Prompts() prompt.Library {
+	return prompt.Library{Repo: d.Spec.Repo, Spill: d.Folder.Jobs(".long")}
+}

@@ -1,0 +1,161 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+)
+
+// Plan is the plan as the user has it now.
+type Plan struct {
+	*plan.Plan
+	Files store.PlanFiles
+	// OnDisk is false where the user's copy is gone, broken or another plan, so that this is the last good one.
+	OnDisk bool
+	// Changed says that tasks were added, removed or moved since the spec was made.
+	Changed bool
+	spec    *store.Spec
+}
+
+// Plan reads the user's plan again if it has been edited.
+func (d *Feature) Plan() *Plan {
+	d.cache.mu.Lock()
+	defer d.cache.mu.Unlock()
+	last := d.cache.live
+	if last == nil || last.spec != d.Spec {
+		last = &Plan{Plan: d.Spec.Plan, Files: d.Spec.PlanFiles(d.Spec.Plan), OnDisk: true, spec: d.Spec}
+		d.cache.live = last
+	}
+	if last.Tracker != "" || unchanged(last.Sources) {
+		return last
+	}
+	p, err := store.LoadPlan(last.Paths, d.Spec.Repo, d.Spec.Settings, nil)
+	if err != nil || plan.Identify(p, d.Spec.Known) == 0 {
+		stale := *last
+		stale.OnDisk = false
+		return &stale
+	}
+	d.cache.live = &Plan{
+		Plan:    p,
+		Files:   d.Spec.PlanFiles(p),
+		OnDisk:  true,
+		Changed: shape(p) != shape(d.Spec.Plan),
+		spec:    d.Spec,
+	}
+	return d.cache.live
+}
+
+func unchanged(sources []plan.File) bool {
+	return !slices.ContainsFunc(sources, func(source plan.File) bool {
+		data, err := os.ReadFile(source.Path)
+		return err != nil || !bytes.Equal(data, source.Data)
+	})
+}
+
+func shape(p *plan.Plan) string {
+	var parts []string
+	for _, task := range p.Tasks {
+		parts = append(append(parts, task.ID, strconv.Itoa(task.Phase), strconv.Itoa(task.Stage)), task.DependsOn...)
+	}
+	return textutil.Digest(parts...)
+}
+
+// Task returns a task with its text as it is now, and its checks as they were fixed.
+func (d *Feature) Task(id string) plan.Task {
+	fixed, known := d.Journal.Task(d.Spec.Plan, id)
+	task, ok := d.Plan().Task(id)
+	if !ok || !known {
+		return fixed
+	}
+	live := *task
+	live.Checks, live.Phase = fixed.Checks, fixed.Phase
+	return live
+}
+
+// States overrule the journal on where tasks stand, by task id.
+type States = map[string]plan.State
+
+// render returns the plan's files with progress written in: those for the branch, by their path in the repository,
+// and those to write where they lie.
+func (d *Feature) render(ctx context.Context, p *Plan, progress plan.Progress) (branch, inPlace []plan.File, err error) {
+	files, err := plan.Render(p.Plan, progress)
+	for i, file := range files {
+		path, onBranch := d.Spec.InRepo(file.Path)
+		onBranch = onBranch && d.Spec.Tracked
+		if onBranch && i >= len(p.Sources) {
+			ignored, err := d.Repo.Ignored(ctx, path)
+			if err != nil {
+				return nil, nil, err
+			}
+			onBranch = !ignored
+		}
+		switch {
+		case p.Tracker != "" && i < len(p.Sources): // an export, which its tracker writes
+		case onBranch:
+			branch = append(branch, plan.File{Path: path, Data: file.Data})
+		default:
+			inPlace = append(inPlace, file)
+		}
+	}
+	return branch, inPlace, err
+}
+
+// WriteInPlace brings an untracked plan, or a tracker, up to date. The plan is a display, so a failure is a warning
+// and the next call makes up for it.
+func (d *Feature) WriteInPlace(ctx context.Context, states States) {
+	d.cache.inPlace.Lock()
+	defer d.cache.inPlace.Unlock()
+	if err := d.writeInPlace(ctx, states); err != nil {
+		d.Tell(d.Key("plan", textutil.Digest(err.Error())), "warning", "",
+			"Progress was not written to the plan: "+err.Error())
+	}
+}
+
+func (d *Feature) writeInPlace(ctx context.Context, states States) error {
+	for range 5 {
+		p := d.Plan()
+		if p.Tracker != "" {
+			return plan.Track(ctx, p.Plan, d.Journal.Progress(d.Name, d.Spec, p.Plan, states), d.Env)
+		}
+		if d.Spec.Tracked && len(p.Files) == 1 && p.Format != "thoughts" {
+			return nil // no file but the tracked one
+		}
+		if !p.OnDisk {
+			return errors.New(p.Paths[0] + " is gone, or no longer reads as this feature's plan")
+		}
+		_, files, err := d.render(ctx, p, d.Journal.Progress(d.Name, d.Spec, p.Plan, states))
+		if err != nil {
+			return err
+		}
+		if unchanged(p.Sources) { // else a person saved it just now
+			return replace(files)
+		}
+	}
+	return errors.New("it kept changing")
+}
+
+func replace(files []plan.File) error {
+	for _, file := range files {
+		if unchanged([]plan.File{file}) {
+			continue
+		}
+		path := store.Real(file.Path)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := renameio.WriteFile(path, file.Data, 0o644, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

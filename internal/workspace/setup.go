@@ -1,0 +1,181 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// LocksEntry is the id of the journal entry which says that some task has changed a lock file, so that set-up can
+// no longer be read from the spec alone.
+const LocksEntry = "lock-files-changed"
+
+// IgnoredEntry is the id of the journal entry which says that some task's checks could see ignored files, which
+// its commit lacks. The task checks then run once more at the end, on a clean checkout.
+const IgnoredEntry = "ignored-files-seen"
+
+// SetUp makes a worktree usable: `copy` and `setup`, whenever what they depend on has changed. Its jobs go in dir.
+// A command that fails is a Halt.
+func (d *Feature) SetUp(ctx context.Context, tree *worktree.Tree, seat Seat, dir string) error {
+	if err := d.runSetUp(ctx, tree, seat, dir); err != nil {
+		return err
+	}
+	return d.bringHooks(tree)
+}
+
+// bringHooks copies hooks that lie in the checkout but not in git, as husky's do, or commits would pass them by.
+func (d *Feature) bringHooks(tree *worktree.Tree) error {
+	relative := tree.OwnHooks()
+	if _, err := os.Stat(tree.Hooks); relative == "" || err == nil {
+		return nil
+	}
+	source := filepath.Join(d.Spec.Repo, relative)
+	if _, err := os.Stat(source); err != nil {
+		return nil //nolint:nilerr // the user has no hooks there either
+	}
+	tree.Keep(relative + "/")
+	return errors.Join(os.CopyFS(tree.Hooks, os.DirFS(source)), tree.Save())
+}
+
+func (d *Feature) runSetUp(ctx context.Context, tree *worktree.Tree, seat Seat, dir string) error {
+	steps, err := d.steps(ctx, tree)
+	if err != nil {
+		return err
+	}
+	copies, stamp, err := d.copies()
+	if err != nil || len(steps)+len(copies) == 0 {
+		return err
+	}
+	if stamp = textutil.Digest(stamp, check.Stamp(tree.Dir(), steps)); stamp == tree.Stamp {
+		return nil
+	}
+	if err := d.copyInto(ctx, tree, copies); err != nil {
+		return err
+	}
+	commands := make([]check.Check, len(steps))
+	for i, step := range steps {
+		commands[i] = check.Check{Run: step.Run, Dir: step.Dir}
+		d.Show(tree.Name, seat.Task, "setting up: "+d.Brief(step.Run))
+	}
+	results, err := check.Run(ctx, d.Jobs, check.Request{Dir: dir, Worktree: tree.Dir(), Checks: commands,
+		Env: d.JobEnv(seat, tree), Secrets: d.Secrets, Timeout: d.Spec.Settings.Timeouts.Check})
+	if err != nil {
+		return err
+	}
+	if red := FirstRed(results); red != nil {
+		return &Halt{Cause: HaltSetup, Text: d.Mask(fmt.Sprintf("the set-up command `%s` failed (%s); mend it, or set "+
+			"`setup` in pawl.yaml\n%s", red.Check, red.Detail, red.Excerpt))}
+	}
+	made, err := tree.Untracked(ctx)
+	if err != nil {
+		return err
+	}
+	tree.Keep(made...)
+	tree.KeepLocks(check.LockFiles(made))
+	// What set-up does to tracked files, such as a lock file, is not the task's work.
+	if err := tree.Git.Do(ctx, "reset", "--quiet", "--hard"); err != nil {
+		return err
+	}
+	tree.Stamp = stamp
+	return tree.Save()
+}
+
+func (d *Feature) steps(ctx context.Context, tree *worktree.Tree) ([]check.Step, error) {
+	settings := d.Spec.Settings
+	if d.Journal.Get(LocksEntry) == nil && !settings.AutoCheck || settings.SetupGiven && settings.Setup == "" {
+		return d.Spec.Setup, nil
+	}
+	files, err := tree.Git.Paths(ctx, "ls-files", "-z")
+	if settings.SetupGiven {
+		return []check.Step{{Run: settings.Setup, Locks: check.LockFiles(files)}}, err
+	}
+	return check.DetectSetup(tree.Dir(), files), err
+}
+
+// copies returns the checkout's files that `copy` names, and a stamp that changes when they do.
+func (d *Feature) copies() (files []string, stamp string, err error) {
+	checkout := os.DirFS(d.Spec.Repo)
+	var parts []string
+	for _, pattern := range d.Spec.Settings.Copy {
+		matches, err := doublestar.Glob(checkout, filepath.Clean(pattern))
+		if err != nil {
+			return nil, "", fmt.Errorf("copy: %q: %w", pattern, err)
+		}
+		for _, match := range matches {
+			err := fs.WalkDir(checkout, match, func(path string, _ fs.DirEntry, err error) error {
+				if info, _ := fs.Stat(checkout, path); info != nil && info.Mode().IsRegular() {
+					files, parts = append(files, path), append(parts, path,
+						strconv.FormatInt(info.ModTime().UnixNano(), 10))
+				}
+				return err
+			})
+			if err != nil {
+				return nil, "", err
+			}
+		}
+	}
+	return files, textutil.Digest(parts...), nil
+}
+
+func (d *Feature) copyInto(ctx context.Context, tree *worktree.Tree, files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	tracked, err := tree.Git.Paths(ctx, "ls-files", "-z")
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if _, isTracked := slices.BinarySearch(tracked, file); isTracked {
+			continue
+		}
+		source := filepath.Join(d.Spec.Repo, file)
+		info, err := os.Stat(source)
+		if err != nil {
+			return err
+		}
+		data, err := os.ReadFile(source)
+		if err != nil {
+			return err
+		}
+		if err := tree.Write(file, data); err != nil {
+			return err
+		}
+		tree.Copied(file) // ignored or not, since an agent may rewrite .gitignore
+		if err := os.Chmod(filepath.Join(tree.Dir(), file), info.Mode().Perm()|0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copiedSecrets returns the secrets in the files of credentials that `copy` puts within an agent's reach.
+func copiedSecrets(spec *store.Spec) []string {
+	var variables []string
+	checkout := os.DirFS(spec.Repo)
+	for _, pattern := range spec.Settings.Copy {
+		matches, _ := doublestar.Glob(checkout, filepath.Clean(pattern))
+		for _, match := range slices.DeleteFunc(matches, func(path string) bool { return !worktree.Sensitive(path) }) {
+			text, _ := fs.ReadFile(checkout, match)
+			for line := range strings.Lines(string(text)) {
+				name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+				variables = append(variables, strings.TrimSpace(name)+"="+strings.Trim(value, ` "'`))
+			}
+		}
+	}
+	return secret.Values(variables)
+}

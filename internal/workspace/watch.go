@@ -1,0 +1,47 @@
+package workspace
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
+)
+
+// watchPlan records what was taken out of the user's plan, and whether an agent may have done it.
+func (d *Feature) watchPlan() error {
+	live := d.Plan()
+	now := live.Plan
+	if !live.OnDisk || live.Tracker != "" {
+		var err error
+		if now, err = store.LoadPlan(live.Paths, d.Spec.Repo, d.Spec.Settings, d.Env); err != nil {
+			return nil //nolint:nilerr // a plan that cannot be read ends nothing
+		}
+		plan.Identify(now, d.Spec.Known)
+	}
+	return d.RecordOwed(d.Journal.Watch(d.Spec.Plan, now))
+}
+
+// RecordOwed records what Journal.Watch found, and tells of it. An agent's ticks in its own task are routine.
+func (d *Feature) RecordOwed(entries []store.Entry) error {
+	var tasks, checks []string
+	for _, entry := range entries {
+		switch {
+		case entry.Kind == store.Owed && d.Journal.Of(entry.Task).Last(store.Launched) == nil:
+			tasks = append(tasks, entry.Task)
+		case entry.Kind == store.CheckOwed && !slices.Contains(checks, entry.Text):
+			checks = append(checks, entry.Text)
+		}
+	}
+	if len(tasks) > 0 {
+		d.Tell(entries[0].ID, "warning", "", fmt.Sprintf("Ticked or removed in the plan while an agent ran, and so still "+
+			"to do: %s. If that was you, say so with `pawl skip %s`.", textutil.Cut(strings.Join(tasks, ", "), 300), tasks[0]))
+	}
+	if len(checks) > 0 {
+		d.Tell(entries[0].ID+"/checks", "warning", "", "Removed from the plan while an agent ran, and so still run: "+
+			textutil.Line(strings.Join(checks, "; "), 600)+". If that was you, say so with `pawl run --drop-check`.")
+	}
+	return d.Journal.Append(entries...)
+}
