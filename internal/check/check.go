@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/pawl/pawl/internal/glob"
 )
 
 // Check is one command that pawl runs in a shell. Every line of it counts.
@@ -41,7 +41,7 @@ func (c Check) dir() string {
 
 // covers reports whether a change to file is the check's business.
 func (c Check) covers(file string) bool {
-	return len(c.Paths) == 0 || slices.ContainsFunc(c.Paths, func(glob string) bool { return Match(glob, file) })
+	return len(c.Paths) == 0 || glob.MatchAny(c.Paths, file)
 }
 
 // Set holds the checks that run after each task, after each phase, and once at the end.
@@ -82,19 +82,8 @@ func distinct(checks []Check) []Check {
 	return out
 }
 
-// Match reports whether a glob covers a file, both from the repository's root. As in .gitignore, a folder stands for
-// all that is in it, and a pattern with a wildcard and no slash, such as *.go, matches at any depth.
-func Match(glob, file string) bool {
-	anywhere := !strings.Contains(glob, "/") && strings.ContainsAny(glob, "*?[{")
-	glob = strings.TrimPrefix(path.Clean(glob), "/")
-	if glob == "." || glob == "" || file == glob || strings.HasPrefix(file, glob+"/") {
-		return true
-	}
-	if anywhere {
-		glob = "**/" + glob
-	}
-	return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
-}
+// Match is glob.Match, for the callers that have not moved there yet.
+func Match(pattern, file string) bool { return glob.Match(pattern, file) }
 
 // quote makes s one word for sh.
 func quote(s string) string {

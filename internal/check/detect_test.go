@@ -244,15 +244,6 @@ func TestSubprojectsRunOnlyWhenTheyChange(t *testing.T) {
 	}
 }
 
-func TestMatch(t *testing.T) {
-	for _, glob := range (list{"web", "web/", "./web/**", "*.ts", "**/*.{ts,js}", "web/*", "web/src/a.ts", "."}) {
-		assert.True(t, Match(glob, "web/src/a.ts"), glob)
-	}
-	for _, glob := range (list{"we", "src", "a.ts", "*.js", "web/*.ts", "["}) {
-		assert.False(t, Match(glob, "web/src/a.ts"), glob)
-	}
-}
-
 func TestDetectSetup(t *testing.T) {
 	const deps = `{"dependencies":{"a":"1"}}`
 	for name, c := range map[string]struct {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/pawl/pawl/internal/glob"
 )
 
 type cargoManifest struct {
@@ -49,7 +51,7 @@ func detectRust(t *tree) []project {
 // inCargoWorkspace follows cargo: a crate below a workspace is a member unless it is excluded.
 func inCargoWorkspace(workspaces map[string][]string, dir string) bool {
 	for root, excluded := range workspaces {
-		out := func(glob string) bool { return Match("./"+glob, relative(root, dir)) }
+		out := func(pattern string) bool { return glob.Match("./"+pattern, relative(root, dir)) }
 		if within(root, dir) && !slices.ContainsFunc(excluded, out) {
 			return true
 		}

@@ -13,6 +13,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/pawl/pawl/internal/glob"
 )
 
 // manifestLimit bounds a file that detection reads.
@@ -122,7 +124,7 @@ func (t *tree) ignores(dir, folder string) bool {
 			if line = strings.TrimSuffix(line, "/"); !strings.Contains(line, "/") {
 				line = "**/" + line
 			}
-			if Match(line, below+"/x") {
+			if glob.Match(line, below+"/x") {
 				return true
 			}
 		}

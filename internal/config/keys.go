@@ -96,8 +96,8 @@ func treeKeys(s *Settings) []field {
 		{"subject", subject(&s.Subject), "A commit's subject: a Go template over .ID .Title .Feature .Phase .Ticket."},
 		{"bump_parent", boolean(&s.BumpParent), "In a submodule, also move the parent repository's pointer to the result."},
 		{"setup", setup(&s.Setup).marks(&s.SetupGiven), "Runs once per worktree, and when lock files change; or none."},
-		{"copy", list(&s.Copy, glob), "Ignored files that worktrees need. They are never committed."},
-		{"protect", list(&s.Protect, glob), "Files that agents may not change unless the task names them."},
+		{"copy", list(&s.Copy, pattern), "Ignored files that worktrees need. They are never committed."},
+		{"protect", list(&s.Protect, pattern), "Files that agents may not change unless the task names them."},
 		{"context", list(&s.Context, text), "Files and folders that are pointed out to every agent."},
 	}
 }
@@ -134,7 +134,7 @@ func checks(to *[]check.Check) rule {
 	return list(to, func(c *check.Check) rule {
 		return short(command(&c.Run), object(
 			field{"run", command(&c.Run), "The shell command. Every part of it must pass. {files} stands for the changed files."},
-			field{"paths", list(&c.Paths, glob), "Run only if such files changed. From the repository's root."},
+			field{"paths", list(&c.Paths, pattern), "Run only if such files changed. From the repository's root."},
 			field{"dir", inside(&c.Dir), "The folder to run in. Default: the repository's root."},
 			field{"timeout", duration(&c.Timeout), "How long it may take. Default: timeouts.check."},
 		).needs("run"))

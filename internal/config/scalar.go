@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/glob"
 )
 
 // value reads a scalar with parse. What *to holds beforehand is the default that the schema shows.
@@ -170,12 +169,12 @@ func inside(to *string) rule {
 	})
 }
 
-func glob(to *string) rule {
+func pattern(to *string) rule {
 	return inside(to).then(func(n node) error {
 		if strings.HasPrefix(*to, "!") {
 			return n.errorf("%s: patterns cannot be negated; list what is to match", show(*to))
 		}
-		if !doublestar.ValidatePattern(path.Clean(*to)) {
+		if !glob.Valid(*to) {
 			return n.errorf("%s is not a valid pattern: close its [ or {, or put a \\ before it", show(*to))
 		}
 		return nil

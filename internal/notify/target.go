@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // Target is one entry of the `notify` setting. Exactly one of Command, Webhook, Slack, Desktop and Linear is set.
@@ -73,6 +75,17 @@ func (t Target) Validate() error {
 		return nil
 	}
 	return kind.validate(t)
+}
+
+// ID identifies the receiver, and holds no secret. It stays the same when the list is reordered, or when `on`, the
+// signing key or Linear's states are edited. Two entries for one receiver share it.
+func (t Target) ID() string {
+	kind, _ := t.notifier()
+	account := t.TokenEnv
+	if t.Linear != nil {
+		account = t.Linear.KeyEnv
+	}
+	return textutil.Digest(kind.key, t.Command, t.Webhook, t.Slack, t.APIURL, account)
 }
 
 // String names the target for logs and errors, without secrets.

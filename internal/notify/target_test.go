@@ -79,3 +79,19 @@ func TestWants(t *testing.T) {
 	assert.Contains(t, wanted(Target{Linear: &Linear{Merged: "Done"}}, "ENG-1"), "feature.merged")
 	assert.Empty(t, wanted(Target{Linear: &Linear{}}, ""))
 }
+
+func TestIDFollowsTheReceiver(t *testing.T) {
+	hook := Target{Webhook: "https://example.test/PRIVATE"}
+	assert.Equal(t, hook.ID(), Target{Webhook: hook.Webhook, SecretEnv: "KEY", On: []string{"all"}}.ID())
+	assert.Equal(t, Target{Linear: &Linear{}}.ID(), Target{Linear: &Linear{Done: "Shipped"}}.ID())
+
+	seen := map[string]bool{}
+	for _, target := range []Target{
+		hook, {Webhook: "$URL"}, {Slack: "$URL"}, {Slack: "#builds"}, {Slack: "#builds", TokenEnv: "OTHER"},
+		{Command: "./a.sh"}, {Command: "./b.sh"}, {Desktop: true}, {Linear: &Linear{}}, {Linear: &Linear{KeyEnv: "OTHER"}},
+	} {
+		assert.Regexp(t, `^[0-9a-f]{16}$`, target.ID())
+		assert.NotContains(t, seen, target.ID(), target)
+		seen[target.ID()] = true
+	}
+}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/glob"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/worktree"
@@ -33,7 +33,7 @@ func (r *resolver) checkout(ctx context.Context) error {
 	if r.request.IncludeDirty && r.Head == "" {
 		r.Included = slices.DeleteFunc(slices.Clone(r.Dirty), func(path string) bool {
 			return strings.HasSuffix(path, "/") || worktree.Sensitive(path) ||
-				slices.ContainsFunc(spec.Settings.Copy, func(glob string) bool { return check.Match(glob, path) })
+				glob.MatchAny(spec.Settings.Copy, path)
 		})
 	} else if r.request.IncludeDirty {
 		r.notice("--include-dirty makes a first commit, and %s has begun; add --fresh to start it over.", r.Folder.Branch())
