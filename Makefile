@@ -1,4 +1,4 @@
-VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null | sed 's/^v//' | grep . || echo 0.1.0)
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null | sed 's/^v//' | grep . || echo 0.2.0)
 LDFLAGS := -s -w -X github.com/pawl/pawl/internal/version.release=$(VERSION)
 TOOLS := $(CURDIR)/.tools
 export CGO_ENABLED := 0

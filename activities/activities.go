@@ -72,7 +72,7 @@ const (
 	textLimit = 4000
 )
 
-// perform runs a step on its feature's desk.
+// perform runs a step on its feature's workspace.
 func perform[In, Out any](ctx context.Context, a *Activities, ref store.Ref, in In,
 	step func(context.Context, *workspace.Feature, In) (Out, error),
 ) (Out, error) {
@@ -97,7 +97,7 @@ type masked struct {
 func (m masked) Error() string { return m.text }
 func (m masked) Unwrap() error { return m.error }
 
-// watch heartbeats while a step runs, and sorts its error by who can mend it.
+// watch heartbeats while a step runs, and sorts its error by who can fix it.
 func watch[Out any](ctx context.Context, a *Activities, step func() (Out, error)) (Out, error) {
 	beating, stop := context.WithCancel(ctx)
 	defer stop()

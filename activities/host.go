@@ -10,6 +10,7 @@ import (
 	enums "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/pawl/pawl/internal/store"
@@ -59,9 +60,15 @@ func (a *Activities) running(ctx context.Context, owner store.Owner) (bool, erro
 		return false, unreachable{err}
 	}
 	info := described.GetWorkflowExecutionInfo()
-	return info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING &&
-		Instance(info.GetFirstRunId()) == owner.Instance, nil
+	instance := Instance(info.GetFirstRunId())
+	if memo := info.GetMemo().GetFields()[InstanceMemo]; memo != nil {
+		err = converter.GetDefaultDataConverter().FromPayload(memo, &instance)
+	}
+	return info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING && instance == owner.Instance, err
 }
+
+// InstanceMemo holds the instance of a workflow that was started from another one's snapshot, and so has its jobs.
+const InstanceMemo = "instance"
 
 // Instance shortens a workflow's first run id to its random end, since it is part of every job's path.
 func Instance(firstRunID string) string { return firstRunID[max(0, len(firstRunID)-12):] }

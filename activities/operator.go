@@ -3,10 +3,13 @@ package activities
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/step/advisor"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
@@ -39,30 +42,58 @@ type Answered struct {
 // StatusQuery is the query that a Feature answers with its status.
 const StatusQuery = "status"
 
+// PermitUpdate asks a Feature for the operator's share of the budget.
+const PermitUpdate = "operator-permit"
+
+// Granted answers PermitUpdate with a permit, or with why there is none.
+type Granted struct {
+	Permit  flow.Permit `json:"permit,omitzero"`
+	Refusal string      `json:"refusal,omitempty"`
+}
+
 // Operate has the operator agent answer one message.
 func (a *Activities) Operate(ctx context.Context, in advisor.Enquiry) (Answered, error) {
-	return perform(
-		ctx,
-		a,
-		in.Feature,
-		in,
-		owned(func(ctx context.Context, d *workspace.Feature, in advisor.Enquiry) (Answered, error) {
-			claim, _, err := d.Claim()
-			if err != nil {
-				return Answered{}, err
-			}
-			var answered Answered
-			if err := textutil.CheckSize(in.Text, "the message"); err != nil {
-				answered.Note = "No agent has read this: " + err.Error()
-				return answered, nil //nolint:nilerr // the refusal is the reply
-			}
-			if claim.Ended == "" {
-				answered.WorkflowID = claim.WorkflowID
-			}
-			answered.Advice, err = advisor.Operate(ctx, d, in, a.status(ctx, d, claim))
-			return answered, err
-		}),
-	)
+	return perform(ctx, a, in.Feature, in, owned(a.operate))
+}
+
+func (a *Activities) operate(ctx context.Context, d *workspace.Feature, in advisor.Enquiry) (answered Answered, err error) {
+	if err := textutil.CheckSize(in.Text, "the message"); err != nil {
+		answered.Note = "No agent has read this: " + err.Error()
+		return answered, nil //nolint:nilerr // the refusal is the reply
+	}
+	claim, _, err := d.Claim()
+	if err != nil {
+		return answered, err
+	}
+	answered.Advice, err = advisor.Operate(ctx, d, in, advisor.Asked{Status: a.status(ctx, d, claim),
+		Permit: func(id string) (flow.Permit, error) { return a.permit(ctx, d, claim, id) }})
+	// The feature may have opened or ended while the agent worked.
+	if claim, _, _ = d.Claim(); claim.Ended == "" {
+		answered.WorkflowID = claim.WorkflowID
+	}
+	return answered, err
+}
+
+func (a *Activities) permit(ctx context.Context, d *workspace.Feature, claim store.Claim, id string) (flow.Permit, error) {
+	if claim.Ended != "" {
+		return advisor.PermitAlone(d, id)
+	}
+	var granted Granted
+	handle, err := a.deps.Client.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{WorkflowID: claim.WorkflowID,
+		UpdateName: PermitUpdate, Args: []any{id}, WaitForStage: client.WorkflowUpdateStageCompleted})
+	if err == nil {
+		err = handle.Get(ctx, &granted)
+	}
+	_, missing := errors.AsType[*serviceerror.NotFound](err)
+	switch {
+	case missing:
+		return advisor.PermitAlone(d, id)
+	case err != nil:
+		return flow.Permit{}, unreachable{err}
+	case granted.Refusal != "":
+		return flow.Permit{}, flow.Declined{Why: granted.Refusal}
+	}
+	return granted.Permit, nil
 }
 
 // status returns the feature's status as JSON, or nothing if it cannot be had: the operator can say that too.

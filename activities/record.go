@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
+	"slices"
 	"time"
 
 	enums "go.temporal.io/api/enums/v1"
@@ -13,11 +13,12 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/notify"
-	"github.com/pawl/pawl/internal/step/advisor"
-	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/lifecycle"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
@@ -25,9 +26,11 @@ import (
 
 // Records are a workflow's decisions, for the journal and the event log.
 type Records struct {
-	Feature store.Ref     `json:"feature"`
-	Entries []store.Entry `json:"entries,omitempty"`
-	Events  []store.Event `json:"events,omitempty"`
+	Feature   store.Ref       `json:"feature"`
+	Decisions []flow.Decision `json:"decisions,omitempty"`
+	Events    []flow.Event    `json:"events,omitempty"`
+	// Spend is what the workflow knows to be spent.
+	Spend cost.Spend `json:"spend,omitzero"`
 }
 
 // NoticeType is the workflow that carries one notice to one notifier.
@@ -39,9 +42,9 @@ const NoticeAttempts = 10
 // Posting is one notice for one notifier.
 type Posting struct {
 	Feature store.Ref `json:"feature"`
-	// Target indexes the setting `notify`.
-	Target int           `json:"target"`
-	Notice notify.Notice `json:"notice"`
+	// Notifier is the id of one in the setting `notify`, which the user may reorder meanwhile.
+	Notifier string        `json:"notifier"`
+	Notice   notify.Notice `json:"notice"`
 }
 
 // Record writes records once, and starts a Notice for each event that a notifier wants. It is a local activity.
@@ -58,18 +61,13 @@ func (a *Activities) Record(ctx context.Context, in Records) (None, error) {
 }
 
 func (a *Activities) record(ctx context.Context, d *workspace.Feature, in Records) error {
-	for i, entry := range in.Entries {
-		switch {
-		case entry.Kind != store.Rework || entry.Text != "":
-		case entry.Role == store.Review:
-			in.Entries[i].Text = advisor.ReworkText(d, entry.Commit)
-		default:
-			in.Entries[i].Text = branch.ReworkText(d)
-		}
+	events := make([]store.Event, len(in.Events))
+	for i, e := range in.Events {
+		events[i] = store.Event{ID: e.ID, Type: e.Type, Task: e.Task, Text: e.Text, Attention: e.Attention}
 	}
 	// People must hear of a full disk above all, so the notices go out whatever became of the files.
-	err := errors.Join(d.Record(in.Entries...), d.Emit(in.Events...))
-	for _, event := range in.Events {
+	err := errors.Join(lifecycle.Record(d, in.Decisions, in.Spend), d.Emit(events...))
+	for _, event := range events {
 		err = errors.Join(err, a.announce(ctx, d, event))
 	}
 	return err
@@ -95,15 +93,15 @@ func (a *Activities) announce(ctx context.Context, d *workspace.Feature, event s
 	notice := notify.Notice{ID: textutil.Digest(event.ID), Type: event.Type, Feature: d.Name, Text: d.Mask(event.Text),
 		Repo: d.Spec.Repo, Branch: d.Branch(), Task: event.Task, Ticket: d.Spec.Plan.Ticket, Time: time.Now(),
 		Attention: event.Attention}
-	for i, target := range d.Spec.Settings.Notify {
+	for _, target := range d.Spec.Settings.Notify {
 		if !target.Wants(notice) {
 			continue
 		}
 		_, err := a.deps.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-			ID: fmt.Sprintf("%s/notice/%s-%d", d.WorkflowID(), notice.ID, i+1), TaskQueue: a.deps.Queue,
+			ID: fmt.Sprintf("%s/notice/%s-%s", d.WorkflowID(), notice.ID, target.ID()), TaskQueue: a.deps.Queue,
 			WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 			StaticSummary:         event.Type + " to " + d.Brief(target.String()),
-		}, NoticeType, Posting{Feature: d.Ref, Target: i, Notice: notice})
+		}, NoticeType, Posting{Feature: d.Ref, Notifier: target.ID(), Notice: notice})
 		if started := (*serviceerror.WorkflowExecutionAlreadyStarted)(nil); err != nil && !errors.As(err, &started) {
 			return err
 		}
@@ -116,10 +114,14 @@ const noticeFailed = "notice.failed"
 // Post sends a notice. Its retries are Temporal's, so that they outlast the service.
 func (a *Activities) Post(ctx context.Context, in Posting) (None, error) {
 	d, err := a.workspaces.Open(in.Feature)
-	if err != nil || d.Spec == nil || in.Target >= len(d.Spec.Settings.Notify) {
-		return None{}, err // or the notifier has left the settings
+	if err != nil || d.Spec == nil {
+		return None{}, err
 	}
-	target := d.Spec.Settings.Notify[in.Target]
+	i := slices.IndexFunc(d.Spec.Settings.Notify, func(target notify.Target) bool { return target.ID() == in.Notifier })
+	if i < 0 { // it has left the settings
+		return None{}, nil
+	}
+	target := d.Spec.Settings.Notify[i]
 	if err = a.deps.Sender.Send(ctx, target, in.Notice, d.Spec.Repo, d.Env); err == nil {
 		return None{}, nil
 	}
@@ -135,7 +137,7 @@ func (a *Activities) Post(ctx context.Context, in Posting) (None, error) {
 	if options.NonRetryable || activity.GetInfo(ctx).Attempt >= NoticeAttempts {
 		outlook = "it is given up"
 	}
-	d.Tell("notice/"+in.Notice.ID+"/"+strconv.Itoa(in.Target)+"/"+outlook, noticeFailed, in.Notice.Task,
+	d.Tell("notice/"+in.Notice.ID+"/"+in.Notifier+"/"+outlook, noticeFailed, in.Notice.Task,
 		fmt.Sprintf("The notice %s did not reach %s (%s); %s.", in.Notice.Type, target, d.Brief(err.Error()), outlook))
 	return None{}, failure
 }

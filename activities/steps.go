@@ -3,7 +3,8 @@ package activities
 import (
 	"context"
 
-	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/packed"
 	"github.com/pawl/pawl/internal/step/advisor"
 	"github.com/pawl/pawl/internal/step/branch"
 	"github.com/pawl/pawl/internal/step/lifecycle"
@@ -34,12 +35,13 @@ func (a *Activities) Adjust(ctx context.Context, in lifecycle.Adjustment) (*floa
 }
 
 // Revise takes in the rows of an edited plan.
-func (a *Activities) Revise(ctx context.Context, in lifecycle.Revision) (lifecycle.Outline, error) {
-	return perform(ctx, a, in.Feature, in, lifecycle.Revise)
+func (a *Activities) Revise(ctx context.Context, in lifecycle.Revision) (packed.Value[flow.Outline], error) {
+	outline, err := perform(ctx, a, in.Feature, in, lifecycle.Revise)
+	return packed.Of(outline), err
 }
 
 // Stop ends the jobs of steps that were cancelled.
-func (a *Activities) Stop(ctx context.Context, in lifecycle.Stoppage) (cost.Spend, error) {
+func (a *Activities) Stop(ctx context.Context, in lifecycle.Stoppage) (flow.Settlement, error) {
 	return perform(ctx, a, in.Feature, in, lifecycle.Stop)
 }
 
@@ -51,25 +53,34 @@ func (a *Activities) Close(ctx context.Context, in lifecycle.Ending) (None, erro
 	})
 }
 
+// ReceiptSignal tells a Feature which notes an agent has got.
+const ReceiptSignal = "receipt"
+
 // RunAgent runs one iteration of a task.
 func (a *Activities) RunAgent(ctx context.Context, in task.Launch) (task.Run, error) {
-	return perform(ctx, a, in.Feature, in, task.RunAgent)
+	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *workspace.Feature, in task.Launch) (task.Run, error) {
+		in.Read = func(receipt flow.Receipt) error {
+			claim, _, err := d.Claim()
+			if err != nil {
+				return err
+			}
+			if err := a.deps.Client.SignalWorkflow(ctx, claim.WorkflowID, "", ReceiptSignal, receipt); err != nil {
+				return unreachable{err}
+			}
+			return nil
+		}
+		return task.RunAgent(ctx, d, in)
+	})
 }
 
 // Commit commits a task's work.
 func (a *Activities) Commit(ctx context.Context, in task.Proposal) (task.Committed, error) {
-	return perform(
-		ctx,
-		a,
-		in.Feature,
-		in,
-		func(ctx context.Context, d *workspace.Feature, in task.Proposal) (c task.Committed, err error) {
-			if in.Reserved, err = a.reservedByOthers(ctx, in.Feature, in.Task); err != nil {
-				return c, err
-			}
-			return task.Commit(ctx, d, in)
-		},
-	)
+	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *workspace.Feature, in task.Proposal) (c task.Committed, err error) {
+		if in.Reserved, err = a.reservedByOthers(ctx, in.Feature, in.Task); err != nil {
+			return c, err
+		}
+		return task.Commit(ctx, d, in)
+	})
 }
 
 // Verify checks a task's commit.
@@ -95,17 +106,17 @@ func (a *Activities) SetAside(ctx context.Context, in task.Step) (None, error) {
 }
 
 // Land puts checked commits on the branch.
-func (a *Activities) Land(ctx context.Context, in branch.Batch) (branch.Landing, error) {
+func (a *Activities) Land(ctx context.Context, in branch.Batch) (flow.Landing, error) {
 	return perform(ctx, a, in.Feature, in, branch.Land)
 }
 
 // Inspect runs the checks of a phase's end, or the feature's.
-func (a *Activities) Inspect(ctx context.Context, in branch.Milestone) (branch.Inspection, error) {
+func (a *Activities) Inspect(ctx context.Context, in branch.PhaseEnd) (flow.Inspection, error) {
 	return perform(ctx, a, in.Feature, in, branch.Inspect)
 }
 
 // Sync has the plan show all that is known.
-func (a *Activities) Sync(ctx context.Context, in branch.Pause) (branch.Synced, error) {
+func (a *Activities) Sync(ctx context.Context, in branch.Progress) (branch.Synced, error) {
 	return perform(ctx, a, in.Feature, in, branch.Sync)
 }
 
@@ -116,7 +127,7 @@ func (a *Activities) Tip(ctx context.Context, in store.Ref) (string, error) {
 }
 
 // Undo takes a task's commit off the branch.
-func (a *Activities) Undo(ctx context.Context, in branch.Removal) (branch.Undone, error) {
+func (a *Activities) Undo(ctx context.Context, in branch.Removal) (flow.Undone, error) {
 	return perform(ctx, a, in.Feature, in, branch.Undo)
 }
 
@@ -126,7 +137,7 @@ func (a *Activities) MergeBranch(ctx context.Context, in branch.Merging) (branch
 }
 
 // Deliver pushes the branch and opens its pull request.
-func (a *Activities) Deliver(ctx context.Context, in branch.Shipment) (branch.Delivery, error) {
+func (a *Activities) Deliver(ctx context.Context, in branch.Shipment) (flow.Shipped, error) {
 	return perform(ctx, a, in.Feature, in, branch.Deliver)
 }
 

@@ -12,9 +12,6 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/config"
-	"github.com/pawl/pawl/internal/cost"
-	"github.com/pawl/pawl/internal/store"
 )
 
 // TaskQueue takes features in. Each then moves to its host's queue.
@@ -54,15 +51,6 @@ const (
 	EndedError = "Ended"
 )
 
-// Flags are the flags of `pawl run` that stay with a feature. In JSON they have the keys of pawl.yaml.
-type Flags = config.Flags
-
-// Ref names a feature on its host.
-type Ref = store.Ref
-
-// Spend is what a feature's agents have cost.
-type Spend = cost.Spend
-
 // Input starts a Feature. Repo and Plan are enough.
 type Input struct {
 	// Repo is the absolute path of the repository on the host.
@@ -92,11 +80,13 @@ type Input struct {
 	fault string
 }
 
+const inputExample = `a feature's input looks like {"repo": "/abs/path", "plan": "docs/plan.md"}`
+
 // UnmarshalJSON has the feature refuse unknown keys, since a mistyped limit must not be ignored.
 func (in *Input) UnmarshalJSON(data []byte) error {
 	type bare Input
 	if err := strictly(data, (*bare)(in)); err != nil {
-		in.fault = fmt.Sprintf(`%v; a feature's input looks like {"repo": "/abs/path", "plan": "docs/plan.md"}`, err)
+		in.fault = fmt.Sprintf("%v; %s", err, inputExample)
 	}
 	return nil
 }

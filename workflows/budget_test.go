@@ -6,7 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/step/advisor"
 	"github.com/pawl/pawl/internal/step/task"
 	"github.com/pawl/pawl/internal/store"
@@ -28,8 +30,8 @@ func TestBudgetWarnsOnceThenWaitsUntilItIsRaised(t *testing.T) {
 		w.wait(7 * day)
 		assert.InDelta(t, 10, w.requireWaiting(ForBudget).CostUSD, 1e-9)
 		assert.Equal(t, []string{"$8.00 of the budget of $10.00 is spent"}, w.told("budget.warning"))
-		assert.Equal(t, []float64{10, 2.5, 2, 1},
-			each(w.launches, func(l launch) float64 { return l.Permit.BudgetUSD }))
+		assert.Equal(t, []float64{9, 2.25, 1.8, 0.9},
+			each(w.launches, func(l launch) float64 { return l.Permit.ShareUSD }))
 		assert.Equal(t, []string{"feature.waiting"}, w.called())
 
 		assert.Contains(t, tell(w, Resume, Resumption{}).Text, "raise it")
@@ -37,7 +39,7 @@ func TestBudgetWarnsOnceThenWaitsUntilItIsRaised(t *testing.T) {
 		w.requireWaiting(ForBudget)
 		tell(w, Resume, Resumption{Budget: new(20.0)})
 		w.requireDone()
-		assert.InDelta(t, 10, w.last("T5").Permit.BudgetUSD, 1e-9)
+		assert.InDelta(t, 9, w.last("T5").Permit.ShareUSD, 1e-9)
 	})
 }
 
@@ -61,26 +63,37 @@ func TestTeamsShareWhatIsLeftOfTheBudget(t *testing.T) {
 	scenario(t, parallel(2), func(t *testing.T, w *world) {
 		w.turns = map[string][]turn{"T1": {{takes: time.Hour}}, "T2": {{takes: time.Hour}}}
 		w.start()
-		assert.Equal(t, []float64{25, 25}, each(w.launches, func(l launch) float64 { return l.Permit.BudgetUSD }))
+		assert.Equal(t, []float64{22.5, 22.5}, each(w.launches, func(l launch) float64 { return l.Permit.ShareUSD }))
 	})
 }
 
-func TestLaunchThatFindsTheBudgetSpentCostsNothing(t *testing.T) {
+func TestReviewersSideBySideShareWhatIsLeft(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.expect().RunAgent(anything, anything).
-			Return(task.Run{Kind: agent.Budget, Unlaunched: true, Spend: Spend{Runs: 1, USD: 50}}, nil)
+		w.stock.Phases[0].Review, w.turns["T1"] = []string{"code", "security", "tests", "types"}, []turn{{cost: 10}}
 		w.start()
-		w.requireWaiting(ForBudget)
-		tell(w, Resume, Resumption{Budget: new(60.0)})
 		w.requireDone()
-		assert.Equal(t, 1, w.last("T1").Iteration)
+		assert.Equal(t, []float64{9, 9, 9, 9}, each(w.consults, func(c advisor.Consultation) float64 { return c.Permit.ShareUSD }))
+	})
+}
+
+func TestOperatorGetsItsShareFromTheReserveAndGivesItBack(t *testing.T) {
+	scenario(t, serial(1), func(t *testing.T, w *world) {
+		w.turns["T1"] = []turn{{takes: day}}
+		w.start()
+		granted := send[activities.Granted](w.stage, activities.PermitUpdate, "asked").value
+		assert.InDelta(t, 45, w.last("T1").Permit.ShareUSD, 1e-9)
+		assert.InDelta(t, 2.5, granted.Permit.ShareUSD, 1e-9)
+		for range 2 {
+			w.signal(spentSignal, flow.Settlement{Permit: "asked", Cost: Spend{Runs: 1, USD: 2}})
+			assert.InDelta(t, 2, w.status().CostUSD, 1e-9, "a settlement that comes twice counts once")
+		}
 	})
 }
 
 func TestBudgetCountsEveryRole(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.policy.Research, w.opened.Phases[0].Review = true, []string{"code"}
-		w.advice[store.Research] = []advisor.Advice{{Kind: agent.Done, Spend: Spend{USD: 30}}}
+		w.policy.Research, w.stock.Phases[0].Review = true, []string{"code"}
+		w.advice[store.Research] = []advisor.Advice{{Kind: agent.Done, Paid: flow.Settlement{Cost: Spend{USD: 30}}}}
 		w.turns["T1"] = []turn{{cost: 20}}
 		w.start()
 		w.requireWaiting(ForBudget)
@@ -97,7 +110,7 @@ func TestSpendThatComesTwiceOrLateIsCountedOnce(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.start(sentSignal{name: Pause.Name})
 		for _, spend := range []Spend{{Runs: 2, USD: 5}, {Runs: 2, USD: 5}, {Runs: 1, USD: 3}} {
-			w.signal(spentSignal, spend)
+			w.signal(spentSignal, flow.Settlement{Total: spend})
 			assert.InDelta(t, 5, w.status().CostUSD, 1e-9)
 		}
 	})
@@ -117,9 +130,9 @@ func TestSubscriptionIsCappedOnlyByABudgetThatWasGiven(t *testing.T) {
 	}
 }
 
-func TestLimitIsWaitedOutAtNoAttempt(t *testing.T) {
+func TestLimitIsWaitedOutWithoutAnAttempt(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.policy.Attempts, w.turns["T1"] = 1, []turn{limitedUntil(5 * time.Hour)}
+		w.policy.Caps.Attempts, w.turns["T1"] = 1, []turn{limitedUntil(5 * time.Hour)}
 		w.start()
 		assert.Equal(t, dawn.Add(5*time.Hour), w.requireWaiting(ForLimit).Until.UTC())
 		tell(w, Say, Note{Text: "this wakes the loop, and must not lose the timer"})
@@ -185,11 +198,11 @@ func TestLimitThatEveryTeamMeetsIsToldOnce(t *testing.T) {
 	})
 }
 
-func TestWhatOnlyAPersonCanMendIsSaidOnce(t *testing.T) {
-	for kind, want := range map[agent.Kind]hold{
-		agent.Login:   {ForLogin, "", "claude is not logged in"},
-		agent.Billing: {ForLogin, Billing, "cannot be billed"},
-		agent.Disk:    {ForPause, Disk, "the disk is full"},
+func TestWhatOnlyAPersonCanFixIsSaidOnce(t *testing.T) {
+	for kind, want := range map[agent.Kind]flow.Pause{
+		agent.Login:   {Reason: ForLogin, Detail: "claude is not logged in"},
+		agent.Billing: {Reason: ForLogin, Cause: Billing, Detail: "cannot be billed"},
+		agent.Disk:    {Reason: ForPause, Cause: Disk, Detail: "the disk is full"},
 	} {
 		t.Run(string(kind), func(t *testing.T) {
 			scenario(t, parallel(4), func(t *testing.T, w *world) {

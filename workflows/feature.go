@@ -1,16 +1,12 @@
 package workflows
 
 import (
-	"encoding/json"
-	"fmt"
-	"time"
-
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
+
+	"github.com/pawl/pawl/internal/flow"
 )
 
-// Feature drives a plan to checked commits on a branch. For each phase it schedules tasks, lands their commits, runs
-// the phase's checks, reviews and gate, and continues as new; then it delivers. A blocked feature stays open.
+// Feature drives a plan to checked commits on a branch. A feature that is blocked, or waits for a person, stays open.
 func Feature(ctx workflow.Context, in Input) (Result, error) {
 	f, err := newFeature(ctx, in)
 	if err != nil {
@@ -24,197 +20,94 @@ func Feature(ctx workflow.Context, in Input) (Result, error) {
 			return Result{}, err
 		}
 	}
-	// A cancellation is one more thing to act on, in good order.
-	f.onCancel(ctx)
+	// A cancellation arrives as state, like any message, so that edits are saved first.
 	ctx = lasting(ctx)
+	for _, coroutine := range []func(workflow.Context){f.readSignals, f.writeOutbox, f.dispatch, f.deliver, f.keepTime, f.show} {
+		workflow.Go(ctx, coroutine)
+	}
+	return f.ownBranch(ctx)
+}
+
+// ownBranch is a feature's life. It alone moves the branch, one step at a time, while dispatch keeps the teams at work.
+func (f *feature) ownBranch(ctx workflow.Context) (Result, error) {
 	for {
-		began := workflow.Now(ctx)
-		f.poked = false
-		f.readInbox(ctx)
-		f.flush(ctx)
-		if f.dueToRenew(ctx) {
-			if f.quietTask(ctx) {
-				return Result{}, f.renew(ctx)
+		step := f.awaitStep(ctx)
+		f.Begin(step)
+		switch step.Kind {
+		case flow.Serve:
+			f.serve(ctx, step.Request)
+		case flow.Research:
+			f.research(ctx)
+		case flow.Land:
+			f.land(ctx)
+		case flow.WritePlan:
+			f.writePlan(ctx, nil)
+		case flow.ClosePhase:
+			f.closePhase(ctx, step.Closing)
+		case flow.Announce:
+			f.announce(ctx)
+		case flow.End:
+			return f.end(ctx)
+		default: // there is nothing to do, and the history is large
+			if f.staysIdle(ctx) {
+				return Result{}, f.continueAs(ctx, Input{Repo: f.Repo, Name: f.Name})
 			}
-			continue
 		}
-		standing := f.advance(ctx)
-		f.announce(ctx, standing)
-		if f.mayEnd(ctx, standing) {
-			return f.end(ctx, standing)
-		}
-		f.flush(ctx)
-		f.setAlarm(ctx, began)
-		if err := workflow.Await(ctx, func() bool { return f.poked }); err != nil {
-			return Result{}, err
+		f.Begin(flow.Step{})
+		if step.Kind != flow.Serve {
+			f.CutOff = nil // only a restored feature's first step can be the one that was cut off
 		}
 	}
 }
 
-// featureRun is a Feature's state, with what lasts only as long as one run of the workflow.
-type featureRun struct {
-	state
-	workflowID string
-	standing   standing
-	// poked says that something has changed since the loop last looked.
-	poked bool
-
-	// busy counts the coroutines that have to end before the workflow may.
-	busy int
-	// teams has the task of each team that is at work, by team number less one.
-	teams []*row
-	// The work, other than a task's, that is under way. Each ends early if its function is called.
-	landing, closing, pushing workflow.CancelFunc
-	// exclusive is set while a reload or an undo needs the branch and the tasks to stand still.
-	exclusive bool
-	// leading and revising are set while the lead is called, and while a resume or an edited plan
-	// changes the spec.
-	leading, revising bool
-
-	// acted says that this run has done something; phaseEnded, that it has seen a phase through.
-	acted, phaseEnded bool
-	cancelled, ended  bool
-	// asked reports whether the workflow has been asked to cancel, which cancelled may not show yet.
-	asked func() bool
-	// pauses counts them, so that a resume which was under way does not undo one.
-	pauses int
-	// refusal is why the feature did not open.
-	refusal error
-	// releases counts the word from Reservations that some lease has ended.
-	releases int
-	alarm    time.Time
-	indexed  string
-
-	// unread counts the signals whose coroutines have not begun.
-	unread              int
-	verbs               []listener
-	flushing, referring workflow.Mutex
+// closePhase runs a phase's checks, then its reviews, then opens its gate. A red check or a high finding adds a task,
+// as a rejection of the gate does later; once that task has landed, the phase is closed again from the start.
+func (f *feature) closePhase(ctx workflow.Context, c flow.Closing) {
+	if !f.ChecksPassed(c) {
+		f.runChecks(ctx, c)
+	}
+	if f.ChecksPassed(c) {
+		f.review(ctx, c)
+	}
+	needsGate := f.Conclude(c)
+	if needsGate {
+		f.OpenGate(c, f.askLeadAboutGate(ctx, c))
+	}
 }
 
-func newFeature(ctx workflow.Context, in Input) (*featureRun, error) {
-	f := &featureRun{workflowID: workflow.GetInfo(ctx).WorkflowExecution.ID, flushing: workflow.NewMutex(ctx),
-		referring: workflow.NewMutex(ctx),
-		standing:  standing{State: FeatureRunning, Detail: "opening"}}
-	f.Feature.Name, f.Parcel = in.Name, in.Parcel
-	if in.fault != "" {
-		return nil, refuse(in.fault)
-	}
-	f.asked = func() bool { return ctx.Err() != nil }
-	if len(in.Carried) > 0 {
-		if workflow.GetInfo(ctx).ContinuedExecutionRunID == "" {
-			return nil, refuse(`"carried" is for pawl's own use`)
+// awaitStep returns the owner's next step, or the zero Step when it is time to continue as new.
+func (f *feature) awaitStep(ctx workflow.Context) (step flow.Step) {
+	await(ctx, func() bool {
+		if !f.upToDate(ctx) {
+			return false
 		}
-		if err := json.Unmarshal(in.Carried, &f.state); err != nil { //workflowcheck:ignore
-			return nil, refuse(fmt.Sprintf(`"carried" is for pawl's own use: %v`, err))
+		step = f.Next(workflow.Now(ctx))
+		if step.Kind == flow.End {
+			return workflow.AllHandlersFinished(ctx)
 		}
-		f.standing.Detail = ""
-	}
-	return f, f.listen(ctx)
+		return step.Kind != "" || f.historyIsLarge(ctx) && f.idle(ctx)
+	})
+	return step
 }
 
-func refuse(text string) error {
-	return temporal.NewNonRetryableApplicationError(text, RefusedError, nil)
-}
-
-// advance starts all that can start, and returns how the feature then stands.
-func (f *featureRun) advance(ctx workflow.Context) standing {
-	if f.cancelled {
-		return standing{State: FeatureCancelled, Detail: "cancelled"}
-	}
-	f.land(ctx)
-	a := f.agenda()
-	if f.blockLastHeld(a) {
-		a = f.agenda()
-	}
-	switch {
-	case f.Hold != nil || f.Gate != nil || f.exclusive || f.closing != nil || f.crowded(ctx):
-	case f.Policy.Research && !f.Researched && len(a.ready) > 0:
-		f.research(ctx)
-	case len(a.ready) > 0:
-		f.launch(ctx, a.ready)
-	case a.milestone != nil && !f.working():
-		f.reach(ctx, *a.milestone)
-	}
-	f.deliver(ctx, a)
-	return f.judge(ctx, a)
-}
-
-// spawn runs work beside the loop, and returns the function that cancels it.
-func (f *featureRun) spawn(ctx workflow.Context, work func(workflow.Context)) workflow.CancelFunc {
-	ctx, cancel := workflow.WithCancel(ctx)
-	f.busy++
-	workflow.Go(ctx, func(ctx workflow.Context) {
+// during runs a long part of a step, and meanwhile serves the requests that fit beside it. It reports whether the work
+// was left to end, and not cancelled because its verdict would no longer hold.
+func (f *feature) during(ctx workflow.Context, work func(workflow.Context)) bool {
+	workCtx, cancel := until(ctx, f.MustAbandon)
+	defer cancel()
+	ended := false
+	workflow.Go(workCtx, func(ctx workflow.Context) {
 		work(ctx)
-		f.busy--
-		f.acted, f.poked = true, true
+		ended = true
 	})
-	return cancel
-}
-
-// working reports whether a task is between its launch and the branch.
-func (f *featureRun) working() bool {
-	return f.landing != nil || len(f.Queue) > 0 || f.atWork() > 0
-}
-
-func (f *featureRun) atWork() int {
-	count := 0
-	for _, t := range f.Tasks {
-		if t.crew != nil {
-			count++
+	for {
+		await(ctx, func() bool { return ended || f.upToDate(ctx) && f.NextRequest() != nil })
+		if ended {
+			return workCtx.Err() == nil
 		}
-	}
-	return count
-}
-
-// interrupt stops the agents, and the milestone's checks. Their edits are saved.
-func (f *featureRun) interrupt() {
-	for _, t := range f.Tasks {
-		if t.crew != nil && (t.crew.team > 0 || f.cancelled) {
-			t.crew.cancel()
-		}
-	}
-	if f.closing != nil {
-		f.closing()
+		f.serve(ctx, f.NextRequest())
 	}
 }
 
-func (f *featureRun) onCancel(ctx workflow.Context) {
-	done := ctx.Done()
-	workflow.Go(lasting(ctx), func(ctx workflow.Context) {
-		done.Receive(ctx, nil)
-		f.cancelled, f.poked = true, true
-		f.interrupt()
-		for _, cancel := range []workflow.CancelFunc{f.landing, f.pushing} {
-			if cancel != nil {
-				cancel()
-			}
-		}
-	})
-}
-
-// setAlarm has a durable timer wake the loop when the next wait ends, of those that had not when it last looked.
-func (f *featureRun) setAlarm(ctx workflow.Context, now time.Time) {
-	var next time.Time
-	var why string
-	consider := func(at time.Time, reason string) {
-		if at.After(now) && (next.IsZero() || at.Before(next)) {
-			next, why = at, reason
-		}
-	}
-	for _, l := range f.Limits {
-		consider(l.Until, "Until the limit of "+l.Agent+" resets")
-	}
-	for _, t := range f.Tasks {
-		consider(t.AskAgain, "Until a reservation is asked for again")
-	}
-	consider(f.Delivery.Next, "Until the push is tried again")
-	if next.IsZero() || f.alarm.After(now) && !f.alarm.After(next) {
-		return
-	}
-	f.alarm = next
-	workflow.Go(ctx, func(ctx workflow.Context) {
-		if sleep(ctx, max(next.Sub(workflow.Now(ctx)), time.Millisecond), why) == nil {
-			f.alarm, f.poked = time.Time{}, true
-		}
-	})
-}
+// upToDate reports whether every message has been read and every decision written, as must be before any step.
+func (f *feature) upToDate(ctx workflow.Context) bool { return f.Written() && !f.hasUnread(ctx) }

@@ -14,20 +14,21 @@ import (
 
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/step/lifecycle"
-	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
-func TestFeatureRunsPhasesInOrderAndContinuesAsNewBetweenThem(t *testing.T) {
+func TestFeatureRunsPhasesInOrderAsOneRun(t *testing.T) {
 	w := newWorld(t, phased(3))
 	w.turns["T2"] = []turn{{cost: 1.5}}
 	w.start()
 	w.requireDone()
 	assert.Equal(t, []string{"T1", "T2", "T3"}, w.launched())
 	assert.Equal(t, []string{"P1", "P2", "P3 final"}, w.inspected)
-	assert.Len(t, w.renewals, 2)
+	assert.Empty(t, w.renewals)
 	assert.Equal(t, []string{"feature.started", "task.done", "phase.done", "task.done", "phase.done", "task.done",
-		"phase.done", "feature.done"}, each(w.events, func(e store.Event) string { return e.Type }))
+		"phase.done", "feature.done"}, each(w.events, func(e flow.Event) string { return e.Type }))
 	var result Result
 	require.NoError(t, w.env.GetWorkflowResult(&result))
 	assert.Equal(t, Result{Feature: "demo", Branch: "pawl/demo", Commit: w.head, CostUSD: 1.5}, result)
@@ -35,7 +36,7 @@ func TestFeatureRunsPhasesInOrderAndContinuesAsNewBetweenThem(t *testing.T) {
 
 func TestHalfTickedPlanResumesFromItsTicks(t *testing.T) {
 	scenario(t, serial(3), func(t *testing.T, w *world) {
-		w.opened.Tasks[0].Standing, w.opened.Tasks[1].Standing = store.Landed, store.Skipped
+		w.stock.Tasks[0].State, w.stock.Tasks[1].State = TaskDone, TaskSkipped
 		w.start()
 		w.requireDone()
 		assert.Equal(t, []string{"T3"}, w.launched())
@@ -106,7 +107,7 @@ func TestMistypedSignalsAreDeclinedInTheLog(t *testing.T) {
 			{Say.Name, `42`, "cannot be read"},
 			{Say.Name, `{"txet": "hello"}`, `unknown field "txet"`},
 			{Say.Name, `null`, "needs some text"},
-			{Say.Name, `"` + strings.Repeat("a", maxText+1) + `"`, "the limit is"},
+			{Say.Name, `"` + strings.Repeat("a", textutil.MaxText+1) + `"`, "the limit is"},
 			{Resume.Name, `{"budget": "lots"}`, "cannot be read"},
 			{Retry.Name, `["T1"]`, "cannot be read"},
 			{Retry.Name, `"T1"`, "has not been tried"},
@@ -138,7 +139,7 @@ func TestNoteIsInTheJournalBeforeThePromptThatItsReceiptNames(t *testing.T) {
 		assert.Equal(t, []MessageStatus{{Text: "for all", State: Queued},
 			{Text: "for the last", State: Queued, Task: "T3"}},
 			w.status().Messages)
-		assert.Equal(t, ": for all\nT3: for the last\n", w.journal(store.Noted))
+		assert.Equal(t, ": for all\nT3: for the last\n", w.journal(flow.Noted))
 		w.wait(day)
 		w.requireDone()
 		assert.Equal(t, []MessageStatus{{Text: "for all", State: Delivered, DeliveredTo: "T1", Iteration: 2},
@@ -174,7 +175,7 @@ func TestNothingIsLaunchedWhileANoteCannotBeWritten(t *testing.T) {
 		full = false
 		tell(w, Resume, Resumption{})
 		w.requireDone()
-		assert.Equal(t, ": keep this\n", w.journal(store.Noted))
+		assert.Equal(t, ": keep this\n", w.journal(flow.Noted))
 	})
 }
 
@@ -214,7 +215,7 @@ func TestBlockedTaskHoldsUpWhatFollowsUntilAPersonDecides(t *testing.T) {
 		w.expect().SetAside(anything, anything).Return(activities.None{}, nil)
 		tell(w, Retry, Order{Task: "T1", Text: "try harder", Fresh: true})
 		assert.Equal(t, 6, w.requireBlocked("T1", "attempt 3 of 3").Attempts)
-		assert.Equal(t, "T1: try harder\n", w.journal(store.Noted))
+		assert.Equal(t, "T1: try harder\n", w.journal(flow.Noted))
 		assert.Equal(t, []string{"feature.blocked", "feature.blocked"}, w.called())
 
 		tell(w, Skip, Order{Task: "T1"})
@@ -230,7 +231,7 @@ func TestPersonFinishesATaskByHandUnderTheSameChecks(t *testing.T) {
 		w.redVerdicts(1)
 		w.start()
 		assert.Equal(t, "/hand", tell(w, Take, Order{Task: "T1"}).Path)
-		assert.True(t, w.requireBlocked("T1", "in hand").Taken)
+		assert.True(t, w.requireBlocked("T1", "you are editing it").Taken)
 
 		declined(w, Done, Order{Task: "T1"}, "T1 is not done: vet")
 		assert.True(t, w.task("T1").Taken)
@@ -242,7 +243,7 @@ func TestPersonFinishesATaskByHandUnderTheSameChecks(t *testing.T) {
 
 func TestOnlyRunsOneTaskAndResumeRunsTheRest(t *testing.T) {
 	scenario(t, serial(3), func(t *testing.T, w *world) {
-		w.opened.Only = "T2"
+		w.stock.Only = "T2"
 		w.start()
 		assert.Equal(t, Scope, w.requireWaiting(ForPause).Cause)
 		assert.Equal(t, []string{"T2"}, w.launched())
@@ -256,8 +257,8 @@ func TestRunTakesInAnEditedPlanWithoutDisturbingTheAgent(t *testing.T) {
 	scenario(t, serial(3), func(t *testing.T, w *world) {
 		w.turns["T2"] = []turn{{takes: time.Hour}}
 		w.start()
-		w.opened.Tasks = serial(2)
-		w.opened.Tasks[0].ID, w.opened.Tasks[1].ID = "T2", "T4" // T1 has landed, and T3 goes
+		w.stock.Tasks = serial(2)
+		w.stock.Tasks[0].ID, w.stock.Tasks[1].ID = "T2", "T4" // T1 has landed, and T3 goes
 		tell(w, Run, Input{})
 		w.wait(day)
 		w.requireDone()
@@ -268,7 +269,7 @@ func TestRunTakesInAnEditedPlanWithoutDisturbingTheAgent(t *testing.T) {
 
 func TestCancelStopsEveryAgentSavesItsWorkAndFreesItsFiles(t *testing.T) {
 	scenario(t, parallel(4), func(t *testing.T, w *world) {
-		w.opened.Tasks[0].Reserves = true
+		w.stock.Tasks[0].Reserves = true
 		w.expect().Reserve(anything, anything).Return(activities.Grant{Files: []string{"a.go"}}, nil)
 		w.turns = map[string][]turn{"T1": {{takes: day}}, "T2": {{checks: day}},
 			"T3": times(99, ends(agent.Overload, "529"))}
@@ -289,12 +290,12 @@ func TestCancelStopsEveryAgentSavesItsWorkAndFreesItsFiles(t *testing.T) {
 
 func TestCancelAtAGateApprovesNothing(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.policy.Gate = gateFinal
+		w.policy.Gate = flow.GateFinal
 		w.start()
 		w.env.CancelWorkflow()
 		w.wait(tick)
 		assert.Equal(t, FeatureCancelled, w.closed.State)
 		assert.Nil(t, w.closed.Gate)
-		assert.Empty(t, w.journal(store.Closed))
+		assert.Empty(t, w.journal(flow.Closed))
 	})
 }

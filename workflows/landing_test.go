@@ -15,9 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/step/branch"
-	"github.com/pawl/pawl/internal/step/lifecycle"
 	"github.com/pawl/pawl/internal/step/task"
-	"github.com/pawl/pawl/internal/store"
 )
 
 // redVerdicts makes the next n tasks' checks fail.
@@ -25,11 +23,13 @@ func (w *world) redVerdicts(n int) {
 	w.expect().Verify(anything, anything).Return(task.Verdict{Failure: failure("vet")}, nil).Times(n)
 }
 
-func testFirst() turn { return turn{Run: task.Run{Kind: agent.Done, ExpectRed: true}} }
+func testFirst() turn {
+	return turn{Run: task.Run{Kind: agent.Done, Proposal: &flow.Proposal{ExpectRed: true}}}
+}
 
 func TestTeamsAreCappedAndATaskStartsAsItsDependencyLands(t *testing.T) {
 	tasks := parallel(4)
-	tasks[3].DependsOn = []string{"T2"}
+	tasks[3].After = []int{1}
 	scenario(t, tasks, func(t *testing.T, w *world) {
 		w.policy.Teams = 2
 		w.turns = map[string][]turn{"T1": {{takes: 2 * time.Hour}}, "T2": {{takes: 5 * time.Hour}},
@@ -47,19 +47,19 @@ func TestTeamsAreCappedAndATaskStartsAsItsDependencyLands(t *testing.T) {
 func TestRedBatchIsSplitUntilTheTaskAtFaultGoesBack(t *testing.T) {
 	scenario(t, parallel(5), func(t *testing.T, w *world) {
 		w.policy.Teams = 5
-		for i, found := range w.opened.Tasks {
+		for i, found := range w.stock.Tasks {
 			w.turns[found.ID] = []turn{{takes: time.Duration(i) * 10 * time.Minute}, {takes: day}}
 		}
 		var tried []string
-		land := func(ctx context.Context, in branch.Batch) (branch.Landing, error) {
+		land := func(ctx context.Context, in branch.Batch) (flow.Landing, error) {
 			tried = append(tried, tasksOf(in))
-			landing := branch.Landing{Head: w.head}
-			atFault := func(u branch.Unit) bool { return u.Last().Commit == sha("T3", "1") }
+			landing := flow.Landing{Head: w.head}
+			atFault := func(u flow.Unit) bool { return u.Last().Commit == sha("T3", "1") }
 			switch bad := slices.ContainsFunc(in.Units, atFault); {
 			case bad && len(in.Units) > 1:
 				landing.Red = len(in.Units)
 			case bad:
-				landing.Bounced = []branch.Bounce{{Task: "T3", Failure: *failure("red together")}}
+				landing.Bounced = []flow.Bounce{{Task: "T3", Failure: *failure("red together")}}
 			default:
 				landing, _ = w.land(ctx, in)
 			}
@@ -77,8 +77,8 @@ func TestRedBatchIsSplitUntilTheTaskAtFaultGoesBack(t *testing.T) {
 
 func TestBouncesUseUpAttempts(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		bounced := branch.Landing{Head: w.head,
-			Bounced: []branch.Bounce{{Task: "T1", Failure: *failure("red together")}}}
+		bounced := flow.Landing{Head: w.head,
+			Bounced: []flow.Bounce{{Task: "T1", Failure: *failure("red together")}}}
 		w.expect().Land(anything, anything).Return(bounced, nil).Times(3)
 		w.start()
 		w.requireBlocked("T1", "attempt 3 of 3 failed: red together")
@@ -87,30 +87,31 @@ func TestBouncesUseUpAttempts(t *testing.T) {
 
 func TestConflictsCostNoAttemptAndHaveACapOfTheirOwn(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		conflict := branch.Bounce{Task: "T1", Failure: *failure("a conflict"), Conflict: true}
+		conflict := flow.Bounce{Task: "T1", Failure: *failure("a conflict"), Blameless: true}
 		w.expect().Land(anything, anything).
-			Return(branch.Landing{Head: w.head, Bounced: []branch.Bounce{conflict}}, nil).
-			Times(maxConflicts + 1)
+			Return(flow.Landing{Head: w.head, Bounced: []flow.Bounce{conflict}}, nil).
+			Times(flow.MaxConflicts + 1)
 		w.start()
 		w.requireBlocked("T1", "a conflict")
 		assert.Equal(t, 1, w.last("T1").Attempt)
 	})
 }
 
-func TestLandingThatIsRefusedWaitsAndKeepsTheCommit(t *testing.T) {
-	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.expect().Land(anything, anything).
-			Return(branch.Landing{}, broke(activities.CheckoutError, "it is checked out"))
-		w.start()
-		w.wait(day)
-		assert.Equal(t, Checkout, w.requireWaiting(ForPause).Cause)
-		tell(w, Resume, Resumption{})
-		w.requireDone()
-		assert.Len(t, w.launches, 1)
-	})
+func TestLandingThatFailsWaitsAndKeepsTheCommit(t *testing.T) {
+	for _, cause := range []Cause{Checkout, Setup, Fault} {
+		scenario(t, serial(1), func(t *testing.T, w *world) {
+			w.expect().Land(anything, anything).Return(flow.Landing{}, broke(string(cause), "it cannot be done"))
+			w.start()
+			w.wait(day)
+			assert.Equal(t, cause, w.requireWaiting(ForPause).Cause)
+			tell(w, Resume, Resumption{})
+			w.requireDone()
+			assert.Len(t, w.launches, 1)
+		})
+	}
 }
 
-func TestHeldTaskLandsWithTheOneThatMakesItPassAcrossPhases(t *testing.T) {
+func TestTaskAwaitingGreenLandsWithTheOneThatMakesItPassAcrossPhases(t *testing.T) {
 	scenario(t, phased(3), func(t *testing.T, w *world) {
 		w.turns = map[string][]turn{"T1": {testFirst()}, "T2": {{takes: time.Hour}}}
 		w.start()
@@ -122,12 +123,12 @@ func TestHeldTaskLandsWithTheOneThatMakesItPassAcrossPhases(t *testing.T) {
 		w.requireDone()
 		assert.Equal(t, []string{"T1 T2", "T3"}, w.batches)
 		assert.Equal(t, []string{"P1", "P2", "P3 final"}, w.inspected)
-		assert.Equal(t, []flow.Work{{Task: "T1", Commit: sha("T1", "1"), Parent: sha("base")}}, w.last("T2").Held)
-		assert.Empty(t, w.last("T3").Held)
+		assert.Equal(t, []flow.Work{{Task: "T1", Commit: sha("T1", "1"), Parent: sha("base")}}, w.last("T2").BuildsOn)
+		assert.Empty(t, w.last("T3").BuildsOn)
 	})
 }
 
-func TestOneTaskAtATimeBuildsOnHeldWork(t *testing.T) {
+func TestOneTaskAtATimeBuildsOnFailingTests(t *testing.T) {
 	tasks := serial(3)
 	tasks[2].Stage = 1
 	scenario(t, tasks, func(t *testing.T, w *world) {
@@ -152,11 +153,11 @@ func TestWorkStillRedAtThePlansEndIsBlocked(t *testing.T) {
 	})
 }
 
-func TestBounceOfAHeldTaskCostsItsCarrierNoAttempt(t *testing.T) {
+func TestBounceOfATaskAwaitingGreenCostsItsCarrierNoAttempt(t *testing.T) {
 	scenario(t, serial(2), func(t *testing.T, w *world) {
 		w.turns["T1"] = times(2, testFirst())
-		bounced := branch.Landing{Head: w.head,
-			Bounced: []branch.Bounce{{Task: "T1", Failure: *failure("red together")}}}
+		bounced := flow.Landing{Head: w.head,
+			Bounced: []flow.Bounce{{Task: "T1", Failure: *failure("red together")}}}
 		w.expect().Land(anything, anything).Return(bounced, nil)
 		w.start()
 		w.requireDone()
@@ -168,7 +169,7 @@ func TestBounceOfAHeldTaskCostsItsCarrierNoAttempt(t *testing.T) {
 func TestTaskWaitsForItsFilesAndReleasesThemWhenItHasLanded(t *testing.T) {
 	scenario(t, parallel(2), func(t *testing.T, w *world) {
 		free := false
-		w.opened.Tasks[0].Reserves, w.turns["T1"] = true, []turn{{takes: time.Hour}}
+		w.stock.Tasks[0].Reserves, w.turns["T1"] = true, []turn{{takes: time.Hour}}
 		w.expect().Reserve(anything, gomock.Cond(func(activities.Lease) bool { return !free })).
 			Return(activities.Grant{WaitsFor: "T7 of the feature other"}, nil).MinTimes(2).MaxTimes(60)
 		w.expect().Reserve(anything, anything).Return(activities.Grant{Files: []string{"a.go"}}, nil)
@@ -193,7 +194,7 @@ func TestTaskWaitsForItsFilesAndReleasesThemWhenItHasLanded(t *testing.T) {
 }
 
 func TestTasksThatWaitedForOneHolderAllStartWhenItHasLanded(t *testing.T) {
-	scenario(t, rows(3, func(t *lifecycle.Task, _ int) { t.Reserves = true }), func(t *testing.T, w *world) {
+	scenario(t, rows(3, func(t *flow.Planned, _ int) { t.Reserves = true }), func(t *testing.T, w *world) {
 		w.turns = map[string][]turn{"T1": {{takes: time.Hour}}, "T2": {{takes: day}}, "T3": {{takes: day}}}
 		reserve := func(_ context.Context, in activities.Lease) (activities.Grant, error) {
 			if in.Task != "T1" && len(w.sent) == 0 {
@@ -214,7 +215,7 @@ func TestFilesAreReleasedOnEveryEnding(t *testing.T) {
 	for _, ending := range []turn{ends(agent.Blocked, "no"), ends(agent.Question, "why?"), ends(agent.Login, "no"),
 		limitedUntil(day)} {
 		w := newWorld(t, serial(1))
-		w.opened.Tasks[0].Reserves, w.turns["T1"] = true, []turn{ending}
+		w.stock.Tasks[0].Reserves, w.turns["T1"] = true, []turn{ending}
 		w.expect().Reserve(anything, anything).Return(activities.Grant{Files: []string{"a.go"}}, nil)
 		w.start()
 		assert.Len(t, w.sent, 1, ending.Kind)
@@ -225,8 +226,8 @@ func TestFilesAreReleasedOnEveryEnding(t *testing.T) {
 func TestUndoStopsWorkOnTheOldTipAndReopensTheTask(t *testing.T) {
 	scenario(t, serial(3), func(t *testing.T, w *world) {
 		w.turns["T3"] = times(2, turn{takes: day})
-		w.expect().Undo(anything, anything).Return(branch.Undone{Refusal: "T2 conflicts"}, nil)
-		w.expect().Undo(anything, anything).Return(branch.Undone{Head: sha("T2 again"), Approved: sha("base"),
+		w.expect().Undo(anything, anything).Return(flow.Undone{Refusal: "T2 conflicts"}, nil)
+		w.expect().Undo(anything, anything).Return(flow.Undone{Head: sha("T2 again"), Approved: sha("base"),
 			Later: []flow.Work{{Task: "T2", Commit: sha("T2 again")}}}, nil)
 		w.start()
 		declined(w, Undo, Order{Task: "T1"}, "nothing was changed: T2 conflicts")
@@ -236,7 +237,7 @@ func TestUndoStopsWorkOnTheOldTipAndReopensTheTask(t *testing.T) {
 		w.requireDone()
 		assert.Equal(t, []string{"T1", "T2", "T3", "T3", "T1", "T3"}, w.launched())
 		assert.Equal(t, sha("T2 again"), w.task("T2").Commit)
-		assert.Equal(t, "T1: wrong table\n", w.journal(store.Noted))
+		assert.Equal(t, "T1: wrong table\n", w.journal(flow.Noted))
 	})
 }
 
@@ -244,8 +245,8 @@ func TestFailedPushIsToldOnceAndRetriedWithoutStallingTheRun(t *testing.T) {
 	scenario(t, serial(2), func(t *testing.T, w *world) {
 		w.policy.Push, w.policy.Deliver, w.turns["T2"] = true, true, []turn{{takes: day}}
 		gomock.InOrder(
-			w.expect().Deliver(anything, anything).Return(branch.Delivery{Failure: "no route"}, nil).Times(8),
-			w.expect().Deliver(anything, anything).Return(branch.Delivery{Pushed: true}, nil).MinTimes(2),
+			w.expect().Deliver(anything, anything).Return(flow.Shipped{Failure: "no route"}, nil).Times(8),
+			w.expect().Deliver(anything, anything).Return(flow.Shipped{Pushed: true}, nil).MinTimes(2),
 		)
 		w.start()
 		assert.Equal(t, TaskRunning, w.task("T2").State)
@@ -262,7 +263,7 @@ func TestFailedPushIsToldOnceAndRetriedWithoutStallingTheRun(t *testing.T) {
 func TestFeatureEndsAndSaysSoWhenTheLastDeliveryKeepsFailing(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.policy.Deliver = true
-		w.expect().Deliver(anything, anything).Return(branch.Delivery{Failure: "no route"}, nil).Times(finalDeliveries)
+		w.expect().Deliver(anything, anything).Return(flow.Shipped{Failure: "no route"}, nil).Times(flow.FinalDeliveries)
 		w.start()
 		w.requireDone()
 		assert.Contains(t, strings.Join(w.told("feature.done"), ""), "not delivered: no route")

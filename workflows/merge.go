@@ -16,7 +16,7 @@ func Merge(ctx workflow.Context, in MergeInput) (MergeResult, error) {
 		return MergeResult{}, err
 	}
 	if merged.Refusal != "" {
-		return MergeResult{}, decline("nothing was changed: %s", merged.Refusal)
+		return MergeResult{}, decline("nothing was changed: " + merged.Refusal)
 	}
 	return MergeResult{Branch: merged.Branch, Commit: merged.Commit, Commits: merged.Commits}, nil
 }

@@ -9,27 +9,25 @@ import (
 	"github.com/pawl/pawl/activities"
 )
 
-// Verb binds the name of a signal, and of the Update of the same name, to its payload.
-type Verb[T any] struct{ Name string }
+// Command binds the name of a signal, and of the Update of the same name, to its payload.
+type Command[T any] struct{ Name, description string }
 
 // What a client can tell a Feature. Where a payload's doc names a field in brackets, a JSON string stands for it.
 var (
-	Say     = Verb[Note]{"message"}
-	Ask     = Verb[Question]{"ask"}
-	Approve = Verb[Approval]{"approve"}
-	Reject  = Verb[Rejection]{"reject"}
-	Answer  = Verb[Note]{"answer"}
-	Pause   = Verb[Nothing]{"pause"}
-	Resume  = Verb[Resumption]{"resume"}
-	Retry   = Verb[Order]{"retry"}
-	Skip    = Verb[Order]{"skip"}
-	Confirm = Verb[Order]{"confirm"}
-	// Take replies with the path of a worktree that holds the task's work. Done checks and lands what is there.
-	Take = Verb[Order]{"take"}
-	Done = Verb[Order]{"done"}
-	Undo = Verb[Order]{"undo"}
-	// Run takes in plan edits and new flags, and resumes. It replies once the feature has opened.
-	Run = Verb[Input]{"run"}
+	Say     = Command[Note]{"message", `Pass a note to every later prompt: "text", or {"text", "task", "now"}`}
+	Ask     = Command[Question]{"ask", `Ask the operator agent; the reply is an event: "text"`}
+	Approve = Command[Approval]{"approve", `Pass the open gate: no payload, or "commit" to approve only that one`}
+	Reject  = Command[Rejection]{"reject", `Send the open gate's work back: "what to change"`}
+	Answer  = Command[Note]{"answer", `Answer an agent's question: "text", or {"text", "task"}`}
+	Pause   = Command[Nothing]{"pause", "Stop the agents and keep their edits: no payload"}
+	Resume  = Command[Resumption]{"resume", `End a pause or cut a wait short: no payload, or {"budget"} in dollars`}
+	Retry   = Command[Order]{"retry", `Give a task new attempts: "T2", or {"task", "text", "fresh"}`}
+	Skip    = Command[Order]{"skip", `Go on without a task: "T2"`}
+	Confirm = Command[Order]{"confirm", `Say that you have verified a task's manual criteria: "T2"`}
+	Take    = Command[Order]{"take", `Get the path of a worktree in which to do a task yourself: "T2"`}
+	Done    = Command[Order]{"done", `Check and land the task that you have taken: "T2"`}
+	Undo    = Command[Order]{"undo", `Take a task's commit off the branch and reopen it: "T2", or {"task", "text"}`}
+	Run     = Command[Input]{"run", "Take in plan edits and new flags, and resume: the feature's input"}
 )
 
 // Note is text for agents' prompts [text].
@@ -90,18 +88,18 @@ type Reply struct {
 }
 
 // Signal sends the message and waits for no answer. A message that is declined shows in the event log.
-func (v Verb[T]) Signal(ctx context.Context, c client.Client, workflowID string, payload T) error {
+func (v Command[T]) Signal(ctx context.Context, c client.Client, workflowID string, payload T) error {
 	return c.SignalWorkflow(ctx, workflowID, "", v.Name, payload)
 }
 
 // Options returns the message as an Update. Sending one id twice acts once.
-func (v Verb[T]) Options(workflowID, updateID string, payload T) client.UpdateWorkflowOptions {
+func (v Command[T]) Options(workflowID, updateID string, payload T) client.UpdateWorkflowOptions {
 	return client.UpdateWorkflowOptions{WorkflowID: workflowID, UpdateID: updateID, UpdateName: v.Name,
 		Args: []any{payload}, WaitForStage: client.WorkflowUpdateStageCompleted}
 }
 
 // Update sends the message and returns the feature's reply.
-func (v Verb[T]) Update(ctx context.Context, c client.Client, workflowID string, payload T) (Reply, error) {
+func (v Command[T]) Update(ctx context.Context, c client.Client, workflowID string, payload T) (Reply, error) {
 	var reply Reply
 	handle, err := c.UpdateWorkflow(ctx, v.Options(workflowID, "", payload))
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 
 // post runs a Notice whose first tries fail so, and returns the waits between its tries, and how it ended.
 func post(t *testing.T, failures ...error) ([]time.Duration, error) {
-	s, posting := newStage(t), activities.Posting{Target: 1, Notice: notify.Notice{ID: "stable", Type: "gate.opened"}}
+	s, posting := newStage(t), activities.Posting{Notifier: "slack", Notice: notify.Notice{ID: "stable", Type: "gate.opened"}}
 	var waits []time.Duration
 	last := dawn
 	s.expect().Post(anything, posting).DoAndReturn(func(context.Context, activities.Posting) (activities.None, error) {

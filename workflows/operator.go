@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"strconv"
 
-	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/activities"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/step/advisor"
-	"github.com/pawl/pawl/internal/store"
 )
 
 // Operator answers a feature's messages in order, with a fresh agent for each, and ends when none is left.
@@ -17,14 +16,10 @@ func Operator(ctx workflow.Context, in OperatorInput) error {
 	in.Feature.Instance = activities.Instance(workflow.GetInfo(ctx).FirstRunID)
 	seen := map[string]bool{}
 	for {
-		for {
-			var value converter.RawValue
-			if !workflow.GetSignalChannel(ctx, Ask.Name).ReceiveAsync(&value) {
-				break
-			}
-			q, err := decode[Question](value.Payload().GetData())
+		for _, payload := range receiveAll(ctx, Ask.Name) {
+			q, err := decode[Question](payload)
 			if err != nil {
-				q.Text = string(value.Payload().GetData()) // whatever it is, it is somebody's message
+				q.Text = string(payload) // whatever it is, it is somebody's message
 			}
 			q.ID = cmp.Or(q.ID, workflow.GetInfo(ctx).WorkflowExecution.RunID+"-"+
 				strconv.Itoa(workflow.GetInfo(ctx).GetCurrentHistoryLength())+"-"+strconv.Itoa(len(in.Queue)))
@@ -39,9 +34,11 @@ func Operator(ctx workflow.Context, in OperatorInput) error {
 			return workflow.NewContinueAsNewError(ctx, Operator, in)
 		}
 		// One reply that cannot be written must not drop the messages behind it.
-		if err := operate(ctx, in.Feature, in.Queue[0]); ctx.Err() != nil {
+		err := operate(ctx, in.Feature, in.Queue[0])
+		if ctx.Err() != nil {
 			return ctx.Err()
-		} else if err != nil {
+		}
+		if err != nil {
 			workflow.GetLogger(ctx).Warn("a reply was not written", "error", err)
 		}
 		in.Queue = in.Queue[1:]
@@ -54,17 +51,16 @@ func operate(ctx workflow.Context, ref Ref, q Question) error {
 		return ctx.Err()
 	}
 	if err != nil {
-		_, text := explain(err)
-		answered.Note = advisor.Fallback(text)
+		answered.Note = advisor.Fallback(pauseFor(err).Detail)
 	}
 	if answered.WorkflowID != "" {
 		// A feature that has just ended finds the spend in its journal, should it run again.
-		_ = workflow.SignalExternalWorkflow(ctx, answered.WorkflowID, "", spentSignal, answered.Spend).Get(ctx, nil)
+		_ = workflow.SignalExternalWorkflow(ctx, answered.WorkflowID, "", spentSignal, answered.Paid).Get(ctx, nil)
 	}
 	if answered.Relay && (answered.WorkflowID == "" ||
 		workflow.SignalExternalWorkflow(ctx, answered.WorkflowID, "", Say.Name, Note{Text: q.Text}).Get(ctx, nil) != nil) {
 		answered.Note += "\n(The feature has ended, so your message was not passed on.)"
 	}
 	return record(ctx, activities.Records{Feature: ref,
-		Events: []store.Event{{ID: ReplyID(q.ID), Type: "operator.reply", Text: answered.Note}}})
+		Events: []flow.Event{{ID: ReplyID(q.ID), Type: "operator.reply", Text: answered.Note}}})
 }

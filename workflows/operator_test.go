@@ -10,20 +10,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pawl/pawl/activities"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/step/advisor"
-	"github.com/pawl/pawl/internal/store"
 )
 
 // operator is an Operator whose agent echoes each message an hour later, and relays "relay".
 type operator struct {
 	*stage
-	replies []store.Event
+	replies []flow.Event
 }
 
 func (o *operator) start(first any) {
 	o.expect().Operate(anything, anything).
 		DoAndReturn(func(_ context.Context, in advisor.Enquiry) (activities.Answered, error) {
-			advice := advisor.Advice{Note: "re " + in.Text, Relay: in.Text == "relay", Spend: Spend{Runs: 1, USD: 2}}
+			advice := advisor.Advice{Note: "re " + in.Text, Relay: in.Text == "relay", Paid: flow.Settlement{Permit: "asked"}}
 			return after(time.Hour, activities.Answered{Advice: advice, WorkflowID: "feature"})
 		}).AnyTimes()
 	o.expect().Record(anything, anything).
@@ -38,7 +38,7 @@ func (o *operator) finish() []string {
 	o.wait(day)
 	require.True(o.t, o.ended)
 	require.NoError(o.t, o.err)
-	return each(o.replies, func(e store.Event) string { return e.Text })
+	return each(o.replies, func(e flow.Event) string { return e.Text })
 }
 
 func TestOperatorAnswersInOrderAndDropsNoneWhenItContinuesAsNew(t *testing.T) {
@@ -65,7 +65,7 @@ func TestOperatorReportsItsSpendAndRelaysWordForWord(t *testing.T) {
 	o := &operator{stage: newStage(t)}
 	o.start("relay")
 	assert.Equal(t, []string{"re relay"}, o.finish())
-	assert.Equal(t, []sentSignal{{"feature", spentSignal, Spend{Runs: 1, USD: 2}},
+	assert.Equal(t, []sentSignal{{"feature", spentSignal, flow.Settlement{Permit: "asked"}},
 		{"feature", Say.Name, Note{Text: "relay"}}},
 		o.sent)
 }

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"crypto/sha512"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,72 +10,67 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/converter"
 
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/packed"
 	"github.com/pawl/pawl/internal/step/lifecycle"
 )
 
-// largest returns a feature at the limits of a plan: 5,000 tasks, 300 kB of titles and 30,000 dependencies.
-func largest(t *testing.T) *featureRun {
-	var outline lifecycle.Outline
+// largest returns a feature at the limits of a plan: 5,000 tasks, 400 kB of ids that do not compress well, 200 kB of
+// titles and 30,000 dependencies.
+func largest(t *testing.T) *Snapshot {
+	var stock flow.Stock
 	for i := range 100 {
-		outline.Phases = append(outline.Phases, lifecycle.Phase{Name: fmt.Sprintf("Phase %d: the user can log in", i)})
+		stock.Phases = append(stock.Phases, flow.Phase{Name: fmt.Sprintf("Phase %d: the user can log in", i)})
 	}
-	id := func(i int) string { return fmt.Sprintf("shop-%04x", i) }
+	noise := func(kind string, i int) string { return fmt.Sprintf("%x", sha512.Sum512(fmt.Append(nil, kind, i))) }
 	for i := range 5000 {
-		found := lifecycle.Task{ID: id(i), Title: strings.Repeat("t", 60), Phase: i / 50, Stage: i, Priority: 2,
-			Reserves: true}
+		found := flow.Planned{ID: noise("id", i)[:80], Title: noise("title", i)[:40], Phase: i / 50, Stage: i, Priority: 2, Reserves: true}
 		for back := 1; back <= min(i, 6); back++ {
-			found.DependsOn = append(found.DependsOn, id(i-back))
+			found.After = append(found.After, i-back)
 		}
-		outline.Tasks = append(outline.Tasks, lifecycle.Found{Task: found})
+		stock.Tasks = append(stock.Tasks, flow.Found{Planned: found, State: TaskPending})
 	}
-	requireFits(t, "the outline", outline)
-	f := &featureRun{}
-	f.takeIn(outline)
-	for range keptMessages {
-		f.Messages = append(f.Messages, MessageStatus{Text: strings.Repeat("m", shownText), State: Delivered})
+	requireFits(t, "what Open returns", lifecycle.Opened{Stock: packed.Of(stock)})
+	s := &Snapshot{}
+	s.Open(stock, true, dawn)
+	for i := range 200 {
+		_, err := s.Say("", strings.Repeat(noise("note", i), 10), false)
+		require.NoError(t, err)
 	}
-	return f
+	return s
 }
 
-func requireFits(t *testing.T, what string, value any) {
+func requireFits[T Input | Status | lifecycle.Opened](t *testing.T, what string, value T) {
 	t.Helper()
 	payload, err := converter.GetDefaultDataConverter().ToPayload(value)
 	require.NoError(t, err)
-	t.Logf("%s: %d bytes", what, payload.Size())
 	assert.Less(t, payload.Size(), 2<<20, what)
 }
 
-func TestFiveThousandTasksFitAPayload(t *testing.T) {
-	for name, fate := range map[string]func(*featureRun, *row){
-		"pending": func(*featureRun, *row) {},
-		"done": func(_ *featureRun, t *row) {
-			t.State, t.Commit, t.Counters = TaskDone, sha(t.ID), counters{Iteration: 2, Round: 2, Attempts: 2}
-			t.Records = 2
+func TestLargestPlanFitsAPayload(t *testing.T) {
+	for name, fate := range map[string]func(int, *flow.Task){
+		"pending": func(int, *flow.Task) {},
+		"done": func(_ int, t *flow.Task) {
+			t.State, t.Commit, t.Counters, t.Records = TaskDone, sha(t.ID), flow.Counters{Iteration: 2, Round: 2, Attempts: 2}, 2
 		},
-		"blocked by a broken agent": func(f *featureRun, t *row) {
-			t.DependsOn = nil // or only the first would have run
-			t.Counters = counters{Iteration: 3, Round: 3, Attempts: 3, Crashes: 3, Failure: sha(t.ID)[:16], Repeats: 3}
-			f.block(t, "attempt 3 of 3 failed: "+strings.Repeat("r", 300))
+		"blocked by a broken agent": func(i int, t *flow.Task) {
+			t.Counters = flow.Counters{Iteration: 3, Round: 3, Attempts: 3, Crashes: 3, Failure: sha(t.ID)[:16], Repeats: 3}
+			t.State, t.Reason = TaskBlocked, sha(t.ID)[:24]
+			if i < 100 { // the rules keep so many at length
+				t.Reason = strings.Repeat(sha(t.ID), 10)
+			}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := largest(t)
-			const sample = 3 * keptReasons // the rest fare as the last of these, which saves seconds
-			for i, task := range f.Tasks {
-				if i < sample {
-					fate(f, task)
-					continue
-				}
-				own := task.Task
-				own.DependsOn = own.DependsOn[:len(f.Tasks[sample-1].DependsOn)]
-				*row = *f.Tasks[sample-1]
-				task.Task = own
+			s := largest(t)
+			for i, task := range s.Tasks {
+				fate(i, task)
 			}
-			f.Outbox = outbox{}
-			carried, err := f.carried()
+			s.Outbox = flow.Outbox{}
+			carried, err := s.Carry()
 			require.NoError(t, err)
 			requireFits(t, "the state", Input{Carried: carried})
-			requireFits(t, "the status", f.statusAt(standing{State: FeatureRunning}))
+			requireFits(t, "the status", s.Status(dawn))
 		})
 	}
 }

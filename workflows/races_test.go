@@ -11,6 +11,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/pawl/pawl/activities"
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/step/advisor"
 	"github.com/pawl/pawl/internal/step/branch"
 	"github.com/pawl/pawl/internal/step/lifecycle"
 )
@@ -31,9 +34,9 @@ func TestPauseWinsOverAnEarlierOrderThatIsStillUnderWay(t *testing.T) {
 	})
 	t.Run("run", func(t *testing.T) {
 		scenario(t, serial(1), func(t *testing.T, w *world) {
-			w.opened.Head = w.head
-			w.expect().Open(anything, anything).Return(w.opened, nil)
-			w.expect().Open(anything, anything).Return(after(time.Hour, w.opened))
+			opened, _ := w.open(t.Context(), lifecycle.Request{})
+			w.expect().Open(anything, anything).Return(opened, nil)
+			w.expect().Open(anything, anything).Return(after(time.Hour, opened))
 			w.start(sentSignal{name: Pause.Name})
 			send[Reply](w.stage, Run.Name, Input{})
 			tell(w, Pause, Nothing{})
@@ -46,7 +49,7 @@ func TestPauseWinsOverAnEarlierOrderThatIsStillUnderWay(t *testing.T) {
 
 func TestChecksThatChangeWhileTheOldOnesRunAreRunToo(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.expect().Inspect(anything, anything).Return(after(time.Hour, branch.Inspection{Commit: sha("T1", "1")}))
+		w.expect().Inspect(anything, anything).Return(after(time.Hour, flow.Inspection{Commit: sha("T1", "1")}))
 		w.start()
 		w.policy.Checks = "stricter"
 		tell(w, Run, Input{})
@@ -58,10 +61,10 @@ func TestChecksThatChangeWhileTheOldOnesRunAreRunToo(t *testing.T) {
 
 func TestWaitThatEndsWhileTheLoopIsBusyIsNotForgotten(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.policy.Push, w.policy.Deliver, w.policy.Gate = true, true, gateFinal
-		w.expect().Deliver(anything, anything).Return(after(time.Hour, branch.Delivery{Failure: "no route"}))
-		w.expect().Deliver(anything, anything).Return(branch.Delivery{Pushed: true}, nil)
-		w.expect().Sync(anything, anything).Return(after(time.Hour, branch.Synced{}))
+		w.policy.Push, w.policy.Deliver, w.policy.Gate = true, true, flow.GateFinal
+		w.expect().Deliver(anything, anything).Return(after(time.Hour, flow.Shipped{Failure: "no route"}))
+		w.expect().Deliver(anything, anything).Return(flow.Shipped{Pushed: true}, nil)
+		w.expect().Sync(anything, anything).Return(after(time.Hour, branch.Synced{From: sha("T1", "1"), Head: sha("T1", "1")}))
 		w.start()
 		w.wait(day)
 		assert.Equal(t, &DeliveryStatus{Pushed: w.head}, w.requireWaiting(ForGate).Delivery)
@@ -77,9 +80,9 @@ func TestMessagesThatMeetAClosingFeatureChangeNothing(t *testing.T) {
 		}
 		w.expect().Close(anything, anything).DoAndReturn(closing)
 		undone := false
-		w.expect().Undo(anything, anything).DoAndReturn(func(context.Context, branch.Removal) (branch.Undone, error) {
+		w.expect().Undo(anything, anything).DoAndReturn(func(context.Context, branch.Removal) (flow.Undone, error) {
 			undone = true
-			return branch.Undone{}, nil
+			return flow.Undone{}, nil
 		}).AnyTimes()
 		w.start()
 		requireFailure(t, send[Reply](w.stage, Undo.Name, "T1").err, EndedError, "ended")
@@ -93,7 +96,7 @@ func TestMessagesThatMeetAClosingFeatureChangeNothing(t *testing.T) {
 
 func TestTwoApprovalsAtOncePassOneGate(t *testing.T) {
 	scenario(t, phased(2), func(t *testing.T, w *world) {
-		w.policy.Gate = gatePhase
+		w.policy.Gate = flow.GatePhase
 		w.expect().Tip(anything, anything).Return(after(time.Hour, sha("T1", "1"))).Times(2)
 		w.start()
 		first, second := send[Reply](w.stage, Approve.Name, nil), send[Reply](w.stage, Approve.Name, nil)
@@ -105,9 +108,9 @@ func TestTwoApprovalsAtOncePassOneGate(t *testing.T) {
 }
 
 func TestSignalsThatMeetAContinueAsNewAreKept(t *testing.T) {
-	w := newWorld(t, serial(2))
-	w.opened.Restless, w.policy.Gate = true, gateFinal
-	w.expect().Sync(anything, anything).Return(after(time.Hour, branch.Synced{}))
+	w := newWorld(t, serial(1))
+	w.opened.Restless, w.policy.Gate = true, flow.GateFinal
+	w.expect().Sync(anything, anything).Return(after(time.Hour, branch.Synced{From: sha("T1", "1"), Head: sha("T1", "1")}))
 	w.start()
 	w.signal(Say.Name, "one")
 	w.signal(Say.Name, "two")
@@ -129,8 +132,8 @@ func TestUpdateThatIsSentAgainActsOnce(t *testing.T) {
 
 func TestCancelThatMeetsAContinueAsNewIsKept(t *testing.T) {
 	w := newWorld(t, serial(1))
-	w.opened.Restless, w.policy.Gate = true, gateFinal
-	w.expect().Sync(anything, anything).Return(after(time.Hour, branch.Synced{}))
+	w.opened.Restless, w.policy.Gate = true, flow.GateFinal
+	w.expect().Sync(anything, anything).Return(after(time.Hour, branch.Synced{From: sha("T1", "1"), Head: sha("T1", "1")}))
 	w.start()
 	w.signal(Say.Name, "this is a reason to continue as new")
 	w.env.CancelWorkflow()
@@ -140,7 +143,7 @@ func TestCancelThatMeetsAContinueAsNewIsKept(t *testing.T) {
 
 func TestResumeSignalWithABudgetEndsAChoiceOfTasks(t *testing.T) {
 	scenario(t, serial(2), func(t *testing.T, w *world) {
-		w.opened.Only = "T1"
+		w.stock.Only = "T1"
 		w.start()
 		w.signal(Resume.Name, Resumption{Budget: new(60.0)})
 		w.requireDone()
@@ -157,6 +160,43 @@ func TestInputThatOnlyPawlMaySendIsRefusedWithoutAPanic(t *testing.T) {
 			s.play(kind, json.RawMessage(input))
 			var refused *temporal.ApplicationError
 			require.ErrorAs(t, s.err, &refused)
+		})
+	}
+}
+
+func TestStateThatThisVersionCannotReadWaitsForAnother(t *testing.T) {
+	for _, carried := range []string{`{"format": 3, "opened": true}`, `{"format": 2, "tasks": 7}`} {
+		s := newStage(t)
+		s.prepare(dawn)
+		s.env.SetContinuedExecutionRunID("the-run-before")
+		s.env.ExecuteWorkflow(FeatureType, Input{Repo: "/repo", Carried: json.RawMessage(carried)})
+		var panicked *temporal.PanicError // on a server, that fails the workflow task and not the workflow
+		require.ErrorAs(t, s.env.GetWorkflowError(), &panicked)
+		assert.Contains(t, panicked.Error(), "cannot read the feature's state")
+	}
+}
+
+func TestWorkThatComesDuringTheReviewLandsBeforeTheGate(t *testing.T) {
+	for name, add := range map[string]func(*world){
+		"retried": func(w *world) { tell(w, Retry, Order{Task: "T2"}) },
+		"added": func(w *world) {
+			w.stock.Tasks[1].ID = "T3"
+			tell(w, Run, Input{})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, serial(2), func(t *testing.T, w *world) {
+				w.policy.Gate, w.stock.Phases[0].Review = flow.GateFinal, []string{"code"}
+				w.turns["T2"] = []turn{ends(agent.Blocked, "stuck")}
+				w.expect().Consult(anything, anything).Return(after(day, advisor.Advice{Kind: agent.Done}))
+				w.start()
+				tell(w, Skip, Order{Task: "T2"})
+				add(w)
+				assert.Equal(t, w.head, w.requireWaiting(ForGate).Gate.Commit)
+				assert.Len(t, w.batches, 2)
+				assert.Equal(t, w.head, w.consults[0].To, "the review began again, on the new tip")
+				assert.Len(t, w.told("gate.opened"), 1)
+			})
 		})
 	}
 }

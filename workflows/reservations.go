@@ -2,12 +2,11 @@ package workflows
 
 import (
 	"slices"
-	"strings"
 
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/glob"
 )
 
 // ReservationsInput is the whole state of a Reservations.
@@ -33,7 +32,10 @@ func Reservations(ctx workflow.Context, in ReservationsInput) error {
 	if err := workflow.SetUpdateHandler(ctx, activities.AcquireUpdate, acquire); err != nil {
 		return err
 	}
-	for timer := workflow.NewTimerWithOptions(ctx, leaseLife, workflow.TimerOptions{Summary: "Until leases are renewed"}); ; {
+	newTimer := func() workflow.Future {
+		return workflow.NewTimerWithOptions(ctx, leaseLife, workflow.TimerOptions{Summary: "Until leases are renewed"})
+	}
+	for timer := newTimer(); ; {
 		if err := workflow.Await(ctx, func() bool { return timer.IsReady() || releases.Len() > 0 || r.freed }); err != nil {
 			return err
 		}
@@ -43,16 +45,13 @@ func Reservations(ctx workflow.Context, in ReservationsInput) error {
 		}
 		r.readReleases(releases)
 		r.wake(ctx)
-		if quiet := releases.Len() == 0 && !r.freed &&
-			workflow.AllHandlersFinished(ctx); quiet && expired &&
-			len(r.Leases) == 0 {
+		switch quiet := releases.Len() == 0 && !r.freed && workflow.AllHandlersFinished(ctx); {
+		case quiet && expired && len(r.Leases) == 0:
 			return nil
-		} else if quiet &&
-			workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+		case quiet && workflow.GetInfo(ctx).GetContinueAsNewSuggested():
 			return workflow.NewContinueAsNewError(ctx, Reservations, r.ReservationsInput)
-		}
-		if expired {
-			timer = workflow.NewTimerWithOptions(ctx, leaseLife, workflow.TimerOptions{Summary: "Until leases are renewed"})
+		case expired:
+			timer = newTimer()
 		}
 	}
 }
@@ -64,7 +63,9 @@ type reservations struct {
 }
 
 func (r *reservations) acquire(ctx workflow.Context, lease activities.Lease) (activities.Grant, error) {
-	inTheWay := func(other activities.Lease) bool { return !same(other, lease) && overlap(other.Files, lease.Files) }
+	inTheWay := func(other activities.Lease) bool {
+		return !same(other, lease) && glob.Overlap(other.Files, lease.Files)
+	}
 	for {
 		i := slices.IndexFunc(r.Leases, inTheWay)
 		if i < 0 {
@@ -134,36 +135,3 @@ func (r *reservations) wake(ctx workflow.Context) {
 }
 
 func same(a, b activities.Lease) bool { return a.Feature == b.Feature && a.Task == b.Task }
-
-// overlap reports whether some file could be in both lists of paths, folders and globs. In doubt it says yes.
-func overlap(a, b []string) bool {
-	return slices.ContainsFunc(a, func(x string) bool {
-		return slices.ContainsFunc(b, func(y string) bool { return meet(x, y) || meet(y, x) })
-	})
-}
-
-func meet(pattern, other string) bool {
-	const wild = "*?[{"
-	if task.Matches([]string{pattern}, strings.TrimSuffix(other, "/")) { //workflowcheck:ignore
-		return true
-	}
-	at := strings.IndexAny(pattern, wild)
-	if at < 0 {
-		return false
-	}
-	otherAt := strings.IndexAny(other, wild)
-	if otherAt < 0 { // a folder that the glob passes through may hold a match
-		if strings.Contains(other[strings.LastIndex(other, "/")+1:], ".") {
-			return false
-		}
-		for i, c := range pattern {
-			if c == '/' && task.Matches([]string{pattern[:i]}, strings.TrimSuffix(other, "/")) { //workflowcheck:ignore
-				return true
-			}
-		}
-		return false
-	}
-	end, otherEnd := pattern[strings.LastIndexAny(pattern, "*?]}")+1:], other[strings.LastIndexAny(other, "*?]}")+1:]
-	return strings.HasPrefix(other[:otherAt], pattern[:at]) &&
-		(strings.HasSuffix(end, otherEnd) || strings.HasSuffix(otherEnd, end))
-}

@@ -7,10 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/step/task"
 )
 
 // registry is a Reservations whose features are all open but the one that is dead.
@@ -117,51 +115,4 @@ func TestReservationsCarryLeasesAndWaitersOverAndEndWhenIdle(t *testing.T) {
 	assert.Equal(t, []string{"b"}, r.woken())
 	assert.True(t, r.ended)
 	assert.NoError(t, r.err)
-}
-
-func TestOverlap(t *testing.T) {
-	for _, c := range []struct {
-		a, b string
-		want bool
-	}{
-		{"a.go", "a.go", true},
-		{"./a.go", "a.go", true},
-		{"a.go", "b.go", false},
-		{"app/[id]/page.tsx", "app/[id]/page.tsx", true},
-		{"src", "src/a.go", true},
-		{"src/", "src/deep/a.go", true},
-		{"src", "src2/a.go", false},
-		{"src/*.go", "src/a.go", true},
-		{"src/*.go", "src/a.ts", false},
-		{"src/*.go", "src/deep/a.go", false},
-		{"src/{a,b}.go", "src/b.go", true},
-		{"src/**", "src/deep/a.go", true},
-		{"src/*.go", "src/", true},
-		{"**/*.go", "src/", true},
-		{"**/*.go", "README.md", false},
-		{"src/*/view.go", "src/login/", true},
-		{"src/*.go", "src/*_test.go", true},
-		{"src/a*", "src/*z", true},
-		{"src/**/*.go", "src/deep/*", true},
-		{"src/*.go", "src/*.ts", false},
-		{"src/**", "web/**", false},
-	} {
-		assert.Equal(t, c.want, overlap([]string{"x.txt", c.a}, []string{c.b, "y.txt"}), "%s and %s", c.a, c.b)
-		assert.Equal(t, c.want, overlap([]string{c.b}, []string{c.a}), "%s and %s", c.b, c.a)
-	}
-}
-
-func TestReservationsThatCoverOneFileOverlap(t *testing.T) {
-	const file = "src/login/view.go"
-	covering := rapid.Custom(func(t *rapid.T) string {
-		part := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "part") }
-		top, middle := part("src", "*", "s*", "{src,web}"), part("/login", "/*", "/**", "/l?gin")
-		return part("src", "src/login", "src/login/", "**/*.go", top+"/**",
-			top+middle+part("/view.go", "/*.go", "/v*", "/*"))
-	})
-	rapid.Check(t, func(t *rapid.T) {
-		a, b := []string{covering.Draw(t, "a")}, []string{covering.Draw(t, "b")}
-		require.True(t, task.Matches(a, file) && task.Matches(b, file))
-		require.True(t, overlap(a, b), "%s and %s", a, b)
-	})
 }

@@ -22,8 +22,6 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 	"go.uber.org/mock/gomock"
-
-	"github.com/pawl/pawl/workflows/mocksteps"
 )
 
 const (
@@ -44,7 +42,7 @@ var (
 // still while the test runs, and moves in wait, so that a test reads from top to bottom.
 type stage struct {
 	t     *testing.T
-	steps *mocksteps.MockSteps
+	steps *MockSteps
 	env   *testsuite.TestWorkflowEnvironment
 	queue string
 
@@ -67,12 +65,12 @@ type sentSignal struct {
 }
 
 func newStage(t *testing.T) *stage {
-	return &stage{t: t, steps: mocksteps.NewMockSteps(gomock.NewController(t)), queue: HostQueue("host"),
+	return &stage{t: t, steps: NewMockSteps(gomock.NewController(t)), queue: HostQueue("host"),
 		resume: make(chan struct{}), parked: make(chan struct{})}
 }
 
 // expect is where a test says what activities return. Of expectations that match, the first made is used.
-func (s *stage) expect() *mocksteps.MockStepsMockRecorder { return s.steps.EXPECT() }
+func (s *stage) expect() *MockStepsMockRecorder { return s.steps.EXPECT() }
 
 // play starts a workflow, with signals that come before its first task, and lets it run for a tick.
 func (s *stage) play(kind string, input any, early ...sentSignal) {
@@ -223,7 +221,7 @@ func after[T any](d time.Duration, out T) (T, error) {
 	return out, temporal.NewNonRetryableApplicationError("", takesTime, nil, d, out)
 }
 
-// broke is an activity's error that only a person can mend.
+// broke is an activity's error that only a person can fix.
 func broke(kind, text string) error { return temporal.NewNonRetryableApplicationError(text, kind, nil) }
 
 func requireFailure(t *testing.T, err error, kind, text string) {

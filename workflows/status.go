@@ -1,185 +1,61 @@
 package workflows
 
 import (
-	"time"
-
+	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/store"
 )
 
-// State is where a feature stands.
-type State string
-
-// The states of a feature.
-const (
-	FeatureRunning   State = "running"
-	FeatureWaiting   State = "waiting"
-	FeatureBlocked   State = "blocked"
-	FeatureDone      State = "done"
-	FeatureCancelled State = "cancelled"
+// The types that clients share with the rest of pawl.
+type (
+	// Flags are the flags of `pawl run` that stay with a feature. In JSON they have the keys of pawl.yaml.
+	Flags = config.Flags
+	// Ref names a feature on its host.
+	Ref = store.Ref
+	// Status answers StatusQuery, and is what `pawl status --json` prints.
+	Status = flow.Status
+	// TaskStatus is one task of a Status.
+	TaskStatus = flow.TaskStatus
+	// GateStatus is an open gate.
+	GateStatus = flow.GateStatus
+	// QuestionStatus is an agent's question that waits for an answer.
+	QuestionStatus = flow.QuestionStatus
+	// MessageStatus is the receipt of a Note.
+	MessageStatus = flow.MessageStatus
+	// DeliveryStatus says how far --deliver has got.
+	DeliveryStatus = flow.DeliveryStatus
+	// State is where a feature stands.
+	State = flow.FeatureState
+	// Reason is what a feature waits for.
+	Reason = flow.Reason
+	// Cause says more of ForLogin and ForPause, where it was not a person who paused.
+	Cause = flow.Cause
+	// TaskState is where a task stands.
+	TaskState = flow.TaskState
+	// Spend is what a feature's agents have cost.
+	Spend = cost.Spend
+	// Payment says how the agents' work is paid for.
+	Payment = cost.Payment
 )
 
-// Reason is what a feature waits for.
-type Reason string
-
-// The reasons to wait. Only ForLimit ends without a person.
+// The values of State, Reason, Cause, TaskState, Payment and MessageStatus.State.
 const (
-	ForGate     Reason = "gate"
-	ForQuestion Reason = "question"
-	ForBudget   Reason = "budget"
-	ForLogin    Reason = "login"
-	ForLimit    Reason = "limit"
-	ForPause    Reason = "paused"
-)
+	FeatureRunning, FeatureWaiting, FeatureBlocked = flow.FeatureRunning, flow.FeatureWaiting, flow.FeatureBlocked
+	FeatureDone, FeatureCancelled                  = flow.FeatureDone, flow.FeatureCancelled
 
-// Cause says more of ForLogin and ForPause, where it was not a person who paused.
-type Cause string
+	ForGate, ForQuestion, ForBudget = flow.ForGate, flow.ForQuestion, flow.ForBudget
+	ForLogin, ForLimit, ForPause    = flow.ForLogin, flow.ForLimit, flow.ForPause
 
-// The causes of a wait.
-const (
-	// Billing is an account that is out of credit.
-	Billing Cause = "billing"
-	// Disk is a full disk.
-	Disk Cause = "disk"
-	// Setup is a worktree's set-up command that failed.
-	Setup Cause = "setup"
-	// Checkout is the user's checkout of the feature's branch, which cannot be brought forward.
-	Checkout Cause = "checkout"
-	// Hook is a commit-msg hook that refuses pawl's message.
-	Hook Cause = "hook"
-	// Fault is pawl itself failing at a step.
-	Fault Cause = "fault"
-	// Scope is the end of what --from or --only chose.
-	Scope Cause = "scope"
-)
+	Billing, Disk, Setup, Checkout = flow.Billing, flow.Disk, flow.Setup, flow.Checkout
+	Hook, Fault, Scope             = flow.Hook, flow.Fault, flow.Scope
 
-// TaskState is where a task stands.
-type TaskState string
+	TaskPending, TaskRunning, TaskDone = flow.TaskPending, flow.TaskRunning, flow.TaskDone
+	TaskNoop, TaskBlocked, TaskSkipped = flow.TaskNoop, flow.TaskBlocked, flow.TaskSkipped
 
-// The states of a task.
-const (
-	TaskPending TaskState = "pending"
-	TaskRunning TaskState = "running"
-	TaskDone    TaskState = "done"
-	TaskNoop    TaskState = "noop"
-	TaskBlocked TaskState = "blocked"
-	TaskSkipped TaskState = "skipped"
-)
-
-// Payment is how a feature's agents are paid for.
-type Payment = cost.Payment
-
-// The kinds of payment. Only BySubscription lifts the default budget.
-const (
 	ByUse          = cost.ByUse
 	BySubscription = cost.BySubscription
 	UnknownPayment = cost.UnknownPayment
+
+	Queued, Delivered = flow.Queued, flow.Delivered
 )
-
-// Status answers the query "status", and is what `pawl status --json` prints.
-type Status struct {
-	Feature    string `json:"feature"`
-	WorkflowID string `json:"workflow_id"`
-	Branch     string `json:"branch"`
-	State      State  `json:"state"`
-	Reason     Reason `json:"reason,omitempty"`
-	Cause      Cause  `json:"cause,omitempty"`
-	// Detail says what the feature is doing or waiting for, in a sentence.
-	Detail string `json:"detail,omitempty"`
-	// Until is when a wait for a limit ends.
-	Until time.Time `json:"until,omitzero"`
-	// Settled says that nothing more will happen without a person.
-	Settled bool `json:"settled"`
-
-	CostUSD float64 `json:"cost_usd"`
-	Spend   Spend   `json:"spend"`
-	// BudgetUSD caps Spend.Counted(BudgetGiven).
-	BudgetUSD   float64 `json:"budget_usd"`
-	BudgetGiven bool    `json:"budget_given,omitempty"`
-	// Billing is what the launches that have ended showed, and before the first, what the implementer's route says.
-	Billing Payment `json:"billing"`
-
-	Commit    string           `json:"commit,omitempty"`
-	Phases    []string         `json:"phases"`
-	Tasks     []TaskStatus     `json:"tasks"`
-	Gate      *GateStatus      `json:"gate"`
-	Questions []QuestionStatus `json:"questions"`
-	Messages  []MessageStatus  `json:"messages"`
-	Delivery  *DeliveryStatus  `json:"delivery,omitempty"`
-}
-
-// TaskStatus is one task of a Status.
-type TaskStatus struct {
-	ID    string    `json:"id"`
-	Title string    `json:"title"`
-	State TaskState `json:"state"`
-	// Phase indexes Status.Phases.
-	Phase         int    `json:"phase"`
-	Attempts      int    `json:"attempts"`
-	Continuations int    `json:"continuations"`
-	Commit        string `json:"commit"`
-	// Team is the team at work on a running task. With none, the task waits to land.
-	Team int `json:"team,omitempty"`
-	// Until is when a running task's backoff ends.
-	Until time.Time `json:"until,omitzero"`
-	// Reason says why a task is blocked.
-	Reason string `json:"reason,omitempty"`
-	// OutOfContinuations says that it is blocked because its continuations ran out.
-	OutOfContinuations bool `json:"out_of_continuations,omitempty"`
-	// Unchecked says that no check applied to the task's commit.
-	Unchecked bool `json:"unchecked,omitempty"`
-	// Held says that the task wrote tests that are meant to fail, and lands with the task that makes them pass.
-	Held bool `json:"held,omitempty"`
-	// Taken says that a person has the task's work in hand.
-	Taken bool `json:"taken,omitempty"`
-	// Holds lists the files that the task has reserved, and WaitsFor names the task whose reservation is in its way.
-	Holds    []string `json:"holds,omitempty"`
-	WaitsFor string   `json:"waits_for,omitempty"`
-}
-
-// GateStatus is an open gate.
-type GateStatus struct {
-	ID     string `json:"id"`
-	Commit string `json:"commit"`
-	Phase  string `json:"phase"`
-	// From is where the branch stood at the last approval, or its base.
-	From  string `json:"from"`
-	Final bool   `json:"final,omitempty"`
-}
-
-func (g *GateStatus) name() string {
-	if g.Final {
-		return "the final gate"
-	}
-	return "the gate of " + g.Phase
-}
-
-// QuestionStatus is an agent's question that waits for an answer.
-type QuestionStatus struct {
-	Task string `json:"task"`
-	Text string `json:"text"`
-}
-
-// The states of a message.
-const (
-	Queued    = "queued"
-	Delivered = "delivered"
-)
-
-// MessageStatus is the receipt of a Note.
-type MessageStatus struct {
-	Text  string `json:"text"`
-	State string `json:"state"`
-	// Task is the task that the note is for, if only one.
-	Task string `json:"task,omitempty"`
-	// DeliveredTo and Iteration say whose prompt had it first.
-	DeliveredTo string `json:"delivered_to,omitempty"`
-	Iteration   int    `json:"iteration,omitempty"`
-}
-
-// DeliveryStatus says how far --deliver has got.
-type DeliveryStatus struct {
-	Pushed      string `json:"pushed,omitempty"`
-	PullRequest string `json:"pull_request,omitempty"`
-	// Error is why the last try failed, until one succeeds.
-	Error string `json:"error,omitempty"`
-}

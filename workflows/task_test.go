@@ -14,8 +14,9 @@ import (
 
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/step/task"
-	"github.com/pawl/pawl/internal/workspace"
 )
 
 func crashes(n int, ran time.Duration) []turn {
@@ -27,7 +28,7 @@ func crashes(n int, ran time.Duration) []turn {
 }
 
 func handsOff(done string) turn {
-	return turn{Run: task.Run{Kind: agent.Handoff, Handoff: &Handoff{Task: "T1", Done: done}}}
+	return turn{Run: task.Run{Kind: agent.Handoff, Handoff: &plan.Handoff{Task: "T1", Done: done}}}
 }
 
 func times(n int, one turn) []turn { return slices.Repeat([]turn{one}, n) }
@@ -63,7 +64,7 @@ func TestWhatBlocksATask(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, serial(2), func(t *testing.T, w *world) {
-				w.policy.Attempts, w.turns["T1"] = c.allowed, c.turns
+				w.policy.Caps.Attempts, w.turns["T1"] = c.allowed, c.turns
 				w.start()
 				w.wait(day)
 				assert.Equal(t, c.attempts, w.requireBlocked("T1", c.reason).Attempts)
@@ -78,7 +79,7 @@ func TestWhatBlocksATask(t *testing.T) {
 func TestCrashBackoffGrowsAndIsLongerAfterAFastExit(t *testing.T) {
 	gaps := func(ran time.Duration) []time.Duration {
 		w := newWorld(t, serial(1))
-		w.policy.Attempts, w.turns["T1"] = 5, crashes(4, ran)
+		w.policy.Caps.Attempts, w.turns["T1"] = 5, crashes(4, ran)
 		w.start()
 		w.wait(day)
 		w.requireDone()
@@ -125,11 +126,11 @@ func TestResumeCutsABackoffShort(t *testing.T) {
 func TestContinuationsReadTheHandoffAndCostNoAttempt(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		first, second := handsOff("half"), handsOff("most")
-		w.policy.Attempts, w.turns["T1"] = 2, []turn{first, second, {red: "vet"}}
+		w.policy.Caps.Attempts, w.turns["T1"] = 2, []turn{first, second, {red: "vet"}}
 		w.start()
 		w.requireDone()
-		assert.Equal(t, []*Handoff{nil, first.Handoff, second.Handoff, nil},
-			each(w.launches, func(l launch) *Handoff { return l.Handoff }))
+		assert.Equal(t, []*plan.Handoff{nil, first.Handoff, second.Handoff, nil},
+			each(w.launches, func(l launch) *plan.Handoff { return l.Handoff }))
 		assert.Equal(t, []int{1, 1, 1, 2}, each(w.launches, func(l launch) int { return l.Attempt }))
 		assert.Equal(t, []int{1, 2, 3, 4}, each(w.launches, func(l launch) int { return l.Iteration }))
 		assert.Equal(t, 2, w.task("T1").Continuations)
@@ -153,15 +154,15 @@ func TestContinuationsHaveACapThatARetryRenews(t *testing.T) {
 }
 
 func TestTaskContinuesAsNewWithATypedHandoff(t *testing.T) {
-	handoff := &Handoff{Task: "T1", Files: []string{"a.go"}, Done: "the parser", Remaining: "its tests",
+	handoff := &plan.Handoff{Task: "T1", Files: []string{"a.go"}, Done: "the parser", Remaining: "its tests",
 		Decisions: []string{"no regexp"}, DeadEnds: []string{"yacc"}, LastCommit: sha("last"),
 		DiffStat: "1 file changed"}
-	s, spend := newStage(t), Spend{Runs: 1, USD: 2}
-	s.expect().RunAgent(anything, anything).Return(task.Run{Kind: agent.Handoff, Handoff: handoff, Spend: spend}, nil)
+	s, paid := newStage(t), flow.Settlement{Permit: "first", Cost: Spend{Runs: 1, USD: 2}}
+	s.expect().RunAgent(anything, anything).Return(task.Run{Kind: agent.Handoff, Handoff: handoff, Paid: paid}, nil)
 	s.prepare(dawn)
-	in := TaskInput{Task: "T1", Team: 1, Caps: caps{Attempts: 3, Continuations: 10},
-		Permit: &workspace.Permit{Agent: "claude"}}
-	s.env.ExecuteWorkflow(func(ctx workflow.Context) (TaskResult, error) {
+	in := TaskInput{Task: "T1", Team: 1, Caps: flow.Caps{Attempts: 3, Continuations: 10},
+		Permit: &flow.Permit{Agent: "claude"}}
+	s.env.ExecuteWorkflow(func(ctx workflow.Context) (flow.TaskResult, error) {
 		workflow.GetInfo(ctx).ParentWorkflowExecution = &workflow.Execution{ID: "feature"}
 		return Task(ctx, in)
 	})
@@ -171,8 +172,8 @@ func TestTaskContinuesAsNewWithATypedHandoff(t *testing.T) {
 	var carried TaskInput
 	require.NoError(t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &carried))
 	assert.Equal(t, handoff, carried.Handoff)
-	assert.Equal(t, counters{Iteration: 1, Round: 1, Continuations: 1}, carried.Counters)
-	assert.Equal(t, spend, carried.Spend)
+	assert.Equal(t, flow.Counters{Iteration: 1, Round: 1, Continuations: 1}, carried.Counters)
+	assert.Equal(t, paid, carried.Paid)
 	assert.Nil(t, carried.Permit, "the successor has to ask for its own launch")
 }
 
@@ -220,7 +221,7 @@ func TestInterruptedWorkThatWasFinishedIsNotPaidForAgain(t *testing.T) {
 	t.Run("as the agent ended", func(t *testing.T) {
 		scenario(t, serial(1), func(t *testing.T, w *world) {
 			w.turns["T1"] = []turn{{takes: time.Hour}}
-			w.expect().Shelve(anything, anything).Return(task.Shelved{Iteration: 1, Last: agent.Done}, nil)
+			w.expect().Shelve(anything, anything).Return(task.Shelved{Iteration: 1, Proposal: &flow.Proposal{}}, nil)
 			w.start()
 			tell(w, Pause, Nothing{})
 			tell(w, Resume, Resumption{})

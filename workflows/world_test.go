@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,6 +14,7 @@ import (
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/packed"
 	"github.com/pawl/pawl/internal/step/advisor"
 	"github.com/pawl/pawl/internal/step/branch"
 	"github.com/pawl/pawl/internal/step/lifecycle"
@@ -26,21 +26,23 @@ import (
 // world is a Feature and its Tasks on a stage. Every step succeeds at once, unless the test expects or scripts more.
 type world struct {
 	*stage
-	// opened is what Open finds, at the start and at each `run`.
+	// opened and stock are what Open finds, at the start and at each `run`.
 	opened lifecycle.Opened
-	policy *lifecycle.Policy
+	stock  flow.Stock
+	policy *flow.Policy
 	// turns scripts agents by task, and advice by role. When a script runs out, the agent is done.
 	turns  map[string][]turn
 	advice map[string][]advisor.Advice
 
 	head     string
+	commits  map[string]string
 	spend    Spend
 	launches []launch
 	consults []advisor.Consultation
-	// batches has the tasks of each landing, and inspected the milestones.
+	// batches has the tasks of each landing, and inspected the closings.
 	batches, inspected, shelved []string
-	events                      []store.Event
-	entries                     []store.Entry
+	events                      []flow.Event
+	entries                     []flow.Decision
 	// closed is the last status of a feature that has ended.
 	closed Status
 }
@@ -69,21 +71,22 @@ func failure(text string) *flow.Failure { return &flow.Failure{Reason: text, Sig
 func sha(parts ...string) string { return strings.Repeat(textutil.Digest(parts...), 3)[:40] }
 
 // serial returns T1 to Tn, one after another; parallel, side by side; and phased, each in a phase of its own.
-func serial(n int) []lifecycle.Found   { return rows(n, func(t *lifecycle.Task, i int) { t.Stage = i }) }
-func parallel(n int) []lifecycle.Found { return rows(n, func(*lifecycle.Task, int) {}) }
-func phased(n int) []lifecycle.Found   { return rows(n, func(t *lifecycle.Task, i int) { t.Phase = i }) }
+func serial(n int) []flow.Found   { return rows(n, func(t *flow.Planned, i int) { t.Stage = i }) }
+func parallel(n int) []flow.Found { return rows(n, func(*flow.Planned, int) {}) }
+func phased(n int) []flow.Found   { return rows(n, func(t *flow.Planned, i int) { t.Phase = i }) }
 
-func rows(n int, place func(*lifecycle.Task, int)) []lifecycle.Found {
-	found := make([]lifecycle.Found, n)
+func rows(n int, place func(*flow.Planned, int)) []flow.Found {
+	found := make([]flow.Found, n)
 	for i := range found {
 		found[i].ID, found[i].Title = "T"+strconv.Itoa(i+1), "Make part "+strconv.Itoa(i+1)
-		place(&found[i].Task, i)
+		found[i].State = TaskPending
+		place(&found[i].Planned, i)
 	}
 	return found
 }
 
 // scenario runs a test twice: once as usual, and once with Feature continuing as new at every chance.
-func scenario(t *testing.T, tasks []lifecycle.Found, test func(*testing.T, *world)) {
+func scenario(t *testing.T, tasks []flow.Found, test func(*testing.T, *world)) {
 	for _, mode := range []string{"steady", "restless"} {
 		t.Run(mode, func(t *testing.T) {
 			w := newWorld(t, tasks)
@@ -93,17 +96,15 @@ func scenario(t *testing.T, tasks []lifecycle.Found, test func(*testing.T, *worl
 	}
 }
 
-func newWorld(t *testing.T, tasks []lifecycle.Found) *world {
-	w := &world{stage: newStage(t), head: sha("base"), turns: map[string][]turn{}, advice: map[string][]advisor.Advice{}}
-	w.opened = lifecycle.Opened{Feature: Ref{Key: "repo", Name: "demo", Instance: "first"}, Repo: "/repo",
-		Approved: w.head,
-		Outline:  lifecycle.Outline{Tasks: slices.Clone(tasks)},
-		Policy: lifecycle.Policy{Teams: 3, Attempts: 3, Continuations: 10, BudgetUSD: 50, Gate: gateNone,
-			Checks: "checks",
-			Agents: map[string][]string{store.Implement: {"claude"}}}}
-	w.policy = &w.opened.Policy
+func newWorld(t *testing.T, tasks []flow.Found) *world {
+	w := &world{stage: newStage(t), head: sha("base"), commits: map[string]string{}, turns: map[string][]turn{}, advice: map[string][]advisor.Advice{}}
+	w.opened = lifecycle.Opened{Feature: Ref{Key: "repo", Name: "demo", Instance: "first"}, Repo: "/repo"}
+	w.stock = flow.Stock{Approved: w.head, Outline: flow.Outline{Tasks: slices.Clone(tasks)},
+		Policy: flow.Policy{Teams: 3, Caps: flow.Caps{Attempts: 3, Continuations: 10}, BudgetUSD: 50, Gate: flow.GateNone,
+			Checks: "checks", Agents: map[string][]string{store.Implement: {"claude"}}}}
+	w.policy = &w.stock.Policy
 	for i := range tasks[len(tasks)-1].Phase + 1 {
-		w.opened.Phases = append(w.opened.Phases, lifecycle.Phase{Name: "P" + strconv.Itoa(i+1)})
+		w.stock.Phases = append(w.stock.Phases, flow.Phase{Name: "P" + strconv.Itoa(i+1)})
 	}
 	return w
 }
@@ -139,25 +140,33 @@ func (w *world) mock() {
 	x.Tip(anything, anything).DoAndReturn(locked(w, func(context.Context, Ref) (string, error) {
 		return w.head, nil
 	})).AnyTimes()
-	x.Stop(anything, anything).Return(Spend{}, nil).AnyTimes()
+	x.Stop(anything, anything).Return(flow.Settlement{}, nil).AnyTimes()
 	x.Adjust(anything, anything).DoAndReturn(func(_ context.Context, in lifecycle.Adjustment) (*float64, error) {
 		return in.Budget, nil
 	}).AnyTimes()
 }
 
-func (w *world) open(_ context.Context, in lifecycle.Request) (lifecycle.Opened, error) {
-	opened := w.opened
-	opened.Head, opened.Spend, opened.Tasks = w.head, w.spend, slices.Clone(opened.Tasks)
-	for i, found := range opened.Tasks {
-		if in.Reload && found.Standing == "" {
-			opened.Tasks[i].Standing = lifecycle.Unchanged
+func (w *world) open(context.Context, lifecycle.Request) (lifecycle.Opened, error) {
+	opened, stock := w.opened, w.stock
+	stock.Head, stock.Spend, stock.Tasks = w.head, w.spend, slices.Clone(stock.Tasks)
+	for i, found := range stock.Tasks {
+		if commit, landed := w.commits[found.ID]; landed {
+			stock.Tasks[i].State, stock.Tasks[i].Commit = TaskDone, commit
 		}
 	}
+	opened.Stock = packed.Of(stock)
 	return opened, nil
 }
 
+// pay counts a launch.
+func (w *world) pay(permit flow.Permit, usd float64) flow.Settlement {
+	spent := agent.Usage{CostUSD: usd, Known: true}.Spend()
+	w.spend = w.spend.Plus(spent)
+	return flow.Settlement{Permit: permit.ID, Cost: spent, Total: w.spend}
+}
+
 func (w *world) record(_ context.Context, in activities.Records) (activities.None, error) {
-	w.events, w.entries = append(w.events, in.Events...), append(w.entries, in.Entries...)
+	w.events, w.entries = append(w.events, in.Events...), append(w.entries, in.Decisions...)
 	return activities.None{}, nil
 }
 
@@ -169,8 +178,19 @@ func (w *world) runAgent(_ context.Context, in task.Launch) (task.Run, error) {
 	if next.Kind == "" {
 		next.Kind = agent.Done
 	}
-	w.spend = w.spend.Plus(agent.Usage{CostUSD: next.cost, Known: true}.Spend())
-	next.Spend = w.spend
+	if next.Proposal == nil && (next.Kind == agent.Done || next.Kind == agent.Noop) {
+		next.Proposal = &flow.Proposal{Noop: next.Kind == agent.Noop}
+	}
+	next.Paid = w.pay(in.Permit, next.cost)
+	receipt := flow.Receipt{Task: in.Task, Iteration: in.Iteration}
+	for _, decision := range w.entries {
+		if decision.Kind == flow.Noted && (decision.Task == "" || decision.Task == in.Task) {
+			receipt.Notes = append(receipt.Notes, decision.ID)
+		}
+	}
+	if len(receipt.Notes) > 0 {
+		w.env.SignalWorkflow(activities.ReceiptSignal, receipt)
+	}
 	w.launches = append(w.launches, launch{in, next, w.elapsed()})
 	return after(next.takes, next.Run)
 }
@@ -195,7 +215,7 @@ func (w *world) commit(_ context.Context, in task.Proposal) (task.Committed, err
 }
 
 func (w *world) verify(_ context.Context, in task.Examination) (task.Verdict, error) {
-	verdict, last := task.Verdict{Held: in.ExpectRed}, w.last(in.Task).turn
+	verdict, last := task.Verdict{AwaitingGreen: in.ExpectRed}, w.last(in.Task).turn
 	if last.red != "" && in.Team > 0 {
 		verdict.Failure = failure(last.red)
 	}
@@ -204,25 +224,28 @@ func (w *world) verify(_ context.Context, in task.Examination) (task.Verdict, er
 
 func (w *world) shelve(_ context.Context, in task.Step) (task.Shelved, error) {
 	w.shelved = append(w.shelved, in.Task)
-	return task.Shelved{Iteration: w.last(in.Task).Iteration, Spend: w.spend}, nil
+	return task.Shelved{Iteration: w.last(in.Task).Iteration, Paid: w.last(in.Task).turn.Paid}, nil
 }
 
-func (w *world) land(_ context.Context, in branch.Batch) (branch.Landing, error) {
+func (w *world) land(_ context.Context, in branch.Batch) (flow.Landing, error) {
 	landed := slices.Concat(in.Units...)
 	w.head, w.batches = landed[len(landed)-1].Commit, append(w.batches, tasksOf(in))
-	return branch.Landing{Head: w.head, Landed: landed}, nil
+	for _, work := range landed {
+		w.commits[work.Task] = work.Commit
+	}
+	return flow.Landing{Head: w.head, Landed: landed}, nil
 }
 
 func tasksOf(batch branch.Batch) string {
 	return strings.Join(each(slices.Concat(batch.Units...), func(work flow.Work) string { return work.Task }), " ")
 }
 
-func (w *world) inspect(_ context.Context, in branch.Milestone) (branch.Inspection, error) {
+func (w *world) inspect(_ context.Context, in branch.PhaseEnd) (flow.Inspection, error) {
 	if in.Final {
 		in.Phase = strings.TrimSpace(in.Phase + " final")
 	}
 	w.inspected = append(w.inspected, in.Phase)
-	return branch.Inspection{Commit: w.head}, nil
+	return flow.Inspection{Commit: w.head}, nil
 }
 
 func (w *world) consult(_ context.Context, in advisor.Consultation) (advisor.Advice, error) {
@@ -230,17 +253,17 @@ func (w *world) consult(_ context.Context, in advisor.Consultation) (advisor.Adv
 	if script := w.advice[in.Label()]; len(script) > 0 {
 		next, w.advice[in.Label()] = script[0], script[1:]
 	}
-	w.spend = w.spend.Plus(agent.Usage{CostUSD: next.Spend.USD, Known: true}.Spend())
-	next.Spend, w.consults = w.spend, append(w.consults, in)
+	next.Paid, w.consults = w.pay(in.Permit, next.Paid.Cost.USD), append(w.consults, in)
 	return next, nil
 }
 
-func (w *world) sync(context.Context, branch.Pause) (branch.Synced, error) {
+func (w *world) sync(context.Context, branch.Progress) (branch.Synced, error) {
 	return branch.Synced{From: w.head, Head: w.head}, nil
 }
 
 func (w *world) close(_ context.Context, in lifecycle.Ending) (activities.None, error) {
-	return activities.None{}, json.Unmarshal(in.Status, &w.closed)
+	w.closed = in.Status.Value
+	return activities.None{}, nil
 }
 
 func each[T, U any](items []T, pick func(T) U) []U {
@@ -281,20 +304,23 @@ func (w *world) gaps() []time.Duration {
 
 // told returns the texts of the events of one type.
 func (w *world) told(kind string) []string {
-	return each(slices.DeleteFunc(slices.Clone(w.events), func(e store.Event) bool { return e.Type != kind }),
-		func(e store.Event) string { return e.Text })
+	return each(slices.DeleteFunc(slices.Clone(w.events), func(e flow.Event) bool { return e.Type != kind }),
+		func(e flow.Event) string { return e.Text })
 }
 
 // called returns the types of the events that call a person.
 func (w *world) called() []string {
-	return each(slices.DeleteFunc(slices.Clone(w.events), func(e store.Event) bool { return !e.Attention }),
-		func(e store.Event) string { return e.Type })
+	return each(slices.DeleteFunc(slices.Clone(w.events), func(e flow.Event) bool { return !e.Attention }),
+		func(e flow.Event) string { return e.Type })
 }
 
 // journal returns the texts of one kind of entry.
-func (w *world) journal(kind store.Kind) string {
+func (w *world) journal(kind flow.DecisionKind) string {
 	var text strings.Builder
 	for _, entry := range w.entries {
+		if entry.Added != nil {
+			entry.Text = entry.Added.Text
+		}
 		if entry.Kind == kind {
 			fmt.Fprintf(&text, "%s: %s\n", entry.Task, entry.Text)
 		}
@@ -303,18 +329,18 @@ func (w *world) journal(kind store.Kind) string {
 }
 
 // tell sends an Update that must succeed.
-func tell[T any](w *world, verb Verb[T], payload T) Reply {
+func tell[T any](w *world, command Command[T], payload T) Reply {
 	w.t.Helper()
-	a := send[Reply](w.stage, verb.Name, payload)
-	require.True(w.t, a.done, "%s has had no reply", verb.Name)
+	a := send[Reply](w.stage, command.Name, payload)
+	require.True(w.t, a.done, "%s has had no reply", command.Name)
 	require.NoError(w.t, a.err)
 	return a.value
 }
 
 // declined sends an Update that must be declined with this text.
-func declined[T any](w *world, verb Verb[T], payload T, text string) {
+func declined[T any](w *world, command Command[T], payload T, text string) {
 	w.t.Helper()
-	requireFailure(w.t, send[Reply](w.stage, verb.Name, payload).err, DeclinedError, text)
+	requireFailure(w.t, send[Reply](w.stage, command.Name, payload).err, DeclinedError, text)
 }
 
 func (w *world) requireDone() {
@@ -324,7 +350,7 @@ func (w *world) requireDone() {
 	require.NoError(w.t, w.err)
 	require.Equal(w.t, FeatureDone, status.State)
 	require.Equal(w.t, w.head, status.Commit)
-	ids := each(w.events, func(e store.Event) string { return e.ID })
+	ids := each(w.events, func(e flow.Event) string { return e.ID })
 	require.Len(w.t, slices.Compact(slices.Sorted(slices.Values(ids))), len(ids), "events share an id")
 }
 

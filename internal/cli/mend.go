@@ -34,14 +34,14 @@ func (a *app) orderCommand(
 }
 
 // ordering sends an order and prints the reply.
-func ordering(verb workflows.Verb[workflows.Order]) func(context.Context, *target, workflows.Order) error {
+func ordering(verb workflows.Command[workflows.Order]) func(context.Context, *target, workflows.Order) error {
 	return func(ctx context.Context, t *target, order workflows.Order) error {
 		return t.replied(updateOrReopen(ctx, t, verb, order))
 	}
 }
 
 // narrating is ordering for an order that runs checks, and so takes a while.
-func narrating(verb workflows.Verb[workflows.Order]) func(context.Context, *target, workflows.Order) error {
+func narrating(verb workflows.Command[workflows.Order]) func(context.Context, *target, workflows.Order) error {
 	return func(ctx context.Context, t *target, order workflows.Order) error {
 		return t.replied(narrate(t.app, newsOf(t.folder), func() (workflows.Reply, error) {
 			return updateOrReopen(ctx, t, verb, order)

@@ -20,7 +20,7 @@ func (t *target) replied(reply workflows.Reply, err error) error {
 
 // noteCommand is a command that sends a text, for one task or for any.
 func (a *app) noteCommand(
-	command *cobra.Command, verb workflows.Verb[workflows.Note], note *workflows.Note, taskHelp string,
+	command *cobra.Command, verb workflows.Command[workflows.Note], note *workflows.Note, taskHelp string,
 ) *cobra.Command {
 	command.Args = takes(1, many)
 	command.Flags().StringVar(&note.Task, "task", "", taskHelp)

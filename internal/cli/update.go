@@ -25,7 +25,7 @@ const closings = 10
 var errEnded = errors.New("has ended")
 
 // update sends a message to an open feature and returns its reply.
-func update[T any](ctx context.Context, t *target, verb workflows.Verb[T], payload T) (workflows.Reply, error) {
+func update[T any](ctx context.Context, t *target, verb workflows.Command[T], payload T) (workflows.Reply, error) {
 	options := verb.Options(t.claim.WorkflowID, uuid.NewString(), payload)
 	for tries := 1; t.claim.Ended == ""; tries++ {
 		reply, err := call(ctx, t.link, func(ctx context.Context, c client.Client) (workflows.Reply, error) {
@@ -50,7 +50,7 @@ func update[T any](ctx context.Context, t *target, verb workflows.Verb[T], paylo
 
 // updateOrReopen is update for a message that also makes sense after the end. It opens an ended feature again,
 // paused, so that nothing is spent unasked.
-func updateOrReopen[T any](ctx context.Context, t *target, verb workflows.Verb[T], payload T) (workflows.Reply, error) {
+func updateOrReopen[T any](ctx context.Context, t *target, verb workflows.Command[T], payload T) (workflows.Reply, error) {
 	reply, err := update(ctx, t, verb, payload)
 	if !errors.Is(err, errEnded) {
 		return reply, err

@@ -50,13 +50,20 @@ func Costs(j *store.Journal) CostReport {
 			launches = append(launches, entry)
 		}
 	}
-	return CostReport{
+	report := CostReport{
 		Total:   total,
 		ByPhase: group(launches, func(e *store.Entry) string { return cmp.Or(e.Phase, "(no phase)") }),
 		ByTask:  group(launches, func(e *store.Entry) string { return e.Task }),
 		ByRole:  group(launches, func(e *store.Entry) string { return e.Role }),
 		ByModel: group(launches, func(e *store.Entry) string { return cmp.Or(e.Outcome.Usage.Model, e.Agent) }),
 	}
+	if lost, lacks := total.Lacks(j.Spend()); lacks {
+		report.Total.Spend = total.Plus(lost)
+		for _, rows := range []*[]Cost{&report.ByPhase, &report.ByTask, &report.ByRole, &report.ByModel} {
+			*rows = append(*rows, Cost{Name: "(records lost)", Spend: lost})
+		}
+	}
+	return report
 }
 
 func group(launches store.Entries, key func(*store.Entry) string) []Cost {

@@ -221,15 +221,15 @@ func (s *State) OpenGate(c Closing, leadSays string) {
 	s.Alert("gate.opened", "", text+" `pawl review` shows the evidence.")
 }
 
-// CheckApproval says why an approval that names this commit, or none, does not fit the gate.
-func (s *State) CheckApproval(commit string) error {
+// GateFor returns the id of the open gate, if an approval that names this commit, or none, fits it.
+func (s *State) GateFor(commit string) (string, error) {
 	if s.Gate == nil {
-		return Decline("no gate is open")
+		return "", Decline("no gate is open")
 	}
 	if named := strings.ToLower(commit); named != "" && (len(named) < 7 || !strings.HasPrefix(s.Gate.Commit, named)) {
-		return Decline("the gate is for %s, not %s; `pawl review` shows it", s.Gate.Commit, commit)
+		return "", Decline("the gate is for %s, not %s; `pawl review` shows it", s.Gate.Commit, commit)
 	}
-	return nil
+	return s.Gate.ID, nil
 }
 
 // Approve passes the gate with this id, given where the branch really is.

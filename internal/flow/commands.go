@@ -10,7 +10,8 @@ import (
 
 // A command returns what to tell the person, or a Declined.
 
-const takenReason = "you are editing it (`pawl take`)"
+// TakenReason is why a task that a person has taken is blocked.
+const TakenReason = "you are editing it (`pawl take`)"
 
 // stillPaused tells whoever gives an order that the feature will not act on it yet.
 func (s *State) stillPaused() string {
@@ -103,6 +104,19 @@ func (s *State) Confirm(task string) (string, error) {
 	return "The manual criteria of " + t.ID + " are confirmed.", nil
 }
 
+// RequestAbout returns a request about the task that a person means, with a note for its prompts.
+func (s *State) RequestAbout(kind RequestKind, task, note string) (Request, error) {
+	t, err := s.Find(task)
+	if err != nil {
+		return Request{}, err
+	}
+	r := Request{Kind: kind, Task: t.ID}
+	if kind == Undo { // once it is queued it stops the agents, so it has to fit now
+		_, err = s.Subject(&r)
+	}
+	return r, cmp.Or(err, checkSize(note, "a note"))
+}
+
 // Subject returns the task that a request is about, if the request fits it.
 func (s *State) Subject(r *Request) (*Task, error) {
 	t, err := s.Find(r.Task)
@@ -157,7 +171,7 @@ func (s *State) Skip(t *Task) string {
 func (s *State) Taken(t *Task, path string) string {
 	if !t.Taken {
 		t.State, t.Taken, t.Question, t.Counters.Proposal = TaskBlocked, true, "", nil
-		t.Reason = cmp.Or(t.Reason, takenReason)
+		t.Reason = cmp.Or(t.Reason, TakenReason)
 		s.Log("task.taken", t.ID, "a person is editing it in "+path)
 	}
 	s.tidy()
@@ -180,7 +194,7 @@ func (s *State) pausedByFault() bool {
 
 // HandInEnded reports whether a person's work has landed or come back.
 func (s *State) HandInEnded(t *Task) bool {
-	return t.State != TaskRunning || s.Cancelled || !t.working() && s.Doing.Kind != Land && s.CannotLand()
+	return t.State != TaskRunning || s.Cancelled || !t.working() && s.Doing.Kind != Land && s.cannotLand()
 }
 
 // HandedIn says what became of a person's work.

@@ -15,8 +15,9 @@ type Worker struct {
 	BuildsOn []Work `json:"builds_on,omitempty"`
 	// Permit is that of the launch in flight.
 	Permit *Permit `json:"permit,omitempty"`
-	// Until is when its backoff ends.
-	Until time.Time `json:"until,omitzero"`
+	// Workflow is the id of its Task, and Until is when its backoff ends.
+	Workflow string    `json:"-"`
+	Until    time.Time `json:"until,omitzero"`
 	// Interrupted stops it. With Again, its agent runs again even if it had finished.
 	Interrupted bool `json:"interrupted,omitempty"`
 	Again       bool `json:"again,omitempty"`
@@ -69,9 +70,20 @@ type TaskResult struct {
 
 func undispatched(t *Task) bool { return t.working() && !t.Worker.dispatched }
 
+// Assigned reports whether Start would return a task that needs no free team: a person's, or one that was restored.
+func (s *State) Assigned() bool { return s.some(undispatched) }
+
 // CanStart reports whether Start would return a task.
-func (s *State) CanStart(now time.Time) bool {
-	return s.some(undispatched) || len(s.startable(now)) > 0
+func (s *State) CanStart(now time.Time) bool { return s.Assigned() || len(s.startable(now)) > 0 }
+
+// Working returns the tasks whose workflows run.
+func (s *State) Working() (tasks []*Task) {
+	for _, t := range s.Tasks {
+		if t.working() {
+			tasks = append(tasks, t)
+		}
+	}
+	return tasks
 }
 
 // Start gives the most urgent task that may start to a free team, with a permit, and returns it.
@@ -95,7 +107,7 @@ func (s *State) Start(now time.Time) *Task {
 
 // startable returns the places of the tasks that could start this instant.
 func (s *State) startable(now time.Time) []int {
-	if s.halted() || s.Ended || len(s.ids((*Task).working)) >= s.Policy.Teams || s.researchDue() ||
+	if s.halted() || s.Ended || len(s.Working()) >= s.Policy.Teams || s.researchDue() ||
 		s.Doing.Kind == ClosePhase || s.Doing.Kind == Research || slices.ContainsFunc(s.Requests, (*Request).holdsAll) {
 		return nil
 	}
@@ -199,7 +211,7 @@ func (s *State) TaskEnded(t *Task, result TaskResult, now time.Time) {
 		t.OutOfContinuations = result.Ending == EndOutOfContinuations
 	}
 	if worker.Team == 0 && t.State == TaskPending {
-		t.State, t.Reason, t.Counters.Proposal = TaskBlocked, takenReason, nil
+		t.State, t.Reason, t.Counters.Proposal = TaskBlocked, TakenReason, nil
 	}
 }
 

@@ -36,9 +36,14 @@ func (s *State) Batch() []Unit {
 	return slices.Clone(s.Queue[:min(len(s.Queue), cmp.Or(s.BatchSize, len(s.Queue)))])
 }
 
-// CannotLand reports whether the feature waits for something that a landing needs too.
-func (s *State) CannotLand() bool {
-	return s.Paused != nil && (s.Paused.Cause == Disk || s.Paused.Cause == Checkout || s.Paused.Cause == Fault)
+func (s *State) cannotLand() bool {
+	return s.Paused != nil && (s.Paused.StopsLanding || s.Paused.Cause == Disk || s.Paused.Cause == Fault)
+}
+
+// CouldNotLand makes the feature wait for a person to remove what a landing failed on. The queue stays as it is.
+func (s *State) CouldNotLand(p Pause) {
+	p.StopsLanding, p.Interrupts = true, s.Paused != nil && s.Paused.Interrupts
+	s.Paused = &p
 }
 
 // Landed takes in what became of a batch of so many units.
@@ -117,6 +122,9 @@ func (s *State) PlanWritten(from, head string) {
 	}
 	if s.Gate != nil {
 		s.Gate.Commit = head
+		if s.Reviews.Commit == from {
+			s.Reviews.Commit = head
+		}
 	}
 	if s.Approved == from {
 		s.Approved = head

@@ -130,7 +130,7 @@ func (s *State) Grant(role string, sharers int, now time.Time) *Permit {
 	if !s.mayLaunch(role, sharers, now) {
 		return nil
 	}
-	p := Permit{ID: strconv.Itoa(s.NextSerial()), Role: role, ShareUSD: s.share(role, sharers, now)}
+	p := Permit{ID: s.Instance + "/" + strconv.Itoa(s.NextSerial()), Role: role, ShareUSD: s.share(role, sharers, now)}
 	p.Agent, _ = s.agentFor(role, now)
 	s.Ledger.Permits = append(s.Ledger.Permits, p)
 	return &p

@@ -31,8 +31,8 @@ type Step struct {
 	Kind    StepKind
 	Request *Request
 	Closing Closing
-	// checks is the digest of those that the step began with, and dropped is set if it has to begin again.
-	checks  string
+	// Checks is the digest of those that the step began with, and dropped is set if it has to begin again.
+	Checks  string
 	dropped bool
 }
 
@@ -45,7 +45,7 @@ func (s *State) Next(now time.Time) Step {
 		return when(End, !s.some((*Task).working) && !s.Delivery.Busy)
 	}
 	switch {
-	case len(s.Queue) > 0 && !s.CannotLand(): // also during a pause: the work is paid for
+	case len(s.Queue) > 0 && !s.cannotLand(): // also during a pause: the work is paid for
 		return Step{Kind: Land}
 	case s.some((*Task).working) || len(s.Requests) > 0:
 		return Step{}
@@ -56,7 +56,7 @@ func (s *State) Next(now time.Time) Step {
 	if role, waits := s.nextRole(plan, now); waits && !s.halted() && len(s.Queue) == 0 &&
 		(role == "" || s.mayLaunch(role, 1, now)) {
 		if len(plan.ready) == 0 {
-			return Step{Kind: ClosePhase, Closing: *plan.closing, checks: s.Policy.Checks}
+			return Step{Kind: ClosePhase, Closing: *plan.closing, Checks: s.Policy.Checks}
 		}
 		if role == Researcher {
 			return Step{Kind: Research}
@@ -113,6 +113,11 @@ func (s *State) onBranch() bool {
 	return s.Doing.Kind == Land || s.Doing.Kind == Research || s.Doing.Kind == ClosePhase
 }
 
+// WritesPlan reports whether the owner is writing the plan, or is about to.
+func (s *State) WritesPlan(now time.Time) bool {
+	return s.Doing.Kind == WritePlan || s.PlanBehind && s.Doing.Kind == "" && s.Next(now).Kind == WritePlan
+}
+
 // MustAbandon reports whether the owner's step is to be cancelled, and its verdict dropped.
 func (s *State) MustAbandon() bool {
 	if s.Cancelled || s.Doing.Kind == Land {
@@ -122,7 +127,7 @@ func (s *State) MustAbandon() bool {
 		slices.ContainsFunc(s.Requests, func(r *Request) bool { return r.Kind == Undo }) {
 		return true
 	}
-	return s.Doing.Kind == ClosePhase && (s.Doing.checks != s.Policy.Checks || !s.isDue(s.Doing.Closing))
+	return s.Doing.Kind == ClosePhase && (s.Doing.Checks != s.Policy.Checks || !s.isDue(s.Doing.Closing))
 }
 
 // Idle reports whether nothing is in flight, so that the workflow could continue as new.

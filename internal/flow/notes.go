@@ -35,9 +35,7 @@ func (s *State) Say(task, text string, now bool) (string, error) {
 		}
 		task = t.ID
 	}
-	id := s.decide(Decision{Kind: Noted, Task: task, Text: text})
-	s.Notes = append(s.Notes[max(0, len(s.Notes)-keptNotes+1):],
-		Note{id, MessageStatus{Text: textutil.Cut(text, shownText), State: Queued, Task: task}})
+	s.QueueNote(s.decide(Decision{Kind: Noted, Task: task, Text: text}), task, text)
 	s.Log("message.queued", task, textutil.Line(text, 300))
 	reply := "Queued for the next prompt, and all later ones."
 	for _, t := range s.Tasks {
@@ -47,6 +45,13 @@ func (s *State) Say(task, text string, now bool) (string, error) {
 		}
 	}
 	return reply, nil
+}
+
+// QueueNote adds the receipt of a note that is on record.
+func (s *State) QueueNote(id, task, text string) *Note {
+	s.Notes = append(s.Notes[max(0, len(s.Notes)-keptNotes+1):],
+		Note{id, MessageStatus{Text: textutil.Cut(text, shownText), State: Queued, Task: task}})
+	return &s.Notes[len(s.Notes)-1]
 }
 
 // Read takes in a receipt.

@@ -95,11 +95,10 @@ func checkText(text, what string) error {
 	if strings.TrimSpace(text) == "" {
 		return Decline("%s needs some text", what)
 	}
-	return CheckSize(text, what)
+	return checkSize(text, what)
 }
 
-// CheckSize declines a person's text that is too long.
-func CheckSize(text, what string) error {
+func checkSize(text, what string) error {
 	if err := textutil.CheckSize(text, what); err != nil {
 		return Declined{err.Error()}
 	}

@@ -106,6 +106,8 @@ type Pause struct {
 	Detail string `json:"detail"`
 	// Interrupts says that a person asked for it, so that agents at work are stopped too.
 	Interrupts bool `json:"interrupts,omitempty"`
+	// StopsLanding says that a landing has failed, and would fail again.
+	StopsLanding bool `json:"stops_landing,omitempty"`
 }
 
 // Halt makes the feature wait for a person. The first cause stays.

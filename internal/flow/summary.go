@@ -45,7 +45,7 @@ func (s *State) summary(plan schedule, now time.Time) Summary {
 	switch {
 	case s.Cancelled:
 		return Summary{State: FeatureCancelled, Detail: "cancelled"}
-	case s.onBranch() || len(s.Requests) > 0 || s.some((*Task).working) || len(s.Queue) > 0 && !s.CannotLand() ||
+	case s.onBranch() || len(s.Requests) > 0 || s.some((*Task).working) || len(s.Queue) > 0 && !s.cannotLand() ||
 		s.PlanBehind && len(s.Queue) == 0:
 		return Summary{State: FeatureRunning}
 	case s.isDone(plan):
@@ -115,8 +115,10 @@ func (s *State) activity(now time.Time) string {
 		return "busy with the branch"
 	case s.some(func(t *Task) bool { return t.AskAgain.After(now) }):
 		return "waiting for files that another feature has reserved"
+	case len(s.Ledger.Permits) > 0 && s.MustQueue(Implementer, 1, now):
+		return "waiting for the operator to give back its share of the budget"
 	}
-	return "waiting for the operator to give back its share of the budget"
+	return ""
 }
 
 // Announce tells people of the stop that the plan was just brought up to date for, if the feature is still there.

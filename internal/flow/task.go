@@ -66,6 +66,8 @@ type Work struct {
 	Commit string `json:"commit"`
 	Parent string `json:"parent"`
 	Noop   bool   `json:"noop,omitempty"`
+	// Saw is a digest of the task as its agent was told it.
+	Saw string `json:"saw,omitempty"`
 }
 
 // Failure is why an iteration was a failed attempt. The store has the rest.

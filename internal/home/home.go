@@ -9,16 +9,19 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/environ"
 )
 
 // Format is the version of the layout that this binary reads and writes.
-const Format = 1
+const Format = 2
 
 // Home is an opened PAWL_HOME.
 type Home struct {
 	// Dir is absolute.
 	Dir string
+	// Format is what the home was stamped with when it was opened. The service migrates an earlier one.
+	Format int
 }
 
 // Open creates or opens the home that env names: PAWL_HOME, else pawl in the user's state directory.
@@ -84,8 +87,13 @@ func makePrivate(dir string) error {
 	return nil
 }
 
-func (h Home) checkFormat() error {
-	path := filepath.Join(h.Dir, "format")
+// Stamp marks the home as being of this binary's format.
+func (h Home) Stamp() error { return disk.Save(h.formatFile(), Format) }
+
+func (h Home) formatFile() string { return filepath.Join(h.Dir, "format") }
+
+func (h *Home) checkFormat() error {
+	path := h.formatFile()
 	stamp, err := Keep(path, func() string { return strconv.Itoa(Format) })
 	if err != nil {
 		return fmt.Errorf("cannot stamp pawl's state folder: %w; set PAWL_HOME to a folder that you can write", err)
@@ -99,5 +107,6 @@ func (h Home) checkFormat() error {
 		return fmt.Errorf("%s was written by a newer pawl (format %d; this one reads %d): upgrade pawl, "+
 			"or set PAWL_HOME to another folder", h.Dir, format, Format)
 	}
+	h.Format = format
 	return nil
 }

@@ -34,7 +34,7 @@ func TestOpenRefusesWhatItCannotUse(t *testing.T) {
 
 	dir := t.TempDir()
 	stamp := filepath.Join(dir, "format")
-	for content, want := range map[string]string{"2\n": "newer pawl", "#!/bin/sh": "not a format number"} {
+	for content, want := range map[string]string{"99\n": "newer pawl", "#!/bin/sh": "not a format number"} {
 		require.NoError(t, os.WriteFile(stamp, []byte(content), 0o600))
 		_, err = Open([]string{"PAWL_HOME=" + dir})
 		require.ErrorContains(t, err, want)

@@ -10,7 +10,9 @@ import (
 
 	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/migrate"
 	"github.com/pawl/pawl/internal/notify"
+	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -29,6 +31,12 @@ func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
 	jobs, err := job.NewRunner(job.Options{Dir: d.home.Jobs(), Supervisor: []string{program, "supervise"}})
 	if err != nil {
 		return nil, fmt.Errorf("cannot prepare to run agents and checks: %w", err)
+	}
+	err = migrate.Run(ctx, migrate.Host{ID: d.host, Client: d.client, Log: d.log,
+		Workspaces: &workspace.Manager{Home: d.home, Jobs: jobs, Env: os.Environ()}})
+	if err != nil {
+		jobs.Close()
+		return nil, err
 	}
 	queue := workflows.HostQueue(d.host)
 	acts := activities.New(activities.Deps{

@@ -19,6 +19,8 @@ type Claim struct {
 	Repo       string    `json:"repo"`
 	Plans      []string  `json:"plans"`
 	Updated    time.Time `json:"updated"`
+	// Format is that of the workflow's history and state. Format 1 did not say.
+	Format int `json:"format,omitempty"`
 	// Ended is "done" or "cancelled" once the workflow has closed.
 	Ended string `json:"ended,omitempty"`
 }

@@ -1,10 +1,13 @@
 package store
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
 )
@@ -14,7 +17,8 @@ type Kind string
 
 // Entries about an agent in any role. Task is the task's id for an implementer, and else names the role or reviewer.
 const (
-	// Launched has Role, Agent, Team, Phase, Iteration and Job; Files are those with conflict markers.
+	// Launched has Role, Agent, Team, Phase, Iteration, Job and Permit; Files are those with conflict markers. Keys are
+	// the notes in its prompt that no agent had read, and Text is a digest of the task as the prompt had it.
 	Launched Kind = "launched"
 	// Returned has the same and Outcome; Handoff where a continuation follows; Commit where a reviewer saw one.
 	Returned Kind = "returned"
@@ -55,6 +59,10 @@ const (
 const (
 	// Noted has Text for every later prompt, or for those of Task.
 	Noted Kind = "noted"
+	// Read lists in Keys the notes whose receipt has been sent.
+	Read Kind = "read"
+	// Spent has the Spend of launches whose entries were lost.
+	Spent Kind = "spent"
 	// Asked has a message to the operator in Text, and its reply in Excerpt.
 	Asked Kind = "asked"
 	// Detected has the checks that --check auto has found so far, in Set.
@@ -106,6 +114,7 @@ type Entry struct {
 	Agent     string    `json:"agent,omitempty"`
 	Team      int       `json:"team,omitempty"`
 	Job       string    `json:"job,omitempty"`
+	Permit    string    `json:"permit,omitempty"`
 
 	Title   string   `json:"title,omitempty"`
 	Text    string   `json:"text,omitempty"`
@@ -123,6 +132,7 @@ type Entry struct {
 	Stop    *plan.Stop     `json:"stop,omitempty"`
 	Listed  *plan.Task     `json:"listed,omitempty"`
 	Edits   []git.Edit     `json:"edits,omitempty"`
+	Spend   cost.Spend     `json:"spend,omitzero"`
 }
 
 // ReturnID is the id of the Returned entry of the launch with this id.
@@ -170,4 +180,16 @@ func (entries Entries) Note() string {
 		}
 	}
 	return ""
+}
+
+// HighFindings returns those of a reviewer's Returned entry, sorted.
+func (e *Entry) HighFindings() []string {
+	var texts []string
+	for _, finding := range e.Outcome.Report.Findings {
+		if strings.EqualFold(finding.Severity, "high") {
+			texts = append(texts, finding.Text)
+		}
+	}
+	slices.Sort(texts)
+	return texts
 }

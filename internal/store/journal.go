@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -51,6 +52,7 @@ func (j *Journal) catchUp() (err error) {
 		}
 		j.byTask[entry.Task] = append(j.byTask[entry.Task], entry)
 		j.byKind[entry.Kind] = append(j.byKind[entry.Kind], entry)
+		j.spend = j.spend.Plus(entry.Spend)
 		if entry.Kind == Returned && entry.Outcome != nil {
 			j.spend = j.spend.Plus(entry.Outcome.Usage.Spend())
 		}
@@ -107,3 +109,12 @@ func (j *Journal) Only(kind Kind) Entries {
 
 // Spend returns what the feature has cost.
 func (j *Journal) Spend() cost.Spend { return locked(j, func() cost.Spend { return j.spend }) }
+
+// SpentAtLeast makes up for lost entries, given a total that is known from elsewhere.
+func (j *Journal) SpentAtLeast(total cost.Spend) error {
+	lacking, lacks := j.Spend().Lacks(total)
+	if !lacks {
+		return nil
+	}
+	return j.Append(Entry{ID: fmt.Sprintf("spent/%d/%g", total.Runs, total.USD), Kind: Spent, Spend: lacking})
+}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/request"
@@ -17,25 +17,27 @@ import (
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// Permit is a workflow's decision to pay for one launch.
-type Permit struct {
-	// Agent names the role's agent or one of its fallbacks.
-	Agent string `json:"agent"`
-	// BudgetUSD is what is left of the budget.
-	BudgetUSD float64 `json:"budget_usd"`
-}
-
 // Session is one launch of an agent, in any role.
 type Session struct {
 	Seat
-	Permit Permit
+	Permit flow.Permit
 	// Key is the launch's place among the instance's jobs.
 	Key   []string
 	Phase string
 	// PlainAnswer says that the agent's words will do in place of a report.
 	PlainAnswer bool
 	// Prompt is called only if the agent is yet to be launched. It readies the worktree too.
-	Prompt func() (string, error)
+	Prompt func() (Prompt, error)
+	// Started, if set, is called with the launch's entry once the agent has its prompt, and again on each attach.
+	Started func(launched *store.Entry) error
+}
+
+// Prompt is what an agent is told.
+type Prompt struct {
+	Text string
+	// Unread are the ids of the notes in it that no agent has had, and Task is a digest of the task in it.
+	Unread []string
+	Task   string
 }
 
 // glimpseEvery limits how often an agent's activity is written out for the live view.
@@ -46,24 +48,25 @@ const glimpseEvery = 500 * time.Millisecond
 func (d *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) (store.Entry, error) {
 	id, dir := d.Key(s.Key...), d.Folder.Jobs(s.Key...)
 	entry := store.Entry{ID: id, Kind: store.Launched, Task: s.Task, Iteration: s.Iteration, Role: s.Role,
-		Agent: s.Permit.Agent, Team: s.Team, Phase: s.Phase, Job: dir}
+		Agent: s.Permit.Agent, Team: s.Team, Phase: s.Phase, Job: dir, Permit: s.Permit.ID}
 	launch := d.launch(entry)
 	if !job.Started(dir) {
 		choice, err := d.choice(s)
 		if err != nil {
 			return entry, err
 		}
-		text, err := s.Prompt()
+		prompt, err := s.Prompt()
 		if err != nil {
 			return entry, err
 		}
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return entry, err
 		}
-		if err := os.WriteFile(filepath.Join(dir, agent.PromptFile), []byte(d.Mask(text)), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, agent.PromptFile), []byte(d.Mask(prompt.Text)), 0o600); err != nil {
 			return entry, err
 		}
 		launch.Choice, entry.Agent, entry.Files = choice, choice.Name, tree.Conflicts
+		entry.Keys, entry.Text = prompt.Unread, prompt.Task
 		if err := d.Record(entry); err != nil {
 			return entry, err
 		}
@@ -73,13 +76,16 @@ func (d *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 	}
 	var shown time.Time
 	d.Show(tree.Name, s.Task, "agent at work")
-	launch.Cwd, launch.Env, launch.BudgetUSD = tree.Dir(), d.JobEnv(s.Seat, tree), s.Permit.BudgetUSD
+	launch.Cwd, launch.Env, launch.BudgetUSD = tree.Dir(), d.JobEnv(s.Seat, tree), s.Permit.ShareUSD
 	launch.FreeOnSubscription, launch.PlainAnswer = !d.Spec.Settings.BudgetGiven, s.PlainAnswer
 	launch.Observe = func(event agent.Event) {
 		if event.Kind != "result" && time.Since(shown) > glimpseEvery {
 			shown = time.Now()
 			d.Show(tree.Name, s.Task, d.Brief(event.Text))
 		}
+	}
+	if launched := d.Journal.Get(id); launched != nil && s.Started != nil {
+		launch.Started = func() error { return s.Started(launched) }
 	}
 	outcome, err := agent.Run(ctx, d.Jobs, launch)
 	fault.Point("agent-ended")
@@ -89,7 +95,20 @@ func (d *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 
 func returned(launched store.Entry, outcome agent.Outcome) store.Entry {
 	launched.ID, launched.Kind, launched.Outcome, launched.Files = store.ReturnID(launched.ID), store.Returned, &outcome, nil
+	launched.Keys, launched.Text = nil, ""
 	return launched
+}
+
+// Settlement returns what a launch cost, given its Launched or its Returned entry.
+func (d *Feature) Settlement(entry *store.Entry) flow.Settlement {
+	paid := flow.Settlement{Total: d.Journal.Spend()}
+	if entry != nil && entry.Kind == store.Launched {
+		entry = d.Journal.Get(store.ReturnID(entry.ID))
+	}
+	if entry != nil {
+		paid.Permit, paid.Cost = entry.Permit, entry.Outcome.Usage.Spend()
+	}
+	return paid
 }
 
 // launch describes a launch as far as its entry does, which is enough to read its job.
@@ -141,7 +160,10 @@ func (d *Feature) Collect(ctx context.Context, entries store.Entries) error {
 // PhaseName returns the name of a task's phase.
 func (d *Feature) PhaseName(task plan.Task) string { return d.Spec.Plan.Phases[task.Phase].Name }
 
-// OverBudget reports whether the launches that have ended have spent the budget.
-func (d *Feature) OverBudget() bool {
-	return cost.Reached(d.Journal.Spend().Counted(d.Spec.Settings.BudgetGiven), d.Spec.Settings.Budget)
+// ProposalOf returns what a Returned entry's agent proposes, or nil if it has not finished or the entry is no such one.
+func ProposalOf(entry *store.Entry) *flow.Proposal {
+	if entry == nil || entry.Outcome == nil || entry.Outcome.Kind != agent.Done && entry.Outcome.Kind != agent.Noop {
+		return nil
+	}
+	return &flow.Proposal{Noop: entry.Outcome.Kind == agent.Noop, ExpectRed: entry.Outcome.Report.ExpectRed}
 }

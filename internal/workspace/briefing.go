@@ -12,8 +12,15 @@ import (
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// Briefing returns what every prompt has, with the notes that are for this task or for all.
-func (d *Feature) Briefing(tree *worktree.Tree, task string) prompt.Shared {
+// Notes returns the notes that are for this task or for all.
+func (d *Feature) Notes(task string) store.Entries {
+	return slices.DeleteFunc(slices.Clone(d.Journal.Only(store.Noted)), func(note *store.Entry) bool {
+		return note.Text == "" || note.Task != "" && note.Task != task
+	})
+}
+
+// Briefing returns what every prompt has.
+func (d *Feature) Briefing(tree *worktree.Tree, notes store.Entries) prompt.Shared {
 	p := d.Plan()
 	shared := prompt.Shared{Feature: d.Name, Branch: d.Branch(), PlanTitle: p.Title, Overview: p.Overview,
 		PlanPath: d.Reachable(tree, p.Paths[:1])[0],
@@ -28,10 +35,8 @@ func (d *Feature) Briefing(tree *worktree.Tree, task string) prompt.Shared {
 	for i, document := range shared.Context {
 		shared.Context[i].Path = d.Reachable(tree, []string{document.Path})[0]
 	}
-	for _, note := range d.Journal.Only(store.Noted) {
-		if note.Text != "" && (note.Task == "" || note.Task == task) {
-			shared.Notes = append(shared.Notes, note.Text)
-		}
+	for _, note := range notes {
+		shared.Notes = append(shared.Notes, note.Text)
 	}
 	learnt := map[string]bool{}
 	for _, entry := range d.Journal.Only(store.Returned) {

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -158,4 +160,15 @@ func replace(files []plan.File) error {
 		}
 	}
 	return nil
+}
+
+var checkbox = regexp.MustCompile(`\[.?\]`)
+
+// TaskDigest is the same for as long as a task asks for the same, whatever is ticked in it.
+func TaskDigest(task plan.Task) string {
+	parts := append([]string{task.Title, task.Body}, task.Files...)
+	for _, criterion := range task.Criteria {
+		parts = append(parts, criterion.Text)
+	}
+	return textutil.Digest(strings.Fields(checkbox.ReplaceAllString(strings.Join(parts, " "), ""))...)
 }

@@ -5,14 +5,12 @@ package advisor
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
@@ -31,8 +29,8 @@ type Consultation struct {
 	Round   int       `json:"round"`
 	Role    string    `json:"role"`
 	// Reviewer names the reviewer, in that role.
-	Reviewer string           `json:"reviewer,omitempty"`
-	Permit   workspace.Permit `json:"permit"`
+	Reviewer string      `json:"reviewer,omitempty"`
+	Permit   flow.Permit `json:"permit"`
 	// Trigger and Task say what the lead is called for.
 	Trigger string `json:"trigger,omitempty"`
 	Task    string `json:"task,omitempty"`
@@ -48,7 +46,7 @@ type Consultation struct {
 // Label is the name under which the agent's jobs and entries are kept, and which it gets as PAWL_TASK.
 func (c Consultation) Label() string {
 	if c.Role == store.Review {
-		return c.Role + "-" + c.Reviewer
+		return flow.Reviewer(c.Reviewer)
 	}
 	return c.Role
 }
@@ -65,11 +63,11 @@ type Advice struct {
 	// Note is the agent's, or why it left none.
 	Note string `json:"note,omitempty"`
 	// High counts a reviewer's high findings, and Signature is the same for the same ones.
-	High      int        `json:"high,omitempty"`
-	Signature string     `json:"signature,omitempty"`
-	Relay     bool       `json:"relay,omitempty"`
-	ResetAt   time.Time  `json:"reset_at,omitzero"`
-	Spend     cost.Spend `json:"spend"`
+	High      int             `json:"high,omitempty"`
+	Signature string          `json:"signature,omitempty"`
+	Relay     bool            `json:"relay,omitempty"`
+	ResetAt   time.Time       `json:"reset_at,omitzero"`
+	Paid      flow.Settlement `json:"paid"`
 }
 
 // Jobs is the folder, among an instance's jobs, of the agents in these roles.
@@ -83,8 +81,8 @@ func Consult(ctx context.Context, d *workspace.Feature, in Consultation) (Advice
 	}
 	outcome := entry.Outcome
 	advice := Advice{Kind: outcome.Kind, Note: cmp.Or(outcome.Report.Note, outcome.Detail), ResetAt: outcome.ResetAt,
-		Spend: d.Journal.Spend()}
-	if high := highFindings(outcome); len(high) > 0 {
+		Paid: d.Settlement(entry)}
+	if high := entry.HighFindings(); len(high) > 0 {
 		advice.High, advice.Signature = len(high), textutil.Digest(high...)
 	}
 	return advice, nil
@@ -105,47 +103,23 @@ func consult(ctx context.Context, d *workspace.Feature, in Consultation, key []s
 	}
 	entry, err := d.RunAgent(ctx, tree, workspace.Session{Seat: seat, Permit: in.Permit, Key: key, Phase: in.Phase,
 		PlainAnswer: in.takesPlainAnswer(),
-		Prompt: func() (string, error) {
+		Prompt: func() (made workspace.Prompt, err error) {
 			head, err := d.Head(ctx)
 			if err != nil {
-				return "", err
+				return made, err
 			}
 			if err := tree.Reset(ctx, cmp.Or(in.To, head)); err != nil {
-				return "", err
+				return made, err
 			}
 			if err := tree.Save(); err != nil {
-				return "", err
+				return made, err
 			}
-			return instructions(ctx, d, tree, in, key)
+			made.Text, err = instructions(ctx, d, tree, in, key)
+			return made, err
 		}})
 	if err != nil {
 		return nil, err
 	}
 	entry.Commit, entry.Title = in.To, strings.TrimSpace(in.Trigger+" "+in.Task)
 	return &entry, d.Record(entry)
-}
-
-func highFindings(outcome *agent.Outcome) []string {
-	var texts []string
-	for _, finding := range outcome.Report.Findings {
-		if strings.EqualFold(finding.Severity, "high") {
-			texts = append(texts, finding.Text)
-		}
-	}
-	slices.Sort(texts)
-	return texts
-}
-
-// ReworkText returns the instructions of a task that mends the high findings on a commit.
-func ReworkText(d *workspace.Feature, commit string) string {
-	var text strings.Builder
-	text.WriteString("Reviewers found faults in the work so far. Mend each one; if one is mistaken, say why in your note.\n")
-	for _, entry := range d.Journal.Only(store.Returned) {
-		if entry.Role == store.Review && entry.Commit == commit {
-			for _, finding := range highFindings(entry.Outcome) {
-				fmt.Fprintf(&text, "\n- (%s) %s", strings.TrimPrefix(entry.Task, store.Review+"-"), finding)
-			}
-		}
-	}
-	return text.String()
 }

@@ -3,9 +3,12 @@ package advisor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
+	"time"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/store"
@@ -20,42 +23,77 @@ type Enquiry struct {
 	Text    string    `json:"text"`
 }
 
-// Operate has the operator answer one message, given the feature's status as JSON. Whatever keeps it from
-// answering, the advice's note is a reply, and no second agent is paid for.
-func Operate(ctx context.Context, d *workspace.Feature, in Enquiry, status string) (Advice, error) {
+// Asked is what the operator needs of the feature's workflow.
+type Asked struct {
+	// Status is the feature's, as JSON.
+	Status string
+	// Permit asks for a share of the budget. Its error is a flow.Declined if there is none.
+	Permit func(id string) (flow.Permit, error)
+}
+
+// Operate has the operator answer one message. Whatever keeps it from answering, the advice's note is a reply, and no
+// second agent is paid for.
+func Operate(ctx context.Context, d *workspace.Feature, in Enquiry, feature Asked) (Advice, error) {
 	if d.Spec == nil {
 		return Advice{Note: Fallback("the feature has not opened yet")}, nil
 	}
-	id := "asked/" + in.ID
-	if asked := d.Journal.Get(id); asked != nil {
-		return Advice{Note: asked.Excerpt, Relay: asked.Title == "relay", Spend: d.Journal.Spend()}, nil
-	}
-	settings, key := d.Spec.Settings, []string{Jobs, store.Operator, textutil.Digest(in.ID)}
-	left := settings.Budget - d.Journal.Spend().Counted(settings.BudgetGiven)
-	entry := store.Entry{ID: id, Kind: store.Asked, Text: in.Text}
-	switch choices, err := request.Agents(settings, store.Operator, d.Env); {
-	case err != nil:
-		entry.Excerpt = Fallback(err.Error())
-	case d.OverBudget() && !job.Started(d.Folder.Jobs(key...)):
-		entry.Excerpt = Fallback("the budget is spent")
-	default:
-		returned, err := consult(ctx, d, Consultation{Role: store.Operator, message: in.Text, status: status,
-			Permit: workspace.Permit{Agent: choices[0].Name, BudgetUSD: left}}, key)
+	key := []string{Jobs, store.Operator, textutil.Digest(in.ID)}
+	asked := d.Journal.Get("asked/" + in.ID)
+	if asked == nil {
+		reply, relay, err := answer(ctx, d, in, feature, key)
 		if err != nil {
 			return Advice{}, err
 		}
-		outcome := returned.Outcome
-		entry.Excerpt = outcome.Report.Note
-		if outcome.Kind == agent.Done && outcome.Report.Status == "" { // a plain command that just printed its answer
-			entry.Excerpt = cmp.Or(entry.Excerpt, strings.TrimSpace(outcome.Trail))
+		asked = &store.Entry{ID: "asked/" + in.ID, Kind: store.Asked, Text: in.Text, Excerpt: reply}
+		if relay {
+			asked.Title = "relay"
 		}
-		if entry.Excerpt == "" || outcome.Report.Status == "" && outcome.Kind != agent.Done || outcome.Kind == agent.Crash {
-			entry.Excerpt = Fallback(cmp.Or(outcome.Detail, "it said nothing"))
-		} else if outcome.Report.Relay {
-			entry.Title = "relay"
+		if err := d.Record(*asked); err != nil {
+			return Advice{}, err
 		}
 	}
-	return Advice{Note: d.Mask(entry.Excerpt), Relay: entry.Title == "relay", Spend: d.Journal.Spend()}, d.Record(entry)
+	paid := d.Settlement(d.Journal.Get(d.Key(key...)))
+	paid.Permit = d.Key(key...)
+	return Advice{Note: d.Mask(asked.Excerpt), Relay: asked.Title == "relay", Paid: paid}, nil
+}
+
+func answer(
+	ctx context.Context, d *workspace.Feature, in Enquiry, feature Asked, key []string,
+) (reply string, relay bool, err error) {
+	if _, err := request.Agents(d.Spec.Settings, store.Operator, d.Env); err != nil {
+		return Fallback(err.Error()), false, nil //nolint:nilerr // the refusal is the reply
+	}
+	permit := flow.Permit{ID: d.Key(key...)}
+	if !job.Started(d.Folder.Jobs(key...)) {
+		permit, err = feature.Permit(permit.ID)
+	}
+	if declined, ok := errors.AsType[flow.Declined](err); ok {
+		return Fallback(declined.Why), false, nil
+	} else if err != nil {
+		return "", false, err
+	}
+	returned, err := consult(ctx, d,
+		Consultation{Role: store.Operator, message: in.Text, status: feature.Status, Permit: permit}, key)
+	if err != nil {
+		return "", false, err
+	}
+	outcome := returned.Outcome
+	reply = outcome.Report.Note
+	if outcome.Kind == agent.Done && outcome.Report.Status == "" { // a plain command that just printed its answer
+		reply = cmp.Or(reply, strings.TrimSpace(outcome.Trail))
+	}
+	if reply == "" || outcome.Report.Status == "" && outcome.Kind != agent.Done || outcome.Kind == agent.Crash {
+		return Fallback(cmp.Or(outcome.Detail, "it said nothing")), false, nil
+	}
+	return reply, outcome.Report.Relay, nil
+}
+
+// PermitAlone is Asked.Permit for a feature that has no workflow, and so no other agent.
+func PermitAlone(d *workspace.Feature, id string) (flow.Permit, error) {
+	settings := d.Spec.Settings
+	alone := flow.State{Ledger: flow.Ledger{Spend: d.Journal.Spend()}, Policy: flow.Policy{BudgetUSD: settings.Budget,
+		BudgetGiven: settings.BudgetGiven, Agents: map[string][]string{flow.Operator: {flow.Operator}}}}
+	return alone.GrantOperator(id, time.Now())
 }
 
 // Fallback is the reply to a message that no agent answered.

@@ -21,7 +21,7 @@ import (
 const remembered = 20
 
 func instructions(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Consultation, key []string) (string, error) {
-	shared := d.Briefing(tree, in.Task)
+	shared := d.Briefing(tree, d.Notes(in.Task))
 	switch in.Role {
 	case store.Research:
 		data := prompt.Research{Shared: shared}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/store"
@@ -25,16 +26,7 @@ import (
 type Shipment struct {
 	Feature store.Ref `json:"feature"`
 	Round   int       `json:"round"`
-	Commit  string    `json:"commit"`
-	// Final says that the feature is done, so that a pull request and the parent's pointer are due.
-	Final bool `json:"final,omitempty"`
-}
-
-// Delivery is how a shipment went. A failure is a value: nothing is lost by it.
-type Delivery struct {
-	Pushed      bool   `json:"pushed,omitempty"`
-	PullRequest string `json:"pull_request,omitempty"`
-	Failure     string `json:"failure,omitempty"`
+	flow.Shipment
 }
 
 // DeliverJobs is the folder, among an instance's jobs, of deliveries.
@@ -49,10 +41,10 @@ type commandFailure string
 func (f commandFailure) Error() string { return string(f) }
 
 // Deliver pushes the branch, never by force, and at the end opens its pull request once.
-func Deliver(ctx context.Context, d *workspace.Feature, in Shipment) (Delivery, error) {
+func Deliver(ctx context.Context, d *workspace.Feature, in Shipment) (flow.Shipped, error) {
 	s := shipper{d: d, dir: d.Folder.Jobs(DeliverJobs, strconv.Itoa(in.Round))}
 	settings := d.Spec.Settings
-	var delivery Delivery
+	var delivery flow.Shipped
 	var err error
 	if delivery.PullRequest, err = s.settled(ctx, in.Commit); err == nil && delivery.PullRequest == "" &&
 		settings.Deliver != "branch" {

@@ -2,7 +2,6 @@ package branch
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -13,32 +12,21 @@ import (
 	"github.com/pawl/pawl/internal/workspace"
 )
 
-// Milestone asks for the checks of a phase's end, of the feature's, or of both.
-type Milestone struct {
+// PhaseEnd asks for the checks of a phase's end, of the feature's, or of both.
+type PhaseEnd struct {
 	Feature store.Ref `json:"feature"`
 	Round   int       `json:"round"`
-	// Phase is the name of the phase that ends, if one does.
-	Phase string `json:"phase,omitempty"`
-	Final bool   `json:"final,omitempty"`
+	flow.Closing
 }
 
-// Inspection is what a milestone's checks made of the branch.
-type Inspection struct {
-	Commit string `json:"commit"`
-	// Rewritten are the finished tasks whose commits are now others, or with no Commit are gone.
-	Rewritten []flow.Work `json:"rewritten,omitempty"`
-	// Failure says which check is red, if any.
-	Failure string `json:"failure,omitempty"`
-}
-
-// InspectJobs is the folder, among an instance's jobs, of milestones' checks.
+// InspectJobs is the folder, among an instance's jobs, of those checks.
 const InspectJobs = ".milestone"
 
-// Inspect brings the plan up to date and runs a milestone's checks on the branch's tip.
-func Inspect(ctx context.Context, d *workspace.Feature, in Milestone) (Inspection, error) {
+// Inspect brings the plan up to date and runs the checks of a phase's end on the branch's tip.
+func Inspect(ctx context.Context, d *workspace.Feature, in PhaseEnd) (flow.Inspection, error) {
 	tree, err := d.Tree(ctx, LandTree)
 	if err != nil {
-		return Inspection{}, err
+		return flow.Inspection{}, err
 	}
 	defer tree.Release()
 	key := []string{InspectJobs, strconv.Itoa(in.Round)}
@@ -53,7 +41,7 @@ func Inspect(ctx context.Context, d *workspace.Feature, in Milestone) (Inspectio
 		}
 		return writeProgress(ctx, d, tree.Shared)
 	})
-	inspection := Inspection{Commit: synced.Head, Rewritten: reconciled(d, stock)}
+	inspection := flow.Inspection{Commit: synced.Head, Rewritten: reconciled(d, stock)}
 	if err != nil || slices.ContainsFunc(inspection.Rewritten, func(work flow.Work) bool { return work.Commit == "" }) {
 		return inspection, err
 	}
@@ -68,7 +56,7 @@ func Inspect(ctx context.Context, d *workspace.Feature, in Milestone) (Inspectio
 	}
 	owed, err := unseen(ctx, d, set.Task, synced.Head)
 	if err != nil {
-		return Inspection{}, err
+		return flow.Inspection{}, err
 	}
 	if in.Final && d.Journal.Get(workspace.IgnoredEntry) != nil {
 		owed = set.Task
@@ -76,7 +64,7 @@ func Inspect(ctx context.Context, d *workspace.Feature, in Milestone) (Inspectio
 	trial.Checks = slices.Concat(owed, trial.Checks)
 	if len(trial.Checks) > 0 {
 		if trial.Changed, err = changedIn(ctx, d, in, synced.Head); err != nil {
-			return Inspection{}, err
+			return flow.Inspection{}, err
 		}
 		trial.Checks = check.Select(trial.Checks, trial.Changed)
 	}
@@ -117,7 +105,7 @@ func unseen(ctx context.Context, d *workspace.Feature, checks []check.Check, hea
 	}), nil
 }
 
-func changedIn(ctx context.Context, d *workspace.Feature, in Milestone, head string) ([]string, error) {
+func changedIn(ctx context.Context, d *workspace.Feature, in PhaseEnd, head string) ([]string, error) {
 	changed, err := d.Repo.Changed(ctx, d.Spec.Base, head)
 	if err != nil || in.Final {
 		return changed, err
@@ -134,17 +122,4 @@ func changedIn(ctx context.Context, d *workspace.Feature, in Milestone, head str
 		return changed, nil
 	}
 	return slices.DeleteFunc(changed, func(file string) bool { return !inPhase[file] }), nil
-}
-
-// ReworkText returns the instructions of a task that mends the latest red milestone.
-func ReworkText(d *workspace.Feature) string {
-	for _, entry := range slices.Backward(d.Journal.Of("").Only(store.Checked)) {
-		if red := workspace.FirstRed(entry.Checks); red != nil &&
-			(entry.Text == store.OnPhase || entry.Text == store.OnFinal) {
-			return fmt.Sprintf("Each task passed its own checks, but on the branch as a whole %s. Find the cause and "+
-				"mend the code; do not weaken the check.\n\nThe end of its output (all of it is in %s):\n\n%s",
-				workspace.Failure(red), red.Log, red.Excerpt)
-		}
-	}
-	return ""
 }

@@ -20,70 +20,50 @@ import (
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// Unit is commits that land together or not at all: a task's, after the held ones that it builds on.
-type Unit []flow.Work
-
-// Last returns the commit of the task that completes the unit.
-func (u Unit) Last() flow.Work { return u[len(u)-1] }
-
 // Batch asks for checked commits to be put on the branch.
 type Batch struct {
-	Feature store.Ref `json:"feature"`
-	Round   int       `json:"round"`
-	Units   []Unit    `json:"units"`
-}
-
-// Bounce is a task whose commit goes back to its agent.
-type Bounce struct {
-	Task    string       `json:"task"`
-	Failure flow.Failure `json:"failure"`
-	// Conflict says that it does not apply, as opposed to being red.
-	Conflict bool `json:"conflict,omitempty"`
-}
-
-// Landing is what became of a batch. Units that it names nowhere are still to land.
-type Landing struct {
-	Head    string      `json:"head"`
-	Landed  []flow.Work `json:"landed,omitempty"`
-	Bounced []Bounce    `json:"bounced,omitempty"`
-	// Red counts the units that were red together, and have to be tried in smaller batches.
-	Red int `json:"red,omitempty"`
-	// PlanChanged says that the user has added, removed or moved tasks.
-	PlanChanged bool `json:"plan_changed,omitempty"`
+	Feature store.Ref   `json:"feature"`
+	Round   int         `json:"round"`
+	Units   []flow.Unit `json:"units"`
 }
 
 // candidate is a batch rebuilt on the branch's tip. It is stored, so that a retry checks and lands the same commits.
 type candidate struct {
-	From    string   `json:"from"`
-	Units   []Unit   `json:"units"`
-	Bounced []Bounce `json:"bounced"`
+	From    string        `json:"from"`
+	Units   []flow.Unit   `json:"units"`
+	Bounced []flow.Bounce `json:"bounced"`
 	// Checked says that these very commits have passed their checks already.
 	Checked bool `json:"checked"`
 }
 
 // Land puts as much of a batch on the branch as it can with at most one run of the checks.
-func Land(ctx context.Context, d *workspace.Feature, in Batch) (Landing, error) {
+func Land(ctx context.Context, d *workspace.Feature, in Batch) (flow.Landing, error) {
 	tree, err := d.Tree(ctx, LandTree)
 	if err != nil {
-		return Landing{}, err
+		return flow.Landing{}, err
 	}
 	defer tree.Release()
 	head, err := d.LiveHead(ctx)
 	if err != nil {
-		return Landing{}, err
+		return flow.Landing{}, err
 	}
 	key := []string{".land", strconv.Itoa(in.Round)}
 	c := candidate{From: head, Units: in.Units[:1], Checked: true}
 	if !follows(in.Units[0], head) {
 		if landed, err := alreadyLanded(ctx, d, in.Units, head); err != nil || len(landed) > 0 {
-			return recordLanded(ctx, d, Landing{Head: head, Landed: landed}, err)
-		}
-		if c, err = disk.Once(d.Folder.Jobs(key...)+".json",
-			func() (candidate, error) { return rebuild(ctx, d, tree, in, head) }); err != nil {
-			return Landing{}, err
+			return recordLanded(ctx, d, flow.Landing{Head: head, Landed: landed}, err)
 		}
 	}
-	landing, works := Landing{Head: head, Bounced: c.Bounced}, slices.Concat(c.Units...)
+	if bounced, err := edited(d, in); err != nil || len(bounced) > 0 {
+		return flow.Landing{Head: head, Bounced: bounced}, err
+	}
+	if !follows(in.Units[0], head) {
+		if c, err = disk.Once(d.Folder.Jobs(key...)+".json",
+			func() (candidate, error) { return rebuild(ctx, d, tree, in, head) }); err != nil {
+			return flow.Landing{}, err
+		}
+	}
+	landing, works := flow.Landing{Head: head, Bounced: c.Bounced}, slices.Concat(c.Units...)
 	if len(works) == 0 {
 		return landing, nil
 	}
@@ -91,7 +71,7 @@ func Land(ctx context.Context, d *workspace.Feature, in Batch) (Landing, error) 
 	if !c.Checked {
 		red, err := tryTogether(ctx, d, tree, key, c, tip)
 		if err != nil {
-			return Landing{}, err
+			return flow.Landing{}, err
 		}
 		if red != nil && len(c.Units) > 1 {
 			landing.Red = len(c.Units)
@@ -100,6 +80,7 @@ func Land(ctx context.Context, d *workspace.Feature, in Batch) (Landing, error) 
 		if red != nil {
 			back, err := bounce(d, in, tip.Task, store.Entry{Excerpt: red.Excerpt, Job: red.Log,
 				Text: "it was green alone, but with the work that has landed since, " + workspace.Failure(red)})
+			back.Blameless = false
 			landing.Bounced = append(landing.Bounced, back)
 			return landing, err
 		}
@@ -112,14 +93,34 @@ func Land(ctx context.Context, d *workspace.Feature, in Batch) (Landing, error) 
 	if err := advance(ctx, d, tree.Shared, m); errors.Is(err, errMoved) {
 		return landing, nil
 	} else if err != nil {
-		return Landing{}, err
+		return flow.Landing{}, err
 	}
 	fault.Point("branch-moved")
 	landing.Head, landing.Landed = tip.Commit, works
 	return recordLanded(ctx, d, landing, nil)
 }
 
-func follows(unit Unit, head string) bool {
+// edited sends back the tasks whose text has changed since their agents read it.
+func edited(d *workspace.Feature, in Batch) ([]flow.Bounce, error) {
+	var bounced []flow.Bounce
+	for _, unit := range in.Units {
+		i := slices.IndexFunc(unit, func(work flow.Work) bool {
+			return work.Saw != "" && work.Saw != workspace.TaskDigest(d.Task(work.Task))
+		})
+		if i < 0 {
+			continue
+		}
+		back, err := bounce(d, in, unit[i].Task, store.Entry{Text: "the task was edited in the plan while its agent " +
+			"worked, so the work goes back to be finished as the task now reads"})
+		if err != nil {
+			return nil, err
+		}
+		bounced = append(bounced, back)
+	}
+	return bounced, nil
+}
+
+func follows(unit flow.Unit, head string) bool {
 	for _, work := range unit {
 		if work.Parent != head {
 			return false
@@ -130,7 +131,7 @@ func follows(unit Unit, head string) bool {
 }
 
 // alreadyLanded recognises an earlier try's success by the trailers of what the branch has gained.
-func alreadyLanded(ctx context.Context, d *workspace.Feature, units []Unit, head string) ([]flow.Work, error) {
+func alreadyLanded(ctx context.Context, d *workspace.Feature, units []flow.Unit, head string) ([]flow.Work, error) {
 	finished, err := d.Finished(ctx, d.Repo, units[0][0].Parent, head)
 	var landed []flow.Work
 	for _, work := range slices.Concat(units...) {
@@ -151,7 +152,7 @@ func rebuild(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in 
 	}
 units:
 	for _, unit := range in.Units {
-		var rebuilt Unit
+		var rebuilt flow.Unit
 		marks, tip := maps.Clone(states), head
 		for _, work := range unit {
 			marks[work.Task] = plan.Done
@@ -210,17 +211,17 @@ func seatOf(d *workspace.Feature, task string) workspace.Seat {
 	return seat
 }
 
-func bounce(d *workspace.Feature, in Batch, task string, entry store.Entry) (Bounce, error) {
+func bounce(d *workspace.Feature, in Batch, task string, entry store.Entry) (flow.Bounce, error) {
 	entry.ID, entry.Kind = d.Key(".land", strconv.Itoa(in.Round), task), store.Failed
 	entry.Task, entry.Iteration = task, seatOf(d, task).Iteration
 	d.Tell(entry.ID, "task.failed", task, entry.Text)
 	failure := flow.Failure{Reason: d.Brief(entry.Text), Signature: textutil.Digest(entry.Text)}
-	return Bounce{Task: task, Failure: failure, Conflict: len(entry.Files) > 0}, d.Record(entry)
+	return flow.Bounce{Task: task, Failure: failure, Blameless: true}, d.Record(entry)
 }
 
-func recordLanded(ctx context.Context, d *workspace.Feature, landing Landing, err error) (Landing, error) {
+func recordLanded(ctx context.Context, d *workspace.Feature, landing flow.Landing, err error) (flow.Landing, error) {
 	if err != nil {
-		return Landing{}, err
+		return flow.Landing{}, err
 	}
 	var entries []store.Entry
 	for _, work := range landing.Landed {
@@ -228,12 +229,12 @@ func recordLanded(ctx context.Context, d *workspace.Feature, landing Landing, er
 			Commit: work.Commit, Noop: work.Noop})
 	}
 	if err := d.Record(entries...); err != nil {
-		return Landing{}, err
+		return flow.Landing{}, err
 	}
 	fault.Point("landing-recorded")
 	for _, work := range landing.Landed {
 		if err := task.Landed(ctx, d, work.Task); err != nil {
-			return Landing{}, err
+			return flow.Landing{}, err
 		}
 	}
 	d.WriteInPlace(ctx, nil)

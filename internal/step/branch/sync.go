@@ -18,8 +18,8 @@ import (
 	"github.com/pawl/pawl/internal/workspace"
 )
 
-// Pause asks for the plan to show all that is known, when nothing is running.
-type Pause struct {
+// Progress asks for the plan to show all that is known, when nothing is running.
+type Progress struct {
 	Feature store.Ref `json:"feature"`
 	Round   int       `json:"round"`
 	// Stop is set when the run ends blocked.
@@ -33,7 +33,7 @@ type Synced struct {
 }
 
 // Sync writes the progress that no task's commit could carry, and tells the user if their checkout has changed.
-func Sync(ctx context.Context, d *workspace.Feature, in Pause) (Synced, error) {
+func Sync(ctx context.Context, d *workspace.Feature, in Progress) (Synced, error) {
 	if in.Stop != nil {
 		in.Stop.At = time.Now()
 		for _, entry := range d.Journal.Only(store.Returned) {
@@ -54,9 +54,6 @@ func Sync(ctx context.Context, d *workspace.Feature, in Pause) (Synced, error) {
 		return Synced{}, err
 	}
 	defer tree.Release()
-	if halfUndone(ctx, d) { // the journal would have the undone task ticked again
-		return Synced{}, nil
-	}
 	return writeProgress(ctx, d, tree.Shared)
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,18 +29,6 @@ type Removal struct {
 	Approved string `json:"approved"`
 }
 
-// Undone is the branch without the task, or why it was left as it was.
-type Undone struct {
-	Refusal string `json:"refusal,omitempty"`
-	Head    string `json:"head,omitempty"`
-	// Approved is the last commit of the new branch that the approval still covers.
-	Approved string `json:"approved,omitempty"`
-	// Saved is the ref that keeps the old branch.
-	Saved string `json:"saved,omitempty"`
-	// Later are the tasks after it, with their commits now.
-	Later []flow.Work `json:"later,omitempty"`
-}
-
 // rewrite is the branch as it would be without a task. It is stored, like a candidate.
 type rewrite struct {
 	From, To string
@@ -53,22 +40,22 @@ type rewrite struct {
 
 // Undo drops a task's commit, or reverts it where it has been pushed or merged, or lies under a merge commit. It
 // changes nothing unless every later task still applies and passes its checks.
-func Undo(ctx context.Context, d *workspace.Feature, in Removal) (Undone, error) {
+func Undo(ctx context.Context, d *workspace.Feature, in Removal) (flow.Undone, error) {
 	tree, err := d.Tree(ctx, LandTree)
 	if err != nil {
-		return Undone{}, err
+		return flow.Undone{}, err
 	}
 	defer tree.Release()
 	round := strconv.Itoa(in.Round)
 	r, err := disk.Once(d.Folder.Jobs(".undo", round)+".json",
 		func() (rewrite, error) { return without(ctx, d, tree, in.Task) })
 	if err != nil || r.Refusal != "" {
-		return Undone{Refusal: r.Refusal}, err
+		return flow.Undone{Refusal: r.Refusal}, err
 	}
 	for i, work := range r.Trials {
 		changed, err := d.Repo.Changed(ctx, work.Parent, work.Commit)
 		if err != nil {
-			return Undone{}, err
+			return flow.Undone{}, err
 		}
 		checks := d.TaskChecks(work.Task)
 		if i == len(r.Trials)-1 {
@@ -81,15 +68,15 @@ func Undo(ctx context.Context, d *workspace.Feature, in Removal) (Undone, error)
 				Commit: work.Commit, Checks: check.Select(checks, changed), Changed: changed, Occasion: store.OnUndo},
 		)
 		if err != nil {
-			return Undone{}, err
+			return flow.Undone{}, err
 		}
 		if red := workspace.FirstRed(results); red != nil {
-			return Undone{Refusal: d.Mask(fmt.Sprintf("without %s, %s goes red: %s\n%s", in.Task, work.Task,
+			return flow.Undone{Refusal: d.Mask(fmt.Sprintf("without %s, %s goes red: %s\n%s", in.Task, work.Task,
 				workspace.Failure(red), textutil.Cut(red.Excerpt, 2000)))}, nil
 		}
 	}
 	if err := tree.Shared.Do(ctx, "update-ref", d.SavedRef(r.From), r.From); err != nil {
-		return Undone{}, err
+		return flow.Undone{}, err
 	}
 	fault.Point("undo-saved")
 	head, err := d.Head(ctx)
@@ -97,34 +84,20 @@ func Undo(ctx context.Context, d *workspace.Feature, in Removal) (Undone, error)
 		err = advance(ctx, d, tree.Shared, move{branch: d.Branch(), from: r.From, to: r.To, rewrite: true})
 	}
 	if halt := (*workspace.Halt)(nil); errors.Is(err, errMoved) || errors.As(err, &halt) {
-		return Undone{Refusal: err.Error()}, nil
+		return flow.Undone{Refusal: err.Error()}, nil
 	} else if err != nil {
-		return Undone{}, err
+		return flow.Undone{}, err
 	}
 	fault.Point("undo-moved")
 	if err := d.Record(store.Entry{ID: d.Key(".undo", round), Kind: store.Reopened, Task: in.Task}); err != nil {
-		return Undone{}, err
+		return flow.Undone{}, err
 	}
 	if err := Reconcile(ctx, d, ".undo/"+round, r.To); err != nil {
-		return Undone{}, err
+		return flow.Undone{}, err
 	}
 	d.WriteInPlace(ctx, nil)
 	approved, err := d.Repo.Run(ctx, "merge-base", in.Approved, r.To)
-	return Undone{Head: r.To, Approved: approved, Saved: d.SavedRef(r.From), Later: r.Later}, err
-}
-
-// halfUndone reports whether an undo has moved the branch and was killed before the journal heard of it.
-func halfUndone(ctx context.Context, d *workspace.Feature) bool {
-	files, _ := os.ReadDir(d.Folder.Jobs(".undo"))
-	return slices.ContainsFunc(files, func(file os.DirEntry) bool {
-		round, isRewrite := strings.CutSuffix(file.Name(), ".json")
-		if !isRewrite || d.Journal.Get(d.Key(".undo", round)) != nil {
-			return false
-		}
-		r, _, _ := disk.Load[rewrite](d.Folder.Jobs(".undo", file.Name()))
-		head, _ := d.Head(ctx)
-		return r.To != "" && r.To == head
-	})
+	return flow.Undone{Head: r.To, Approved: approved, Saved: d.SavedRef(r.From), Later: r.Later}, err
 }
 
 func without(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, task string) (r rewrite, err error) {

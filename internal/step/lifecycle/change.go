@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/store"
@@ -53,13 +54,13 @@ type Revision struct {
 
 // Revise takes in an edited plan between runs of the pawl command. Ticks and the commands of known tasks stay as
 // they were: only a person's `pawl run` may change what counts as done.
-func Revise(_ context.Context, d *workspace.Feature, in Revision) (Outline, error) {
+func Revise(_ context.Context, d *workspace.Feature, in Revision) (flow.Outline, error) {
 	live := d.Plan()
 	if !live.Changed {
 		return outline(d), nil
 	}
 	if err := d.RecordOwed(d.Journal.Watch(d.Spec.Plan, live.Plan)); err != nil {
-		return Outline{}, err
+		return flow.Outline{}, err
 	}
 	spec, p := *d.Spec, *live.Plan
 	p.Checks, p.Tasks = spec.Plan.Checks, slices.Clone(p.Tasks)

@@ -2,11 +2,10 @@ package lifecycle
 
 import (
 	"context"
-	"encoding/json"
-	"slices"
 
-	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/packed"
 	"github.com/pawl/pawl/internal/step/task"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/workspace"
@@ -16,9 +15,9 @@ import (
 type Ending struct {
 	Feature store.Ref `json:"feature"`
 	// State is "done" or "cancelled".
-	State string `json:"state"`
+	State flow.FeatureState `json:"state"`
 	// Status is the feature's last, to be shown from now on.
-	Status json.RawMessage `json:"status"`
+	Status packed.Value[flow.Status] `json:"status"`
 }
 
 // Close stops what is left of a feature's jobs, saves what is left in its teams' worktrees, and frees its name.
@@ -29,33 +28,32 @@ func Close(ctx context.Context, d *workspace.Feature, in Ending) error {
 	if err := task.Salvage(ctx, d, func(name, owner string) bool { return name != store.HandTree(owner) }); err != nil {
 		return err
 	}
-	if err := disk.Save(d.StatusFile(), in.Status); err != nil {
+	if err := disk.Save(d.StatusFile(), in.Status.Value); err != nil {
 		return err
 	}
 	claim, found, err := d.Claim()
 	if err != nil || !found || claim.Instance != d.Instance {
 		return err
 	}
-	claim.Ended = in.State
+	claim.Ended = string(in.State)
 	return d.SaveClaim(claim)
 }
 
-// Stoppage asks for the jobs in some of an instance's folders to be stopped.
+// Stoppage asks for the jobs in one of an instance's folders to be stopped.
 type Stoppage struct {
 	Feature store.Ref `json:"feature"`
-	Folders []string  `json:"folders"`
+	Folder  string    `json:"folder"`
 }
 
-// Stop ends the jobs of steps that were cancelled, and returns the spend with theirs.
-func Stop(ctx context.Context, d *workspace.Feature, in Stoppage) (cost.Spend, error) {
-	for _, folder := range in.Folders {
-		if err := d.Jobs.StopUnder(ctx, d.Folder.Jobs(folder)); err != nil {
-			return cost.Spend{}, err
-		}
+// Stop ends the jobs of a step that was cancelled, and returns what its agent cost, if it had one.
+func Stop(ctx context.Context, d *workspace.Feature, in Stoppage) (flow.Settlement, error) {
+	if err := d.Jobs.StopUnder(ctx, d.Folder.Jobs(in.Folder)); err != nil {
+		return flow.Settlement{}, err
 	}
-	others := func(entry *store.Entry) bool {
-		return !slices.ContainsFunc(in.Folders, func(folder string) bool { return entry.Job == d.Folder.Jobs(folder) })
+	launched := d.Journal.Get(d.Key(in.Folder))
+	if launched == nil {
+		return d.Settlement(nil), nil
 	}
-	err := d.Collect(ctx, slices.DeleteFunc(slices.Clone(d.Journal.Only(store.Launched)), others))
-	return d.Journal.Spend(), err
+	err := d.Collect(ctx, store.Entries{launched})
+	return d.Settlement(launched), err
 }

@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/home"
+	"github.com/pawl/pawl/internal/packed"
 	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/step/branch"
 	"github.com/pawl/pawl/internal/store"
@@ -34,22 +36,10 @@ type Request struct {
 
 // Opened is all that a workflow needs to run a feature, or why it may not.
 type Opened struct {
-	Refusal string    `json:"refusal,omitempty"`
-	Feature store.Ref `json:"feature"`
-	Repo    string    `json:"repo"`
-	Policy  Policy    `json:"policy"`
-	Outline
-	Head string `json:"head"`
-	// Approved is the commit that last got through a gate or the feature's end, or else the base.
-	Approved string `json:"approved"`
-	// Finished says that Head has got through the feature's end, with these checks.
-	Finished   bool       `json:"finished,omitempty"`
-	Researched bool       `json:"researched,omitempty"`
-	Spend      cost.Spend `json:"spend"`
-
-	From         string `json:"from,omitempty"`
-	Only         string `json:"only,omitempty"`
-	SkipBlockers bool   `json:"skip_blockers,omitempty"`
+	Refusal string                   `json:"refusal,omitempty"`
+	Feature store.Ref                `json:"feature"`
+	Repo    string                   `json:"repo"`
+	Stock   packed.Value[flow.Stock] `json:"stock"`
 
 	// Indexed says that the search attributes are registered. Restless is for tests; see fault.Restless.
 	Indexed  bool `json:"indexed,omitempty"`
@@ -59,7 +49,7 @@ type Opened struct {
 // Running reports whether the workflow that made a claim is still open.
 type Running func(ctx context.Context, claim store.Claim) (bool, error)
 
-// refusal is an error that is the user's to mend.
+// refusal is an error that is the user's to fix.
 type refusal struct{ error }
 
 // Open claims the feature's name, checks its base, makes its branch, and takes stock of what is done.
@@ -123,9 +113,9 @@ func open(ctx context.Context, workspaces *workspace.Manager, in Request, runnin
 	if err := d.SaveSpec(d.Spec); err != nil {
 		return Opened{}, err
 	}
-	opened, err := takeStock(ctx, d, ".open/"+round)
-	opened.Policy, opened.From, opened.Only, opened.SkipBlockers = policy(d, r), r.From, r.Only, r.SkipBlockers
-	return opened, err
+	stock, err := takeStock(ctx, d, ".open/"+round)
+	stock.Policy, stock.From, stock.Only, stock.SkipBlockers = policy(d, r), r.From, r.Only, r.SkipBlockers
+	return Opened{Feature: d.Ref, Repo: d.Spec.Repo, Stock: packed.Of(stock), Restless: fault.Restless()}, err
 }
 
 func resolve(ctx context.Context, workspaces *workspace.Manager, in Request) ([]string, *request.Resolved, error) {
@@ -188,7 +178,7 @@ func claim(ctx context.Context, d *workspace.Feature, r *request.Resolved, in Re
 		return err
 	}
 	return d.SaveClaim(store.Claim{Ref: d.Ref, WorkflowID: in.WorkflowID, Repo: r.Spec.Repo, Plans: r.Spec.Plan.Paths,
-		Updated: time.Now()})
+		Updated: time.Now(), Format: home.Format})
 }
 
 // unclaim leaves a feature that was refused as it was before.
@@ -201,34 +191,45 @@ func unclaim(d *workspace.Feature, first bool) error {
 }
 
 // takeStock makes the journal agree with the branch, and returns where the feature stands.
-func takeStock(ctx context.Context, d *workspace.Feature, key string) (Opened, error) {
+func takeStock(ctx context.Context, d *workspace.Feature, key string) (flow.Stock, error) {
 	head, err := d.Head(ctx)
 	if err != nil {
-		return Opened{}, err
+		return flow.Stock{}, err
 	}
 	if err := branch.Reconcile(ctx, d, key, head); err != nil {
-		return Opened{}, err
+		return flow.Stock{}, err
 	}
-	opened := Opened{Feature: d.Ref, Repo: d.Spec.Repo, Outline: outline(d), Head: head, Approved: d.Spec.Base,
-		Spend: d.Journal.Spend(), Restless: fault.Restless()}
+	last, _, _ := disk.Load[flow.Status](d.StatusFile()) // it is only a second witness of the spend
+	if err := d.Journal.SpentAtLeast(last.Spend); err != nil {
+		return flow.Stock{}, err
+	}
+	return Stock(ctx, d, head), nil
+}
+
+// Stock returns where a feature stands by its stored plan and its journal, with the branch at head.
+func Stock(ctx context.Context, d *workspace.Feature, head string) flow.Stock {
+	stock := flow.Stock{Outline: outline(d), Head: head, Approved: d.Spec.Base, Spend: d.Journal.Spend()}
 	for _, closed := range d.Journal.Only(store.Closed) {
 		if kept, _ := d.Repo.Contains(ctx, head, closed.Commit); kept && closed.Title != "" {
-			opened.Approved = closed.Commit
+			stock.Approved = closed.Commit
 		}
-		opened.Finished = closed.Phase == "" && closed.Commit == head && closed.Text == checksDigest(d)
+		stock.Finished = closed.Phase == "" && closed.Commit == head && closed.Text == checksDigest(d)
 	}
-	opened.Researched = d.Journal.Of(store.Research).Last(store.Returned) != nil
-	return opened, nil
+	stock.Researched = d.Journal.Of(store.Research).Last(store.Returned) != nil
+	if asked := d.Journal.Of(store.Operator).Last(store.Launched); asked != nil && slices.Contains(d.Jobs.Live(), asked.Job) {
+		stock.Operator = asked.Permit
+	}
+	return stock
 }
 
 func checksDigest(d *workspace.Feature) string {
 	return textutil.Digest(workspace.Commands(d.Spec.Checks.All()))
 }
 
-func policy(d *workspace.Feature, r *request.Resolved) Policy {
+func policy(d *workspace.Feature, r *request.Resolved) flow.Policy {
 	s := d.Spec.Settings
-	p := Policy{Teams: min(s.Teams, s.MaxAgents), Attempts: s.Attempts, Continuations: s.Continuations, BudgetUSD: s.Budget,
-		BudgetGiven: s.BudgetGiven, Gate: cmp.Or(s.Gate, "none"), Lead: s.Lead, Research: s.Research,
+	p := flow.Policy{Teams: min(s.Teams, s.MaxAgents), Caps: flow.Caps{Attempts: s.Attempts, Continuations: s.Continuations},
+		BudgetUSD: s.Budget, BudgetGiven: s.BudgetGiven, Gate: cmp.Or(s.Gate, flow.GateNone), Lead: s.Lead, Research: s.Research,
 		Push: s.Deliver != "branch", Deliver: s.Deliver != "branch" || s.BumpParent, Agents: map[string][]string{},
 		Checks: checksDigest(d)}
 	p.Payment = agent.BillingRoute(r.Agents[store.Implement][0], d.Env, d.Spec.Repo).Payment

@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/glob"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
@@ -26,10 +27,7 @@ import (
 // Proposal asks for the work in a worktree to be committed.
 type Proposal struct {
 	Step
-	// Noop is the agent's word that the task needs no change.
-	Noop bool `json:"noop,omitempty"`
-	// ExpectRed is its word that it wrote only tests that are meant to fail.
-	ExpectRed bool `json:"expect_red,omitempty"`
+	flow.Proposal
 	// Reserved is what other tasks hold right now. It is looked up when the step runs, and is not in history.
 	Reserved []Reservation `json:"-"`
 }
@@ -83,6 +81,9 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 		case exit.OK():
 			fault.Point("committed")
 			work, err := describe(ctx, d, tree, in)
+			if launched := d.Journal.Of(in.Task).Last(store.Launched); launched != nil && in.Team > 0 {
+				work.Saw = launched.Text
+			}
 			return Committed{Work: work}, err
 		case exit.Ending == job.NotStarted || strings.Contains(output, "failed to sign") || strings.Contains(output, "No space left"):
 			return Committed{}, fmt.Errorf("git commit: %s%s", exit.Error, output) // no agent can mend these
@@ -152,7 +153,7 @@ func stage(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Pr
 		}
 	}
 	states := workspace.States{in.Task: plan.Done}
-	for _, work := range in.Held {
+	for _, work := range in.BuildsOn {
 		states[work.Task] = plan.Done
 	}
 	edited := workspace.Versions{}
@@ -228,7 +229,7 @@ func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in
 	}
 	warnings := slices.Clone(entry.Flags)
 	if named := d.Task(in.Task).Files; len(named) > 0 {
-		outside := slices.DeleteFunc(slices.Clone(entry.Files), func(path string) bool { return Matches(named, path) })
+		outside := slices.DeleteFunc(slices.Clone(entry.Files), func(path string) bool { return glob.MatchAny(named, path) })
 		if len(outside) > 0 {
 			warnings = append(warnings, "changed outside its reservation: "+strings.Join(outside, ", "))
 		}

@@ -12,10 +12,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/glob"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/store"
@@ -56,7 +55,7 @@ func (g guard) patterns() []string {
 
 // named reports whether the task is about this file. To mention it among its steps is less than that.
 func (g guard) named(path string) bool {
-	return Matches(g.task.Files, path) || mentions(g.task.Title, path)
+	return glob.MatchAny(g.task.Files, path) || mentions(g.task.Title, path)
 }
 
 func (g guard) mentioned(path string) bool {
@@ -77,7 +76,7 @@ func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Chan
 	case slices.ContainsFunc(g.settings, func(glob string) bool { return check.Match(glob, path) }) && !g.mentioned(path):
 		return path + " is protected"
 	case !change.Untracked && !g.mentioned(path) &&
-		Matches([]string{cmp.Or(tree.OwnHooks(), ".husky"), ".husky", ".pre-commit-config.yaml", "lefthook.yml"}, path):
+		glob.MatchAny([]string{cmp.Or(tree.OwnHooks(), ".husky"), ".husky", ".pre-commit-config.yaml", "lefthook.yml"}, path):
 		return path + " is a git hook"
 	case change.Untracked && !g.named(path) && shadowsMakefile(tree, path):
 		return path + " would be read in place of the Makefile"
@@ -97,15 +96,6 @@ func shadowsMakefile(tree *worktree.Tree, path string) bool {
 	}
 	entries, _ := os.ReadDir(filepath.Join(tree.Dir(), filepath.Dir(path))) // by exact name, whatever the file system
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == "Makefile" })
-}
-
-// Matches reports whether a path is one of these files, in one of these folders, or matched by one of these globs.
-func Matches(patterns []string, path string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		pattern = strings.TrimSuffix(strings.TrimPrefix(pattern, "./"), "/")
-		matched, _ := doublestar.Match(pattern, path)
-		return matched || pattern == path || strings.HasPrefix(path, pattern+"/")
-	})
 }
 
 // Reservation is the files that another task holds.
@@ -132,7 +122,7 @@ func refusals(
 			why = g.forbids(ctx, tree, change)
 		}
 		for _, other := range in.Reserved {
-			if why == "" && in.Team > 0 && Matches(other.Files, change.Path) {
+			if why == "" && in.Team > 0 && glob.MatchAny(other.Files, change.Path) {
 				why = change.Path + " is reserved by " + other.Holder
 			}
 		}

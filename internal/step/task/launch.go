@@ -11,7 +11,6 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
-	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/git"
@@ -27,11 +26,13 @@ import (
 // Launch asks for one iteration.
 type Launch struct {
 	Step
-	Permit workspace.Permit `json:"permit"`
+	Permit flow.Permit `json:"permit"`
 	// Attempt is the number of this attempt, of Attempts.
 	Attempt  int           `json:"attempt"`
 	Attempts int           `json:"attempts"`
 	Handoff  *plan.Handoff `json:"handoff,omitempty"`
+	// Read tells the feature which notes the agent has got. The activity sets it.
+	Read func(flow.Receipt) error `json:"-"`
 }
 
 // Run is how an iteration ended.
@@ -40,14 +41,12 @@ type Run struct {
 	// Reason is the agent's question, or why it stopped.
 	Reason string `json:"reason,omitempty"`
 	// Failure is set for a crash, and for a handoff that brought no new change.
-	Failure   *flow.Failure `json:"failure,omitempty"`
-	Handoff   *plan.Handoff `json:"handoff,omitempty"`
-	ExpectRed bool          `json:"expect_red,omitempty"`
-	Elapsed   time.Duration `json:"elapsed"`
-	ResetAt   time.Time     `json:"reset_at,omitzero"`
-	Spend     cost.Spend    `json:"spend"`
-	// Unlaunched says that another team had spent the budget by the time that the permit arrived.
-	Unlaunched bool `json:"unlaunched,omitempty"`
+	Failure  *flow.Failure   `json:"failure,omitempty"`
+	Handoff  *plan.Handoff   `json:"handoff,omitempty"`
+	Proposal *flow.Proposal  `json:"proposal,omitempty"`
+	Elapsed  time.Duration   `json:"elapsed"`
+	ResetAt  time.Time       `json:"reset_at,omitzero"`
+	Paid     flow.Settlement `json:"paid"`
 }
 
 // questionLimit and reasonLimit bound an agent's words in history. The journal has them whole.
@@ -65,9 +64,6 @@ func RunAgent(ctx context.Context, d *workspace.Feature, in Launch) (Run, error)
 	defer tree.Release()
 	key := in.key("agent")
 	entry := d.Journal.Get(store.ReturnID(d.Key(key...)))
-	if entry == nil && d.OverBudget() && !job.Started(d.Folder.Jobs(key...)) {
-		return Run{Kind: agent.Budget, Unlaunched: true, Spend: d.Journal.Spend()}, nil
-	}
 	if entry == nil {
 		if entry, err = iterate(ctx, d, tree, in, key); err != nil {
 			return Run{}, err
@@ -75,14 +71,15 @@ func RunAgent(ctx context.Context, d *workspace.Feature, in Launch) (Run, error)
 	}
 	outcome := entry.Outcome
 	run := Run{
-		Kind:      outcome.Kind,
-		Reason:    d.Brief(cmp.Or(outcome.Detail, outcome.Report.Note)),
-		Handoff:   brief(entry.Handoff),
-		ExpectRed: outcome.Report.ExpectRed,
-		Elapsed:   outcome.Elapsed,
-		ResetAt:   outcome.ResetAt,
-		Spend:     d.Journal.Spend(),
+		Kind:     outcome.Kind,
+		Reason:   d.Brief(cmp.Or(outcome.Detail, outcome.Report.Note)),
+		Handoff:  brief(entry.Handoff),
+		Proposal: workspace.ProposalOf(entry),
+		Elapsed:  outcome.Elapsed,
+		ResetAt:  outcome.ResetAt,
+		Paid:     d.Settlement(entry),
 	}
+	run.Paid.Permit = in.Permit.ID // a restored feature attaches to the launch with a new permit
 	switch {
 	case outcome.Kind == agent.Question:
 		run.Reason = agent.Shorten(cmp.Or(outcome.Report.Note, "(the agent asked, but gave no question)"), questionLimit)
@@ -104,29 +101,11 @@ func RunAgent(ctx context.Context, d *workspace.Feature, in Launch) (Run, error)
 }
 
 func iterate(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Launch, key []string) (*store.Entry, error) {
-	task, before := d.Task(in.Task), d.Folder.Jobs(in.key("before")...)
-	entry, err := d.RunAgent(ctx, tree, workspace.Session{Seat: in.seat(), Permit: in.Permit, Key: key, Phase: d.PhaseName(task),
-		Prompt: func() (string, error) {
-			if err := prepare(ctx, d, tree, in.Step); err != nil {
-				return "", err
-			}
-			var changes []git.Change
-			var err error
-			if len(d.Journal.Of(in.Task)) > 0 { // a first iteration has no edits to find
-				if changes, err = edits(ctx, d, tree); err != nil {
-					return "", err
-				}
-			}
-			if len(changes) > 0 {
-				snapshot, err := safeSnapshot(ctx, d, tree, changes)
-				if err = cmp.Or(err, disk.Save(before, snapshot)); err != nil {
-					return "", err
-				}
-			}
-			d.Tell(d.Key(key...), "task.started", in.Task, fmt.Sprintf("%s (iteration %d, team %d, %s)",
-				textutil.Line(task.Title, 200), in.Iteration, in.Team, in.Permit.Agent))
-			return d.Prompts().Implement(instructions(d, tree, in, task, len(changes) > 0))
-		}})
+	before := d.Folder.Jobs(in.key("before")...)
+	entry, err := d.RunAgent(ctx, tree, workspace.Session{Seat: in.seat(), Permit: in.Permit, Key: key,
+		Phase:   d.PhaseName(d.Task(in.Task)),
+		Prompt:  func() (workspace.Prompt, error) { return makePrompt(ctx, d, tree, in, before) },
+		Started: func(launched *store.Entry) error { return sendReceipt(d, in, launched) }})
 	if err != nil {
 		return nil, err
 	}
@@ -136,6 +115,51 @@ func iterate(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in 
 		}
 	}
 	return &entry, d.Record(entry)
+}
+
+// makePrompt readies the worktree, and only then reads the task and the notes, since set-up can take long.
+func makePrompt(
+	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Launch, before string,
+) (made workspace.Prompt, err error) {
+	if err := prepare(ctx, d, tree, in.Step); err != nil {
+		return made, err
+	}
+	var changes []git.Change
+	if len(d.Journal.Of(in.Task)) > 0 { // a first iteration has no edits to find
+		if changes, err = edits(ctx, d, tree); err != nil {
+			return made, err
+		}
+	}
+	if len(changes) > 0 {
+		snapshot, err := safeSnapshot(ctx, d, tree, changes)
+		if err = cmp.Or(err, disk.Save(before, snapshot)); err != nil {
+			return made, err
+		}
+	}
+	task, notes := d.Task(in.Task), d.Notes(in.Task)
+	d.Tell(d.Key(in.key("agent")...), "task.started", in.Task, fmt.Sprintf("%s (iteration %d, team %d, %s)",
+		textutil.Line(task.Title, 200), in.Iteration, in.Team, in.Permit.Agent))
+	made.Task = workspace.TaskDigest(task)
+	for _, note := range notes {
+		if !slices.ContainsFunc(d.Journal.Only(store.Read), func(read *store.Entry) bool { return slices.Contains(read.Keys, note.ID) }) {
+			made.Unread = append(made.Unread, note.ID)
+		}
+	}
+	data := instructions(d, tree, in, task, len(changes) > 0)
+	data.Shared = d.Briefing(tree, notes)
+	made.Text, err = d.Prompts().Implement(data)
+	return made, err
+}
+
+func sendReceipt(d *workspace.Feature, in Launch, launched *store.Entry) error {
+	id := launched.ID + "/read"
+	if len(launched.Keys) == 0 || d.Journal.Get(id) != nil {
+		return nil
+	}
+	if err := in.Read(flow.Receipt{Task: in.Task, Iteration: in.Iteration, Notes: launched.Keys}); err != nil {
+		return err
+	}
+	return d.Record(store.Entry{ID: id, Kind: store.Read, Keys: launched.Keys})
 }
 
 // handoff builds the successor's brief, or returns nil if the iteration changed nothing.
@@ -209,7 +233,6 @@ func instructions(d *workspace.Feature, tree *worktree.Tree, in Launch, task pla
 	task.Pointers = d.Reachable(tree, task.Pointers)
 	task.Guidance = strings.TrimSpace(task.Guidance + "\n\n" + d.Spec.Settings.Concerns[task.Concern].Guidance)
 	data := prompt.Implement{
-		Shared:    d.Briefing(tree, in.Task),
 		Task:      task,
 		Phase:     d.PhaseName(task),
 		Iteration: in.Iteration,
@@ -230,7 +253,7 @@ func instructions(d *workspace.Feature, tree *worktree.Tree, in Launch, task pla
 			data.PhaseChecks = append(data.PhaseChecks, c.String())
 		}
 	}
-	for _, work := range in.Held {
+	for _, work := range in.BuildsOn {
 		data.Held = append(data.Held, work.Task+" "+d.Task(work.Task).Title)
 	}
 	landed := d.Journal.Only(store.Landed)

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/glob"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
@@ -19,7 +20,7 @@ import (
 // withoutCredentials leaves new files of credentials in the worktree and out of git, unless the task names them.
 func withoutCredentials(d *workspace.Feature, tree *worktree.Tree, changes []git.Change) []git.Change {
 	return slices.DeleteFunc(changes, func(change git.Change) bool {
-		if !change.Untracked || !worktree.Sensitive(change.Path) || Matches(d.Task(tree.Owner).Files, change.Path) {
+		if !change.Untracked || !worktree.Sensitive(change.Path) || glob.MatchAny(d.Task(tree.Owner).Files, change.Path) {
 			return false
 		}
 		tree.Keep(change.Path)
@@ -100,7 +101,7 @@ func namedButIgnored(tree *worktree.Tree, named []string) []string {
 	var paths []string
 	for _, path := range slices.Concat(tree.Ignored, tree.Credentials()) {
 		if slices.ContainsFunc(named, func(name string) bool { return strings.HasSuffix("/"+path, "/"+name) }) ||
-			Matches(named, strings.TrimSuffix(path, "/")) {
+			glob.MatchAny(named, strings.TrimSuffix(path, "/")) {
 			paths = append(paths, path)
 		}
 	}

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/git"
@@ -29,8 +27,8 @@ type Step struct {
 	Iteration int `json:"iteration"`
 	// Round tells apart the tries that one iteration's work gets, as after a pause.
 	Round int `json:"round"`
-	// Held are the commits with failing tests that the task builds on.
-	Held []flow.Work `json:"held,omitempty"`
+	// BuildsOn are the commits with failing tests that the task starts from.
+	BuildsOn []flow.Work `json:"builds_on,omitempty"`
 }
 
 func (s Step) tree() string {
@@ -84,7 +82,7 @@ func prepare(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, s S
 	// While set-up runs, the worktree must stay as that job found it.
 	setup := d.Folder.Jobs(s.key("setup")...)
 	if !slices.ContainsFunc(d.Jobs.Live(), func(dir string) bool { return filepath.Dir(dir) == setup }) {
-		if tree.Base, err = stack(ctx, d, tree, base, s.Held); err != nil {
+		if tree.Base, err = stack(ctx, d, tree, base, s.BuildsOn); err != nil {
 			return err
 		}
 	} else if tree.Base, err = tree.Git.Resolve(ctx, "HEAD"); err != nil {
@@ -172,11 +170,10 @@ func edits(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) ([]gi
 
 // Shelved is what Shelve found.
 type Shelved struct {
-	// Iteration is the last that was launched, and Last how its agent ended.
-	Iteration int        `json:"iteration"`
-	Last      agent.Kind `json:"last,omitempty"`
-	ExpectRed bool       `json:"expect_red,omitempty"`
-	Spend     cost.Spend `json:"spend"`
+	// Iteration is the last that was launched. Proposal is set if its agent had finished.
+	Iteration int             `json:"iteration"`
+	Proposal  *flow.Proposal  `json:"proposal,omitempty"`
+	Paid      flow.Settlement `json:"paid"`
 }
 
 // Shelve stops all that runs for a task, counts its cost, and saves its work, so that any team can take it up.
@@ -187,12 +184,10 @@ func Shelve(ctx context.Context, d *workspace.Feature, s Step) (Shelved, error) 
 	if err := d.Collect(ctx, d.Journal.Of(s.Task)); err != nil {
 		return Shelved{}, err
 	}
-	shelved := Shelved{Spend: d.Journal.Spend()}
-	if last := d.Journal.Of(s.Task).Last(store.Launched); last != nil {
-		shelved.Iteration = last.Iteration
-		if end := d.Journal.Get(store.ReturnID(last.ID)); end != nil {
-			shelved.Last, shelved.ExpectRed = end.Outcome.Kind, end.Outcome.Report.ExpectRed
-		}
+	last := d.Journal.Of(s.Task).Last(store.Launched)
+	shelved := Shelved{Paid: d.Settlement(last)}
+	if last != nil {
+		shelved.Iteration, shelved.Proposal = last.Iteration, workspace.ProposalOf(d.Journal.Get(store.ReturnID(last.ID)))
 	}
 	if s.Team > 0 {
 		return shelved, Salvage(ctx, d, func(name, owner string) bool { return name == s.tree() && owner == s.Task })

@@ -26,8 +26,8 @@ type Examination struct {
 // Verdict is what the checks made of a commit. With no Failure, the commit is saved and the team is free.
 type Verdict struct {
 	Failure *flow.Failure `json:"failure,omitempty"`
-	// Held says that the checks are red, as expected.
-	Held bool `json:"held,omitempty"`
+	// AwaitingGreen says that the checks are red, as expected.
+	AwaitingGreen bool `json:"awaiting_green,omitempty"`
 	// Unchecked says that no check applies to the commit, at any level.
 	Unchecked bool `json:"unchecked,omitempty"`
 }
@@ -52,14 +52,14 @@ func Verify(ctx context.Context, d *workspace.Feature, in Examination) (Verdict,
 	if committed := d.Journal.Of(in.Task).Last(store.Committed); committed != nil {
 		files = committed.Files
 	}
-	for _, work := range in.Held {
+	for _, work := range in.BuildsOn {
 		if committed := d.Journal.Of(work.Task).Last(store.Committed); committed != nil {
 			files = slices.Concat(files, committed.Files)
 		}
 	}
 	files = scope(d, in.Task, files)
 	checks, later := d.TaskChecks(in.Task), d.Checks()
-	for _, work := range in.Held {
+	for _, work := range in.BuildsOn {
 		checks = append(checks, d.TaskChecks(work.Task)...)
 	}
 	found, err := detect(ctx, d, tree)
@@ -68,7 +68,7 @@ func Verify(ctx context.Context, d *workspace.Feature, in Examination) (Verdict,
 	}
 	checks, later = append(checks, d.Spec.Undropped(found.Task)...), workspace.Union(later, found)
 	// Where tests run only per phase, they alone can show that failing tests fail, and later that they pass.
-	if in.ExpectRed || len(in.Held) > 0 {
+	if in.ExpectRed || len(in.BuildsOn) > 0 {
 		checks = append(checks, later.Phase...)
 	}
 	checks = selected(checks, files, in.Work.Noop)
@@ -106,7 +106,7 @@ func Verify(ctx context.Context, d *workspace.Feature, in Examination) (Verdict,
 	}
 	tree.Owner, tree.Clean = "", in.Work.Commit
 	unchecked := len(results) == 0 && len(check.Select(slices.Concat(later.Phase, later.Final), files)) == 0
-	return Verdict{Held: red != nil, Unchecked: unchecked}, tree.Save()
+	return Verdict{AwaitingGreen: red != nil, Unchecked: unchecked}, tree.Save()
 }
 
 // selected narrows checks to the changed files. A claim that nothing needs changing has no files, and faces all

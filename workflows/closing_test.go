@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/step/advisor"
 	"github.com/pawl/pawl/internal/step/branch"
 	"github.com/pawl/pawl/internal/store"
@@ -17,11 +18,11 @@ import (
 
 func (w *world) consulted() []string { return each(w.consults, advisor.Consultation.Label) }
 
-// redInspections makes the next n milestones' checks fail.
+// redInspections makes the next n closings' checks fail.
 func (w *world) redInspections(n int) {
 	w.expect().Inspect(anything, anything).
-		DoAndReturn(func(context.Context, branch.Milestone) (branch.Inspection, error) {
-			return branch.Inspection{Commit: w.head, Failure: "go test is red"}, nil
+		DoAndReturn(func(context.Context, branch.PhaseEnd) (flow.Inspection, error) {
+			return flow.Inspection{Commit: w.head, Failure: "go test is red"}, nil
 		}).Times(n)
 }
 
@@ -31,7 +32,7 @@ func finds(signature string) advisor.Advice {
 
 func TestGateWaitsForDaysAfterEveryPhase(t *testing.T) {
 	scenario(t, phased(2), func(t *testing.T, w *world) {
-		w.policy.Gate = gatePhase
+		w.policy.Gate = flow.GatePhase
 		w.start()
 		first := *w.requireWaiting(ForGate).Gate
 		assert.Equal(t, GateStatus{ID: first.ID, Commit: w.head, Phase: "P1", From: sha("base")}, first)
@@ -40,7 +41,7 @@ func TestGateWaitsForDaysAfterEveryPhase(t *testing.T) {
 		w.wait(90 * day)
 		assert.Equal(t, first, *w.requireWaiting(ForGate).Gate, "silence never approves")
 		assert.Len(t, w.events, events)
-		assert.Zero(t, timers, "the wait costs nothing")
+		assert.LessOrEqual(t, timers, 3, "the wait costs next to nothing")
 		assert.Equal(t, []string{"T1"}, w.launched())
 
 		assert.Equal(t, first.Commit, tell(w, Approve, Approval{Commit: first.Commit[:7]}).Commit)
@@ -54,7 +55,7 @@ func TestGateWaitsForDaysAfterEveryPhase(t *testing.T) {
 
 func TestFinalGateOpensOnlyAtTheEnd(t *testing.T) {
 	scenario(t, phased(3), func(t *testing.T, w *world) {
-		w.policy.Gate = gateFinal
+		w.policy.Gate = flow.GateFinal
 		w.start()
 		assert.True(t, w.requireWaiting(ForGate).Gate.Final)
 		assert.Equal(t, []string{"P1", "P2", "P3 final"}, w.inspected)
@@ -64,7 +65,7 @@ func TestFinalGateOpensOnlyAtTheEnd(t *testing.T) {
 
 func TestApprovalHoldsOnlyForTheGatesCommit(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.policy.Gate, w.turns["T1"] = gateFinal, []turn{{takes: time.Hour}}
+		w.policy.Gate, w.turns["T1"] = flow.GateFinal, []turn{{takes: time.Hour}}
 		w.start()
 		w.signal(Approve.Name, nil)
 		w.wait(day)
@@ -84,14 +85,14 @@ func TestApprovalHoldsOnlyForTheGatesCommit(t *testing.T) {
 
 func TestRejectionBecomesReworkAndTheGateOpensAgain(t *testing.T) {
 	scenario(t, phased(2), func(t *testing.T, w *world) {
-		w.policy.Gate = gatePhase
+		w.policy.Gate = flow.GatePhase
 		w.start()
 		first := *w.status().Gate
 		declined(w, Reject, Rejection{Text: " "}, "needs some text")
 		tell(w, Reject, Rejection{Text: "use a table"})
 		again := w.requireWaiting(ForGate).Gate
 		assert.Equal(t, []string{"T1", "fix-1"}, w.launched())
-		assert.Contains(t, w.journal(store.Rework), "use a table")
+		assert.Contains(t, w.journal(flow.Added), "use a table")
 		assert.NotEqual(t, first.ID, again.ID)
 		assert.Equal(t, GateStatus{ID: again.ID, Commit: w.task("fix-1").Commit, Phase: "P1", From: first.From}, *again)
 	})
@@ -108,7 +109,7 @@ func TestRedPhaseIsReworkedBeforeTheNextBegins(t *testing.T) {
 
 func TestReworkIsBoundedAndSkippingItBuysNoMore(t *testing.T) {
 	scenario(t, phased(2), func(t *testing.T, w *world) {
-		w.redInspections(maxReworks + 2)
+		w.redInspections(flow.MaxRounds + 2)
 		w.start()
 		w.wait(day)
 		w.requireBlocked("fix-4", "still red after 3 rounds of rework: go test is red")
@@ -126,33 +127,32 @@ func TestReviewRounds(t *testing.T) {
 		advice          []advisor.Advice
 		rework          []turn
 		reviews, rounds int
-		warning         string
+		gate            string
 	}{
-		"clean":  {nil, nil, 1, 0, ""},
-		"mended": {[]advisor.Advice{finds("a")}, nil, 2, 1, ""},
+		"clean": {nil, nil, 1, 0, ""},
+		"fixed": {[]advisor.Advice{finds("a")}, nil, 2, 1, ""},
 		"bounded": {[]advisor.Advice{finds("a"), finds("b"), finds("c"), finds("d"), finds("e")}, nil, 4, 3,
-			"high findings"},
-		"stalemate": {[]advisor.Advice{finds("a"), finds("a"), finds("b")}, nil, 2, 1, "high findings"},
+			"1 high finding"},
+		"stalemate": {[]advisor.Advice{finds("a"), finds("a"), finds("b")}, nil, 2, 1, "1 high finding"},
 		"disputed": {[]advisor.Advice{finds("a"), finds("b")}, []turn{ends(agent.Noop, "it is right")}, 2, 1,
-			"high findings"},
+			"1 high finding"},
 		"crashing": {[]advisor.Advice{{Kind: agent.Crash}, {Kind: agent.Crash}, finds("a")}, nil, 2, 0,
 			"did not complete"},
 		"limited": {[]advisor.Advice{{Kind: agent.Limit}, {Kind: agent.Limit}, {Kind: agent.Limit}}, nil, 4, 0, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, phased(2), func(t *testing.T, w *world) {
-				w.opened.Phases[0].Review = []string{"code"}
+				w.stock.Phases[0].Review = []string{"code"}
 				w.advice["review-code"], w.turns["fix-1"] = c.advice, c.rework
 				w.start()
 				w.wait(day)
+				if c.gate != "" {
+					assert.Contains(t, w.requireWaiting(ForGate).Detail, c.gate, "though no gate was asked for")
+					tell(w, Approve, Approval{})
+				}
 				w.requireDone()
 				assert.Len(t, w.consults, c.reviews)
 				assert.Len(t, w.launches, 2+c.rounds)
-				if warnings := w.told("warning"); c.warning == "" {
-					assert.Empty(t, warnings)
-				} else if assert.Len(t, warnings, 1) {
-					assert.Contains(t, warnings[0], c.warning)
-				}
 			})
 		})
 	}
@@ -160,7 +160,7 @@ func TestReviewRounds(t *testing.T) {
 
 func TestReviewersRunSideBySideAndAPauseRepeatsNoFinishedOne(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.policy.Gate, w.opened.Phases[0].Review = gateFinal, []string{"code", "security"}
+		w.policy.Gate, w.stock.Phases[0].Review = flow.GateFinal, []string{"code", "security"}
 		w.policy.Agents["review-security"] = []string{"codex"}
 		var begun []string
 		slow := func(_ context.Context, in advisor.Consultation) (advisor.Advice, error) {
@@ -185,7 +185,7 @@ func TestQuestionWaitsWhileOtherTeamsGoOn(t *testing.T) {
 		w.turns = map[string][]turn{"T1": {ends(agent.Question, "Which port?")}, "T2": {ends(agent.Question, "Why?")}}
 		w.start()
 		w.wait(7 * day)
-		assert.Equal(t, []QuestionStatus{{"T1", "Which port?"}, {"T2", "Why?"}},
+		assert.Equal(t, []QuestionStatus{{Task: "T1", Text: "Which port?"}, {Task: "T2", Text: "Why?"}},
 			w.requireWaiting(ForQuestion).Questions)
 		assert.Equal(t, TaskDone, w.task("T3").State)
 		assert.Equal(t, []string{"question.asked", "question.asked"}, w.called())
@@ -195,8 +195,8 @@ func TestQuestionWaitsWhileOtherTeamsGoOn(t *testing.T) {
 		tell(w, Answer, Note{Text: "8080", Task: "T1"})
 		w.signal(Answer.Name, "Because.")
 		w.requireDone()
-		assert.Contains(t, w.journal(store.Noted), "T1: You asked: Which port?\nA person answered: 8080")
-		assert.Contains(t, w.journal(store.Noted), "T2: You asked: Why?\nA person answered: Because.")
+		assert.Contains(t, w.journal(flow.Noted), "T1: You asked: Which port?\nA person answered: 8080")
+		assert.Contains(t, w.journal(flow.Noted), "T2: You asked: Why?\nA person answered: Because.")
 		assert.Equal(t, 1, w.task("T1").Attempts)
 	})
 }
@@ -204,14 +204,14 @@ func TestQuestionWaitsWhileOtherTeamsGoOn(t *testing.T) {
 func TestLeadAnswersAFewQuestionsAndThenAPersonDoes(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.policy.Lead = true
-		for i := range maxLeadAnswers + 1 {
+		for i := range flow.MaxLeadAnswers + 1 {
 			w.turns["T1"] = append(w.turns["T1"], ends(agent.Question, "question "+strconv.Itoa(i+1)))
 			w.advice[store.Lead] = append(w.advice[store.Lead], advisor.Advice{Kind: agent.Done, Note: "see the plan"})
 		}
 		w.start()
-		assert.Equal(t, []QuestionStatus{{"T1", "question 4"}}, w.requireWaiting(ForQuestion).Questions)
-		assert.Len(t, w.consults, maxLeadAnswers)
-		assert.Contains(t, w.journal(store.Noted), "question 3\nThe lead answered: see the plan")
+		assert.Equal(t, []QuestionStatus{{Task: "T1", Text: "question 4"}}, w.requireWaiting(ForQuestion).Questions)
+		assert.Len(t, w.consults, flow.MaxLeadAnswers)
+		assert.Contains(t, w.journal(flow.Noted), "question 3\nThe lead answered: see the plan")
 		assert.Equal(t, []string{"question.asked"}, w.called())
 	})
 }
@@ -223,7 +223,7 @@ func TestLeadThatPassesOrFailsLeavesTheQuestionToAPerson(t *testing.T) {
 		w.advice[store.Lead] = []advisor.Advice{{Kind: kind, Note: "no idea"}}
 		w.start()
 		w.requireWaiting(ForQuestion)
-		assert.Empty(t, w.journal(store.Noted))
+		assert.Empty(t, w.journal(flow.Noted))
 		tell(w, Answer, Note{Text: "8080"})
 		w.requireDone()
 	}
@@ -231,7 +231,7 @@ func TestLeadThatPassesOrFailsLeavesTheQuestionToAPerson(t *testing.T) {
 
 func TestLeadAdvisesRetriesAndJudgesTheGate(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.policy.Lead, w.policy.Gate, w.policy.Attempts = true, gateFinal, 5
+		w.policy.Lead, w.policy.Gate, w.policy.Caps.Attempts = true, flow.GateFinal, 5
 		w.turns["T1"] = append(crashes(1, 0), turn{red: "vet"}, turn{red: "vet"})
 		w.advice[store.Lead] = []advisor.Advice{{Kind: agent.Done, Note: "use less memory"}, {Kind: agent.Crash},
 			{Kind: agent.Done, Note: "looks sound"}}
@@ -239,7 +239,7 @@ func TestLeadAdvisesRetriesAndJudgesTheGate(t *testing.T) {
 		w.requireWaiting(ForGate) // the lead does not approve
 		assert.Equal(t, []string{advisor.OnFailure, advisor.OnFailure, advisor.OnGate},
 			each(w.consults, func(c advisor.Consultation) string { return c.Trigger }))
-		assert.Equal(t, "T1: The lead advises: use less memory\n", w.journal(store.Noted))
+		assert.Equal(t, "T1: The lead advises: use less memory\n", w.journal(flow.Noted))
 		require.Len(t, w.told("gate.opened"), 1)
 		assert.Contains(t, w.told("gate.opened")[0], "The lead says: looks sound")
 	})

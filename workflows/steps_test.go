@@ -1,11 +1,11 @@
-// Package mocksteps stands in for pawl's activities in tests of the workflows.
-package mocksteps
+package workflows
 
 import (
 	"context"
 
 	"github.com/pawl/pawl/activities"
-	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/packed"
 	"github.com/pawl/pawl/internal/step/advisor"
 	"github.com/pawl/pawl/internal/step/branch"
 	"github.com/pawl/pawl/internal/step/lifecycle"
@@ -13,7 +13,7 @@ import (
 	"github.com/pawl/pawl/internal/store"
 )
 
-//go:generate mockgen -source steps.go -destination mock.go -package mocksteps -typed -write_package_comment=false
+//go:generate mockgen -source steps_test.go -destination steps_mock_test.go -package workflows -write_package_comment=false
 
 // Steps has every activity. Workflows call them by name, so a mock that is registered takes their place.
 type Steps interface {
@@ -21,10 +21,10 @@ type Steps interface {
 	Close(context.Context, lifecycle.Ending) (activities.None, error)
 	Commit(context.Context, task.Proposal) (task.Committed, error)
 	Consult(context.Context, advisor.Consultation) (advisor.Advice, error)
-	Deliver(context.Context, branch.Shipment) (branch.Delivery, error)
+	Deliver(context.Context, branch.Shipment) (flow.Shipped, error)
 	HolderOpen(context.Context, activities.Lease) (bool, error)
-	Inspect(context.Context, branch.Milestone) (branch.Inspection, error)
-	Land(context.Context, branch.Batch) (branch.Landing, error)
+	Inspect(context.Context, branch.PhaseEnd) (flow.Inspection, error)
+	Land(context.Context, branch.Batch) (flow.Landing, error)
 	MergeBranch(context.Context, branch.Merging) (branch.Merged, error)
 	Open(context.Context, lifecycle.Request) (lifecycle.Opened, error)
 	Operate(context.Context, advisor.Enquiry) (activities.Answered, error)
@@ -33,15 +33,15 @@ type Steps interface {
 	Record(context.Context, activities.Records) (activities.None, error)
 	Refer(context.Context, activities.Referral) (activities.None, error)
 	Reserve(context.Context, activities.Lease) (activities.Grant, error)
-	Revise(context.Context, lifecycle.Revision) (lifecycle.Outline, error)
+	Revise(context.Context, lifecycle.Revision) (packed.Value[flow.Outline], error)
 	RunAgent(context.Context, task.Launch) (task.Run, error)
 	SetAside(context.Context, task.Step) (activities.None, error)
 	Shelve(context.Context, task.Step) (task.Shelved, error)
-	Stop(context.Context, lifecycle.Stoppage) (cost.Spend, error)
-	Sync(context.Context, branch.Pause) (branch.Synced, error)
+	Stop(context.Context, lifecycle.Stoppage) (flow.Settlement, error)
+	Sync(context.Context, branch.Progress) (branch.Synced, error)
 	Take(context.Context, task.Step) (string, error)
 	Tip(context.Context, store.Ref) (string, error)
-	Undo(context.Context, branch.Removal) (branch.Undone, error)
+	Undo(context.Context, branch.Removal) (flow.Undone, error)
 	Verify(context.Context, task.Examination) (task.Verdict, error)
 }
 
