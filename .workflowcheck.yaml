@@ -3,5 +3,6 @@
 decls:
   encoding/json.Unmarshal: false
   (*encoding/json.Decoder).Decode: false
+  github.com/pawl/pawl/internal/textutil.Clean: false
   # It calls fmt.Fprintf, but only on a buffer of its own.
   github.com/pawl/pawl/internal/store.ASCII: false

@@ -11,10 +11,8 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // Route is how an agent's runs will be paid for, as far as can be told without starting it.
@@ -81,8 +79,8 @@ func (s *signs) parse(path string, read func(text []byte) (ok bool)) {
 		return
 	case err == nil && info.Mode().IsRegular():
 		data, err := os.ReadFile(path)
-		text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-		if err == nil && (strings.TrimSpace(string(text)) == "" || read(text)) {
+		text := textutil.Decode(data)
+		if err == nil && (strings.TrimSpace(text) == "" || read([]byte(text))) {
 			return
 		}
 	}

@@ -27,7 +27,7 @@ func (claude) route(c Choice, env, projects []string) Route {
 	var found signs
 	found.claudeEnv(env, "")
 	keyInEnv := environ.Get(env, "ANTHROPIC_API_KEY") != "" || environ.Get(env, "ANTHROPIC_AUTH_TOKEN") != ""
-	if exists(claudeHome(env), ".credentials.json") {
+	if existsIn(claudeHome(env), ".credentials.json") {
 		found.add(subscription("Claude subscription"))
 	}
 	paths := claudeSettingsFiles(env, projects)

@@ -48,7 +48,7 @@ func (codex) route(c Choice, env, projects []string) Route {
 	for _, path := range within("auth.json", dir) {
 		found.parse(path, found.codexLogin)
 	}
-	if !exists(dir, "auth.json") && environ.Get(env, "OPENAI_API_KEY") != "" {
+	if !existsIn(dir, "auth.json") && environ.Get(env, "OPENAI_API_KEY") != "" {
 		found.add(billedTo("API key in OPENAI_API_KEY"))
 	}
 	for _, variable := range []string{"CODEX_ACCESS_TOKEN", "OPENAI_BASE_URL"} {

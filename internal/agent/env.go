@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/environ"
 )
 
@@ -53,13 +54,7 @@ func configDir(env []string, override, name string) string {
 	return ""
 }
 
-func exists(dir, name string) bool {
-	if dir == "" {
-		return false
-	}
-	_, err := os.Stat(filepath.Join(dir, name))
-	return err == nil
-}
+func existsIn(dir, name string) bool { return dir != "" && disk.Exists(filepath.Join(dir, name)) }
 
 // readIn returns a file's content, or nothing if it cannot be read.
 func readIn(dir, name string) []byte {

@@ -52,7 +52,7 @@ func (gemini) route(_ Choice, env, projects []string) Route {
 		found.add(geminiRoute(geminiByVertex, env))
 	case environ.Get(env, "GEMINI_API_KEY") != "":
 		found.add(geminiRoute(geminiByKey, env))
-	case exists(geminiHome(env), "oauth_creds.json"): // unless it is selected, a key in any .env file wins
+	case existsIn(geminiHome(env), "oauth_creds.json"): // unless it is selected, a key in any .env file wins
 		found.add(inDoubt("Gemini's settings select no way to log in"))
 	}
 	return found.route("sign in with `gemini` or set GEMINI_API_KEY")

@@ -3,11 +3,13 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/job"
 )
 
@@ -63,7 +65,7 @@ func (r *run) outcome(exit job.Exit) Outcome {
 // verdict weighs the agent's result, pawl's reason to stop it, and the way that the job ended.
 func (r *run) verdict(exit job.Exit) verdict {
 	l, p := r.launch, &r.progress
-	h, halted := load[halt](l.Dir, haltFile)
+	h, halted, _ := disk.Load[halt](filepath.Join(l.Dir, haltFile))
 	if !halted && r.halted != nil {
 		h, halted = *r.halted, true
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 var (
@@ -80,7 +82,7 @@ func (r *Report) bound() {
 	r.Decisions, r.DeadEnds, r.Learnings = boundList(r.Decisions), boundList(r.DeadEnds), boundList(r.Learnings)
 	var criteria []CriterionNote
 	for _, c := range r.Criteria {
-		criteria = append(criteria, CriterionNote{Text: clean(c.Text), Done: c.Done, Notes: Shorten(c.Notes, 2*maxItem)})
+		criteria = append(criteria, CriterionNote{Text: textutil.Clean(c.Text), Done: c.Done, Notes: Shorten(c.Notes, 2*maxItem)})
 	}
 	var findings []Finding
 	for _, f := range r.Findings {

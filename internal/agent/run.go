@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,10 +12,11 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/job"
 )
 
-// Files that Run keeps in the job's folder.
+// Files that Run keeps in the job's folder. Their errors are ignored: what is missing is worked out again from the output.
 const (
 	// haltFile says why Run stopped the job. It is written first, so that a restart in between loses nothing.
 	haltFile = "agent-halt.json"
@@ -31,7 +31,7 @@ const pollInterval = 200 * time.Millisecond
 // Run starts l's job or attaches to it, reads its output from the start, enforces the limits that the CLI cannot, and
 // returns the outcome. Every call for one Dir gives the same. The end of ctx only detaches: the agent goes on.
 func Run(ctx context.Context, jobs *job.Runner, l Launch) (Outcome, error) {
-	if outcome, ok := load[Outcome](l.Dir, outcomeFile); ok {
+	if outcome, ok, _ := disk.Load[Outcome](filepath.Join(l.Dir, outcomeFile)); ok {
 		return outcome, nil
 	}
 	r, err := newRun(l)
@@ -64,14 +64,14 @@ func Run(ctx context.Context, jobs *job.Runner, l Launch) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("follow the %s agent: %w", l.Choice.Name, err)
 	}
 	outcome := r.outcome(exit)
-	save(l.Dir, outcomeFile, outcome)
+	_ = disk.Save(filepath.Join(l.Dir, outcomeFile), outcome)
 	return outcome, nil
 }
 
 // Recorded returns the outcome of a job that has finished, or was stopped or lost, with its cost so far. It starts and
 // stops nothing, and returns false if the job never started.
 func Recorded(l Launch) (Outcome, bool) {
-	if outcome, ok := load[Outcome](l.Dir, outcomeFile); ok {
+	if outcome, ok, _ := disk.Load[Outcome](filepath.Join(l.Dir, outcomeFile)); ok {
 		return outcome, true
 	}
 	exit, ended := job.Result(l.Dir)
@@ -113,7 +113,7 @@ func newRun(l Launch) (*run, error) {
 		return nil, err
 	}
 	r := &run{launch: l, agent: agent, wake: make(chan struct{}, 1)}
-	begun, saved := load[terms](l.Dir, termsFile)
+	begun, saved, _ := disk.Load[terms](filepath.Join(l.Dir, termsFile))
 	if !saved || !job.Started(l.Dir) {
 		payment := l.payment()
 		begun = terms{Payment: payment, BudgetUSD: l.budget(payment)}
@@ -133,7 +133,7 @@ func (r *run) start(ctx context.Context, jobs *job.Runner) (*job.Job, error) {
 		return nil, fmt.Errorf("unknown access level %q: use %s, %s or %s", l.Access, Full, Edit, ReadOnly)
 	}
 	if !job.Started(l.Dir) {
-		save(l.Dir, termsFile, r.progress.terms)
+		_ = disk.Save(filepath.Join(l.Dir, termsFile), r.progress.terms)
 	}
 	l.BudgetUSD = r.progress.terms.BudgetUSD
 	in := r.agent.invoke(l)
@@ -171,7 +171,7 @@ func (r *run) read(line job.Line) {
 func (r *run) enforce(ctx context.Context, j *job.Job) {
 	tick := time.NewTicker(pollInterval)
 	defer tick.Stop()
-	_, stopping := load[halt](r.launch.Dir, haltFile)
+	_, stopping, _ := disk.Load[halt](filepath.Join(r.launch.Dir, haltFile))
 	for waits, since := 0, time.Now(); ; {
 		if !stopping {
 			r.mu.Lock()
@@ -181,7 +181,7 @@ func (r *run) enforce(ctx context.Context, j *job.Job) {
 			}
 			if h, due := r.progress.due(r.launch); due && time.Since(since) >= h.after {
 				stopping, r.halted = true, &h
-				save(r.launch.Dir, haltFile, h)
+				_ = disk.Save(filepath.Join(r.launch.Dir, haltFile), h)
 			}
 			r.mu.Unlock()
 		}
@@ -197,16 +197,4 @@ func (r *run) enforce(ctx context.Context, j *job.Job) {
 		case <-tick.C:
 		}
 	}
-}
-
-// save and load keep records that can be done without: a torn or missing one is worked out again from the output.
-func save[T any](dir, name string, record T) {
-	if data, err := json.Marshal(record); err == nil {
-		_ = os.WriteFile(filepath.Join(dir, name), data, 0o600)
-	}
-}
-
-func load[T any](dir, name string) (record T, ok bool) {
-	err := json.Unmarshal(readIn(dir, name), &record)
-	return record, err == nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/job/jobtest"
 )
@@ -186,7 +187,7 @@ func TestStoppedRunKeepsItsCost(t *testing.T) {
 func TestStopBegunBeforeARestartIsCompleted(t *testing.T) {
 	l := shell(t, "echo begun; "+hang)
 	detach(t, jobtest.Runner(t), l, "begun")
-	save(l.Dir, haltFile, halt{Verdict: verdict{Kind: Handoff, Detail: "the earlier reason"}})
+	require.NoError(t, disk.Save(filepath.Join(l.Dir, haltFile), halt{Verdict: verdict{Kind: Handoff, Detail: "the earlier reason"}}))
 	o := finish(t, l, Handoff)
 	require.Equal(t, "the earlier reason", o.Detail)
 	require.Equal(t, "begun", o.Trail)

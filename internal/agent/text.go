@@ -3,10 +3,9 @@ package agent
 import (
 	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // Bounds on text, in bytes, and on lists. Parts of an Outcome go into Temporal's history and into later prompts.
@@ -25,49 +24,34 @@ const (
 	maxItems  = 30
 )
 
-const ellipsis = "…"
-
-// head returns at most limit bytes from the start of s, as valid UTF-8 without NULs, in memory of its own.
+// head returns at most limit clean bytes from the start of s. It copies them, so that a huge line can be freed.
 func head(s string, limit int) string {
-	if len(s) <= limit {
-		return clean(s)
-	}
-	end := limit - len(ellipsis)
-	for end > 0 && !utf8.RuneStart(s[end]) {
-		end--
-	}
-	return clean(s[:end]) + ellipsis
+	return strings.Clone(textutil.Cut(textutil.Clean(textutil.Cut(s, limit)), limit))
 }
 
 // tail is like head, for the end of s.
 func tail(s string, limit int) string {
 	if len(s) <= limit {
-		return clean(s)
+		return head(s, limit)
 	}
-	return ellipsis + clean(s[len(s)-limit+len(ellipsis):])
+	return "…" + textutil.Clean(strings.ToValidUTF8(s[len(s)-limit+len("…"):], ""))
 }
 
 // Shorten is like head, but keeps both ends of s and says how much it left out between them: a note explains itself at
 // the start, and asks or concludes at the end. limit is 100 or more.
 func Shorten(s string, limit int) string {
+	s = textutil.Clean(s)
 	if len(s) <= limit {
-		return clean(s)
+		return strings.Clone(s)
 	}
 	const gap = " [… %d bytes left out …] "
 	keep := (limit - len(fmt.Sprintf(gap, len(s)))) / 2
 	start, end := strings.ToValidUTF8(s[:keep], ""), strings.ToValidUTF8(s[len(s)-keep:], "")
-	return clean(start + fmt.Sprintf(gap, len(s)-len(start)-len(end)) + end)
+	return start + fmt.Sprintf(gap, len(s)-len(start)-len(end)) + end
 }
 
-func clean(s string) string {
-	return strings.Clone(strings.ReplaceAll(strings.ToValidUTF8(s, "?"), "\x00", ""))
-}
-
-// oneLine is like head, with every run of spaces and control characters made one space.
-func oneLine(s string, limit int) string {
-	blank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
-	return head(strings.Join(strings.FieldsFunc(head(s, 4*limit), blank), " "), limit)
-}
+// oneLine is like head, on one line.
+func oneLine(s string, limit int) string { return textutil.Line(head(s, 4*limit), limit) }
 
 func containsAny(s string, parts ...string) bool {
 	for _, part := range parts {

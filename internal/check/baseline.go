@@ -64,7 +64,6 @@ func (r *Result) compare(names []string, base Result) []string {
 const signatureLines = 40
 
 var (
-	escapes = regexp.MustCompile(`\x1b(\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))`)
 	// volatile matches what differs between two runs of the same failure.
 	volatile = regexp.MustCompile(strings.Join([]string{
 		`(/private)?(/tmp|/var/tmp|/var/folders)/[^\s:'")]*`,
@@ -75,14 +74,6 @@ var (
 		`(?i:goroutine|pid|seed|port|localhost|127\.0\.0\.1|node)[ :=]+\d+|#PID<[\d.]+>|' \(\d+\) panicked`,
 	}, "|"))
 )
-
-// plain drops a terminal's colours and carriage returns.
-func plain(text string) string {
-	if strings.ContainsRune(text, '\x1b') {
-		text = escapes.ReplaceAllString(text, "")
-	}
-	return strings.ReplaceAll(text, "\r", "")
-}
 
 // Signature is the same for the same failure, whatever its durations, addresses, temporary paths and order of lines.
 func Signature(r Result) string {

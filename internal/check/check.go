@@ -4,10 +4,10 @@ package check
 import (
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/glob"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // Check is one command that pawl runs in a shell. Every line of it counts.
@@ -26,7 +26,7 @@ type Check struct {
 // String is the command as a person would type it at the repository's root.
 func (c Check) String() string {
 	if dir := c.dir(); dir != "" {
-		return "cd " + quote(dir) + " && " + c.Run
+		return "cd " + textutil.Quote(dir) + " && " + c.Run
 	}
 	return c.Run
 }
@@ -80,18 +80,6 @@ func distinct(checks []Check) []Check {
 		}
 	}
 	return out
-}
-
-// Match is glob.Match, for the callers that have not moved there yet.
-func Match(pattern, file string) bool { return glob.Match(pattern, file) }
-
-// quote makes s one word for sh.
-func quote(s string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@+,"
-	if s != "" && strings.Trim(s, plain) == "" {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
 // Step is one set-up command.

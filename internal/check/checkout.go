@@ -10,6 +10,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/environ"
 )
 
@@ -49,14 +50,14 @@ func (r Request) inWorktree(c Check) (Check, error) {
 }
 
 func (r Request) redirect() redirect {
-	m := redirect{checkout: resolved(r.Checkout), worktree: r.Worktree, cwd: r.Worktree, variables: map[string]string{}}
+	m := redirect{checkout: disk.Real(r.Checkout), worktree: r.Worktree, cwd: r.Worktree, variables: map[string]string{}}
 	feature := r.Worktree
 	for !within(feature, r.Dir) && feature != filepath.Dir(feature) {
 		feature = filepath.Dir(feature)
 	}
 	for _, dir := range []string{r.Worktree, feature, environ.Get(r.Env, "PAWL_HOME")} {
 		if _, holdsCheckout := below(dir, m.checkout); filepath.IsAbs(dir) && !holdsCheckout {
-			m.own = append(m.own, resolved(dir))
+			m.own = append(m.own, disk.Real(dir))
 		}
 	}
 	for _, pair := range r.Env {
@@ -194,7 +195,7 @@ func (m redirect) find(text string) (length int, target string) {
 			continue
 		}
 		given := m.absolute(path[:at])
-		place := resolved(given)
+		place := disk.Real(given)
 		own := slices.ContainsFunc(m.own, func(dir string) bool { return within(dir, place) })
 		if own || filepath.Base(given) == ".." {
 			length = 0

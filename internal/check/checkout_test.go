@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 func TestNoCheckReadsTheCheckout(t *testing.T) {
@@ -29,8 +31,8 @@ func TestNoCheckReadsTheCheckout(t *testing.T) {
 			require.NoError(t, os.Symlink(checkout+"/sub", worktree+"/back"))
 			require.NoError(t, os.Symlink(home+"/"+c.checkout+"-2", checkout+"/out"))
 			require.NoError(t, os.Symlink("sub", worktree+"/out"))
-			spell := strings.NewReplacer("ROOT", quote(checkout), "RAW", checkout, "NAME", quote(c.checkout),
-				"WORK", quote(worktree))
+			spell := strings.NewReplacer("ROOT", textutil.Quote(checkout), "RAW", checkout, "NAME", textutil.Quote(c.checkout),
+				"WORK", textutil.Quote(worktree))
 			r := Request{
 				Dir: filepath.Join(home, c.pawl, "feature/jobs"), Worktree: worktree, Checkout: checkout, All: true,
 				Env: list{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "SUB=" + checkout + "/sub"}, Changed: list{"f"},
@@ -50,7 +52,7 @@ func TestNoCheckReadsTheCheckout(t *testing.T) {
 				},
 				"other": {
 					"cat ROOT-2/f", `cat "RAW copy/f"`, "cat ROOT/../NAME-2/f", "cat ../../f",
-					"cat " + quote(filepath.Join(home, c.pawl, "feature/f")),
+					"cat " + textutil.Quote(filepath.Join(home, c.pawl, "feature/f")),
 				},
 				"f":                 {`cat "$PAWL_CHANGED_FILES"`},
 				"http:/" + checkout: {"echo http:/ROOT"},

@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const (
@@ -72,7 +73,7 @@ func fromFile(script, dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	return `pawl_script=$(cat ` + quote(file) + `) && eval "$pawl_script"`, renameio.WriteFile(file, []byte(script), 0o600)
+	return `pawl_script=$(cat ` + textutil.Quote(file) + `) && eval "$pawl_script"`, renameio.WriteFile(file, []byte(script), 0o600)
 }
 
 // needsBash reports whether a command is written for bash. Debian's sh would refuse it or, worse, misread it: there,

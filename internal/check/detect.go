@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // project is what one ecosystem finds in one folder. A workspace is one project.
@@ -39,7 +41,7 @@ func projects(root string, files []string) []project {
 
 // refusal stands in for a check that cannot be detected. It is red on the base, so that no work starts without it.
 func refusal(why string) string {
-	return "echo " + quote("pawl: "+why+"; name the checks with --check or in pawl.yaml") + " && exit 1"
+	return "echo " + textutil.Quote("pawl: "+why+"; name the checks with --check or in pawl.yaml") + " && exit 1"
 }
 
 // testProject matches the manifest of a folder of tests, which may need a browser or a server.

@@ -7,7 +7,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // A failure that is no test's is named too, so that a baseline cannot hide it.
@@ -52,7 +54,7 @@ func failuresIn(log, worktree string) []string {
 func newFailures(worktree string) *failures {
 	f := &failures{seen: map[string]bool{}, roots: strings.NewReplacer()}
 	if worktree != "" {
-		f.roots = strings.NewReplacer(resolved(worktree)+"/", "", worktree+"/", "")
+		f.roots = strings.NewReplacer(disk.Real(worktree)+"/", "", worktree+"/", "")
 	}
 	return f
 }
@@ -64,7 +66,7 @@ var (
 )
 
 func (f *failures) read(line string) {
-	line = plain(line)
+	line = strings.ReplaceAll(textutil.Clean(line), "\n", "") // Clean makes a carriage return a line end
 	// A member that fails is named, in case it names no test while another has old failures.
 	if found := workspacePrefix.FindStringSubmatch(line); found != nil {
 		if line = line[len(found[0]):]; line == "Failed" || strings.HasPrefix(line, "Exited with code") &&

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const (
@@ -40,7 +42,7 @@ func (c Check) batches(changed []string) [][]string {
 		if file = relative(c.dir(), file); strings.HasPrefix(file, "-") {
 			file = "./" + file
 		}
-		size := len(quote(quote(file))) + len(" ") // as it would be inside an `sh -c`
+		size := len(textutil.Quote(textutil.Quote(file))) + len(" ") // as it would be inside an `sh -c`
 		if used += size; used > room || batches == nil {
 			batches, used = append(batches, nil), size
 		}
@@ -64,7 +66,7 @@ func withFiles(command string, files []string) string {
 	}
 	var words []string
 	for _, file := range files {
-		words = append(words, quote(file))
+		words = append(words, textutil.Quote(file))
 	}
 	list, quoting := strings.Join(words, " "), quotingOf(command)
 	var script strings.Builder

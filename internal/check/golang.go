@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 var lineComment = regexp.MustCompile(`//.*`)
@@ -21,7 +23,7 @@ func detectGo(t *tree) []project {
 					strings.Trim(word, "()") != ""
 			})
 			if member {
-				patterns = append(patterns, quote("./"+path.Join(relative(dir, module), "...")))
+				patterns = append(patterns, textutil.Quote("./"+path.Join(relative(dir, module), "...")))
 			}
 			return member
 		})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/environ"
 )
 
@@ -82,19 +83,12 @@ func below(dir, path string) (string, bool) {
 	if !filepath.IsAbs(dir) || !filepath.IsAbs(path) {
 		return "", false
 	}
-	for _, pair := range [][2]string{{dir, path}, {resolved(dir), resolved(path)}} {
+	for _, pair := range [][2]string{{dir, path}, {disk.Real(dir), disk.Real(path)}} {
 		if rest, err := filepath.Rel(pair[0], pair[1]); err == nil && filepath.IsLocal(rest) {
 			return rest, true
 		}
 	}
 	return "", false
-}
-
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
 }
 
 func joinList(entries []string) string { return strings.Join(entries, string(filepath.ListSeparator)) }

@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/glob"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // testTargets are the usual names of the target that runs the tests. GNU projects call it check.
@@ -32,7 +35,7 @@ func detectMake(t *tree) []project {
 			p.omitted = []string{path.Join(dir, t.first(dir, makefileNames...))}
 		}
 		for _, target := range m.unreached(goal) {
-			p.omitted = append(p.omitted, Check{Run: "make " + quote(target), Dir: dir}.String())
+			p.omitted = append(p.omitted, Check{Run: "make " + textutil.Quote(target), Dir: dir}.String())
 		}
 		if goal != "" && recursion.MatchString(text) {
 			recursive = append(recursive, dir)
@@ -69,7 +72,7 @@ func (t *tree) matching(dir, pattern string) []string {
 	}
 	var names []string
 	for _, file := range t.under(dir) {
-		if matches, _ := path.Match(path.Clean(pattern), relative(dir, file)); matches {
+		if glob.Exact(pattern, relative(dir, file)) {
 			names = append(names, relative(dir, file))
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // nodePackage is a package.json.
@@ -29,7 +31,7 @@ type nodePackage struct {
 func parsePackage(dir, text string) nodePackage {
 	p := nodePackage{dir: dir}
 	var invalid *json.SyntaxError
-	err := json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &p)
+	err := json.Unmarshal([]byte(text), &p)
 	p.broken = errors.As(err, &invalid)
 	return p
 }
@@ -114,7 +116,7 @@ func (n nodeProject) run(names ...string) []string {
 	for _, member := range n.members {
 		command, name := member.command(n.tool, names)
 		if command != "" {
-			each = append(each, "(cd "+quote(relative(n.dir, member.dir))+" && "+command+")")
+			each = append(each, "(cd "+textutil.Quote(relative(n.dir, member.dir))+" && "+command+")")
 		}
 		if strings.HasPrefix(command, "CI=true ") {
 			ci = "CI=true "

@@ -2,10 +2,11 @@ package check
 
 import (
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/glob"
 )
 
 var (
@@ -113,7 +114,7 @@ func (p nodePackage) unreached(dir string, commands []string) []string {
 	left := maps.Clone(p.Scripts)
 	for ; len(wanted) > 0; wanted = wanted[1:] {
 		for name, script := range left {
-			if named, _ := path.Match(wanted[0], name); named { // npm-run-all takes patterns
+			if glob.Exact(wanted[0], name) { // npm-run-all takes patterns
 				delete(left, name)
 				follow(script, p.dir)
 				wanted = append(wanted, "pre"+name, "post"+name)

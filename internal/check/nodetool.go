@@ -7,6 +7,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/glob"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // nodeTool is a package manager.
@@ -103,7 +106,7 @@ func (c call) scripts(dir string) []string {
 
 func weakenedPackage(started []call, file string, before, after []byte) string {
 	dir := path.Dir(file)
-	old, now := parsePackage(dir, string(before)), parsePackage(dir, string(after))
+	old, now := parsePackage(dir, textutil.Decode(before)), parsePackage(dir, textutil.Decode(after))
 	var wanted []string
 	for _, c := range started {
 		wanted = append(wanted, c.scripts(dir)...)
@@ -112,7 +115,7 @@ func weakenedPackage(started []call, file string, before, after []byte) string {
 	for ; len(wanted) > 0; wanted = wanted[1:] {
 		for _, name := range slices.Sorted(maps.Keys(old.Scripts)) {
 			script := old.Scripts[name]
-			named, _ := path.Match(wanted[0], name) // npm-run-all takes patterns; a bad one names nothing
+			named := glob.Exact(wanted[0], name) // npm-run-all takes patterns
 			if !named || seen[name] || placeholder.MatchString(script) {
 				continue
 			}

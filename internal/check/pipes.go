@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // drainFunction reads on after `head`, so that a test runs to its verdict and is not cut off by SIGPIPE. It lets go
@@ -50,7 +52,7 @@ func (w *strict) pipeline(stmt *syntax.Stmt, start int) {
 func (w *strict) stage(stmt *syntax.Stmt, start int, note, drain bool) {
 	before, after := " ( ", " )" // the space keeps it from making a `((`
 	if note {
-		before += "trap " + quote(w.noteCall(stmt)) + " EXIT; "
+		before += "trap " + textutil.Quote(w.noteCall(stmt)) + " EXIT; "
 	}
 	if drain {
 		w.drained, after = true, "; pawl_drain )"

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // noTestsIsGreen follows pytest and unittest, which exit 5 when they find no test.
@@ -166,7 +168,7 @@ func (p *pythonProject) testCommands(python string) []string {
 	case p.pytest:
 		command := python + " -m pytest --continue-on-collection-errors"
 		for _, dir := range p.nested {
-			command += " --ignore " + quote(dir)
+			command += " --ignore " + textutil.Quote(dir)
 		}
 		return []string{command + noTestsIsGreen}
 	case p.tree.has(p.dir, "manage.py"):
@@ -179,7 +181,7 @@ func (p *pythonProject) testCommands(python string) []string {
 	for _, start := range p.discoveryRoots() {
 		command := python + " -m unittest discover"
 		if start != "." {
-			command += " -s " + quote(start)
+			command += " -s " + textutil.Quote(start)
 		}
 		if slices.ContainsFunc(p.tests, func(file string) bool { return strings.HasSuffix(file, "_test.py") }) {
 			command += " -p '*test*.py'"

@@ -16,6 +16,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const (
@@ -127,7 +128,7 @@ func (r Request) result(c Check, runs []ended, limit time.Duration) Result {
 		result.Elapsed += one.exit.Elapsed
 	}
 	if result.Passed {
-		result.Excerpt = plain(job.Tail(result.Log, excerptBytes/6))
+		result.Excerpt = textutil.Clean(job.Tail(result.Log, excerptBytes/6))
 		return result
 	}
 	if len(runs) > 1 {
@@ -135,7 +136,7 @@ func (r Request) result(c Check, runs []ended, limit time.Duration) Result {
 	}
 	var names []string
 	for _, one := range red {
-		result.Excerpt += plain(job.Tail(one.log, excerptBytes/len(red)))
+		result.Excerpt += textutil.Clean(job.Tail(one.log, excerptBytes/len(red)))
 		if one.exit.Ending != job.TooMuchOutput { // that would take minutes to read, and is red whatever it names
 			names = append(names, failuresIn(one.log, r.Worktree)...)
 		}

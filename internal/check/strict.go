@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // sh goes by a command's last status alone, and `set -e` both misses failures and skips a clean-up. So pawl lets the
@@ -64,7 +66,7 @@ func addNotes(s *source, notes string) error {
 	}
 	var prelude string
 	if w.noted {
-		prelude = fmt.Sprintf(noteFunction, quote(notes))
+		prelude = fmt.Sprintf(noteFunction, textutil.Quote(notes))
 	}
 	if w.drained {
 		prelude += drainFunction
@@ -117,7 +119,7 @@ func (w *strict) noteCall(stmt *syntax.Stmt) string {
 	w.noted = true
 	label := w.text[offset(stmt.Pos()):w.end(stmt)]
 	label, _, _ = strings.Cut(label[:min(len(label), longestLabel)], "\n")
-	return "pawl_note " + quote(strings.ToValidUTF8(label, ""))
+	return "pawl_note " + textutil.Quote(strings.ToValidUTF8(label, ""))
 }
 
 // inside handles the parts of a statement, whose own status is the caller's business. It reports whether the statement

@@ -10,11 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/pawl/pawl/internal/glob"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // manifestLimit bounds a file that detection reads.
@@ -109,8 +106,8 @@ func (t *tree) read(dir, name string) string {
 	}
 	defer f.Close()
 	// What was read before an error still tells something.
-	text, _ := io.ReadAll(transform.NewReader(io.LimitReader(f, manifestLimit), unicode.BOMOverride(transform.Nop)))
-	return string(text)
+	data, _ := io.ReadAll(io.LimitReader(f, manifestLimit))
+	return textutil.Decode(data)
 }
 
 // ignores reports whether a .gitignore in dir or above names the folder.
@@ -139,7 +136,7 @@ func (t *tree) hide(dir string, folders ...string) []string {
 	var commands []string
 	for _, folder := range folders {
 		if !t.ignores(dir, folder) && len(t.under(path.Join(dir, folder))) == 0 {
-			commands = append(commands, "mkdir -p "+quote(folder)+" && echo '*' > "+quote(folder+"/.gitignore"))
+			commands = append(commands, "mkdir -p "+textutil.Quote(folder)+" && echo '*' > "+textutil.Quote(folder+"/.gitignore"))
 		}
 	}
 	return commands
@@ -156,13 +153,11 @@ func relative(dir, file string) string {
 // listed reports whether a workspace's globs, relative to its folder, take in dir. A later !glob takes it out.
 func listed(workspace string, globs []string, dir string) bool {
 	in := false
-	for _, glob := range globs {
-		pattern, out := strings.CutPrefix(glob, "!")
-		if within(workspace, dir) && dir != workspace && matchesDir(pattern, relative(workspace, dir)) {
+	for _, entry := range globs {
+		pattern, out := strings.CutPrefix(entry, "!")
+		if within(workspace, dir) && dir != workspace && glob.Exact(pattern, relative(workspace, dir)) {
 			in = !out
 		}
 	}
 	return in
 }
-
-func matchesDir(glob, dir string) bool { return doublestar.MatchUnvalidated(path.Clean(glob), dir) }

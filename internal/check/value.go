@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // elided stands in a value for what only the running shell knows.
@@ -114,5 +116,5 @@ func (v value) inSource(e edit) edit {
 		return edit{first.from, last.to, e.text}
 	}
 	// Close the quote that is open, and open the one that the rest expects.
-	return edit{first.from, last.to, strings.Trim(string(first.quote)+quote(e.text)+string(last.quote), "\x00")}
+	return edit{first.from, last.to, strings.Trim(string(first.quote)+textutil.Quote(e.text)+string(last.quote), "\x00")}
 }

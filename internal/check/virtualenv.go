@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const pipInstall = ".venv/bin/python -m pip install --disable-pip-version-check"
@@ -75,11 +77,11 @@ func (p *pythonProject) withPip(tools []string) virtualenv {
 	var wanted []string
 	for _, file := range files {
 		if requirement.MatchString(p.tree.read(p.dir, file)) {
-			wanted = append(wanted, "-r", quote(file))
+			wanted = append(wanted, "-r", textutil.Quote(file))
 		}
 	}
 	for _, spec := range p.groupRequirements() {
-		wanted = append(wanted, quote(spec))
+		wanted = append(wanted, textutil.Quote(spec))
 	}
 	own, editable := p.ownRequirements()
 	wanted = append(wanted, own...)
@@ -122,12 +124,12 @@ func (p *pythonProject) ownRequirements() (args []string, editable bool) {
 		func(word string) bool { return strings.Contains(p.config, word) })
 	if needsInstall && (p.meta.IsDefined("build-system") || p.tree.has(p.dir, "setup.py")) {
 		if len(extras) > 0 {
-			return []string{"-e", quote(".[" + strings.Join(extras, ",") + "]")}, true
+			return []string{"-e", textutil.Quote(".[" + strings.Join(extras, ",") + "]")}, true
 		}
 		return []string{"-e", "."}, true
 	}
 	for _, spec := range specs {
-		args = append(args, quote(spec))
+		args = append(args, textutil.Quote(spec))
 	}
 	return args, false
 }

@@ -6,8 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // ErrTooLarge marks a file that was not read because of its size.
@@ -26,9 +25,5 @@ func ReadText(path string, megabytes int64) (string, error) {
 		return "", fmt.Errorf("%s %w of %d MB", path, ErrTooLarge, megabytes)
 	}
 	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return strings.ToValidUTF8(string(data), "\ufffd"), err
+	return strings.ToValidUTF8(textutil.Decode(data), "\ufffd"), err
 }

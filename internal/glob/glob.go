@@ -28,6 +28,10 @@ func MatchAny(patterns []string, file string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return Match(pattern, file) })
 }
 
+// Exact reports whether a pattern matches the whole name, with no folder or depth implied. That is how other tools
+// read theirs: a workspace's members, make's includes, npm-run-all's scripts.
+func Exact(pattern, name string) bool { return doublestar.MatchUnvalidated(path.Clean(pattern), name) }
+
 // Valid reports whether every [ and { of a pattern is closed.
 func Valid(pattern string) bool { return doublestar.ValidatePattern(clean(pattern)) }
 

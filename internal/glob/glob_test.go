@@ -84,3 +84,9 @@ func TestPatternsThatCoverOneFileOverlap(t *testing.T) {
 		require.True(t, Overlap([]string{a}, []string{b}), "%s and %s", a, b)
 	})
 }
+
+func TestExactImpliesNoFolderAndNoDepth(t *testing.T) {
+	assert.True(t, Exact("./packages/*/", "packages/web"))
+	assert.False(t, Exact("packages/*", "packages/web/fixture"))
+	assert.False(t, Exact("*.mk", "make/rules.mk"))
+}

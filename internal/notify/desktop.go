@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const desktopMaxText = 400
@@ -30,7 +31,7 @@ func sendDesktop(ctx context.Context, d *delivery) error {
 // desktopCommand passes the notice as arguments only, never as part of a script.
 func desktopCommand(system string, n Notice) []string {
 	title := strings.ReplaceAll(n.title(), "\x00", "")
-	text := strings.ReplaceAll(shorten(n.Text, desktopMaxText), "\x00", "")
+	text := textutil.Cut(textutil.Clean(n.Text), desktopMaxText)
 	if system == "darwin" {
 		// The title starts with "pawl", so osascript's options end there.
 		return []string{

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const (
@@ -187,7 +189,7 @@ func commentBody(n Notice) string {
 	if n.Branch != "" {
 		text += "branch " + n.Branch + "\n"
 	}
-	text += "\n" + shorten(n.Text, linearMaxText)
+	text += "\n" + textutil.Cut(n.Text, linearMaxText)
 	fence := "```"
 	for strings.Contains(text, fence) {
 		fence += "`"

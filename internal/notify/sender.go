@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // Sender makes one attempt to deliver a notice. Retries are the caller's.
@@ -98,12 +100,7 @@ type delivery struct {
 
 // credential reads a variable that must be set, and keeps its value out of errors.
 func (d *delivery) credential(name string) (string, error) {
-	var value string
-	for _, entry := range d.env {
-		if rest, ok := strings.CutPrefix(entry, name+"="); ok {
-			value = strings.TrimSpace(rest)
-		}
-	}
+	value := strings.TrimSpace(environ.Get(d.env, name))
 	if value == "" {
 		return "", permanent("%s is not set; export it, then `pawl run` or `pawl resume` again", name)
 	}
@@ -113,14 +110,5 @@ func (d *delivery) credential(name string) (string, error) {
 
 // quote makes a receiver's words fit for an error. It masks before it cuts, or half a secret could be left.
 func (d *delivery) quote(text string) string {
-	return shorten(strings.Join(strings.Fields(secret.Mask(text, d.secrets)), " "), 300)
-}
-
-// shorten cuts text to at most limit characters.
-func shorten(text string, limit int) string {
-	runes := []rune(text)
-	if len(runes) <= limit {
-		return string(runes)
-	}
-	return string(runes[:limit-1]) + "…"
+	return textutil.Line(secret.Mask(text, d.secrets), 300)
 }

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const (
@@ -81,7 +83,7 @@ func isLocal(address string) bool {
 }
 
 func sendSlack(ctx context.Context, d *delivery) error {
-	message := slackMessage{Text: slackEscaper.Replace(shorten(d.notice.title()+"\n"+d.notice.Text, slackMaxText))}
+	message := slackMessage{Text: slackEscaper.Replace(textutil.Cut(d.notice.title()+"\n"+d.notice.Text, slackMaxText))}
 	if isChannel(d.target.Slack) {
 		return postAsBot(ctx, d, message)
 	}

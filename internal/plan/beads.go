@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pawl/pawl/internal/disk"
 )
 
 const beadsExample = `{"id":"bd-1","title":"Add a health endpoint","status":"open","priority":1,"issue_type":"task"}
@@ -152,7 +154,7 @@ func beadsRead(in input) (*Plan, error) {
 // beadsExportIn returns the JSONL file of a .beads folder, which need not exist.
 func beadsExportIn(dir string) string {
 	issues, older := filepath.Join(dir, "issues.jsonl"), filepath.Join(dir, "beads.jsonl")
-	if !jsonExists(issues) && jsonExists(older) {
+	if !disk.Exists(issues) && disk.Exists(older) {
 		return older
 	}
 	return issues
@@ -232,7 +234,7 @@ var beadsDecisions = regexp.MustCompile(`history/[^/\s]+/CONTEXT\.md`)
 func beadsContext(p *Plan, root string, epic *beadsIssue) {
 	var all []string
 	for _, dir := range jsonFolders(filepath.Join(root, "history")) {
-		if path := filepath.Join(dir, "CONTEXT.md"); jsonExists(path) {
+		if path := filepath.Join(dir, "CONTEXT.md"); disk.Exists(path) {
 			all = append(all, path)
 		}
 	}

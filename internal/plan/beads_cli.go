@@ -15,7 +15,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // beadsTimeout leaves a tracker time to start its database.
@@ -27,7 +29,7 @@ func beadsPrograms(export string) []string {
 	if filepath.Base(dir) != ".beads" || export != beadsExportIn(dir) {
 		return nil
 	}
-	has := func(name string) bool { return jsonExists(filepath.Join(dir, name)) }
+	has := func(name string) bool { return disk.Exists(filepath.Join(dir, name)) }
 	_, metadata, _ := new(jsonReader).read(filepath.Join(dir, "metadata.json")) // Most layouts do without it.
 	server := gjson.Get(metadata, "dolt_server_port").Exists() || gjson.Get(metadata, "dolt_server_host").Exists()
 	entries, _ := os.ReadDir(dir)
@@ -128,7 +130,7 @@ func (c beadsCLI) setClosed(ctx context.Context, id string, mark *Mark) (string,
 		_, said, err := c.run(ctx, "reopen", id)
 		return said, err
 	}
-	reason := shorten(strings.ReplaceAll(beadsReason(mark), "\x00", ""), 2000)
+	reason := textutil.Cut(textutil.Clean(beadsReason(mark)), 2000)
 	args := []string{"close", id, "--reason", reason}
 	if strings.HasPrefix(reason, "-") {
 		args = []string{"close", id, "--reason=" + reason}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // beadsWaitKinds are the kinds of edge that make an issue wait.
@@ -288,7 +290,7 @@ func (g *beadsGraph) addTasks(p *Plan, chosen []int) error {
 		}
 		if parents := g.parents[i]; len(parents) > 0 {
 			parent := g.issues[parents[0]]
-			t.Guidance = "This task is part of " + parent.id + ": " + shorten(parent.title(), 200)
+			t.Guidance = "This task is part of " + parent.id + ": " + textutil.Cut(parent.title(), 200)
 		}
 		p.Tasks = append(p.Tasks, t)
 	}
@@ -308,11 +310,11 @@ func (g *beadsGraph) addOutside(p *Plan, t *Task, blockers []int) {
 	slices.SortFunc(t.WaitsFor, jsonNatural)
 	if len(t.WaitsFor) > 0 {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("line %d: %s waits for %s, which pawl cannot finish", t.Line, t.ID,
-			shorten(strings.Join(t.WaitsFor, ", "), 200)))
+			textutil.Cut(strings.Join(t.WaitsFor, ", "), 200)))
 	}
 	if len(work) > 0 {
 		t.Blocked = true
 		p.Warnings = append(p.Warnings, fmt.Sprintf("line %d: %s is blocked by open work outside the epic: %s",
-			t.Line, t.ID, shorten(strings.Join(work, ", "), 200)))
+			t.Line, t.ID, textutil.Cut(strings.Join(work, ", "), 200)))
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // A bare number is not an id: "10 fixtures committed" is a title.
@@ -161,7 +163,7 @@ const maxIntro = 2000
 func introOf(parent Task, line int) string {
 	intro := strings.TrimSpace("Part of: " + parent.Title + "\n" + parent.Body)
 	if len(intro) > maxIntro {
-		return fmt.Sprintf("%s\n[The rest is in the plan, from line %d.]", shorten(intro, maxIntro), line+1)
+		return fmt.Sprintf("%s\n[The rest is in the plan, from line %d.]", textutil.Cut(intro, maxIntro), line+1)
 	}
 	return intro
 }

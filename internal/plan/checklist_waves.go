@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // kiroWave is a group of tasks that may run together: a list of ids, or an object that holds one.
@@ -72,7 +74,7 @@ func (d *draft) wavesOfTasks(line int, waves []kiroWave) []int {
 		}
 	}
 	if len(unknown) > 0 {
-		d.warn(line, "the waves graph names rows that the plan lacks: %s", shorten(strings.Join(unknown, ", "), 200))
+		d.warn(line, "the waves graph names rows that the plan lacks: %s", textutil.Cut(strings.Join(unknown, ", "), 200))
 	}
 	return of
 }

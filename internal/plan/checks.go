@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/plan/effect"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // This file sorts the commands that the formats find into checks, and those that are left to a person.
@@ -48,7 +49,7 @@ func joined(commands []command) []command {
 func quoted(commands []command) string {
 	texts := make([]string, len(commands))
 	for i, c := range commands {
-		texts[i] = "`" + jsonOneLine(c.text) + "`"
+		texts[i] = "`" + collapseSpaces(c.text) + "`"
 	}
 	return strings.Join(texts, ", ")
 }
@@ -62,7 +63,7 @@ type allowance struct {
 func allowanceOf(p *Plan) allowance {
 	a := allowance{map[string]bool{}, map[string]string{}}
 	for _, text := range p.Allowed {
-		a.allowed[jsonOneLine(text)] = true
+		a.allowed[collapseSpaces(text)] = true
 	}
 	return a
 }
@@ -70,7 +71,7 @@ func allowanceOf(p *Plan) allowance {
 // whyNot says why a command is no check, or is empty.
 func (a allowance) whyNot(c command) string {
 	switch {
-	case len(a.allowed) > 0 && a.allowed[jsonOneLine(c.text)]:
+	case len(a.allowed) > 0 && a.allowed[collapseSpaces(c.text)]:
 		return ""
 	case c.doubt != "":
 		return c.doubt
@@ -85,7 +86,7 @@ func (a allowance) whyNot(c command) string {
 	if part := effect.Doubt(c.text); part == c.text {
 		why = "it is not known to only verify"
 	} else if part != "" {
-		why = "`" + shorten(jsonOneLine(part), 60) + "` is not known to only verify"
+		why = "`" + textutil.Cut(collapseSpaces(part), 60) + "` is not known to only verify"
 	}
 	a.doubts[c.text] = why
 	return why
@@ -117,7 +118,7 @@ func measure(p *Plan) error {
 			p.volume.add(times, times*len(c.text))
 			if tooLong == nil && oversized(c.text) {
 				tooLong = fmt.Errorf("%s: the command or block of commands that starts %q is over the limit of 64 KB "+
-					"or 2,000 brackets; put it in a script", p.Paths[0], shorten(c.text, 60))
+					"or 2,000 brackets; put it in a script", p.Paths[0], textutil.Cut(c.text, 60))
 			}
 		}
 	}
@@ -158,8 +159,8 @@ func sortCommands(p *Plan) error {
 	var warnings []string
 	for _, c := range s.left {
 		warnings = append(warnings, fmt.Sprintf("%s: %s is left to a person, since %s. To run it as a check: "+
-			"--allow-check '%s'", shorten(strings.Join(distinct(s.users[c]), ", "), 60), quoted([]command{c}), s.whyNot(c),
-			strings.ReplaceAll(jsonOneLine(c.text), "'", `'\''`)))
+			"--allow-check %s", textutil.Cut(strings.Join(distinct(s.users[c]), ", "), 60), quoted([]command{c}), s.whyNot(c),
+			textutil.Quote(collapseSpaces(c.text))))
 	}
 	// These come first, since a run shows only the first few.
 	p.Warnings = append(firstWarnings(warnings, "commands that are left to a person"), p.Warnings...)
@@ -220,7 +221,7 @@ func (p *Plan) CheckAllowed(values []string) error {
 	given := map[string]bool{}
 	note := func(commands []string) {
 		for _, text := range commands {
-			given[jsonOneLine(text)] = true
+			given[collapseSpaces(text)] = true
 		}
 	}
 	note(p.Checks)
@@ -228,7 +229,7 @@ func (p *Plan) CheckAllowed(values []string) error {
 		note(t.Checks)
 	}
 	for _, text := range values {
-		if !given[jsonOneLine(text)] {
+		if !given[collapseSpaces(text)] {
 			return fmt.Errorf("--allow-check %q matches no command of the plan; the warnings of `pawl plan` show each "+
 				"one as it must be spelt", text)
 		}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // This file reads the dependencies that the tasks of a Markdown plan name in words: "depends on T010, T012-T014".
@@ -134,7 +136,7 @@ func (d *draft) followStatedOrder(id *regexp.Regexp) {
 		}
 		if len(unknown) > 0 && !t.Done {
 			d.warn(t.Line-1, "this task depends on %s, which is no id in this plan, so it runs where it stands",
-				shorten(strings.Join(unknown, ", "), 60))
+				textutil.Cut(strings.Join(unknown, ", "), 60))
 		}
 	}
 }

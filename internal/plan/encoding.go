@@ -4,27 +4,28 @@ import (
 	"bytes"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
-// decode turns a file into text, and returns the function that turns text back into a file of the same encoding.
-// Bytes that are not valid UTF-8 pass through both unchanged.
+// decode returns a file's text, and the function that turns edited text back into a file of the same encoding.
 func decode(raw []byte) (text string, encode func(string) []byte) {
-	for mark, order := range map[string]unicode.Endianness{"\xff\xfe": unicode.LittleEndian,
-		"\xfe\xff": unicode.BigEndian} {
-		if !bytes.HasPrefix(raw, []byte(mark)) {
-			continue
-		}
-		// Neither direction fails: each replaces what it cannot convert.
-		utf16 := unicode.UTF16(order, unicode.IgnoreBOM)
-		decoded, _ := utf16.NewDecoder().Bytes(raw[len(mark):])
-		return string(decoded), func(s string) []byte {
-			encoded, _ := utf16.NewEncoder().Bytes([]byte(s))
-			return append([]byte(mark), encoded...)
-		}
+	return textutil.Decode(raw), func(edited string) []byte { return encodeLike(raw, edited) }
+}
+
+// encodeLike gives text the byte order mark, and the encoding, of the original file.
+func encodeLike(original []byte, text string) []byte {
+	order := unicode.LittleEndian
+	switch {
+	case bytes.HasPrefix(original, []byte("\xff\xfe")):
+	case bytes.HasPrefix(original, []byte("\xfe\xff")):
+		order = unicode.BigEndian
+	case bytes.HasPrefix(original, []byte("\ufeff")):
+		return []byte("\ufeff" + text)
+	default:
+		return []byte(text)
 	}
-	const mark = "\xef\xbb\xbf"
-	if rest, ok := bytes.CutPrefix(raw, []byte(mark)); ok {
-		return string(rest), func(s string) []byte { return []byte(mark + s) }
-	}
-	return string(raw), func(s string) []byte { return []byte(s) }
+	// The encoder cannot fail: it replaces what it cannot convert.
+	data, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().Bytes([]byte("\ufeff" + text))
+	return data
 }

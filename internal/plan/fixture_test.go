@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 var noon = time.Date(2026, 3, 4, 12, 5, 0, 0, time.UTC)
@@ -46,7 +48,7 @@ func planOf(t *testing.T, text string) *Plan {
 
 // readBytes reads a plan without a file.
 func readBytes(format string, data []byte) (*Plan, error) {
-	text, _ := decode(data)
+	text := textutil.Decode(data)
 	in := input{path: "/no/such/demo.md", data: data, text: text, outline: parseMarkdown(text)}
 	in.options = Options{Root: "/no/such", Format: format}
 	f, _, err := detect(in)

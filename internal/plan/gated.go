@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const gatedExample = `plan.yaml:                   phases: [api, web]
@@ -26,7 +29,7 @@ func gatedFormat() format {
 
 // gatedFile returns the path of a YAML file under either of its extensions.
 func gatedFile(dir, stem string) string {
-	if short := filepath.Join(dir, stem+".yml"); jsonExists(short) {
+	if short := filepath.Join(dir, stem+".yml"); disk.Exists(short) {
 		return short
 	}
 	return filepath.Join(dir, stem+".yaml")
@@ -36,7 +39,7 @@ var gatedPhasesKey = regexp.MustCompile(`(?m)^phases\s*:`)
 
 func gatedSniff(in input) int {
 	isYAML := slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(in.path))
-	if in.dir && jsonExists(gatedFile(in.path, "plan")) || !in.dir && isYAML && gatedPhasesKey.MatchString(in.text) {
+	if in.dir && disk.Exists(gatedFile(in.path, "plan")) || !in.dir && isYAML && gatedPhasesKey.MatchString(in.text) {
 		return 101
 	}
 	return 0
@@ -189,7 +192,7 @@ func gatedOrder(p *Plan, phases []gatedPhase) ([]gatedPhase, error) {
 	fault := func(phase gatedPhase, message, name string) error {
 		source := p.Sources[max(slices.IndexFunc(p.Sources,
 			func(f File) bool { return filepath.Dir(f.Path) == phase.dir }), 0)]
-		text, _ := decode(source.Data)
+		text := textutil.Decode(source.Data)
 		return jsonFault(source.Path, gatedLine(text, name), gatedExample, message, name)
 	}
 	var ordered []gatedPhase
@@ -232,7 +235,7 @@ func gatedGate(p *Plan, phase gatedPhase, root string) Phase {
 		if what != "" && how != "" {
 			what += " (verify: " + how + ")"
 		}
-		out.Manual = append(out.Manual, jsonOneLine(cmp.Or(what, how)))
+		out.Manual = append(out.Manual, collapseSpaces(cmp.Or(what, how)))
 	}
 	for _, role := range phase.fields.texts("reviewroles") {
 		reviewer := gatedReviewer(role, root)
@@ -249,7 +252,7 @@ func gatedGate(p *Plan, phase gatedPhase, root string) Phase {
 
 // gatedReviewer returns the repository's reviewer of that name, or else the nearest built-in one.
 func gatedReviewer(role, root string) string {
-	if jsonExists(filepath.Join(root, ".pawl", "prompts", "reviewers", Slug(role)+".md")) {
+	if disk.Exists(filepath.Join(root, ".pawl", "prompts", "reviewers", Slug(role)+".md")) {
 		return Slug(role)
 	}
 	has := func(parts ...string) bool {

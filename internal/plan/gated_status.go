@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pawl/pawl/internal/disk"
 )
 
 const gatedStatusName = "FEATURE-STATUS.md"
@@ -38,7 +40,7 @@ type gatedStatus struct {
 func gatedStatusOf(p *Plan) (*gatedStatus, error) {
 	dir := filepath.Dir(p.Sources[0].Path)
 	s := &gatedStatus{path: filepath.Join(dir, gatedStatusName), rows: map[string][]jsonEdit{}}
-	if above := filepath.Join(filepath.Dir(dir), gatedStatusName); !jsonExists(s.path) && jsonExists(above) &&
+	if above := filepath.Join(filepath.Dir(dir), gatedStatusName); !disk.Exists(s.path) && disk.Exists(above) &&
 		slices.Contains([]string{"plan", "plans", "current"}, filepath.Base(dir)) {
 		s.path = above
 	}

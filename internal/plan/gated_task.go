@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // gatedFields are the keys of a task's front matter that pawl reads. The others go in the task's text.
@@ -36,7 +39,7 @@ func gatedStem(path string) string {
 
 // gatedLocalID is a task's id within its phase. It needs no YAML parser, since every Render asks for it.
 func gatedLocalID(file File) string {
-	text, _ := decode(file.Data)
+	text := textutil.Decode(file.Data)
 	front, _, _, _ := gatedSplit(text)
 	for line := range strings.Lines(front) {
 		if m := gatedIDLine.FindStringSubmatch(line); m != nil {
@@ -180,7 +183,7 @@ func gatedTask(fields jsonObject, body, path, root string) Task {
 		t.Guidance = "Your role on this task: " + t.Concern + "."
 		plan := filepath.Dir(filepath.Dir(filepath.Dir(filepath.Dir(path))))
 		for _, dir := range []string{filepath.Join(plan, "roles"), filepath.Join(root, ".claude", "agents")} {
-			if role := filepath.Join(dir, Slug(t.Concern)+".md"); jsonExists(role) {
+			if role := filepath.Join(dir, Slug(t.Concern)+".md"); disk.Exists(role) {
 				t.Pointers = append(t.Pointers, role)
 			}
 		}

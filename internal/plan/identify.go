@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // Known is a task that a feature has met before. Phase is empty when it is known only from its commit.
@@ -149,6 +151,6 @@ func alike(a, b string) bool {
 	if strings.HasPrefix(a, b) || strings.HasPrefix(b, a) {
 		return true
 	}
-	a, b = shorten(a, 200), shorten(b, 200)
+	a, b = textutil.Cut(a, 200), textutil.Cut(b, 200)
 	return levenshtein.ComputeDistance(a, b) <= min(len(a), len(b), 32)/10
 }

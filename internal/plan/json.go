@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // jsonDoc is a valid JSON text and where it came from.
@@ -206,13 +208,8 @@ func (r *jsonReader) read(path string) (File, string, error) {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxPlanBytes))
-	text, _ := decode(data)
+	text := textutil.Decode(data)
 	return File{Path: path, Data: data}, text, err
-}
-
-func jsonExists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // jsonFolders returns the paths of a folder's subfolders in natural order.

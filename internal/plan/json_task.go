@@ -44,12 +44,12 @@ func jsonUnique(texts []string) []string {
 	return texts
 }
 
-func jsonOneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+func collapseSpaces(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // jsonTitle is the first line of the first text that has one.
 func jsonTitle(texts ...string) string {
 	line, _, _ := strings.Cut(cmp.Or(texts...), "\n")
-	return jsonOneLine(line)
+	return collapseSpaces(line)
 }
 
 func jsonParagraphs(texts ...string) string {
@@ -130,7 +130,7 @@ func jsonCommands(items []gjson.Result) (commands []command, prose []Criterion) 
 }
 
 func jsonCriterion(text string) Criterion {
-	c := Criterion{Text: jsonOneLine(text)}
+	c := Criterion{Text: collapseSpaces(text)}
 	if strings.Contains(c.Text, "`") && jsonPasses.MatchString(c.Text) {
 		c.commands = joined(spanCommands(c.Text, func(s codeSpan) bool { return effect.HasVerb(s.code) }))
 		if c.commands != nil {

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const (
@@ -114,7 +116,7 @@ func readInput(path string, o Options) (input, error) {
 	if in.data, err = io.ReadAll(io.LimitReader(f, maxPlanBytes+1)); err != nil {
 		return in, fmt.Errorf("cannot read the plan: %w", err)
 	}
-	in.text, _ = decode(in.data)
+	in.text = textutil.Decode(in.data)
 	if strings.Contains(in.text, "\x00") {
 		return in, fmt.Errorf("%s is not text, or is UTF-16 without a byte-order mark; save it as UTF-8", path)
 	}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // maxUnbalanced bounds the searches for a nested fence's end that may fail, which keeps reading linear.
@@ -79,7 +81,7 @@ func holdsWork(text string) bool {
 				return true
 			}
 		}
-		title := strings.Trim(shorten(line, 80), "#*: ")
+		title := strings.Trim(textutil.Cut(line, 80), "#*: ")
 		if strings.HasPrefix(line, "##") &&
 			(taskHeading.MatchString(title) || phaseHeading.MatchString(title) || partNamed(title) != workPart) {
 			return true

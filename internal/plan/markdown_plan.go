@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // maxListed is how many warnings of one kind a plan gets. One more counts the rest.
@@ -66,7 +68,7 @@ func (d *draft) add(i int, t Task, beside bool) {
 		}
 	}
 	if t.Skipped = t.Skipped && !t.Done; t.Skipped {
-		d.warn(i, "%q is struck through or tagged SKIPPED or DEFERRED, so it will be skipped", shorten(t.Title, 60))
+		d.warn(i, "%q is struck through or tagged SKIPPED or DEFERRED, so it will be skipped", textutil.Cut(t.Title, 60))
 	}
 	d.plan.Tasks = append(d.plan.Tasks, t)
 }
@@ -87,7 +89,7 @@ func (d *draft) complete() *Plan {
 	}
 	unused := map[int]string{}
 	for _, e := range d.entriesOn(between, nil) {
-		switch text := shorten(e.Text, 60); {
+		switch text := textutil.Cut(e.Text, 60); {
 		case e.part == commandsPart && len(e.commands) > 0:
 			d.plan.commands = append(d.plan.commands, e.commands...)
 			d.take(e.line, max(e.line+1, d.lines[e.line].last))
@@ -101,7 +103,7 @@ func (d *draft) complete() *Plan {
 	var warnings []string
 	for _, i := range between {
 		if unused[i] == "" && d.isOpenBox(i) && !d.taken[i] {
-			unused[i] = "this open box is not a task, and will not run: " + shorten(d.sentence(i), 60)
+			unused[i] = "this open box is not a task, and will not run: " + textutil.Cut(d.sentence(i), 60)
 		}
 		if unused[i] != "" {
 			warnings = append(warnings, fmt.Sprintf("line %d: %s", i+1, unused[i]))
@@ -174,7 +176,7 @@ func (d *document) headingName(i int) string {
 	if i < 0 || d.words(i) == "" {
 		return "Tasks"
 	}
-	return plainTitle(shorten(d.words(i), 300))
+	return plainTitle(textutil.Cut(d.words(i), 300))
 }
 
 // plainTitle drops the emphasis from a title, and what parted it from its id.
@@ -216,14 +218,6 @@ func setAside(text string) bool {
 func startsRemark(s string) bool {
 	r, _ := utf8.DecodeRuneInString(strings.TrimLeft(s, " *"))
 	return strings.ContainsRune("(—–-:[", r)
-}
-
-// shorten cuts s to at most limit bytes, and shows that it did.
-func shorten(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	return strings.TrimSpace(strings.ToValidUTF8(s[:limit-len("…")], "")) + "…"
 }
 
 // distinct drops repeats and keeps the order.

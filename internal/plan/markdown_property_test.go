@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // markdownTasks writes task n in each Markdown format.
@@ -96,7 +98,7 @@ func TestMarkdownMarkingProperties(t *testing.T) {
 				require.Equal(t, p.Tasks[at].Title, once.Tasks[at].Title)
 				require.Equal(t, p.Tasks[at].Manual(), once.Tasks[at].Manual())
 			}
-			before, _ := decode(p.Sources[0].Data)
+			before := textutil.Decode(p.Sources[0].Data)
 			after, encode := decode(once.Sources[0].Data)
 			require.Equal(t, p.Sources[0].Data, encode(before), "the encoding changed")
 			bare := func(s string) string {

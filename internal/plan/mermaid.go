@@ -3,6 +3,8 @@ package plan
 import (
 	"fmt"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // Mermaid draws the plan as a flowchart: a box per phase, and an arrow to each task from those that it waits for.
@@ -78,5 +80,5 @@ var mermaidEscapes = strings.NewReplacer(
 	"#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "%", "#37;", "`", "")
 
 func mermaidText(s string) string {
-	return mermaidEscapes.Replace(shorten(strings.Join(strings.Fields(s), " "), 80))
+	return mermaidEscapes.Replace(textutil.Line(s, 80))
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // arrange gives every task a safe id, validates the dependencies, and puts the tasks in running order.
@@ -87,7 +89,7 @@ func dependenciesFirst(p *Plan, index map[string]int) ([]int, error) {
 			return nil
 		case visiting:
 			cycle := strings.Join(path[slices.Index(path, t.ID):], " -> ")
-			return taskError(p, *t, "dependency cycle: %s -> %s; remove one of these dependencies", shorten(cycle, 300),
+			return taskError(p, *t, "dependency cycle: %s -> %s; remove one of these dependencies", textutil.Cut(cycle, 300),
 				t.ID)
 		}
 		state[i], path = visiting, append(path, t.ID)

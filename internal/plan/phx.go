@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const (
@@ -243,5 +245,5 @@ func (e *editor) annotate(r taskRow, m *Mark, log *journal) {
 // rowNote makes an agent's note fit on a row, where it must not read as a tag or as the start of another note.
 func rowNote(note string) string {
 	note = strings.NewReplacer("—", "-", "[BLOCKED", "[blocked").Replace(inlineText(note))
-	return cmp.Or(shorten(note, maxNote), "done")
+	return cmp.Or(textutil.Cut(note, maxNote), "done")
 }

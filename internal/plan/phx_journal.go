@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const (
@@ -34,7 +36,7 @@ func openJournal(p *Plan, name, title string) (*journal, error) {
 	if j.data, err = p.sideFile(j.path); err != nil {
 		return nil, err
 	}
-	text, _ := decode(j.data)
+	text := textutil.Decode(j.data)
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		j.lines[strings.TrimSpace(line)] = true
 	}
@@ -110,7 +112,7 @@ func phxJournals(p *Plan, progress Progress) (log, scratchpad *journal, err erro
 }
 
 func logTask(log, scratchpad *journal, t *Task, m *Mark) {
-	name := t.ID + " " + shorten(inlineText(t.Title), 100)
+	name := t.ID + " " + textutil.Cut(inlineText(t.Title), 100)
 	heading := func(at time.Time, event string) string {
 		return fmt.Sprintf("## %s %s: %s", at.Format("2006-01-02 15:04"), event, name)
 	}
@@ -118,7 +120,7 @@ func logTask(log, scratchpad *journal, t *Task, m *Mark) {
 	key := t.ID
 	var tried, deadEnds []string
 	blocker := func(at time.Time, note string) {
-		why := journalField("Why", shorten(note, 2000))
+		why := journalField("Why", textutil.Cut(note, 2000))
 		log.add("blocked "+key, at, heading(at, "BLOCKER"), why)
 		scratchpad.add("blocked "+key, at, fmt.Sprintf("### [%s] DEAD-END: %s", at.Format("15:04"), name),
 			append(slices.Clip(tried), journalField("Dead ends", distinct(slices.Clone(deadEnds))...), why)...)
@@ -129,15 +131,15 @@ func logTask(log, scratchpad *journal, t *Task, m *Mark) {
 		log.add("start "+key, it.Started, heading(it.Started, "Started"), iteration)
 		if it.Failure != "" {
 			log.add("failure "+key, it.Ended, heading(it.Ended, "FAIL"), iteration,
-				journalField("Tried", it.Note), journalField("Failure", shorten(it.Failure, 1000)))
+				journalField("Tried", it.Note), journalField("Failure", textutil.Cut(it.Failure, 1000)))
 		}
 		if it.Handoff != nil {
 			deadEnds = append(deadEnds, it.Handoff.DeadEnds...)
 			log.add("handoff "+key, it.Ended, heading(it.Ended, "Continued"), iteration,
 				journalField("Done", cmp.Or(it.Handoff.Done, it.Note)), journalField("Remaining", it.Handoff.Remaining))
 		}
-		tried = append(tried, journalField(fmt.Sprintf("Tried (%d)", it.Number), shorten(it.Note, 500)),
-			journalField(fmt.Sprintf("Failed (%d)", it.Number), shorten(it.Failure, 500)))
+		tried = append(tried, journalField(fmt.Sprintf("Tried (%d)", it.Number), textutil.Cut(it.Note, 500)),
+			journalField(fmt.Sprintf("Failed (%d)", it.Number), textutil.Cut(it.Failure, 500)))
 		if it.Blocked != "" && (m.State != Blocked || i < len(m.Iterations)-1) {
 			blocker(it.Ended, it.Blocked)
 		}

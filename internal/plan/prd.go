@@ -11,6 +11,9 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const prdExample = `{"userStories": [
@@ -154,11 +157,11 @@ func prdRead(in input) (*Plan, error) {
 	var unused []string
 	for _, c := range gates {
 		if p.commands = append(p.commands, c.commands...); c.commands == nil {
-			unused = append(unused, "this quality gate is no command, so nothing checks it: "+shorten(c.Text, 60))
+			unused = append(unused, "this quality gate is no command, so nothing checks it: "+textutil.Cut(c.Text, 60))
 		}
 	}
 	p.Warnings = firstWarnings(unused, "such gates")
-	if log := filepath.Join(filepath.Dir(source.Path), "progress.txt"); jsonExists(log) {
+	if log := filepath.Join(filepath.Dir(source.Path), "progress.txt"); disk.Exists(log) {
 		p.Pointers = []string{log}
 	}
 	graph := slices.ContainsFunc(stories, func(story jsonObject) bool { return story.find(prdDependencyKeys...) >= 0 })

@@ -62,7 +62,7 @@ func prdMark(editor *jsonEditor, story jsonObject, mark *Mark, allowed allowance
 // prdNote adds pawl's line after the author's notes.
 func prdNote(editor *jsonEditor, story jsonObject, mark *Mark) {
 	line := ""
-	switch note := jsonOneLine(strings.ToValidUTF8(mark.Note, "?")); mark.State {
+	switch note := collapseSpaces(strings.ToValidUTF8(mark.Note, "?")); mark.State {
 	case Done:
 		line = strings.TrimSpace(strings.TrimPrefix(note, prdBlocked))
 	case Blocked:

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/disk"
 )
 
 const storiesExample = `phases/phase_1/stories/US-P1-001/spec.md, and status.json beside it:
@@ -29,7 +31,7 @@ func storiesEntryOf(dir string) storiesEntry {
 func storiesIsFolder(dir string) bool {
 	entry := storiesEntryOf(dir)
 	if filepath.Base(filepath.Dir(dir)) == "stories" {
-		return jsonExists(entry.status) || jsonExists(entry.spec)
+		return disk.Exists(entry.status) || disk.Exists(entry.spec)
 	}
 	_, text, err := new(jsonReader).read(entry.status)
 	return err == nil && strings.Contains(text, `"story_id"`)
@@ -42,7 +44,7 @@ func storiesLists(dir string) []string {
 	}
 	var lists []string
 	for _, phase := range append([]string{dir}, jsonFolders(dir)...) {
-		if list := filepath.Join(phase, "stories"); jsonExists(list) {
+		if list := filepath.Join(phase, "stories"); disk.Exists(list) {
 			lists = append(lists, list)
 		}
 	}
@@ -122,7 +124,7 @@ func storiesRead(in input) (*Plan, error) {
 		}
 		dir := storiesPhaseOf(entries[0].status)
 		p.Phases = append(p.Phases, Phase{Name: filepath.Base(dir)})
-		if jsonExists(filepath.Join(dir, "stories")) {
+		if disk.Exists(filepath.Join(dir, "stories")) {
 			p.Pointers = append(p.Pointers, jsonMarkdown(dir)...)
 		}
 	}

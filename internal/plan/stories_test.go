@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const (
@@ -236,7 +238,7 @@ func TestStoriesMarkingProperties(t *testing.T) {
 
 		const marked, other = "phases/phase_1/stories/S0/status.json", "phases/phase_1/stories/S1/status.json"
 		require.Equal(t, before[other], after[other])
-		was, _ := decode([]byte(before[marked]))
+		was := textutil.Decode([]byte(before[marked]))
 		is, encode := decode([]byte(after[marked]))
 		require.Equal(t, before[marked], string(encode(was)), "the encoding")
 		for _, key := range []string{"story_id", "title", "extra", "dependencies", "verification_commands",

@@ -115,7 +115,7 @@ func (w storiesWriter) state(own map[string]bool) {
 
 // storiesKey lets an agent name a criterion without getting its case, spacing or backticks right.
 func storiesKey(text string) string {
-	return strings.TrimRight(strings.ToLower(jsonOneLine(strings.ReplaceAll(text, "`", ""))), ".")
+	return strings.TrimRight(strings.ToLower(collapseSpaces(strings.ReplaceAll(text, "`", ""))), ".")
 }
 
 // claims returns the agents' last word on each criterion. A claim from a failed attempt meets nothing, and nor does

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const (
@@ -109,7 +111,7 @@ func sniffThoughts(in input) int {
 		return 0
 	}
 	for _, i := range d.boxes {
-		if h := d.lines[i].heading; !inside[i] && (h < 0 || !closingLabel.MatchString(shorten(d.words(h), 80))) {
+		if h := d.lines[i].heading; !inside[i] && (h < 0 || !closingLabel.MatchString(textutil.Cut(d.words(h), 80))) {
 			return unlikely
 		}
 	}
@@ -184,7 +186,7 @@ func (d *draft) readPhase(ph taskSection, t *Task) {
 func (d *document) isTestFirst(s taskSection) bool {
 	red, green := false, false
 	for i := s.line + 1; i < s.end; i++ {
-		if label := shorten(d.labelOf(i), 80); label != "" {
+		if label := textutil.Cut(d.labelOf(i), 80); label != "" {
 			red, green = red || redLabel.MatchString(label), green || greenLabel.MatchString(label)
 		}
 	}

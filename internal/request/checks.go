@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/textutil"
 )
@@ -101,7 +102,7 @@ func (r *resolver) project(ctx context.Context) (root string, files []string, cl
 	dirty := slices.ContainsFunc(r.Dirty, manifest)
 	start := r.Spec.Base
 	if r.Head == "" && r.request.IncludeDirty {
-		files = slices.DeleteFunc(append(files, r.Dirty...), func(file string) bool { return !exists(root + "/" + file) })
+		files = slices.DeleteFunc(append(files, r.Dirty...), func(file string) bool { return !disk.Exists(root + "/" + file) })
 		slices.Sort(files)
 		return root, slices.Compact(files), cleanUp, nil
 	}
@@ -149,9 +150,4 @@ func manifest(file string) bool {
 		slices.Contains(
 			[]string{".json", ".toml", ".mod", ".work", ".exs", ".yaml", ".yml", ".cfg", ".ini", ".lock", ".mk"},
 			path.Ext(name))
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
 )
@@ -75,7 +76,7 @@ func (r *resolver) locate() ([]string, error) {
 		path := arg
 		if !filepath.IsAbs(arg) {
 			path = filepath.Join(r.request.Repo, arg)
-			if filepath.Base(arg) == arg && filepath.Ext(arg) == "" && !exists(path) {
+			if filepath.Base(arg) == arg && filepath.Ext(arg) == "" && !disk.Exists(path) {
 				path = arg // perhaps a ticket id
 			}
 		}
@@ -115,7 +116,7 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 	r.Spec = &store.Spec{Repo: r.repo.Dir, Flags: r.request.Flags.Over(r.earlier.Flags),
 		Baseline: r.earlier.Baseline, BaselineOf: r.earlier.BaselineOf}
 	// The user may have switched to a branch that lacks the plan of an open feature.
-	r.planGone = found && claimed && claim.Ended == "" && !r.request.Fresh && !exists(claim.Plans[0]) &&
+	r.planGone = found && claimed && claim.Ended == "" && !r.request.Fresh && !disk.Exists(claim.Plans[0]) &&
 		(len(r.request.Plans) == 0 || slices.Equal(r.request.Plans, claim.Plans))
 	var paths []string
 	if !r.planGone {

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/backoff"
 
 	"github.com/pawl/pawl/internal/home"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // Connect makes sure that the service runs, and returns a client of its Temporal. The caller closes it.
@@ -114,7 +115,7 @@ func (c cluster) exports() string {
 		{"TEMPORAL_CLI_TLS_CA", c.CA}, {"TEMPORAL_CLI_TLS_SERVER_NAME", c.ServerName},
 		{"TEMPORAL_CLI_TLS_CERT", c.Cert}, {"TEMPORAL_CLI_TLS_KEY", c.Key},
 	}) {
-		fmt.Fprintf(&lines, "export %s='%s'\n", v.name, strings.ReplaceAll(v.value, "'", `'\''`))
+		fmt.Fprintf(&lines, "export %s=%s\n", v.name, textutil.Quote(v.value))
 	}
 	return lines.String()
 }

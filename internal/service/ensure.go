@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/home"
 )
 
@@ -71,7 +72,7 @@ func replace(ctx context.Context, h home.Home, asked cluster) (record, error) {
 	}
 	// After a crash or an upgrade, features must go on in the cluster that has them.
 	target := asked
-	if last, err := load[record](recordPath(h)); err == nil && (ok || !asked.external()) {
+	if last, found, _ := disk.Load[record](recordPath(h)); found && (ok || !asked.external()) {
 		if target, err = asked.following(last.Cluster); err != nil {
 			return record{}, err
 		}

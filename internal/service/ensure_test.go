@@ -15,6 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/pawl/pawl/internal/disk"
 )
 
 func TestRacingStartsGiveOneService(t *testing.T) {
@@ -118,7 +120,7 @@ func TestALaterBinaryTakesOver(t *testing.T) {
 	r, ok := running(h)
 	require.True(t, ok)
 	r.Binary = binary{Size: 1, Modified: time.Unix(1, 0)}
-	require.NoError(t, save(recordPath(h), r))
+	require.NoError(t, disk.Save(recordPath(h), r))
 	second := mustEnsure(t, h)
 	require.NotEqual(t, first.PID, second.PID)
 	require.Equal(t, second, mustEnsure(t, h))

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/service/embedded"
 )
@@ -22,7 +23,7 @@ type ports struct {
 // openPorts returns the open HTTP port, and a Temporal port that is free for the embedded server to open.
 func openPorts(h home.Home) (net.Listener, ports, error) {
 	path := filepath.Join(h.Service(), "ports.json")
-	last, _ := load[ports](path) // without the file, any ports will do
+	last, _, _ := disk.Load[ports](path) // without the file, any ports will do
 	now := last
 	var web, temporal net.Listener
 	var err error
@@ -41,7 +42,7 @@ func openPorts(h home.Home) (net.Listener, ports, error) {
 	if _, err := os.Lstat(old); err == nil || last != (ports{}) {
 		now.KeyName = fmt.Sprintf("key-%d-%d", now.Temporal, now.HTTP)
 	}
-	if err := save(path, now); err != nil {
+	if err := disk.Save(path, now); err != nil {
 		web.Close()
 		return nil, now, err
 	}

@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/client"
 	sdklog "go.temporal.io/sdk/log"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/service/embedded"
@@ -139,7 +140,7 @@ func (d *daemon) serve(ctx context.Context, asked cluster, embed Embed, e engine
 		ErrorLog:          slog.NewLogLogger(d.log.Handler(), slog.LevelWarn),
 	}
 	go func() { d.fail(web.Serve(listener)) }()
-	if err := save(recordPath(d.home), r); err != nil {
+	if err := disk.Save(recordPath(d.home), r); err != nil {
 		d.fail(err) // so that the HTTP port hangs up first
 		return err
 	}

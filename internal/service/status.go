@@ -3,17 +3,16 @@ package service
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/home"
 )
 
@@ -70,8 +69,8 @@ func running(h home.Home) (record, bool) {
 	if !held {
 		return record{}, false
 	}
-	r, err := load[record](recordPath(h))
-	if err != nil || r.PID != pid {
+	r, found, _ := disk.Load[record](recordPath(h))
+	if !found || r.PID != pid {
 		return record{}, false
 	}
 	// A killed process keeps its lock while the kernel tears it down, but it never answers. A busy one is only slow.
@@ -115,23 +114,6 @@ func get(ctx context.Context, url, key string) error {
 }
 
 func recordPath(h home.Home) string { return filepath.Join(h.Service(), "record.json") }
-
-func load[T record | ports](path string) (T, error) {
-	var value T
-	data, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(data, &value)
-	}
-	return value, err
-}
-
-func save[T record | ports](path string, value T) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return writePrivate(path, data)
-}
 
 func writePrivate(path string, data []byte) error {
 	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))

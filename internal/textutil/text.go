@@ -1,4 +1,4 @@
-// Package textutil shortens, cleans and hashes text.
+// Package textutil decodes, cleans, shortens, quotes and hashes text.
 package textutil
 
 import (
@@ -8,11 +8,8 @@ import (
 	"strings"
 )
 
-// Line makes text one line of at most limit bytes, with no control codes.
-func Line(text string, limit int) string {
-	text = strings.Join(strings.FieldsFunc(text, func(c rune) bool { return c <= ' ' || c >= 0x7f && c <= 0xa0 }), " ")
-	return Cut(text, limit)
-}
+// Line is OneLine, cut to at most limit bytes.
+func Line(text string, limit int) string { return Cut(OneLine(text), limit) }
 
 // Cut shortens text to at most limit bytes, and shows that it did.
 func Cut(text string, limit int) string {

@@ -73,7 +73,7 @@ func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Chan
 	switch {
 	case slices.Contains(g.scripts, path) && !g.named(path) && (!change.Untracked || !g.mentioned(path)):
 		return path + " is run by a check"
-	case slices.ContainsFunc(g.settings, func(glob string) bool { return check.Match(glob, path) }) && !g.mentioned(path):
+	case glob.MatchAny(g.settings, path) && !g.mentioned(path):
 		return path + " is protected"
 	case !change.Untracked && !g.mentioned(path) &&
 		glob.MatchAny([]string{cmp.Or(tree.OwnHooks(), ".husky"), ".husky", ".pre-commit-config.yaml", "lefthook.yml"}, path):
