@@ -1,4 +1,4 @@
-// Package cli is the pawl command: it parses arguments, talks to the service, and turns errors into exit codes.
+// Package cli is the pawl command: it parses arguments, shows what the client returns, and turns errors into exit codes.
 package cli
 
 import (
@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"golang.org/x/term"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/home"
@@ -34,25 +34,26 @@ type app struct {
 	// parsed is set once the arguments have been accepted. Any error before that is bad usage.
 	parsed bool
 
-	home home.Home
-	link *link
+	home   home.Home
+	client *client.Client
 }
 
 // open opens PAWL_HOME. It does not start the service.
 func (a *app) open() (err error) {
-	if a.link != nil {
+	if a.client != nil {
 		return nil
 	}
-	if a.home, err = home.Open(a.env); err != nil {
-		return usage(err)
+	a.home, err = home.Open(a.env)
+	if err != nil {
+		return client.Invalid(err)
 	}
-	a.link = &link{home: a.home, dial: service.Connect, look: service.Status}
+	a.client = client.New(a.home, a.env, client.Local)
 	return nil
 }
 
 func (a *app) close() {
-	if a.link != nil {
-		a.link.close()
+	if a.client != nil {
+		a.client.Close()
 	}
 }
 
@@ -68,7 +69,8 @@ func (a *app) isAgent() bool {
 
 // personOnly refuses a command that decides for a person, spends, or hands out the service's credential.
 func (a *app) personOnly(command string) error {
-	if err := a.open(); err != nil {
+	err := a.open()
+	if err != nil {
 		return err
 	}
 	if a.isAgent() {
@@ -121,21 +123,4 @@ func listed[T any](values []T) []T {
 		return []T{}
 	}
 	return values
-}
-
-// count spells a number with its noun.
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// quoted makes text one word for a shell, in commands that are shown to be typed.
-func quoted(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@+,"
-	if text != "" && strings.Trim(text, plain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

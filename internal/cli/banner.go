@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/secret"
@@ -40,7 +41,7 @@ func (a *app) banner(r *request.Resolved) string {
 	}
 	s.add("Feature", r.Folder.Name+", on the branch "+r.Folder.Branch())
 	s.add("Plan", fmt.Sprintf("%s (%s): %s, %d open", strings.Join(paths, ", "), spec.Plan.Format,
-		count(len(spec.Plan.Tasks), "task"), len(open)))
+		evidence.Count(len(spec.Plan.Tasks), "task"), len(open)))
 	a.describeAgents(&s, r.Agents, spec)
 	if settings.Permissions == string(agent.Edit) {
 		s.add("Permissions", "edit: the agent can only read and edit files")
@@ -48,9 +49,9 @@ func (a *app) banner(r *request.Resolved) string {
 		s.add("Permissions", "full: the agent has your shell and the network, and is never prompted")
 	}
 	describeChecks(&s, spec, open)
-	s.add("Set-up", spell(spec.Setup)...)
+	s.add("Set-up", asText(spec.Setup)...)
 	s.add("Budget", fmt.Sprintf("$%.2f, with %s a task and up to %s at once", settings.Budget,
-		count(settings.Attempts, "attempt"), count(settings.Teams, "team")))
+		evidence.Count(settings.Attempts, "attempt"), evidence.Count(settings.Teams, "team")))
 	if settings.Gate != "none" {
 		s.add("Gate", map[string]string{"phase": "after each phase", "final": "at the end"}[settings.Gate])
 	}
@@ -198,7 +199,7 @@ func describeChecks(s *sheet, spec *store.Spec, open []plan.Task) {
 	s.add("Dropped", spec.Settings.DropCheck...)
 }
 
-func spell[T fmt.Stringer](values []T) []string {
+func asText[T fmt.Stringer](values []T) []string {
 	texts := make([]string, len(values))
 	for i, value := range values {
 		texts[i] = value.String()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/store"
@@ -130,10 +131,10 @@ func TestPlanShowsTheIdsThatARunGave(t *testing.T) {
 
 func TestCompletionKnowsFeaturesAndTasks(t *testing.T) {
 	u := newUser(t)
-	u.feature("auth", "", store.Entry{ID: "1", Kind: store.Rework, Task: "fix-1", Title: "Mend it"})
+	u.feature("auth", "", store.Entry{ID: "1", Kind: store.Rework, Task: "fix-1", Title: "Fix it"})
 	assert.Contains(t, u.pawl(exitDone, "__complete", "status", "--feature", "a").stdout, "auth\n")
 	assert.Contains(t, u.pawl(exitDone, "__complete", "retry", "").stdout,
-		"T1\tWrite one\nT2\tWrite two\nfix-1\tMend it\n")
+		"T1\tWrite one\nT2\tWrite two\nfix-1\tFix it\n")
 }
 
 func TestAnEndedFeatureIsReadWithoutTheServiceFromAnyWorktree(t *testing.T) {
@@ -196,18 +197,6 @@ func TestLogsShowALongLineWholeOrSayWhereItIs(t *testing.T) {
 	assert.Contains(t, out[len(out)-500:], "! a line of 8388609 bytes was cut at the limit of 8 MB; all of it is in "+log)
 }
 
-func TestAGrowingFileIsReadOnceInWholeBoundedLines(t *testing.T) {
-	o := output{path: filepath.Join(t.TempDir(), "stdout")}
-	var lengths []int
-	text := ""
-	for i, more := range []string{"ab", "c\n" + strings.Repeat("x", job.MaxLine+5), "\nend"} {
-		text += more
-		require.NoError(t, os.WriteFile(o.path, []byte(text), 0o600))
-		require.NoError(t, o.read(i == 2, func(line job.Line) { lengths = append(lengths, len(line.Text)) }))
-	}
-	assert.Equal(t, []int{3, job.MaxLine, 3}, lengths)
-}
-
 func TestCleanKeepsOpenFeaturesUnsavedWorkAndTheJournal(t *testing.T) {
 	u := newUser(t)
 	open, ended := u.feature("open", ""), u.feature("ended", "done", store.Entry{ID: "1", Kind: store.Noted})
@@ -220,7 +209,7 @@ func TestCleanKeepsOpenFeaturesUnsavedWorkAndTheJournal(t *testing.T) {
 	u.write(ended.Worktree("take-T1")+"/mine.txt", "unsaved")
 	require.NoError(t, disk.Save(ended.Worktree("take-T1")+".json", worktree.State{Owner: "T1"}))
 
-	c := decoded[cleaned](u, u.pawl(exitDone, "clean", "--json"))
+	c := decoded[client.Cleaned](u, u.pawl(exitDone, "clean", "--json"))
 	assert.Equal(t, []string{ended.Worktree("team-1"), ended.AllJobs(), ended.Path("env.json")}, c.Removed)
 	assert.NoDirExists(t, ended.Worktree("team-1"))
 	assert.FileExists(t, ended.Worktree("take-T1")+"/mine.txt")
@@ -240,5 +229,5 @@ func TestInitWritesSettingsThatDoctorAcceptsAndNeverOverwrites(t *testing.T) {
 	}
 	assert.Equal(t, gradeOK, grades["settings"].Grade)
 	assert.Equal(t, gradeFail, grades["agent"].Grade)
-	assert.Contains(t, grades["check"].Cure, "go is not on PATH")
+	assert.Contains(t, grades["check"].Fix, "go is not on PATH")
 }

@@ -33,7 +33,8 @@ func addBuiltIns(root *cobra.Command) {
 }
 
 func complete(command *cobra.Command, flag string, with cobra.CompletionFunc) {
-	if err := command.RegisterFlagCompletionFunc(flag, with); err != nil {
+	err := command.RegisterFlagCompletionFunc(flag, with)
+	if err != nil {
 		panic(err) // the flag's name is misspelt
 	}
 }
@@ -46,7 +47,7 @@ func oneOf(words ...string) cobra.CompletionFunc {
 func (a *app) completeFeatures(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var names []string
 	if here, err := a.locate(command.Context()); err == nil {
-		for _, claim := range here.claims {
+		for _, claim := range here.Claims {
 			if strings.HasPrefix(claim.Name, typed) {
 				names = append(names, claim.Name)
 			}
@@ -58,7 +59,7 @@ func (a *app) completeFeatures(command *cobra.Command, _ []string, typed string)
 func (a *app) completeTasks(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var ids []string
 	if t, err := a.target(command.Context()); err == nil {
-		tasks, _ := t.tasks() // with no list there is nothing to offer
+		tasks, _ := t.Tasks() // with no list there is nothing to offer
 		for _, task := range tasks {
 			if strings.HasPrefix(strings.ToLower(task.ID), strings.ToLower(typed)) {
 				ids = append(ids, cobra.CompletionWithDesc(task.ID, textutil.Line(task.Title, 60)))

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/demo"
 	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/service"
+	"github.com/pawl/pawl/internal/view"
 )
 
 // demonstrated is what `pawl demo --json` prints.
@@ -29,7 +30,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch a scripted agent build a small program, with no API key",
 		Long: `Run a three-task plan in a scratch repository, through the real engine. The agent is a script:
-it calls no model and costs nothing. One of its tasks fails a check, and is mended.`,
+it calls no model and costs nothing. One of its tasks fails a check, and is fixed.`,
 		Example: "  pawl demo",
 	}, a.demo)
 }
@@ -51,23 +52,26 @@ func (a *app) demo(ctx context.Context) error {
 	scratch.cwd, scratch.env, scratch.in, scratch.out = project.Repo, project.Env, nil, io.Discard
 	r, err := scratch.prepare(ctx, runOptions{Request: request.Request{
 		Repo: project.Repo, Plans: []string{demo.Plan}, Name: demo.Name,
-		Flags: config.Flags{AgentCmd: "sh " + quoted(project.Agent), Check: []string{demo.Check}},
+		Flags: config.Flags{AgentCmd: "sh " + view.Quote(project.Agent), Check: []string{demo.Check}},
 	}})
 	if err != nil {
 		return err
 	}
-	if err := r.run(ctx); !errors.Is(err, exitDone) {
-		a.tell("The demo did not finish. To see why: cd %s && pawl status", quoted(project.Repo))
+	err = r.run(ctx)
+	if !errors.Is(err, exitDone) {
+		a.tell("The demo did not finish. To see why: cd %s && pawl status", view.Quote(project.Repo))
 		return err
 	}
-	log, err := r.repo.Run(ctx, "log", "--reverse", "--format=%h %s", "main.."+r.claim.BranchRef(), "--")
+	log, err := r.Repo.Run(ctx, "log", "--reverse", "--format=%h %s", "main.."+r.Claim.BranchRef(), "--")
 	if err != nil {
 		return err
 	}
-	d := demonstrated{Repo: project.Repo, Branch: r.claim.Branch(), Commits: strings.Split(log, "\n")}
+	d := demonstrated{Repo: project.Repo, Branch: r.Claim.Branch(), Commits: strings.Split(log, "\n")}
 	// The link logs in, which no agent may.
-	if d.UI = service.Status(a.home).UI; d.UI != "" && !a.isAgent() {
-		if d.UI, err = service.UIURL(a.home, r.claim.WorkflowID); err != nil {
+	d.UI = service.Status(a.home).UI
+	if d.UI != "" && !a.isAgent() {
+		d.UI, err = service.UIURL(a.home, r.Claim.WorkflowID)
+		if err != nil {
 			return err
 		}
 	}
@@ -79,9 +83,9 @@ func (d demonstrated) show(w io.Writer) {
 	fmt.Fprintf(w, `
 Look around, then take the result:
   cd %s
-  pawl logs T2    # the failed check, and the mend
+  pawl logs T2    # the failed check, and the fix
   pawl merge && sh roman.sh 1994
-`, quoted(d.Repo))
+`, view.Quote(d.Repo))
 	if d.UI != "" {
 		fmt.Fprintf(w, "\nThe run is in the Temporal Web UI (`pawl service ui` makes a new link):\n  %s\n", d.UI)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/view"
 )
 
@@ -20,14 +20,6 @@ type changes struct {
 	From  string   `json:"from"`
 	To    string   `json:"to"`
 	Files []string `json:"files"`
-}
-
-// comparison is a diff to show.
-type comparison struct {
-	from, to string
-	stat     bool
-	// secrets are masked in it.
-	secrets []string
 }
 
 func (a *app) diffCommand() *cobra.Command {
@@ -42,92 +34,48 @@ func (a *app) diffCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&stat, "stat", false, "show only how much of each file changed")
 	return a.onFeature(command, func(ctx context.Context, t *target, args []string) error {
-		c, err := t.span(ctx)
-		if err == nil && len(args) > 0 {
-			c, err = t.taskSpan(ctx, args[0], c)
-		}
+		c, err := t.compare(ctx, args)
 		if err != nil {
 			return err
 		}
-		if c.stat = stat; !a.json {
+		c.Stat = stat
+		if !a.json {
 			return t.showDiff(ctx, c)
 		}
-		files, err := t.repo.Changed(ctx, c.from, c.to)
+		files, err := t.Repo.Changed(ctx, c.From, c.To)
 		if err != nil {
 			return err
 		}
-		return printWithDiff(ctx, t, changes{From: c.from, To: c.to, Files: listed(files)}, c)
+		return printWithDiff(ctx, t, changes{From: c.From, To: c.To, Files: listed(files)}, c)
 	})
 }
 
-// span compares the feature's base with its branch's tip.
-func (t *target) span(ctx context.Context) (comparison, error) {
-	spec, err := t.spec()
-	if err != nil {
-		return comparison{}, err
+// compare returns the feature's changes, or those of the task in args.
+func (t *target) compare(ctx context.Context, args []string) (client.Comparison, error) {
+	c, err := t.CompareBranch(ctx)
+	if err != nil || len(args) == 0 {
+		return c, err
 	}
-	tip, err := t.repo.Resolve(ctx, t.claim.BranchRef())
-	if err == nil && tip == "" {
-		err = fmt.Errorf("the branch %s does not exist; `pawl run` makes it", t.claim.Branch())
-	}
-	return comparison{from: spec.Base, to: tip}, err
-}
-
-// taskSpan compares the two sides of a task's commit within the branch, or else of its saved work.
-func (t *target) taskSpan(ctx context.Context, typed string, branch comparison) (c comparison, err error) {
-	id, err := t.spelt(typed)
+	id, err := t.TaskID(args[0])
 	if err != nil {
 		return c, err
 	}
-	finished, err := t.claim.Finished(ctx, t.repo, branch.from, branch.to)
-	if err != nil {
-		return c, err
+	c, err = t.CompareTask(ctx, id, c)
+	if err == nil && c.SavedWork != "" {
+		t.tell("%s is not on the branch. This is its saved work, %s.", id, c.SavedWork)
 	}
-	for _, task := range finished {
-		if task.ID == id {
-			parent, err := t.repo.Resolve(ctx, task.Commit+"^")
-			return comparison{from: parent, to: task.Commit}, err
-		}
-	}
-	if c.to, err = t.repo.Resolve(ctx, t.claim.WorkRef(id)); err != nil {
-		return c, err
-	}
-	if c.to == "" {
-		return c, fmt.Errorf("%s has no commit on %s and no saved work; `pawl logs %s` shows what it is doing",
-			id, t.claim.Branch(), id)
-	}
-	t.tell("%s is not on the branch. This is its saved work, %s.", id, t.claim.WorkRef(id))
-	c.secrets = t.secrets()
-	c.from, err = t.repo.Run(ctx, "merge-base", branch.to, c.to)
 	return c, err
 }
 
-func (t *target) writeDiff(ctx context.Context, w io.Writer, c comparison) error {
-	form := "--patch"
-	if c.stat {
-		form = "--stat"
-	}
-	masked := secret.NewWriter(w, c.secrets)
-	err := t.repo.Stream(ctx, masked, "diff", "--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/", form,
-		c.from, c.to, "--")
-	return errors.Join(err, masked.Close())
-}
-
-func (t *target) openDiff(ctx context.Context, c comparison) io.ReadCloser {
-	diff, writer := io.Pipe()
-	go func() { _ = writer.CloseWithError(t.writeDiff(ctx, writer, c)) }()
-	return diff
-}
-
-// diffLines prints each line of the diff as spell has it, and holds only that line in memory.
-func (t *target) diffLines(ctx context.Context, c comparison, spell func(line string) string) error {
-	diff := t.openDiff(ctx, c)
+// diffLines prints each line of the diff through format, and holds only that line in memory.
+func (t *target) diffLines(ctx context.Context, c client.Comparison, format func(line string) string) error {
+	diff := t.OpenDiff(ctx, c)
 	defer diff.Close()
 	in, out := bufio.NewReader(diff), bufio.NewWriter(t.out)
 	for {
 		line, err := in.ReadString('\n')
 		if line != "" {
-			_, _ = out.WriteString(spell(line)) // Flush returns the error
+			_, _ = out.WriteString(format(line)) // Flush returns the error
 		}
 		if errors.Is(err, io.EOF) {
 			return out.Flush()
@@ -139,15 +87,16 @@ func (t *target) diffLines(ctx context.Context, c comparison, spell func(line st
 }
 
 // printWithDiff prints an object as JSON, with the diff as its last key.
-func printWithDiff[T changes | reviewed](ctx context.Context, t *target, object T, c comparison) error {
+func printWithDiff[T changes | client.Review](ctx context.Context, t *target, object T, c client.Comparison) error {
 	var text bytes.Buffer
 	encoder := newEncoder(&text)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(object); err != nil {
+	err := encoder.Encode(object)
+	if err != nil {
 		return err
 	}
 	fmt.Fprint(t.out, strings.TrimSuffix(text.String(), "\n}\n"), ",\n  \"diff\": \"")
-	err := t.diffLines(ctx, c, func(line string) string {
+	err = t.diffLines(ctx, c, func(line string) string {
 		text.Reset()
 		_ = encoder.Encode(line) // a string always encodes
 		return string(text.Bytes()[1 : text.Len()-len("\"\n")])
@@ -159,9 +108,9 @@ func printWithDiff[T changes | reviewed](ctx context.Context, t *target, object 
 }
 
 // showDiff gives a pipe git's exact bytes. A terminal gets colour, and none of the control codes in the files.
-func (t *target) showDiff(ctx context.Context, c comparison) error {
+func (t *target) showDiff(ctx context.Context, c client.Comparison) error {
 	if !isTerminal(t.out) {
-		return t.writeDiff(ctx, t.out, c)
+		return t.WriteDiff(ctx, t.out, c)
 	}
 	colour := t.getenv("NO_COLOR") == "" && t.getenv("TERM") != "dumb"
 	return t.diffLines(ctx, c, func(line string) string { return paintDiff(line, colour) })
@@ -171,7 +120,8 @@ var diffStyles = map[byte]string{'+': "32", '-': "31", '@': "36", 'd': "1"}
 
 func paintDiff(line string, colour bool) string {
 	style := diffStyles[line[0]]
-	if line = view.Clean(strings.TrimSuffix(line, "\n")); colour && style != "" {
+	line = view.Clean(strings.TrimSuffix(line, "\n"))
+	if colour && style != "" {
 		line = "\x1b[" + style + "m" + line + "\x1b[0m"
 	}
 	return line + "\n"

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/prompt"
@@ -49,13 +50,13 @@ type finding struct {
 	Name   string `json:"name"`
 	Grade  string `json:"grade"`
 	Detail string `json:"detail"`
-	Cure   string `json:"cure,omitempty"`
+	Fix    string `json:"cure,omitempty"`
 }
 
 func (a *app) doctorCommand() *cobra.Command {
 	return a.printing(&cobra.Command{
 		Use:     "doctor",
-		Short:   "Check git, agents, settings, checks, disk and service, and say how to mend each",
+		Short:   "Check git, agents, settings, checks, disk and service, and say how to fix each",
 		Long:    "Check what a run needs. It starts no agent, check or service, and exits 1 if a run could not work.",
 		Example: "  pawl doctor",
 	}, func(ctx context.Context, _ []string) error {
@@ -65,7 +66,8 @@ func (a *app) doctorCommand() *cobra.Command {
 			d.OK = d.OK && f.Grade != gradeFail
 			d.Findings[i].Detail = secret.Mask(f.Detail, secrets)
 		}
-		if err := result(a, d, d.show); err != nil || d.OK {
+		err := result(a, d, d.show)
+		if err != nil || d.OK {
 			return err
 		}
 		return exitFailed
@@ -75,7 +77,7 @@ func (a *app) doctorCommand() *cobra.Command {
 func (d diagnosis) show(w io.Writer) {
 	indent := "\n" + strings.Repeat(" ", 17)
 	for _, f := range d.Findings {
-		text := strings.TrimSpace(f.Detail + "\n" + f.Cure)
+		text := strings.TrimSpace(f.Detail + "\n" + f.Fix)
 		line("%-5s %-10s %s", f.Grade, f.Name, strings.ReplaceAll(text, "\n", indent))(w)
 	}
 }
@@ -83,9 +85,9 @@ func (d diagnosis) show(w io.Writer) {
 func (a *app) examine(ctx context.Context) []finding {
 	here := a.project(ctx)
 	findings := examineGit(ctx, here)
-	settings, err := config.Load(here.repo.Dir, a.env, config.Flags{}, config.Implied{})
+	settings, err := config.Load(here.Git.Dir, a.env, config.Flags{}, config.Implied{})
 	if err == nil {
-		err = prompt.Library{Repo: here.repo.Dir}.Validate(settings.Review)
+		err = prompt.Library{Repo: here.Git.Dir}.Validate(settings.Review)
 	}
 	if err != nil {
 		findings = append(findings, finding{"settings", gradeFail, err.Error(),
@@ -94,34 +96,35 @@ func (a *app) examine(ctx context.Context) []finding {
 		findings = append(findings, finding{"settings", gradeOK,
 			cmp.Or(strings.Join(settings.Files, ", "), "the defaults; `pawl init` writes a pawl.yaml"), ""})
 	}
-	findings = slices.Concat(findings, a.examineAgents(settings, here.repo.Dir), a.examineChecks(ctx, here, settings))
-	if err := a.open(); err != nil {
+	findings = slices.Concat(findings, a.examineAgents(settings, here.Git.Dir), a.examineChecks(ctx, here, settings))
+	err = a.open()
+	if err != nil {
 		return append(findings, finding{"disk", gradeFail, err.Error(), ""})
 	}
 	return append(findings, a.examineDisk(), a.examineService(ctx))
 }
 
-func examineGit(ctx context.Context, here place) []finding {
-	cure := fmt.Sprintf("Install git %d.%d or later.", oldestGit[0], oldestGit[1])
-	text, err := here.repo.Run(ctx, "version")
+func examineGit(ctx context.Context, here client.Repository) []finding {
+	fix := fmt.Sprintf("Install git %d.%d or later.", oldestGit[0], oldestGit[1])
+	text, err := here.Git.Run(ctx, "version")
 	if err != nil {
-		return []finding{{"git", gradeFail, err.Error(), cure}}
+		return []finding{{"git", gradeFail, err.Error(), fix}}
 	}
 	var major, minor int
 	findings := []finding{{"git", gradeOK, text, ""}}
 	if _, err := fmt.Sscanf(text, "git version %d.%d", &major, &minor); err == nil &&
 		slices.Compare([]int{major, minor}, oldestGit) < 0 {
-		findings[0].Grade, findings[0].Cure = gradeFail, cure
+		findings[0].Grade, findings[0].Fix = gradeFail, fix
 	}
-	if _, err := here.repo.Locate(ctx); err != nil {
+	if _, err := here.Git.Locate(ctx); err != nil {
 		return append(findings, finding{"repository", gradeWarn, err.Error(), ""})
 	}
-	if len(here.repo.Identity(ctx)) > 0 {
+	if len(here.Git.Identity(ctx)) > 0 {
 		return append(findings,
 			finding{"repository", gradeWarn, "git does not know your name, so commits will be by pawl",
 				"git config --global user.name NAME; git config --global user.email ADDRESS"})
 	}
-	return append(findings, finding{"repository", gradeOK, here.repo.Dir, ""})
+	return append(findings, finding{"repository", gradeOK, here.Git.Dir, ""})
 }
 
 var logins = map[string]string{
@@ -166,8 +169,8 @@ func (a *app) examineAgents(settings config.Settings, repo string) []finding {
 	return findings
 }
 
-func (a *app) examineChecks(ctx context.Context, here place, settings config.Settings) []finding {
-	checks := here.checks(ctx, settings, false).All()
+func (a *app) examineChecks(ctx context.Context, here client.Repository, settings config.Settings) []finding {
+	checks := projectChecks(ctx, here.Git, settings, false).All()
 	var findings []finding
 	switch {
 	case settings.NoCheck:
@@ -184,7 +187,7 @@ func (a *app) examineChecks(ctx context.Context, here place, settings config.Set
 		findings = append(findings, a.examineCommand("check", c.String(), c.Run, c.Detected))
 	}
 	if !settings.SetupGiven {
-		for _, step := range check.DetectSetup(here.repo.Dir, here.files(ctx)) {
+		for _, step := range check.DetectSetup(here.Git.Dir, projectFiles(ctx, here.Git)) {
 			findings = append(findings, a.examineCommand("set-up", step.String(), step.Run, true))
 		}
 	} else if settings.Setup != "" {
@@ -204,7 +207,7 @@ func (a *app) examineCommand(name, shown, command string, detected bool) finding
 	}
 	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil {
-		f.Grade, f.Cure = gradeFail, "A shell cannot read it ("+err.Error()+"). Correct it in pawl.yaml."
+		f.Grade, f.Fix = gradeFail, "A shell cannot read it ("+err.Error()+"). Correct it in pawl.yaml."
 		return f
 	}
 	syntax.Walk(script, func(node syntax.Node) bool {
@@ -218,7 +221,7 @@ func (a *app) examineCommand(name, shown, command string, detected bool) finding
 		}
 		if _, err := job.LookPath(program, a.env); err != nil {
 			f.Grade = gradeWarn
-			f.Cure = program + " is not on PATH. Unless set-up provides it, install it or change pawl.yaml."
+			f.Fix = program + " is not on PATH. Unless set-up provides it, install it or change pawl.yaml."
 		}
 		return true
 	})
@@ -233,7 +236,7 @@ func (a *app) examineDisk() finding {
 	free := stat.Bavail * uint64(stat.Bsize)
 	f := finding{"disk", gradeOK, fmt.Sprintf("%.1f GB free in %s", float64(free)/(1<<30), a.home.Dir), ""}
 	if free < littleSpace {
-		f.Grade, f.Cure = gradeWarn, "Each team needs a checkout. `pawl clean` frees those of ended features."
+		f.Grade, f.Fix = gradeWarn, "Each team needs a checkout. `pawl clean` frees those of ended features."
 	}
 	if free < tooLittleSpace {
 		f.Grade = gradeFail
@@ -252,7 +255,7 @@ func (a *app) examineService(ctx context.Context) finding {
 	}
 	f := finding{"service", gradeOK, fmt.Sprintf("running, pid %d, with Temporal at %s", info.PID, info.Address), ""}
 	if info.Version != version.String() {
-		f.Grade, f.Cure = gradeWarn, fmt.Sprintf("It is version %s and this is %s; `pawl service stop` lets this one "+
+		f.Grade, f.Fix = gradeWarn, fmt.Sprintf("It is version %s and this is %s; `pawl service stop` lets this one "+
 			"take over.", info.Version, version.String())
 	}
 	return f

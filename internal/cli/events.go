@@ -3,9 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/view"
 )
@@ -20,34 +22,33 @@ func (a *app) eventsCommand() *cobra.Command {
 	}
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the feature has ended")
 	return a.onFeature(command, func(ctx context.Context, t *target, _ []string) error {
-		events, encoder := &feed{folder: t.folder}, newEncoder(a.out)
-		return t.repeat(ctx, follow, func(bool) error {
-			return events.read(func(event store.Event) {
-				if a.json {
-					_ = encoder.Encode(event) // a closed pipe ends the process
-				} else {
-					fmt.Fprintln(a.out, view.Event(event))
-				}
-			})
+		encoder := newEncoder(a.out)
+		return t.Events(ctx, follow, func(event store.Event) {
+			if a.json {
+				_ = encoder.Encode(event) // a closed pipe ends the process
+			} else {
+				fmt.Fprintln(a.out, view.Event(event))
+			}
 		})
 	})
 }
 
-// repeat calls read once or, to follow, until the feature has ended. It tells read which call is the last.
-func (t *target) repeat(ctx context.Context, follow bool, read func(last bool) error) error {
-	for follow && t.claim.Ended == "" {
-		if err := read(false); err != nil {
-			return err
-		}
-		claim, claimed, err := t.folder.Claim()
-		if err != nil {
-			return err
-		}
-		// The last events may come a moment after the claim has ended.
-		follow = claimed && claim.Ended == ""
-		if err := sleep(ctx, 5*readEvery); err != nil {
-			return err
+func (a *app) showEvent(event store.Event) { fmt.Fprintln(a.err, view.Event(event)) }
+
+// withProgress shows events while it waits for work, which must return once its context has ended.
+func withProgress[T any](a *app, events *client.Feed, work func() (T, error)) (value T, err error) {
+	finished := make(chan struct{})
+	go func() {
+		defer close(finished)
+		value, err = work()
+	}()
+	for {
+		select {
+		case <-finished:
+			_ = events.Read(a.showEvent) // the log is only a display
+			return value, err
+		case <-time.After(client.ReadEvery):
+			_ = events.Read(a.showEvent)
 		}
 	}
-	return read(true)
 }

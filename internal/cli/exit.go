@@ -1,11 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
-	"go.temporal.io/sdk/temporal"
-
+	"github.com/pawl/pawl/internal/client"
+	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -23,20 +24,6 @@ const (
 
 func (e exit) Error() string { return fmt.Sprintf("exit %d", int(e)) }
 
-// usageError is bad usage, a bad plan or bad settings.
-type usageError struct{ error }
-
-func (e usageError) Unwrap() error { return e.error }
-
-func usage(err error) error {
-	if err == nil {
-		return nil
-	}
-	return usageError{err}
-}
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
 // explain turns a command's error into its exit code and what to tell the user.
 func explain(err error) (exit, string) {
 	if err == nil {
@@ -45,28 +32,10 @@ func explain(err error) (exit, string) {
 	if code, ok := errors.AsType[exit](err); ok {
 		return code, ""
 	}
-	if _, ok := errors.AsType[usageError](err); ok {
+	if client.IsInvalid(err) {
 		return exitUsage, err.Error()
 	}
-	if failureType(err) == workflows.RefusedError {
-		return exitUsage, plain(err)
-	}
-	return exitFailed, plain(err)
-}
-
-// plain is an error's message without the ids and types in which Temporal wraps what a workflow said.
-func plain(err error) string {
-	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		return failure.Message()
-	}
-	return err.Error()
-}
-
-func failureType(err error) string {
-	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		return failure.Type()
-	}
-	return ""
+	return exitFailed, err.Error()
 }
 
 // exitOf is the exit code of a run that leaves its feature as status says. Launched says that an agent ever ran.
@@ -91,4 +60,15 @@ func exitOf(status workflows.Status, launched bool) exit {
 		return exitDone // the person left it running
 	}
 	return exitFailed
+}
+
+// exitOfOnly is the exit code of `run --only`. A task that waits takes the feature's code, which says why.
+func exitOfOnly(outcome view.Result, feature exit) exit {
+	switch outcome {
+	case view.Blocked, view.Handoff:
+		return exitBlocked
+	case view.Waiting:
+		return cmp.Or(feature, exitWaiting)
+	}
+	return exitDone
 }

@@ -5,39 +5,20 @@ import (
 	"fmt"
 	"io"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/plan"
-	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/view"
-	"github.com/pawl/pawl/workflows"
 )
 
 // listing is what `pawl list --json` prints.
 type listing struct {
-	Features []listedFeature `json:"features"`
+	Features []client.Summary `json:"features"`
 	// Plans have open tasks and have not been run.
 	Plans []plan.Found `json:"plans"`
-}
-
-type listedFeature struct {
-	Feature    string           `json:"feature"`
-	WorkflowID string           `json:"workflow_id"`
-	Repo       string           `json:"repo"`
-	Branch     string           `json:"branch"`
-	Plans      []string         `json:"plans"`
-	State      workflows.State  `json:"state"`
-	Reason     workflows.Reason `json:"reason,omitempty"`
-	Tasks      int              `json:"tasks"`
-	Done       int              `json:"done"`
-	CostUSD    float64          `json:"cost_usd"`
-	Spend      cost.Spend       `json:"spend"`
-	Updated    time.Time        `json:"updated"`
 }
 
 func (a *app) listCommand() *cobra.Command {
@@ -52,42 +33,19 @@ func (a *app) listCommand() *cobra.Command {
 		l := listing{Plans: []plan.Found{}}
 		here, err := a.locate(ctx)
 		if err == nil {
-			l.Plans = listed(here.pending())
+			l.Plans = listed(here.PendingPlans())
 		}
-		if all && a.link != nil {
-			here.claims, err = store.Claims(a.home, "*")
+		if all && a.client != nil {
+			here, err = a.client.Everywhere(here)
 		}
 		if err == nil {
-			l.Features, err = a.describeFeatures(ctx, here)
+			l.Features, err = here.List(ctx)
 		}
 		if err != nil {
 			return err
 		}
 		return result(a, l, func(w io.Writer) { a.showListing(w, l, all) })
 	})
-}
-
-func (a *app) describeFeatures(ctx context.Context, here place) ([]listedFeature, error) {
-	features := make([]listedFeature, len(here.claims))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
-	for i, claim := range here.claims {
-		group.Go(func() error {
-			status, err := a.targetOf(here.repo, claim).status(ctx)
-			features[i] = listedFeature{
-				Feature: claim.Name, WorkflowID: claim.WorkflowID, Repo: claim.Repo, Branch: claim.Branch(),
-				Plans: listed(claim.Plans), State: status.State, Reason: status.Reason, Tasks: len(status.Tasks),
-				CostUSD: status.CostUSD, Spend: status.Spend, Updated: claim.Updated,
-			}
-			for _, task := range status.Tasks {
-				if task.State == workflows.TaskDone || task.State == workflows.TaskNoop {
-					features[i].Done++
-				}
-			}
-			return err
-		})
-	}
-	return features, group.Wait()
 }
 
 func (a *app) showListing(w io.Writer, l listing, all bool) {
@@ -104,7 +62,8 @@ func (a *app) showListing(w io.Writer, l listing, all bool) {
 			state += " (" + string(f.Reason) + ")"
 		}
 		if len(f.Plans) > 0 {
-			if source = f.Plans[0]; !all {
+			source = f.Plans[0]
+			if !all {
 				source = a.short(source)
 			}
 		}

@@ -2,9 +2,9 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"io"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/view"
@@ -15,13 +15,18 @@ import (
 const pagedDiff = 256 << 10
 
 // live shows the live view until the feature ends or the person leaves.
-func (t *target) live(ctx context.Context, events *feed) (workflows.Status, error) {
+func (t *target) live(ctx context.Context, events *client.Feed) (workflows.Status, error) {
 	shown, hide := context.WithCancelCause(ctx)
-	d := &driver{target: t, events: make(chan store.Event, 64)}
+	d := &driver{Feature: t.Feature, events: make(chan store.Event, 64)}
 	relayed := make(chan struct{})
 	go func() {
 		defer close(relayed)
-		hide(d.relay(shown, events))
+		hide(t.Relay(shown, events, func(event store.Event) {
+			select {
+			case d.events <- event:
+			case <-shown.Done():
+			}
+		}))
 	}()
 	ending, err := view.Live(shown, d, t.in, t.out)
 	cause := context.Cause(shown)
@@ -35,88 +40,34 @@ func (t *target) live(ctx context.Context, events *feed) (workflows.Status, erro
 	case ending == view.Interrupted:
 		return workflows.Status{}, exitInterrupted
 	}
-	return t.status(ctx)
+	return t.Status(ctx)
 }
 
 // driver is the feature as the live view sees and steers it.
 type driver struct {
-	*target
+	*client.Feature
 	events chan store.Event
-	last   view.Scene
+	last   client.Snapshot
 }
 
-// relay passes events on and keeps the service alive.
-func (d *driver) relay(ctx context.Context, events *feed) (err error) {
-	for err == nil {
-		err = events.read(func(event store.Event) {
-			select {
-			case d.events <- event:
-			case <-ctx.Done():
-			}
-		})
-		if err == nil {
-			_, err = d.link.connect(ctx)
-		}
-		if err == nil {
-			err = sleep(ctx, readEvery)
-		}
-	}
-	return err
-}
-
-func (d *driver) Scene(ctx context.Context) (scene view.Scene, err error) {
-	d.last, err = d.scene(ctx, d.last)
-	return d.last, err
+func (d *driver) Snapshot(ctx context.Context) (_ view.Snapshot, err error) {
+	d.last, err = d.Feature.Snapshot(ctx, d.last)
+	return view.Snapshot(d.last), err
 }
 
 func (d *driver) Events() <-chan store.Event { return d.events }
 
-func (d *driver) Approve(ctx context.Context, commit string) error {
-	return inPlainWords(update(ctx, d.target, workflows.Approve, workflows.Approval{Commit: commit}))
-}
-
-func (d *driver) Reject(ctx context.Context, text string) error {
-	return inPlainWords(update(ctx, d.target, workflows.Reject, workflows.Rejection{Text: d.masked(text)}))
-}
-
-func (d *driver) Answer(ctx context.Context, task, text string) error {
-	return inPlainWords(update(ctx, d.target, workflows.Answer, workflows.Note{Task: task, Text: d.masked(text)}))
-}
-
-func (d *driver) Say(ctx context.Context, text string) error {
-	return inPlainWords(update(ctx, d.target, workflows.Say, workflows.Note{Text: d.masked(text)}))
-}
-
-func (d *driver) Retry(ctx context.Context, task, text string) error {
-	return inPlainWords(update(ctx, d.target, workflows.Retry, workflows.Order{Task: task, Text: d.masked(text)}))
-}
-
-func (d *driver) Skip(ctx context.Context, task string) error {
-	return inPlainWords(update(ctx, d.target, workflows.Skip, workflows.Order{Task: task}))
-}
-
-func (d *driver) Resume(ctx context.Context, budget *float64) error {
-	return inPlainWords(d.resume(ctx, budget))
-}
-
 func (d *driver) Evidence(ctx context.Context) (string, error) {
-	gate, gathered, err := d.gateEvidence(ctx)
+	r, err := d.Review(ctx)
 	if err != nil {
 		return "", err
 	}
-	diff := d.openDiff(ctx, comparison{from: gate.From, to: gate.Commit})
+	diff := d.OpenDiff(ctx, r.Comparison())
 	defer diff.Close()
 	start, err := io.ReadAll(io.LimitReader(diff, pagedDiff+1))
 	text := string(start)
 	if len(text) > pagedDiff {
 		text = textutil.Cut(text, pagedDiff) + "\n\n`pawl review` prints the rest."
 	}
-	return gathered.Markdown() + "\n" + text, err
-}
-
-func inPlainWords(_ workflows.Reply, err error) error {
-	if err != nil {
-		return errors.New(plain(err))
-	}
-	return nil
+	return reviewText(r) + "\n" + text, err
 }

@@ -3,16 +3,15 @@ package cli
 import (
 	"context"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/plan"
-	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/view"
 )
 
@@ -63,93 +62,32 @@ With no PLAN, it shows the one that ` + "`pawl run`" + ` would take.`,
 	command.Flags().BoolVar(&graph, "graph", false, "print the task graph as Mermaid")
 	return a.printing(command, func(ctx context.Context, args []string) error {
 		here := a.project(ctx)
-		settings, err := config.Load(here.repo.Dir, a.env, flags, config.Implied{})
+		settings, err := config.Load(here.Git.Dir, a.env, flags, config.Implied{})
 		if err != nil {
-			return usage(err)
+			return client.Invalid(err)
 		}
-		p, err := a.loadPlan(here, args, settings)
+		o := runOptions{Request: request.Request{Plans: args}}
+		if len(args) == 0 {
+			err = a.choose(ctx, here, &o)
+			if err != nil {
+				return err
+			}
+		}
+		p, err := here.LoadPlan(o.Plans, settings)
 		if err != nil {
-			return usage(err)
+			return client.Invalid(err)
 		}
 		if err := p.CheckAllowed(flags.AllowCheck); err != nil {
-			return usage(err)
+			return client.Invalid(err)
 		}
-		read := describePlan(p, slices.Concat(p.Warnings, plan.Audit(p, here.repo.Dir)))
+		read := describePlan(p, slices.Concat(p.Warnings, plan.Audit(p, here.Git.Dir)))
 		if graph {
 			read.Graph = plan.Mermaid(p)
 			return result(a, read, line("%s", read.Graph))
 		}
-		read.Checks = here.checks(ctx, settings, p.Rows)
+		read.Checks = projectChecks(ctx, here.Git, settings, p.Rows)
 		return result(a, read, func(w io.Writer) { view.Plan(w, p, read.Checks, read.Warnings) })
 	})
-}
-
-// project is locate for commands that can do without a repository, git or PAWL_HOME.
-func (a *app) project(ctx context.Context) place {
-	if here, err := a.locate(ctx); err == nil {
-		return here
-	}
-	for dir := a.cwd; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if exists(filepath.Join(dir, ".git")) {
-			return place{repo: a.repo(dir)}
-		}
-	}
-	return place{repo: a.repo(a.cwd)}
-}
-
-// files lists the project's files as git knows them, or else those at its top.
-func (p place) files(ctx context.Context) []string {
-	files, err := p.repo.Paths(ctx, "ls-files", "-z")
-	if err != nil || len(files) == 0 {
-		entries, _ := os.ReadDir(p.repo.Dir) // with no list, nothing is detected
-		for _, entry := range entries {
-			files = append(files, entry.Name())
-		}
-	}
-	return files
-}
-
-// checks returns the checks that the settings give, or else those detected in the checkout.
-func (p place) checks(ctx context.Context, settings config.Settings, rows bool) check.Set {
-	if settings.ChecksGiven || settings.NoCheck {
-		return settings.Checks
-	}
-	return check.Detect(p.repo.Dir, p.files(ctx), rows)
-}
-
-func (a *app) loadPlan(here place, args []string, settings config.Settings) (*plan.Plan, error) {
-	o := runOptions{}
-	if o.Plans = args; len(args) == 0 {
-		if err := a.choose(here, &o); err != nil {
-			return nil, err
-		}
-	}
-	paths := make([]string, len(o.Plans))
-	for i, arg := range o.Plans {
-		var err error
-		if paths[i], err = plan.Locate(here.repo.Dir, arg); err != nil {
-			return nil, err
-		}
-	}
-	options := store.PlanOptions(here.repo.Dir, settings, here.repo.Env)
-	p, err := plan.Load(paths, options)
-	if err != nil {
-		return nil, err
-	}
-	// Once a plan has run, its tasks keep their ids wherever their rows move.
-	i := slices.IndexFunc(here.claims, func(claim store.Claim) bool { return slices.Equal(claim.Plans, p.Paths) })
-	if i < 0 {
-		return p, nil
-	}
-	spec, found, err := store.At(a.home, here.claims[i].Ref).Spec()
-	if found && len(spec.Flags.AllowCheck) > 0 { // they stay with the feature
-		options.Allow = slices.Concat(options.Allow, spec.Flags.AllowCheck)
-		p, err = plan.Load(paths, options)
-	}
-	if err != nil || !found || plan.Identify(p, spec.Known) > 0 || here.claims[i].Ended == "" {
-		return p, err
-	}
-	return plan.Load(paths, options) // a new plan in the old one's place
 }
 
 func describePlan(p *plan.Plan, warnings []string) readPlan {

@@ -2,19 +2,13 @@ package cli
 
 import (
 	"context"
-	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/workflows"
+	"github.com/pawl/pawl/internal/client"
+	"github.com/pawl/pawl/internal/view"
 )
-
-// reviewed is what `pawl review --json` prints, before the key "diff".
-type reviewed struct {
-	Gate     *workflows.GateStatus `json:"gate"`
-	Evidence *evidence.Evidence    `json:"evidence"`
-}
 
 func (a *app) reviewCommand() *cobra.Command {
 	return a.onFeature(&cobra.Command{
@@ -22,37 +16,32 @@ func (a *app) reviewCommand() *cobra.Command {
 		Short:   "Show the open gate's evidence and diff",
 		Example: "  pawl review | less",
 	}, func(ctx context.Context, t *target, _ []string) error {
-		gate, gathered, err := t.gateEvidence(ctx)
+		r, err := t.Review(ctx)
 		if err != nil {
 			return err
 		}
-		if tip, err := t.repo.Resolve(ctx, t.folder.BranchRef()); err == nil && tip != gate.Commit {
+		if r.Stale {
 			a.tell("This evidence is stale: %s has moved to %.10s. `pawl run` checks that and opens the gate again.",
-				t.folder.Branch(), tip)
+				t.Folder.Branch(), r.Tip)
 		}
-		c := comparison{from: gate.From, to: gate.Commit}
 		if a.json {
-			return printWithDiff(ctx, t, reviewed{Gate: gate, Evidence: gathered}, c)
+			if reason := view.GateReason(r.Status); reason != "" {
+				a.tell("%s", reason)
+			}
+			return printWithDiff(ctx, t, r, r.Comparison())
 		}
-		line("%s", gathered.Markdown())(a.out)
-		if err := t.showDiff(ctx, c); err != nil {
+		line("%s", reviewText(r))(a.out)
+		err = t.showDiff(ctx, r.Comparison())
+		if err != nil {
 			return err
 		}
 		line("\nTo pass this gate:  pawl approve --commit %.12s\nTo send it back:    pawl reject 'what to change'",
-			gate.Commit)(a.out)
+			r.Gate.Commit)(a.out)
 		return nil
 	})
 }
 
-func (t *target) gateEvidence(ctx context.Context) (*workflows.GateStatus, *evidence.Evidence, error) {
-	status, err := t.status(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if status.Gate == nil {
-		return nil, nil,
-			fmt.Errorf("%s has no open gate; `pawl diff` and `pawl report` show its work so far", t.claim.Name)
-	}
-	gathered, err := evidence.Gather(ctx, t.repo, t.folder, status.Gate.From, status.Gate.Commit)
-	return status.Gate, gathered, err
+// reviewText starts with why the gate is open, since one may open that nobody asked for.
+func reviewText(r client.Review) string {
+	return strings.TrimLeft(view.GateReason(r.Status)+"\n\n"+r.Evidence.Markdown(), "\n")
 }

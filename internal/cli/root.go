@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/service"
 	"github.com/pawl/pawl/internal/version"
@@ -34,7 +35,7 @@ func (a *app) execute(ctx context.Context, args []string) exit {
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.parsed {
-		err = usagef("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), command.CommandPath())
+		err = client.Invalidf("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), command.CommandPath())
 	}
 	if err != nil && ctx.Err() != nil {
 		return exitInterrupted
@@ -78,7 +79,7 @@ Exit codes: 0 done, 1 failed, 2 bad usage, plan or settings, 3 blocked tasks rem
 		a.reportCommand())
 	group("steer", "Steer and decide:", a.sayCommand(), a.askCommand(), a.answerCommand(), a.reviewCommand(),
 		a.approveCommand(), a.rejectCommand(), a.confirmCommand())
-	group("mend", "Mend a task:", a.retryCommand(), a.skipCommand(), a.takeCommand(), a.doneCommand(), a.undoCommand())
+	group("fix", "Fix a task:", a.retryCommand(), a.skipCommand(), a.takeCommand(), a.doneCommand(), a.undoCommand())
 	group("finish", "Take the result:", a.diffCommand(), a.mergeCommand(), a.cleanCommand())
 	group("setup", "Set up:", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.serviceCommand(),
 		a.versionCommand())

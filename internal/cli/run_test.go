@@ -12,18 +12,20 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
 
 // scripted is a Temporal that fails at the moments that a test picks, which a real one cannot be made to do.
 type scripted struct {
-	client.Client
+	sdk.Client
 	// answer gives the outcome of the nth Update, from 1.
 	answer func(ctx context.Context, n int) error
 	status func() workflows.Status
@@ -31,7 +33,7 @@ type scripted struct {
 	closed     enums.WorkflowExecutionStatus
 	closedWith error
 
-	updates []client.UpdateWorkflowOptions
+	updates []sdk.UpdateWorkflowOptions
 	starts  []workflows.Input
 	signals []string
 }
@@ -39,24 +41,25 @@ type scripted struct {
 func (s *scripted) Close() {}
 
 func (s *scripted) UpdateWorkflow(
-	ctx context.Context, o client.UpdateWorkflowOptions,
-) (client.WorkflowUpdateHandle, error) {
-	if s.updates = append(s.updates, o); s.answer == nil {
+	ctx context.Context, o sdk.UpdateWorkflowOptions,
+) (sdk.WorkflowUpdateHandle, error) {
+	s.updates = append(s.updates, o)
+	if s.answer == nil {
 		return replied{}, nil
 	}
 	return replied{}, s.answer(ctx, len(s.updates))
 }
 
 func (s *scripted) NewWithStartWorkflowOperation(
-	_ client.StartWorkflowOptions, _ any, args ...any,
-) client.WithStartWorkflowOperation {
+	_ sdk.StartWorkflowOptions, _ any, args ...any,
+) sdk.WithStartWorkflowOperation {
 	s.starts = append(s.starts, args[0].(workflows.Input))
 	return nil
 }
 
 func (s *scripted) UpdateWithStartWorkflow(
-	ctx context.Context, o client.UpdateWithStartWorkflowOptions,
-) (client.WorkflowUpdateHandle, error) {
+	ctx context.Context, o sdk.UpdateWithStartWorkflowOptions,
+) (sdk.WorkflowUpdateHandle, error) {
 	return s.UpdateWorkflow(ctx, o.UpdateOptions)
 }
 
@@ -66,13 +69,13 @@ func (s *scripted) SignalWorkflow(_ context.Context, _, _, name string, _ any) e
 }
 
 func (s *scripted) QueryWorkflowWithOptions(
-	context.Context, *client.QueryWorkflowWithOptionsRequest,
-) (*queryAnswer, error) {
+	context.Context, *sdk.QueryWorkflowWithOptionsRequest,
+) (*sdk.QueryWorkflowWithOptionsResponse, error) {
 	if s.status == nil {
-		return &queryAnswer{QueryRejected: &query.QueryRejected{Status: s.closed}}, nil
+		return &sdk.QueryWorkflowWithOptionsResponse{QueryRejected: &query.QueryRejected{Status: s.closed}}, nil
 	}
 	payloads, err := converter.GetDefaultDataConverter().ToPayloads(s.status())
-	return &queryAnswer{QueryResult: client.NewValue(payloads)}, err
+	return &sdk.QueryWorkflowWithOptionsResponse{QueryResult: sdk.NewValue(payloads)}, err
 }
 
 func (s *scripted) DescribeWorkflowExecution(
@@ -83,18 +86,18 @@ func (s *scripted) DescribeWorkflowExecution(
 	}, nil
 }
 
-func (s *scripted) GetWorkflow(context.Context, string, string) client.WorkflowRun {
+func (s *scripted) GetWorkflow(context.Context, string, string) sdk.WorkflowRun {
 	return closedRun{err: s.closedWith}
 }
 
 type closedRun struct {
-	client.WorkflowRun
+	sdk.WorkflowRun
 	err error
 }
 
 func (r closedRun) Get(context.Context, any) error { return r.err }
 
-type replied struct{ client.WorkflowUpdateHandle }
+type replied struct{ sdk.WorkflowUpdateHandle }
 
 func (replied) Get(_ context.Context, into any) error {
 	*into.(*workflows.Reply) = workflows.Reply{Text: "Noted.", Path: "/a path"}
@@ -136,7 +139,7 @@ func TestRunKeepsFlagsAndSecretsOutOfHistoryAndOffTheScreen(t *testing.T) {
 	assert.Contains(t, o.stdout, "pawl run docs/plans/next.md")
 }
 
-func TestABareRunTakesUpTheOpenFeatureUnderItsOwnWorkflowID(t *testing.T) {
+func TestABareRunResumesTheOpenFeatureUnderItsOwnWorkflowID(t *testing.T) {
 	u, s := newUser(t), &scripted{}
 	u.temporal = s
 	u.feature("auth", "")
@@ -194,7 +197,7 @@ func TestRunStartsAgainOnlyIfTheWorkflowThatClosedUnderItWasDone(t *testing.T) {
 			closedWith: c.with}
 		s.answer = func(_ context.Context, n int) error {
 			if n == 1 {
-				return temporal.NewApplicationError("closed", outlived)
+				return temporal.NewApplicationError("closed", "AcceptedUpdateCompletedWorkflow")
 			}
 			return nil
 		}
@@ -204,7 +207,7 @@ func TestRunStartsAgainOnlyIfTheWorkflowThatClosedUnderItWasDone(t *testing.T) {
 	}
 }
 
-func TestAnOrderToAFeatureThatIsEndingOpensItAgain(t *testing.T) {
+func TestACommandToAFeatureThatIsEndingOpensItAgain(t *testing.T) {
 	u := newUser(t)
 	s := &scripted{answer: func(_ context.Context, n int) error {
 		if n < 4 {
@@ -222,7 +225,7 @@ func TestRunRestartsAKilledServiceButNotAStoppedOne(t *testing.T) {
 	u := newUser(t)
 	u.temporal = &scripted{status: func() workflows.Status {
 		if u.starts.Load() == 2 {
-			assert.NoError(t, markStop(u.home))
+			assert.NoError(t, client.MarkStop(u.home))
 		}
 		u.pid.Store(0)
 		return workflows.Status{State: workflows.FeatureRunning}
@@ -245,19 +248,11 @@ func TestCtrlCPauses(t *testing.T) {
 	assert.Contains(t, o.stderr, "Paused")
 }
 
-func TestOnlyWaitsForItsOwnTaskAlone(t *testing.T) {
-	of := func(first, second workflows.TaskState) workflows.Status {
-		return workflows.Status{Tasks: []workflows.TaskStatus{{ID: "A", State: first}, {ID: "B", State: second}}}
-	}
-	assert.True(t, over(of(workflows.TaskDone, workflows.TaskRunning), "A"))
-	assert.False(t, over(of(workflows.TaskRunning, workflows.TaskRunning), "A"))
-	assert.False(t, over(of(workflows.TaskDone, workflows.TaskPending), "A"), "its marks may still be written")
-	assert.False(t, over(of(workflows.TaskDone, workflows.TaskRunning), ""))
-
+func TestOnlyOfAnUnknownTaskIsANoop(t *testing.T) {
 	u := newUser(t)
 	u.temporal = &scripted{status: settledAs(workflows.FeatureWaiting)}
 	assert.Regexp(t, `^\[NOOP\] T9`, u.pawl(exitDone, runArgs("--only", "T9")...).stdout)
-	assert.Equal(t, "NOOP", decoded[onlyResult](u, u.pawl(exitDone, runArgs("--only", "T9", "--json")...)).Result)
+	assert.Equal(t, view.Noop, decoded[onlyResult](u, u.pawl(exitDone, runArgs("--only", "T9", "--json")...)).Result)
 }
 
 func TestATerminatedWorkflowReadsAsCancelledAndCanBeReopened(t *testing.T) {

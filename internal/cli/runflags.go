@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/request"
+	"github.com/pawl/pawl/internal/view"
 )
 
 // runOptions are the flags of `pawl run`.
@@ -49,7 +50,7 @@ func (a *app) runFlags(command *cobra.Command, o *runOptions) {
 
 	number(&kept.Teams, "teams", "agents that may work at once (default 3)")
 	number(&kept.Attempts, "attempts", "failed attempts after which a task is blocked (default 3)")
-	flags.Var(dollars(&kept.Budget), "budget", "spend at which no further agent starts (default 50)")
+	flags.Var(dollars(&kept.Budget), "budget", "what all agents together may spend (default 50)")
 	number(&kept.MaxTurns, "max-turns", "turns after which an agent hands off to a fresh one (default 200)")
 
 	choice(&kept.Gate, "gate", "where to wait for approval (default none)", "none", "phase", "final")
@@ -126,13 +127,5 @@ func (o optional[T]) String() string {
 func (o optional[T]) Type() string { return o.name }
 
 func dollars(into **float64) optional[float64] {
-	return optional[float64]{into, parseDollars, "USD", "an amount of dollars above 0, such as 20 or 7.50"}
-}
-
-func parseDollars(text string) (float64, error) {
-	amount, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
-	if err == nil && !(amount > 0 && amount <= 1e9) {
-		err = strconv.ErrRange
-	}
-	return amount, err
+	return optional[float64]{into, view.ParseDollars, "USD", "an amount of dollars above 0, such as 20 or 7.50"}
 }

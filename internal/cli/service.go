@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/shell"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/service"
 )
 
@@ -29,7 +30,8 @@ func (a *app) serviceCommand() *cobra.Command {
 // inHome finishes a command that needs PAWL_HOME and no repository.
 func (a *app) inHome(command *cobra.Command, run func(context.Context) error) *cobra.Command {
 	return a.printing(command, func(ctx context.Context, _ []string) error {
-		if err := a.open(); err != nil {
+		err := a.open()
+		if err != nil {
 			return err
 		}
 		return run(ctx)
@@ -74,10 +76,12 @@ func (a *app) serviceStop() *cobra.Command {
 		if service.Status(a.home).Running {
 			text = "The service has stopped. Open features go on at its next start."
 		}
-		if err := markStop(a.home); err != nil {
+		err := client.MarkStop(a.home)
+		if err != nil {
 			a.tell("A `pawl run` that is following a feature may start the service again: %v", err)
 		}
-		if err := service.Stop(ctx, a.home); err != nil {
+		err = service.Stop(ctx, a.home)
+		if err != nil {
 			return err
 		}
 		return result(a, service.Info{}, line("%s", text))
@@ -93,7 +97,8 @@ func (a *app) serviceStatus() *cobra.Command {
 	}
 	command.Flags().BoolVar(&health, "health", false, "exit 1 unless the service runs and can reach Temporal")
 	return a.inHome(command, func(ctx context.Context) error {
-		if err := a.showService(service.Status(a.home)); err != nil || !health {
+		err := a.showService(service.Status(a.home))
+		if err != nil || !health {
 			return err
 		}
 		return service.Health(ctx, a.home)
@@ -108,7 +113,8 @@ func (a *app) serviceRun() *cobra.Command {
 		Example: "  pawl service run\n  PAWL_TEMPORAL_ADDRESS=temporal.internal:7233 pawl service run",
 		Args:    takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := a.open(); err != nil {
+			err := a.open()
+			if err != nil {
 				return err
 			}
 			return service.Run(command.Context(), a.home, a.embed)
@@ -179,7 +185,7 @@ there is none. It works for an hour, or until the service stops. In a terminal o
 	return a.forPeople(a.inHome(command, func(ctx context.Context) error {
 		workflowID := ""
 		if t, err := a.target(ctx); err == nil {
-			workflowID = t.claim.WorkflowID
+			workflowID = t.Claim.WorkflowID
 		} else if a.feature != "" {
 			return err
 		}

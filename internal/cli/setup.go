@@ -13,8 +13,8 @@ import (
 
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/home"
-	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/version"
 )
 
@@ -41,9 +41,9 @@ func (a *app) initCommand() *cobra.Command {
 			return err
 		}
 		here := a.project(ctx)
-		root, files := here.repo.Dir, here.files(ctx)
+		root, files := here.Git.Dir, projectFiles(ctx, here.Git)
 		made := initialized{
-			Path: filepath.Join(root, "pawl.yaml"), Checks: check.Detect(root, files, here.hasRowPlans()),
+			Path: filepath.Join(root, "pawl.yaml"), Checks: check.Detect(root, files, hasRowPlans(root)),
 			Setup: listed(check.DetectSetup(root, files)),
 		}
 		text := config.Template(made.Checks, made.Setup)
@@ -54,25 +54,16 @@ func (a *app) initCommand() *cobra.Command {
 			return errors.Join(err, fmt.Errorf("%s has settings already, and they were left alone; "+
 				"`pawl init --print` shows what would be written", root))
 		}
-		if err := os.WriteFile(made.Path, []byte(text), 0o666); err != nil {
+		err := os.WriteFile(made.Path, []byte(text), 0o666)
+		if err != nil {
 			return err
 		}
 		found := "No checks were detected: add yours under `checks`."
 		if !made.Checks.Empty() {
-			found = fmt.Sprintf("It has the %s that pawl detected.", count(len(made.Checks.All()), "check"))
+			found = fmt.Sprintf("It has the %s that pawl detected.", evidence.Count(len(made.Checks.All()), "check"))
 		}
 		return result(a, made, line("Wrote %s. %s\nNext: pawl doctor", a.short(made.Path), found))
 	})
-}
-
-// hasRowPlans reports whether the project's most recent plan has one-line tasks, whose tests run per phase.
-func (p place) hasRowPlans() bool {
-	found := plan.Find(p.repo.Dir)
-	if len(found) == 0 {
-		return false
-	}
-	latest, err := plan.Load([]string{found[0].Path}, plan.Options{Root: p.repo.Dir})
-	return err == nil && latest.Rows
 }
 
 // release is what `pawl version --json` prints.

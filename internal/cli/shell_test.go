@@ -14,8 +14,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/client"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/plan"
@@ -32,7 +33,7 @@ type user struct {
 	env  []string
 	home home.Home
 	// temporal stands in for the service. Without it, a command that needs the service fails the test.
-	temporal client.Client
+	temporal sdk.Client
 	// pid is the service's, and 0 while it is dead. starts counts its lives.
 	pid, starts atomic.Int64
 }
@@ -109,7 +110,7 @@ type outcome struct {
 func (u *user) try(ctx context.Context, args ...string) outcome {
 	var stdout, stderr bytes.Buffer
 	a := &app{in: strings.NewReader(""), out: &stdout, err: &stderr, env: u.env, cwd: u.dir, home: u.home}
-	a.link = &link{home: u.home, dial: u.dial, look: u.look}
+	a.client = client.New(u.home, u.env, client.Service{Connect: u.dial, Status: u.look})
 	return outcome{a.execute(ctx, args), stdout.String(), stderr.String()}
 }
 
@@ -122,7 +123,7 @@ func (u *user) pawl(want exit, args ...string) outcome {
 	return o
 }
 
-func (u *user) dial(context.Context, home.Home) (client.Client, service.Info, error) {
+func (u *user) dial(context.Context, home.Home) (sdk.Client, service.Info, error) {
 	if u.temporal == nil {
 		u.Error("the command started the service")
 		return nil, service.Info{}, errors.New("there is no service in this test")

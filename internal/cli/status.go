@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/view"
 )
 
@@ -21,15 +21,15 @@ func (a *app) statusCommand() *cobra.Command {
 		Short:   "Show a feature in detail",
 		Example: "  pawl status\n  pawl status --feature auth --json",
 	}, func(ctx context.Context, t *target, _ []string) error {
-		status, err := t.status(ctx)
-		var scene view.Scene
+		status, err := t.Status(ctx)
+		var snapshot client.Snapshot
 		if err == nil && !a.json {
-			scene, err = t.sceneOf(status)
+			snapshot, err = t.SnapshotOf(status)
 		}
 		if err != nil {
 			return err
 		}
-		return result(a, status, func(w io.Writer) { view.Status(w, scene) })
+		return result(a, status, func(w io.Writer) { view.Status(w, view.Snapshot(snapshot)) })
 	})
 }
 
@@ -39,11 +39,10 @@ func (a *app) costCommand() *cobra.Command {
 		Short:   "Show the spend by phase, task, role and model",
 		Example: "  pawl cost",
 	}, func(_ context.Context, t *target, _ []string) error {
-		journal, err := t.folder.Journal()
+		costs, err := t.Costs()
 		if err != nil {
 			return err
 		}
-		costs := evidence.Costs(journal)
 		return result(a, costs, func(w io.Writer) { view.Costs(w, costs) })
 	})
 }
@@ -63,23 +62,25 @@ func (a *app) reportCommand() *cobra.Command {
 	command.Flags().StringVarP(&output, "output", "o", "",
 		"the `FILE` to write, or - for stdout (default: in PAWL_HOME)")
 	return a.onFeature(command, func(ctx context.Context, t *target, _ []string) error {
-		scene, err := t.scene(ctx, view.Scene{})
+		snapshot, err := t.Snapshot(ctx, client.Snapshot{})
 		if err != nil {
 			return err
 		}
 		var page bytes.Buffer
-		if err := view.Report(ctx, &page, scene, t.repo); err != nil {
+		err = view.Report(ctx, &page, view.Snapshot(snapshot), t.Repo)
+		if err != nil {
 			return err
 		}
 		if output == "-" {
 			_, err := page.WriteTo(a.out)
 			return err
 		}
-		path := cmp.Or(output, t.folder.Path("report.html"))
+		path := cmp.Or(output, t.Folder.Path("report.html"))
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(a.cwd, path)
 		}
-		if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
+		err = os.WriteFile(path, page.Bytes(), 0o666)
+		if err != nil {
 			return fmt.Errorf("cannot write the report: %w; choose another place with -o", err)
 		}
 		return result(a, written{path}, line("%s", path))

@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/client"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -18,21 +20,31 @@ func (t *target) replied(reply workflows.Reply, err error) error {
 	return result(t.app, reply, line("%s", reply.Text))
 }
 
+// joinText joins the words of a message, which must say something.
+func joinText(words []string) (string, error) {
+	text := strings.Join(words, " ")
+	if strings.TrimSpace(text) == "" {
+		return "", client.Invalidf("the text is empty; put what you want to say in quotes")
+	}
+	return text, client.Invalid(textutil.CheckSize(text, "the text"))
+}
+
 // noteCommand is a command that sends a text, for one task or for any.
 func (a *app) noteCommand(
-	command *cobra.Command, verb workflows.Command[workflows.Note], note *workflows.Note, taskHelp string,
+	command *cobra.Command, kind workflows.Command[workflows.Note], note *workflows.Note, taskHelp string,
 ) *cobra.Command {
 	command.Args = takes(1, many)
 	command.Flags().StringVar(&note.Task, "task", "", taskHelp)
 	complete(command, "task", a.completeTasks)
 	return a.onFeature(command, func(ctx context.Context, t *target, args []string) (err error) {
-		if note.Text, err = t.text(args); err == nil && note.Task != "" {
-			note.Task, err = t.spelt(note.Task)
+		note.Text, err = joinText(args)
+		if err == nil && note.Task != "" {
+			note.Task, err = t.TaskID(note.Task)
 		}
 		if err != nil {
 			return err
 		}
-		return t.replied(update(ctx, t, verb, *note))
+		return t.replied(t.Note(ctx, kind, *note))
 	})
 }
 
@@ -48,6 +60,23 @@ func (a *app) sayCommand() *cobra.Command {
 	return a.noteCommand(command, workflows.Say, &note, "only for the prompts of the task `ID`")
 }
 
+func (a *app) askCommand() *cobra.Command {
+	return a.onFeature(&cobra.Command{
+		Use:   "ask TEXT",
+		Short: "Put a message to the operator agent and print its reply",
+		Long: `Put a message to the operator, a read-only agent that knows the feature's status and your earlier
+messages. It can pass an instruction on to the teams. Its cost counts against the budget.`,
+		Example: "  pawl ask 'Why is T4 taking so long?'",
+		Args:    takes(1, many),
+	}, func(ctx context.Context, t *target, args []string) error {
+		text, err := joinText(args)
+		if err != nil {
+			return err
+		}
+		return t.replied(t.Ask(ctx, text))
+	})
+}
+
 func (a *app) answerCommand() *cobra.Command {
 	return a.forPeople(a.noteCommand(&cobra.Command{
 		Use:     "answer TEXT",
@@ -57,19 +86,19 @@ func (a *app) answerCommand() *cobra.Command {
 }
 
 func (a *app) approveCommand() *cobra.Command {
-	var approval workflows.Approval
+	var commit string
 	command := &cobra.Command{
 		Use:     "approve",
 		Short:   "Pass the open gate",
 		Example: "  pawl approve\n  pawl approve --commit 4f2a91c",
 	}
-	command.Flags().StringVar(&approval.Commit, "commit", "", "approve only if the gate is still at this `SHA`")
+	command.Flags().StringVar(&commit, "commit", "", "approve only if the gate is still at this `SHA`")
 	return a.forPeople(a.onFeature(command, func(ctx context.Context, t *target, _ []string) error {
 		// A script whose variable was empty must not approve whatever is there.
-		if approval.Commit == "" && command.Flags().Changed("commit") {
-			return usagef("--commit is empty; `pawl review` shows the gate's commit")
+		if commit == "" && command.Flags().Changed("commit") {
+			return client.Invalidf("--commit is empty; `pawl review` shows the gate's commit")
 		}
-		return t.replied(update(ctx, t, workflows.Approve, approval))
+		return t.replied(t.Approve(ctx, commit))
 	}))
 }
 
@@ -80,33 +109,39 @@ func (a *app) rejectCommand() *cobra.Command {
 		Example: "  pawl reject 'The error messages leak file paths'",
 		Args:    takes(1, many),
 	}, func(ctx context.Context, t *target, args []string) error {
-		text, err := t.text(args)
+		text, err := joinText(args)
 		if err != nil {
 			return err
 		}
-		return t.replied(update(ctx, t, workflows.Reject, workflows.Rejection{Text: text}))
+		return t.replied(t.Reject(ctx, text))
 	}))
 }
 
 func (a *app) pauseCommand() *cobra.Command {
 	return a.onFeature(&cobra.Command{
 		Use:     "pause",
-		Short:   "Stop the agents, keeping their edits, at no cost in attempts",
+		Short:   "Stop the agents, keeping their edits; it does not count as an attempt",
 		Example: "  pawl pause",
 	}, func(ctx context.Context, t *target, _ []string) error {
-		events := newsOf(t.folder)
-		reply, err := update(ctx, t, workflows.Pause, workflows.Nothing{})
+		events := t.NewEvents()
+		reply, err := t.Pause(ctx)
 		if err != nil {
 			return err
 		}
 		// Whoever pauses may be about to touch what the agents use, so they should have stopped by the time this returns.
-		waiting, cancel := context.WithTimeout(ctx, stopGrace)
-		defer cancel()
-		if status, err := t.follow(waiting, events, ""); err == nil && !hasEnded(status) {
+		status, err := t.awaitStop(ctx, events)
+		if err == nil && !client.Ended(status) {
 			reply.Text = "Paused. The agents' edits are kept; `pawl resume` or `pawl run` goes on."
 		}
 		return t.replied(reply, nil)
 	})
+}
+
+// awaitStop shows events until the agents of a paused feature have stopped, or stopGrace has passed.
+func (t *target) awaitStop(ctx context.Context, events *client.Feed) (workflows.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, stopGrace)
+	defer cancel()
+	return t.Follow(ctx, events, "", t.showEvent)
 }
 
 func (a *app) resumeCommand() *cobra.Command {
@@ -119,18 +154,8 @@ func (a *app) resumeCommand() *cobra.Command {
 	}
 	command.Flags().Var(dollars(&budget), "budget", "the new budget, which counts what has been spent")
 	return a.forPeople(a.onFeature(command, func(ctx context.Context, t *target, _ []string) error {
-		return t.replied(t.resume(ctx, budget))
+		return t.replied(t.Resume(ctx, budget))
 	}))
-}
-
-func (t *target) resume(ctx context.Context, budget *float64) (workflows.Reply, error) {
-	parcel, answered, err := t.sendEnv(config.Flags{})
-	if err != nil {
-		return workflows.Reply{}, err
-	}
-	reply, err := update(ctx, t, workflows.Resume, workflows.Resumption{Budget: budget, Parcel: parcel})
-	answered(err)
-	return reply, err
 }
 
 func (a *app) cancelCommand() *cobra.Command {
@@ -139,18 +164,19 @@ func (a *app) cancelCommand() *cobra.Command {
 		Short:   "End the feature, keeping its branch and its unfinished work",
 		Example: "  pawl cancel\n  pawl cancel --feature auth",
 	}, func(ctx context.Context, t *target, _ []string) error {
-		if t.claim.Ended == "" {
-			if err := t.cancel(ctx); err != nil {
+		if t.Claim.Ended == "" {
+			err := t.Cancel(ctx)
+			if err != nil {
 				return err
 			}
 		}
-		status, err := t.status(ctx)
+		status, err := t.Status(ctx)
 		if err != nil {
 			return err
 		}
-		text := fmt.Sprintf("Cancelled %s. Its commits stay on %s, and `pawl run` takes it up again.",
+		text := fmt.Sprintf("Cancelled %s. Its commits stay on %s, and `pawl run` resumes it.",
 			status.Feature, status.Branch)
-		if t.claim.Ended != "" || status.State == workflows.FeatureDone {
+		if t.Claim.Ended != "" || status.State == workflows.FeatureDone {
 			text = fmt.Sprintf("%s had already ended: it is %s.", status.Feature, status.State)
 		}
 		return result(a, status, line("%s", text))

@@ -1,68 +1,23 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"os"
+	"path/filepath"
 	"strings"
 
-	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/git"
-	"github.com/pawl/pawl/internal/plan"
-	"github.com/pawl/pawl/internal/request"
-	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/store"
-	"github.com/pawl/pawl/internal/textutil"
 )
-
-// place is the repository of the current directory, with its features, the most recent first.
-type place struct {
-	repo   git.Repo
-	claims []store.Claim
-}
-
-func (a *app) locate(ctx context.Context) (place, error) {
-	if err := a.open(); err != nil {
-		return place{}, err
-	}
-	location, err := a.repo(a.cwd).Locate(ctx)
-	if err != nil {
-		return place{}, usage(err)
-	}
-	key, err := store.RepoKey(a.home, location.Common)
-	if err != nil {
-		return place{}, err
-	}
-	claims, err := store.Claims(a.home, key)
-	return place{repo: a.repo(location.Root), claims: claims}, err
-}
-
-// named finds a feature by its name or its branch.
-func (p place) named(name string) (store.Claim, error) {
-	var names []string
-	for _, claim := range p.claims {
-		if claim.Name == name || claim.Branch() == name {
-			return claim, nil
-		}
-		names = append(names, claim.Name)
-	}
-	if i := slices.Index(names, plan.Slug(name)); i >= 0 {
-		return p.claims[i], nil
-	}
-	if len(names) == 0 {
-		return store.Claim{}, usagef("there is no feature %q, nor any other in %s; `pawl run PLAN` starts one",
-			name, p.repo.Dir)
-	}
-	return store.Claim{}, usagef("there is no feature %q; this repository has %s", name, strings.Join(names, ", "))
-}
 
 // target is the feature that a command acts on.
 type target struct {
 	*app
-	repo   git.Repo
-	claim  store.Claim
-	folder store.Folder
+	*client.Feature
 }
 
 func (a *app) target(ctx context.Context) (*target, error) {
@@ -70,97 +25,79 @@ func (a *app) target(ctx context.Context) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.feature != "" {
-		claim, err := here.named(a.feature)
-		return a.targetOf(here.repo, claim), err
-	}
-	if len(here.claims) == 0 {
-		return nil, fmt.Errorf("no feature has run in %s; `pawl run PLAN` starts one", here.repo.Dir)
-	}
-	return a.targetOf(here.repo, here.claims[0]), nil
+	f, err := here.Feature(a.feature)
+	return &target{a, f}, err
 }
 
-func (a *app) targetOf(repo git.Repo, claim store.Claim) *target {
-	return &target{app: a, repo: repo, claim: claim, folder: store.At(a.home, claim.Ref)}
-}
-
-func (t *target) spec() (*store.Spec, error) {
-	spec, found, err := t.folder.Spec()
-	if err == nil && !found {
-		err = fmt.Errorf("the feature %s is still opening; `pawl status` shows how far it is", t.claim.Name)
-	}
-	return spec, err
-}
-
-// tasks lists the plan's tasks and those that rework has added, without the service.
-func (t *target) tasks() ([]plan.Task, error) {
-	spec, found, err := t.folder.Spec()
-	if err != nil || !found {
-		return nil, err
-	}
-	journal, err := t.folder.Journal()
-	return allTasks(spec, journal), err
-}
-
-func allTasks(spec *store.Spec, journal *store.Journal) []plan.Task {
-	tasks := slices.Clone(spec.Plan.Tasks)
-	for _, entry := range slices.Concat(journal.Only(store.Rework), journal.Only(store.Owed)) {
-		if _, listed := spec.Plan.Task(entry.Task); !listed {
-			task, _ := journal.Task(spec.Plan, entry.Task)
-			tasks = append(tasks, task)
-		}
-	}
-	return tasks
-}
-
-// spelt returns the id that a person means by typed.
-func (t *target) spelt(typed string) (string, error) {
-	tasks, err := t.tasks()
+// locate finds the repository of the current directory.
+func (a *app) locate(ctx context.Context) (client.Repository, error) {
+	err := a.open()
 	if err != nil {
-		return "", err
+		return client.Repository{}, err
 	}
-	ids := make([]string, len(tasks))
-	for i, task := range tasks {
-		ids[i] = task.ID
-	}
-	if id := textutil.Spelt(ids, typed); id != "" {
-		return id, nil
-	}
-	return "", fmt.Errorf("the feature %s has no task %q; `pawl status` lists the ids", t.claim.Name, typed)
+	return a.client.Repository(ctx, a.repo(a.cwd))
 }
 
-// secrets are those of this shell and of the feature's environment.
-func (t *target) secrets() []string {
-	saved, _, _ := t.folder.Env() // an ended feature has none
-	return secret.Values(slices.Concat(t.env, saved))
-}
-
-// masked hides the secrets in text that is bound for history.
-func (t *target) masked(text string) string { return secret.Mask(text, t.secrets()) }
-
-// text joins the words of a message, which must say something.
-func (t *target) text(words []string) (string, error) {
-	text := strings.Join(words, " ")
-	if strings.TrimSpace(text) == "" {
-		return "", usagef("the text is empty; put what you want to say in quotes")
+// locateOrInit is locate, but offers a person who is outside a repository to make one.
+func (a *app) locateOrInit(ctx context.Context) (client.Repository, error) {
+	here, err := a.locate(ctx)
+	if !errors.Is(err, git.ErrNoRepository) || !a.interactive() {
+		return here, err
 	}
-	return t.masked(text), usage(textutil.CheckSize(text, "the text"))
-}
-
-// lendEnv gives an ended feature, which keeps no environment, this shell's for one more job.
-func (t *target) lendEnv() error {
-	if t.claim.Ended == "" {
-		return nil
-	}
-	return t.folder.SaveEnv(t.env)
-}
-
-// sendEnv stores a parcel of this shell's environment, and returns the function to call with the request's outcome.
-func (a *app) sendEnv(flags config.Flags) (id string, answered func(error), err error) {
-	id, err = request.Send(a.home, request.Parcel{Flags: flags, Env: a.env})
-	return id, func(err error) {
-		if err == nil || failureType(err) != "" || errors.Is(err, errEnded) { // else the request may still be on its way
-			request.Withdraw(a.home, id)
+	fmt.Fprintf(a.err, "pawl's result is a git branch, and %s is in no repository. Run `git init` here? [y/N] ", a.cwd)
+	typed := make(chan string, 1)
+	go func() {
+		answer, _ := bufio.NewReader(a.in).ReadString('\n') // no answer is a no
+		typed <- strings.ToLower(strings.TrimSpace(answer))
+	}()
+	select {
+	case <-ctx.Done():
+		return here, ctx.Err()
+	case answer := <-typed:
+		if answer != "y" && answer != "yes" {
+			return here, err
 		}
-	}, err
+	}
+	err = a.repo(a.cwd).Do(ctx, "init", "--quiet")
+	if err != nil {
+		return here, err
+	}
+	return a.locate(ctx)
+}
+
+// choose fills in what a bare `pawl run` means, and says so.
+func (a *app) choose(ctx context.Context, here client.Repository, o *runOptions) error {
+	if a.feature != "" { // unlike --name, it cannot start a new one
+		if _, err := here.Feature(a.feature); err != nil {
+			return err
+		}
+	}
+	choice, err := here.Choose(ctx, o.Name, o.resumeOnly)
+	switch claim := choice.Feature; {
+	case err != nil:
+	case claim != nil:
+		o.Name, o.Plans = claim.Name, claim.Plans
+		if exists(claim.Repo) {
+			o.Repo = claim.Repo
+		}
+		a.tell("Continuing the feature %s.", claim.Name)
+	default:
+		o.Plans = []string{choice.Plan}
+		a.tell("Taking the most recent plan with open tasks: %s", a.short(choice.Plan))
+	}
+	return err
+}
+
+// short writes a path from the current directory, if it is not far from there.
+func (a *app) short(path string) string {
+	relative, err := filepath.Rel(store.Real(a.cwd), store.Real(path))
+	if err != nil || len(relative) >= len(path) || strings.HasPrefix(relative, "../../../") {
+		return path
+	}
+	return relative
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

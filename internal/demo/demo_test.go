@@ -40,7 +40,8 @@ func TestTheScriptFailsOneCheckAndMendsItWithOnlyGitAndSh(t *testing.T) {
 			said, err := sh(task.ID, prompt, project.Agent)
 			require.NoError(t, err, said)
 			require.Contains(t, said, `"status":"done"`)
-			if prompt, err = sh(task.ID, "", "-c", demo.Check); err == nil {
+			prompt, err = sh(task.ID, "", "-c", demo.Check)
+			if err == nil {
 				break
 			}
 		}

@@ -43,7 +43,7 @@ func Costs(w io.Writer, c evidence.CostReport) {
 		return
 	}
 	out.hang("Total: ", fmt.Sprintf("%s; %s, %s of agents' time", Money(c.Total.Spend),
-		evidence.Count(c.Total.Runs, "run"), lasting(c.Total.Elapsed)))
+		evidence.Count(c.Total.Runs, "run"), duration(c.Total.Elapsed)))
 	if c.Total.Tokens() > 0 {
 		out.line(fmt.Sprintf("Tokens: %s in, %s cached, %s out", amount(c.Total.InputTokens),
 			amount(c.Total.CachedTokens),
@@ -57,7 +57,7 @@ func Costs(w io.Writer, c evidence.CostReport) {
 	for _, table := range tables {
 		out.heading(fmt.Sprintf(format, pad(table.Name, width+2), "Runs", "Time", "Tokens", "Cost"))
 		for _, row := range table.Rows {
-			out.line(fmt.Sprintf(format, "  "+pad(Line(row.Name), width), row.Runs, lasting(row.Elapsed),
+			out.line(fmt.Sprintf(format, "  "+pad(Line(row.Name), width), row.Runs, duration(row.Elapsed),
 				amount(row.Tokens()), Money(row.Spend)))
 		}
 		out.more(table.Omitted, 0, "cheaper; pawl cost --json lists all")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
@@ -31,8 +32,8 @@ const gateCommit = "1234567890abcdef1234567890abcdef12345678"
 
 var noon = time.Date(2030, 3, 4, 12, 0, 0, 0, time.Local)
 
-// story builds a feature's records on disk, and its status.
-type story struct {
+// fixture builds a feature's records on disk, and its status.
+type fixture struct {
 	testing.TB
 	folder  store.Folder
 	spec    store.Spec
@@ -41,8 +42,8 @@ type story struct {
 	now     time.Time
 }
 
-func newStory(t testing.TB, phases ...string) *story {
-	s := &story{TB: t, now: noon, folder: store.Folder{Ref: store.Ref{Name: "shop"}, Dir: t.TempDir() + "/shop"},
+func newFixture(t testing.TB, phases ...string) *fixture {
+	s := &fixture{TB: t, now: noon, folder: store.Folder{Ref: store.Ref{Name: "shop"}, Dir: t.TempDir() + "/shop"},
 		spec: store.Spec{Plan: &plan.Plan{Title: "A shop", Format: "prd"}, BaseBranch: "main"},
 		status: workflows.Status{Feature: "shop", Branch: "pawl/shop", State: workflows.FeatureRunning, BudgetUSD: 50,
 			Phases: phases}}
@@ -54,26 +55,26 @@ func newStory(t testing.TB, phases ...string) *story {
 }
 
 // task adds a task. The result is good until the next is added.
-func (s *story) task(task plan.Task, state workflows.TaskState) *workflows.TaskStatus {
+func (s *fixture) task(task plan.Task, state workflows.TaskState) *workflows.TaskStatus {
 	s.spec.Plan.Tasks = append(s.spec.Plan.Tasks, task)
 	s.status.Tasks = append(s.status.Tasks, workflows.TaskStatus{ID: task.ID, Title: task.Title, Phase: task.Phase,
 		State: state, Commit: when(state == workflows.TaskDone, textutil.Digest(task.ID))})
 	return &s.status.Tasks[len(s.status.Tasks)-1]
 }
 
-func (s *story) note(after time.Duration, entry store.Entry) {
+func (s *fixture) note(after time.Duration, entry store.Entry) {
 	s.now = s.now.Add(after)
 	entry.ID, entry.Time = fmt.Sprint(len(s.entries)), s.now
 	s.entries = append(s.entries, entry)
 }
 
-func (s *story) launch(task string, team, iteration int) {
+func (s *fixture) launch(task string, team, iteration int) {
 	s.note(time.Second, store.Entry{Kind: store.Launched, Role: store.Implement, Task: task, Team: team,
 		Iteration: iteration})
 }
 
 // attempt records an agent's run and its check, which fails with any output.
-func (s *story) attempt(task string, team int, note, output string) {
+func (s *fixture) attempt(task string, team int, note, output string) {
 	s.launch(task, team, 1)
 	s.note(time.Minute, store.Entry{Kind: store.Returned, Role: store.Implement, Task: task,
 		Outcome: &agent.Outcome{
@@ -87,40 +88,40 @@ func (s *story) attempt(task string, team int, note, output string) {
 	}
 }
 
-func (s *story) review(name string, findings ...agent.Finding) {
+func (s *fixture) review(name string, findings ...agent.Finding) {
 	s.note(0, store.Entry{Kind: store.Launched, Role: store.Review, Task: "review-" + name})
 	s.note(time.Minute, store.Entry{Kind: store.Returned, Role: store.Review, Task: "review-" + name,
 		Commit: gateCommit, Outcome: &agent.Outcome{Kind: agent.Done, Report: agent.Report{Findings: findings},
 			Usage: agent.Usage{Known: true}}})
 }
 
-func (s *story) glimpse(team int, task, text string) {
+func (s *fixture) activity(team int, task, text string) {
 	s.now = s.now.Add(time.Second)
 	data, err := json.Marshal(store.Glimpse{Task: task, Text: text, Time: s.now})
 	require.NoError(s, err)
 	require.NoError(s, os.WriteFile(s.folder.Worktree(store.TeamTree(team))+".glimpse", data, 0o600))
 }
 
-func (s *story) wait(reason workflows.Reason) {
+func (s *fixture) wait(reason workflows.Reason) {
 	s.status.State, s.status.Reason, s.status.Settled = workflows.FeatureWaiting, reason, reason != workflows.ForLimit
 	if reason == workflows.ForGate {
 		s.status.Gate = &workflows.GateStatus{Commit: gateCommit, Phase: s.status.Phases[0]}
 	}
 }
 
-// scene is the story seven seconds after its last step.
-func (s *story) scene() Scene {
+// snapshot is the fixture seven seconds after its last step.
+func (s *fixture) snapshot() Snapshot {
 	require.NoError(s, s.folder.SaveSpec(&s.spec))
 	require.NoError(s, disk.AppendLines(s.folder.Path("journal.jsonl"), s.entries, false))
-	scene, err := Load(s.folder, s.status)
+	snapshot, err := client.Snapshot{}.Next(s.folder, s.status)
 	require.NoError(s, err)
-	scene.Now, scene.Status.Spend = s.now.Add(7*time.Second), scene.Journal.Spend()
-	return scene
+	snapshot.Now, snapshot.Status.Spend = s.now.Add(7*time.Second), snapshot.Journal.Spend()
+	return Snapshot(snapshot)
 }
 
 // shop is a feature in mid-run: T1 is done, T2 on its second try, T3 blocked, and T4 waits.
-func shop(t testing.TB) *story {
-	s := newStory(t, "Cart", "Payment")
+func shop(t testing.TB) *fixture {
+	s := newFixture(t, "Cart", "Payment")
 	s.task(plan.Task{ID: "T1", Title: "Add the cart", Files: []string{"cart.go"}, Criteria: []plan.Criterion{
 		{Text: "Sums are right", Command: "make test"}, {Text: "It looks right", Manual: true}}}, workflows.TaskDone)
 	s.spec.Settings.AgentCmd = "./agent.sh"
@@ -136,13 +137,13 @@ func shop(t testing.TB) *story {
 	s.note(0, store.Entry{Kind: store.Blocked, Task: "T3", Text: "3 attempts failed"})
 	s.attempt("T2", 2, "first try", "FAIL")
 	s.launch("T2", 2, 2)
-	s.glimpse(2, "T2", "Edit pay.go")
+	s.activity(2, "T2", "Edit pay.go")
 	return s
 }
 
 // poisoned is a feature with hostile text wherever a plan, an agent or a person can put any.
-func poisoned(t testing.TB) *story {
-	s := newStory(t, hostile, "b"+hostile)
+func poisoned(t testing.TB) *fixture {
+	s := newFixture(t, hostile, "b"+hostile)
 	s.spec.Plan.Title, s.spec.Plan.Phases[0].Manual = hostile, []string{hostile}
 	for i, state := range []workflows.TaskState{workflows.TaskDone, workflows.TaskRunning, workflows.TaskBlocked} {
 		id := fmt.Sprint(i, hostile)
@@ -152,7 +153,7 @@ func poisoned(t testing.TB) *story {
 		task.Team, task.Holds, task.WaitsFor, task.Reason = i, []string{hostile}, hostile, hostile
 		s.attempt(id, i, hostile, hostile)
 		s.note(0, store.Entry{Kind: store.Committed, Task: id, Files: []string{hostile}, Flags: []string{hostile}})
-		s.glimpse(i, id, hostile)
+		s.activity(i, id, hostile)
 	}
 	s.review(hostile, agent.Finding{Severity: "high", Text: hostile},
 		agent.Finding{Severity: hostile, Text: "b" + hostile})
@@ -165,12 +166,12 @@ func poisoned(t testing.TB) *story {
 }
 
 // crowd is a feature with 5,000 tasks in 100 phases, half of them done, and 16 teams at work.
-func crowd(t testing.TB) *story {
+func crowd(t testing.TB) *fixture {
 	var phases []string
 	for i := range 100 {
 		phases = append(phases, fmt.Sprint("Part ", i))
 	}
-	s := newStory(t, phases...)
+	s := newFixture(t, phases...)
 	for i := range 5000 {
 		task := s.task(plan.Task{ID: fmt.Sprint("T", i), Title: "One of many", Phase: i / 50,
 			Criteria: []plan.Criterion{{Text: "It works"}}}, workflows.TaskPending)
@@ -184,7 +185,7 @@ func crowd(t testing.TB) *story {
 	return s
 }
 
-func written(write func(io.Writer, Scene), s Scene) string {
+func written(write func(io.Writer, Snapshot), s Snapshot) string {
 	var text strings.Builder
 	write(&text, s)
 	return text.String()

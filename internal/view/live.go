@@ -14,18 +14,16 @@ import (
 	"github.com/pawl/pawl/workflows"
 )
 
-// Driver is the live view's way to a feature. Scene is never called twice at once, but may run beside another method.
+// Driver is the live view's way to a feature. Snapshot is never called twice at once, but may run beside another method.
 type Driver interface {
-	Scene(ctx context.Context) (Scene, error)
+	Snapshot(ctx context.Context) (Snapshot, error)
 	// Events is called once. The channel may close.
 	Events() <-chan store.Event
-	Approve(ctx context.Context, commit string) error
-	Reject(ctx context.Context, text string) error
-	Answer(ctx context.Context, task, text string) error
-	Say(ctx context.Context, text string) error
-	Retry(ctx context.Context, task, text string) error
-	Skip(ctx context.Context, task string) error
-	Resume(ctx context.Context, budget *float64) error
+	Approve(ctx context.Context, commit string) (workflows.Reply, error)
+	Reject(ctx context.Context, text string) (workflows.Reply, error)
+	Note(context.Context, workflows.Command[workflows.Note], workflows.Note) (workflows.Reply, error)
+	Order(context.Context, workflows.Command[workflows.Order], workflows.Order) (workflows.Reply, error)
+	Resume(ctx context.Context, budget *float64) (workflows.Reply, error)
 	// Evidence returns the open gate's evidence, and may add the diff.
 	Evidence(ctx context.Context) (string, error)
 }
@@ -44,10 +42,10 @@ const (
 )
 
 const (
-	// pollInterval is the least time between two scenes.
+	// pollInterval is the least time between two snapshots.
 	pollInterval = 500 * time.Millisecond
-	// patience is how many scenes in a row may fail before the view gives up.
-	patience = 20
+	// maxFailures is how many snapshots in a row may fail before the view gives up.
+	maxFailures = 20
 	// keptEvents is more than any terminal shows.
 	keptEvents = 200
 )
@@ -82,24 +80,24 @@ type model struct {
 	theme         theme
 	width, height int
 
-	// board is nil until the first scene has come.
+	// board is nil until the first snapshot has come.
 	board    *board
 	failures int
-	trouble  error
+	pollErr  error
 	source   <-chan store.Event
 	events   []store.Event
 
-	// chosen is the key of the decision in hand.
+	// chosen is the key of the selected decision.
 	chosen string
 	prompt *prompt
 	pager  *pager
 	// drafts keeps what was typed and not sent, by prompt.
 	drafts map[string][]rune
 	notice notice
-	// sending says that an order is on its way, and leaving that the view closes once it has arrived.
+	// sending says that a command is on its way, and leaving that the view closes once it has arrived.
 	sending, leaving bool
-	// orders counts those that have arrived. A board that was asked for before the last is out of date.
-	orders int
+	// commands counts those that have arrived. A board that was asked for before the last is out of date.
+	commands int
 
 	ending Ending
 	err    error
@@ -112,9 +110,9 @@ type notice struct {
 	until time.Time
 }
 
-// board is a scene with all that takes long to work out, so that drawing costs the same for any plan.
+// board is a snapshot with all that takes long to work out, so that drawing costs the same for any plan.
 type board struct {
-	Scene
+	Snapshot
 	tasks     tally
 	phases    []phase
 	criteria  criteria
@@ -123,16 +121,16 @@ type board struct {
 	decisions []decision
 	span      time.Duration
 	billing   string
-	orders    int
+	commands  int
 }
 
-func newBoard(s Scene) *board {
-	return &board{Scene: s, tasks: count(s.Status.Tasks), phases: s.phases(), criteria: s.criteria(),
+func newBoard(s Snapshot) *board {
+	return &board{Snapshot: s, tasks: count(s.Status.Tasks), phases: s.phases(), criteria: s.criteria(),
 		workers: s.workers(), queued: s.queued(), decisions: decisions(s), span: s.span(), billing: s.billing()}
 }
 
 type (
-	sceneMsg struct {
+	snapshotMsg struct {
 		board *board
 		took  time.Duration
 		err   error
@@ -146,7 +144,7 @@ func newModel(ctx context.Context, d Driver, t theme) *model {
 		ending: Detached}
 }
 
-// Init asks for the first scene and events.
+// Init asks for the first snapshot and events.
 func (m *model) Init() tea.Cmd {
 	m.source = m.driver.Events()
 	return tea.Batch(m.poll(), m.listen)
@@ -161,7 +159,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	case pollMsg:
 		return m, m.poll()
-	case sceneMsg:
+	case snapshotMsg:
 		return m, m.show(msg)
 	case eventsMsg:
 		m.events = last(append(m.events, msg...), keptEvents)
@@ -181,22 +179,24 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (m *model) poll() tea.Cmd {
-	orders := m.orders
+	commands := m.commands
 	return func() tea.Msg {
 		began := time.Now()
-		scene, err := m.driver.Scene(m.ctx)
+		snapshot, err := m.driver.Snapshot(m.ctx)
 		if err != nil {
-			return sceneMsg{err: err}
+			return snapshotMsg{err: err}
 		}
-		b := newBoard(scene)
-		b.orders = orders
-		return sceneMsg{board: b, took: time.Since(began)}
+		b := newBoard(snapshot)
+		b.commands = commands
+		return snapshotMsg{board: b, took: time.Since(began)}
 	}
 }
 
-func (m *model) show(msg sceneMsg) tea.Cmd {
-	if m.trouble = msg.err; msg.err != nil {
-		if m.failures++; m.failures >= patience {
+func (m *model) show(msg snapshotMsg) tea.Cmd {
+	m.pollErr = msg.err
+	if msg.err != nil {
+		m.failures++
+		if m.failures >= maxFailures {
 			m.err = msg.err
 			return tea.Quit
 		}
@@ -211,7 +211,7 @@ func (m *model) show(msg sceneMsg) tea.Cmd {
 			return tea.Quit
 		}
 	}
-	// A scene that is slow to come is asked for less often, so that watching does not slow the work.
+	// A snapshot that is slow to come is asked for less often, so that watching does not slow the work.
 	return tea.Tick(min(max(pollInterval, 3*msg.took), 4*pollInterval), func(time.Time) tea.Msg { return pollMsg{} })
 }
 
@@ -232,11 +232,12 @@ func (m *model) listen() tea.Msg {
 	return events
 }
 
-// current reports whether the board shows the effect of every order.
-func (m *model) current() bool { return m.board != nil && m.board.orders == m.orders }
+// current reports whether the board shows the effect of every command.
+func (m *model) current() bool { return m.board != nil && m.board.commands == m.commands }
 
 func (m *model) leave() tea.Cmd {
-	if m.leaving = m.sending; m.leaving {
+	m.leaving = m.sending
+	if m.leaving {
 		return nil
 	}
 	if m.current() && m.board.Status.Settled {

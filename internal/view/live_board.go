@@ -57,7 +57,7 @@ func (c canvas) head() []string {
 		workflows.FeatureBlocked: c.bad, workflows.FeatureDone: c.good}[c.Status.State]
 	lines := []string{spread(c.strong.Render(fit(c.Status.Feature, c.width))+"  "+c.faint.Render(fit(c.Status.Branch,
 		c.width)),
-		join("  ", style.Render(c.state()), when(c.span > 0, c.faint.Render(lasting(c.span)))), c.width)}
+		join("  ", style.Render(c.state()), when(c.span > 0, c.faint.Render(duration(c.span)))), c.width)}
 	gauge := func(label string, style lipgloss.Style, share float64, text string) {
 		lines = append(lines, pad(label, 10)+c.bar(style, share, barCells)+"  "+text)
 	}
@@ -149,7 +149,7 @@ func (c canvas) worker(w worker, labels, ids, detail int) []string {
 	return lines
 }
 
-// queue says what goes on with no agent: tasks that land, are held or wait for a reservation, or pawl's own work.
+// queue says what goes on with no agent: tasks that land, await green or wait for a reservation, or pawl's own work.
 func (c canvas) queue() []string {
 	text := strings.Join(c.queued, "; ")
 	if text == "" && len(c.workers) == 0 && c.Status.State == workflows.FeatureRunning {
@@ -181,13 +181,14 @@ func (c canvas) eventRows(events []store.Event) []string {
 	return lines
 }
 
-// queued words each task that is under way with no team.
-func (s Scene) queued() []string {
+// queued describes each task that is under way with no team.
+func (s Snapshot) queued() []string {
 	var texts []string
 	for _, t := range s.Status.Tasks {
 		if t.State == workflows.TaskRunning && t.Team == 0 || t.WaitsFor != "" || t.Taken {
 			t.Attempts, t.Continuations = 0, 0
-			if texts = append(texts, t.ID+" "+s.remark(t)); len(texts) == listLimit {
+			texts = append(texts, t.ID+" "+s.remark(t))
+			if len(texts) == listLimit {
 				break
 			}
 		}

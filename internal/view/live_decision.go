@@ -1,11 +1,10 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/pawl/pawl/internal/cost"
@@ -16,10 +15,10 @@ import (
 
 // decision is something that a person may decide now.
 type decision struct {
-	// key stays the same for as long as the matter does.
+	// key stays the same for as long as the decision is open.
 	key   string
 	title string
-	// text is worked out only for the decision in hand: thousands of tasks may be blocked.
+	// text is worked out only for the selected decision: thousands of tasks may be blocked.
 	text    func() string
 	choices []choice
 	// commit is set for a gate.
@@ -29,19 +28,21 @@ type decision struct {
 // choice is one way to decide. Its send holds the commit or task that was on the screen, whatever has happened since.
 type choice struct {
 	key, label string
-	// ask is the prompt. Without one, the key alone sends the order.
+	// ask is the prompt. Without one, the key alone sends the command.
 	ask string
 	// confirm wants "yes" typed out: with a single key, a stray "today" would approve. Optional lets a text be empty.
 	confirm, optional bool
-	send              func(ctx context.Context, d Driver, text string) error
-	// receipt is shown once the order has arrived.
+	send              func(ctx context.Context, d Driver, text string) (workflows.Reply, error)
+	// receipt is shown once the command has arrived.
 	receipt string
 }
 
 var noteChoice = choice{key: "n", label: "note", ask: "Note for all later prompts", receipt: "The note is queued.",
-	send: func(ctx context.Context, d Driver, text string) error { return d.Say(ctx, text) }}
+	send: func(ctx context.Context, d Driver, text string) (workflows.Reply, error) {
+		return d.Note(ctx, workflows.Say, workflows.Note{Text: text})
+	}}
 
-func decisions(s Scene) []decision {
+func decisions(s Snapshot) []decision {
 	var all []decision
 	if s.ended() {
 		return nil
@@ -63,23 +64,26 @@ func decisions(s Scene) []decision {
 	return all
 }
 
-func gateDecision(s Scene, gate *workflows.GateStatus) decision {
+func gateDecision(s Snapshot, gate *workflows.GateStatus) decision {
 	short := evidence.Short(gate.Commit)
-	text := func() string { return "Commit " + short + " waits for your approval." + opinions(s.Journal) }
+	why := cmp.Or(GateReason(s.Status), "Commit "+short+" waits for your approval.")
+	text := func() string { return join("\n", why, reviewSummary(s.Journal)) }
 	return decision{key: "gate/" + gate.Commit, title: gateName(gate), text: text, commit: gate.Commit,
 		choices: []choice{
 			{key: "a", label: "approve", ask: "Type yes to approve commit " + short, confirm: true,
-				receipt: "Approved " +
-					short +
-					".",
-				send: func(ctx context.Context, d Driver, _ string) error { return d.Approve(ctx, gate.Commit) }},
+				receipt: "Approved " + short + ".",
+				send: func(ctx context.Context, d Driver, _ string) (workflows.Reply, error) {
+					return d.Approve(ctx, gate.Commit)
+				}},
 			{key: "r", label: "reject", ask: "What must change", receipt: "Sent back for rework.",
-				send: func(ctx context.Context, d Driver, text string) error { return d.Reject(ctx, text) }},
+				send: func(ctx context.Context, d Driver, text string) (workflows.Reply, error) {
+					return d.Reject(ctx, text)
+				}},
 		}}
 }
 
-// opinions sums up what the reviewers have said since the last approval, and the lead since the last landing.
-func opinions(journal *store.Journal) string {
+// reviewSummary sums up what the reviewers have said since the last approval, and the lead since the last landing.
+func reviewSummary(journal *store.Journal) string {
 	var text, lead string
 	reviewed := map[string]bool{}
 	for _, entry := range journal.All() {
@@ -97,46 +101,54 @@ func opinions(journal *store.Journal) string {
 	for _, r := range evidence.Reviews(journal, func(commit string) bool { return reviewed[commit] }) {
 		text += " Reviewer " + r.Reviewer + ": " + r.Verdict() + "."
 	}
-	return text + when(lead != "", "\nThe lead says: "+lead)
+	return join("\n", strings.TrimSpace(text), when(lead != "", "The lead says: "+lead))
 }
 
 func questionDecision(q workflows.QuestionStatus) decision {
 	task := fit(q.Task, 30)
 	return decision{key: "question/" + q.Task, title: task + " asks", text: func() string { return q.Text },
 		choices: []choice{{key: "a", label: "answer", ask: "Answer to " + task, receipt: "Answered " + task + ".",
-			send: func(ctx context.Context, d Driver, text string) error { return d.Answer(ctx, q.Task, text) }}}}
+			send: func(ctx context.Context, d Driver, text string) (workflows.Reply, error) {
+				return d.Note(ctx, workflows.Answer, workflows.Note{Task: q.Task, Text: text})
+			}}}}
 }
 
-func blockedDecision(s Scene, t workflows.TaskStatus) decision {
+func blockedDecision(s Snapshot, t workflows.TaskStatus) decision {
 	task := fit(t.ID, 30)
 	return decision{key: "blocked/" + t.ID, title: task + " is blocked: " + t.Title,
 		text: func() string { return s.explain(t) }, choices: []choice{
 			{key: "r", label: "retry", ask: "Note for the retry of " + task + " (may be empty)", optional: true,
 				receipt: "Retrying " + task + ".",
-				send:    func(ctx context.Context, d Driver, text string) error { return d.Retry(ctx, t.ID, text) }},
-			{key: "s", label: "skip", ask: "Type yes to go on without " + task, confirm: true, receipt: "Skipped " +
-				task + ".",
-				send: func(ctx context.Context, d Driver, _ string) error { return d.Skip(ctx, t.ID) }},
+				send: func(ctx context.Context, d Driver, text string) (workflows.Reply, error) {
+					return d.Order(ctx, workflows.Retry, workflows.Order{Task: t.ID, Text: text})
+				}},
+			{key: "s", label: "skip", ask: "Type yes to go on without " + task, confirm: true,
+				receipt: "Skipped " + task + ".",
+				send: func(ctx context.Context, d Driver, _ string) (workflows.Reply, error) {
+					return d.Order(ctx, workflows.Skip, workflows.Order{Task: t.ID})
+				}},
 		}}
 }
 
-func waitDecision(s Scene) (decision, bool) {
+func waitDecision(s Snapshot) (decision, bool) {
 	st, state := s.Status, s.state()
 	if st.State != workflows.FeatureWaiting || st.Cause == workflows.Scope {
 		return decision{}, false
 	}
 	resume := choice{key: "r", label: "resume", receipt: "Resumed.",
-		send: func(ctx context.Context, d Driver, _ string) error { return d.Resume(ctx, nil) }}
+		send: func(ctx context.Context, d Driver, _ string) (workflows.Reply, error) {
+			return d.Resume(ctx, nil)
+		}}
 	text := "No agent runs until you resume. Their edits are kept."
 	switch st.Reason {
 	case workflows.ForBudget:
 		text, st.Detail = "No agent starts until the budget is raised.", ""
 		resume = choice{key: "b", label: "raise the budget", receipt: "The budget is raised.",
 			ask: "New budget in dollars, such as " + s.suggestedBudget(),
-			send: func(ctx context.Context, d Driver, text string) error {
+			send: func(ctx context.Context, d Driver, text string) (workflows.Reply, error) {
 				budget, err := parseBudget(text, st.Spend.USD)
 				if err != nil {
-					return err
+					return workflows.Reply{}, err
 				}
 				return d.Resume(ctx, &budget)
 			}}
@@ -153,8 +165,8 @@ func waitDecision(s Scene) (decision, bool) {
 }
 
 func parseBudget(text string, spent float64) (float64, error) {
-	budget, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
-	if err != nil || math.IsNaN(budget) || math.IsInf(budget, 0) {
+	budget, err := ParseDollars(text)
+	if err != nil {
 		return 0, errors.New("a budget is a number of dollars, such as 80 or 12.50")
 	}
 	if cost.Reached(spent, budget) {

@@ -52,7 +52,7 @@ func (m *model) frame() []string {
 	return lines
 }
 
-// panel draws the decision in hand, in at most height lines.
+// panel draws the selected decision, in at most height lines.
 func (m *model) panel(width, height int) []string {
 	d, aside := m.decision(), ""
 	if m.prompt != nil {
@@ -71,7 +71,7 @@ func (m *model) panel(width, height int) []string {
 	return first(append([]string{m.theme.rule(fit(d.title, width), aside, width)}, text...), height)
 }
 
-// foot draws the news of the last key, the prompt, and the keys that work now.
+// foot draws the result of the last key, the prompt, and the keys that work now.
 func (m *model) foot(width int) []string {
 	t := m.theme
 	var lines []string
@@ -84,8 +84,8 @@ func (m *model) foot(width int) []string {
 			lines = append(lines, style.Render(line))
 		}
 	}
-	if m.trouble != nil {
-		say("no news of the feature, trying again: "+m.trouble.Error(), true)
+	if m.pollErr != nil {
+		say("cannot get the status, trying again: "+m.pollErr.Error(), true)
 	}
 	if m.notice.bad || time.Now().Before(m.notice.until) {
 		say(m.notice.text, m.notice.bad)

@@ -19,7 +19,7 @@ type (
 	}
 )
 
-// decision returns the decision in hand, or nil. There is none between an order and the board that shows its effect.
+// decision returns the selected decision, or nil. There is none between a command and the board that shows its effect.
 func (m *model) decision() *decision {
 	if !m.current() || len(m.board.decisions) == 0 {
 		return nil
@@ -51,7 +51,10 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	if m.pager != nil {
 		if name == "q" || name == "esc" {
 			m.pager = nil
-		} else if !m.pager.scroll(name) {
+			return nil
+		}
+		scrolled := m.pager.scroll(name)
+		if !scrolled {
 			return m.choose(&m.pager.decision, name)
 		}
 		return nil
@@ -80,7 +83,8 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 // read opens a decision's whole text, or a gate's evidence.
 func (m *model) read(d decision) tea.Cmd {
 	opened := &pager{decision: d, text: "Gathering the evidence…"}
-	if m.pager = opened; d.commit == "" {
+	m.pager = opened
+	if d.commit == "" {
 		opened.text = d.text()
 		return nil
 	}
@@ -120,7 +124,8 @@ func (m *model) pressInPrompt(key tea.KeyPressMsg) tea.Cmd {
 	text := strings.TrimSpace(string(p.text))
 	switch {
 	case name == "esc":
-		if m.prompt = nil; !p.confirm {
+		m.prompt = nil
+		if !p.confirm {
 			m.drafts[p.id] = p.text
 		}
 	case name != "enter":
@@ -136,14 +141,18 @@ func (m *model) pressInPrompt(key tea.KeyPressMsg) tea.Cmd {
 
 func (m *model) send(c choice, text string) tea.Cmd {
 	m.sending = true
-	return func() tea.Msg { return sentMsg{receipt: c.receipt, err: c.send(m.ctx, m.driver, text)} }
+	return func() tea.Msg {
+		_, err := c.send(m.ctx, m.driver, text)
+		return sentMsg{receipt: c.receipt, err: err}
+	}
 }
 
 // sent keeps the prompt open after a failure, so that nothing that was typed is lost.
 func (m *model) sent(msg sentMsg) tea.Cmd {
 	m.sending = false
 	if msg.err != nil {
-		if m.leaving = false; m.prompt != nil && m.prompt.confirm {
+		m.leaving = false
+		if m.prompt != nil && m.prompt.confirm {
 			m.prompt, m.pager = nil, nil
 		}
 		m.tell(msg.err.Error(), true)
@@ -153,7 +162,7 @@ func (m *model) sent(msg sentMsg) tea.Cmd {
 		delete(m.drafts, m.prompt.id)
 	}
 	m.prompt, m.pager = nil, nil
-	m.orders++
+	m.commands++
 	m.tell(msg.receipt, false)
 	if m.leaving {
 		return m.leave()

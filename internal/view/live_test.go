@@ -20,47 +20,57 @@ import (
 	"github.com/pawl/pawl/workflows"
 )
 
-// recorder is a Driver that shows one scene and notes its orders.
+// recorder is a Driver that shows one snapshot and notes its commands.
 type recorder struct {
-	mu      sync.Mutex
-	scene   Scene
-	scenes  int
-	orders  []string
-	refusal error
-	events  chan store.Event
+	mu        sync.Mutex
+	snapshot  Snapshot
+	snapshots int
+	commands  []string
+	refusal   error
+	events    chan store.Event
 }
 
-func (r *recorder) order(words ...string) error {
+func (r *recorder) command(words ...string) (workflows.Reply, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.orders = append(r.orders, strings.Join(words, "|"))
-	return r.refusal
+	r.commands = append(r.commands, strings.Join(words, "|"))
+	return workflows.Reply{}, r.refusal
 }
 
-func (r *recorder) Scene(context.Context) (Scene, error) {
+func (r *recorder) Snapshot(context.Context) (Snapshot, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.scenes++
-	return r.scene, nil
+	r.snapshots++
+	return r.snapshot, nil
 }
 
-func (r *recorder) Events() <-chan store.Event                     { return r.events }
-func (r *recorder) Approve(_ context.Context, commit string) error { return r.order("approve", commit) }
-func (r *recorder) Reject(_ context.Context, text string) error    { return r.order("reject", text) }
-func (r *recorder) Say(_ context.Context, text string) error       { return r.order("say", text) }
-func (r *recorder) Skip(_ context.Context, task string) error      { return r.order("skip", task) }
-func (r *recorder) Answer(_ context.Context, task, text string) error {
-	return r.order("answer", task, text)
-}
-func (r *recorder) Retry(_ context.Context, task, text string) error {
-	return r.order("retry", task, text)
+func (r *recorder) Events() <-chan store.Event { return r.events }
+
+func (r *recorder) Approve(_ context.Context, commit string) (workflows.Reply, error) {
+	return r.command("approve", commit)
 }
 
-func (r *recorder) Resume(_ context.Context, budget *float64) error {
+func (r *recorder) Reject(_ context.Context, text string) (workflows.Reply, error) {
+	return r.command("reject", text)
+}
+
+func (r *recorder) Note(
+	_ context.Context, command workflows.Command[workflows.Note], note workflows.Note,
+) (workflows.Reply, error) {
+	return r.command(command.Name, note.Task, note.Text)
+}
+
+func (r *recorder) Order(
+	_ context.Context, command workflows.Command[workflows.Order], order workflows.Order,
+) (workflows.Reply, error) {
+	return r.command(command.Name, order.Task, order.Text)
+}
+
+func (r *recorder) Resume(_ context.Context, budget *float64) (workflows.Reply, error) {
 	if budget == nil {
-		return r.order("resume")
+		return r.command("resume")
 	}
-	return r.order("resume", fmt.Sprint(*budget))
+	return r.command("resume", fmt.Sprint(*budget))
 }
 
 func (r *recorder) Evidence(context.Context) (string, error) {
@@ -74,23 +84,26 @@ type viewer struct {
 	quit bool
 }
 
-func watch(t testing.TB, scene Scene) *viewer {
+func watch(t testing.TB, snapshot Snapshot) *viewer {
 	r := &recorder{}
 	v := &viewer{model: newModel(t.Context(), r, newTheme(false)), recorder: r}
-	v.see(scene)
+	v.see(snapshot)
 	return v
 }
 
-func (v *viewer) see(scene Scene) {
-	v.scene = scene
+func (v *viewer) see(snapshot Snapshot) {
+	v.snapshot = snapshot
 	v.Update(v.poll()())
 }
 
 func (v *viewer) deliver(msg tea.Msg) {
-	if _, v.quit = msg.(tea.QuitMsg); !v.quit {
-		if _, cmd := v.Update(msg); cmd != nil {
-			v.deliver(cmd())
-		}
+	_, v.quit = msg.(tea.QuitMsg)
+	if v.quit {
+		return
+	}
+	_, cmd := v.Update(msg)
+	if cmd != nil {
+		v.deliver(cmd())
 	}
 }
 
@@ -108,7 +121,7 @@ func (v *viewer) keys(text string) {
 
 func (v *viewer) screen() string { return v.View().Content }
 
-func waiting(t *testing.T, reason workflows.Reason) Scene {
+func waiting(t *testing.T, reason workflows.Reason) Snapshot {
 	s := shop(t)
 	s.wait(reason)
 	if reason == workflows.ForQuestion {
@@ -117,14 +130,14 @@ func waiting(t *testing.T, reason workflows.Reason) Scene {
 	if reason == workflows.ForLimit {
 		s.status.Until = noon.Add(26 * time.Hour)
 	}
-	return s.scene()
+	return s.snapshot()
 }
 
 func TestLiveShowsTheRunAtAGlance(t *testing.T) {
-	v := watch(t, shop(t).scene())
+	v := watch(t, shop(t).snapshot())
 	v.Update(eventsMsg{{Time: noon, Type: "task.done", Task: "T1", Text: "landed"}})
 	assertHas(t, v.screen(), `shop .*running  3m`, `Tasks .*1/4, 1 running, 1 blocked`, `Criteria .*1/3 met`,
-		`Spend .*\$0.75 of \$50.00`, `✓ Cart .*1/1`, `team 2  T2  Charge the card`, `focus mending`,
+		`Spend .*\$0.75 of \$50.00`, `✓ Cart .*1/1`, `team 2  T2  Charge the card`, `focus fixing`,
 		`Edit pay.go +7s ago`,
 		`task.done +T1: landed`, `Agent +\w.*command`, `T3 is blocked`, `\[r\] retry`)
 	assertHas(t, watch(t, waiting(t, workflows.ForLimit)).screen(), `until Tue 5 Mar 14:00 \(in 1d01h\)`)
@@ -139,7 +152,17 @@ func TestAGateSumsUpItsOwnReviews(t *testing.T) {
 	s.note(0, store.Entry{Kind: store.Returned, Role: store.Lead, Task: "lead",
 		Outcome: &agent.Outcome{Report: agent.Report{Note: "Mind the race"}}})
 	s.wait(workflows.ForGate)
-	assertHas(t, watch(t, s.scene()).screen(), `approval. Reviewer code: 1 high.\nThe lead says: Mind the race`)
+	assertHas(t, watch(t, s.snapshot()).screen(), `approval.\nReviewer code: 1 high.\nThe lead says: Mind the race`)
+}
+
+func TestEveryViewSaysWhyAGateIsOpen(t *testing.T) {
+	s := shop(t)
+	s.wait(workflows.ForGate)
+	s.status.Detail = "the final gate waits for a decision on 1234567890. The code review did not complete"
+	snapshot := s.snapshot()
+	for _, text := range []string{written(Status, snapshot), written(Summary, snapshot), watch(t, snapshot).screen()} {
+		assert.Contains(t, Line(text), "The code review did not complete. `pawl approve` accepts the work as it is.")
+	}
 }
 
 func TestDecisionsInPlace(t *testing.T) {
@@ -153,7 +176,7 @@ func TestDecisionsInPlace(t *testing.T) {
 		{workflows.ForGate, "r\r  \rquite wrong\r", "reject|quite wrong"},
 		{workflows.ForGate, "\tr\r", "retry|T3|"},
 		{workflows.ForGate, "\truse 日本\r", "retry|T3|use 日本"},
-		{workflows.ForGate, "\tsyes\r", "skip|T3"},
+		{workflows.ForGate, "\tsyes\r", "skip|T3|"},
 		{workflows.ForGate, "\tsyes\x1bs\r", ""},
 		{workflows.ForQuestion, "aerosx\b←←←u\r", "answer|T2|euros"},
 		{workflows.ForQuestion, "aeu\x1bnhi\x1baros\r", "answer|T2|euros"},
@@ -163,11 +186,11 @@ func TestDecisionsInPlace(t *testing.T) {
 		{workflows.ForPause, "r", "resume"},
 		{workflows.ForLogin, "r", "resume"},
 		{workflows.ForLimit, "r", "resume"},
-		{workflows.ForLimit, "nprefer tabs\r", "say|prefer tabs"},
+		{workflows.ForLimit, "nprefer tabs\r", "message||prefer tabs"},
 	} {
 		v := watch(t, waiting(t, c.reason))
 		v.keys(c.keys)
-		assert.Equal(t, c.want, strings.Join(v.recorder.orders, "\n"), "%s: %q", c.reason, c.keys)
+		assert.Equal(t, c.want, strings.Join(v.recorder.commands, "\n"), "%s: %q", c.reason, c.keys)
 	}
 }
 
@@ -179,7 +202,7 @@ func TestAnApprovalNamesTheCommitThatWasShown(t *testing.T) {
 		moved.Status.Gate.Commit = "fedcba9"
 		v.see(moved)
 		v.keys(after)
-		assert.Equal(t, []string{"approve|" + gateCommit}, v.recorder.orders)
+		assert.Equal(t, []string{"approve|" + gateCommit}, v.recorder.commands)
 	}
 }
 
@@ -190,10 +213,10 @@ func TestPastedTextIsNeverTakenForKeys(t *testing.T) {
 	v.deliver(tea.PasteMsg{Content: "one\rtwo\x1b[2J"})
 	assert.Contains(t, v.screen(), "> one↵two")
 	v.keys("\r")
-	assert.Equal(t, []string{"reject|one\ntwo"}, v.recorder.orders)
+	assert.Equal(t, []string{"reject|one\ntwo"}, v.recorder.commands)
 }
 
-func TestARefusedOrderKeepsItsText(t *testing.T) {
+func TestARefusedCommandKeepsItsText(t *testing.T) {
 	v := watch(t, waiting(t, workflows.ForQuestion))
 	v.refusal = errors.New("the service is busy")
 	v.keys("aeuros\r")
@@ -201,7 +224,7 @@ func TestARefusedOrderKeepsItsText(t *testing.T) {
 	v.refusal = nil
 	v.keys("\r")
 	assertHas(t, v.screen(), "Answered T2")
-	assert.NotContains(t, v.screen(), "Which currency?", "a decided matter is not asked again by a stale scene")
+	assert.NotContains(t, v.screen(), "Which currency?", "what was decided is not asked again by a stale snapshot")
 }
 
 func TestTheEvidenceScrolls(t *testing.T) {
@@ -224,28 +247,28 @@ func TestLeaving(t *testing.T) {
 	}
 
 	v := watch(t, waiting(t, workflows.ForPause))
-	_, order := v.Update(tea.KeyPressMsg{Code: 'r', Text: "r"})
+	_, command := v.Update(tea.KeyPressMsg{Code: 'r', Text: "r"})
 	v.keys("q")
-	assert.False(t, v.quit, "an order on its way is not abandoned")
-	v.deliver(order())
+	assert.False(t, v.quit, "a command on its way is not abandoned")
+	v.deliver(command())
 	assert.True(t, v.quit)
 }
 
 func TestTheViewOutlastsABriefOutageOnly(t *testing.T) {
-	v := watch(t, shop(t).scene())
-	down := sceneMsg{err: errors.New("connection refused")}
+	v := watch(t, shop(t).snapshot())
+	down := snapshotMsg{err: errors.New("connection refused")}
 	v.Update(down)
 	assertHas(t, v.screen(), "connection refused", "Charge the card")
 	require.NoError(t, v.err)
-	for range patience {
+	for range maxFailures {
 		v.Update(down)
 	}
 	assert.Equal(t, down.err, v.err)
 }
 
 func TestEveryScreenFitsItsTerminal(t *testing.T) {
-	for name, scene := range map[string]Scene{"poisoned": poisoned(t).scene(), "crowd": crowd(t).scene()} {
-		v := watch(t, scene)
+	for name, snapshot := range map[string]Snapshot{"poisoned": poisoned(t).snapshot(), "crowd": crowd(t).snapshot()} {
+		v := watch(t, snapshot)
 		for range 50 {
 			v.Update(eventsMsg{{Type: hostile, Task: hostile, Text: hostile}})
 		}
@@ -269,7 +292,7 @@ func TestEveryScreenFitsItsTerminal(t *testing.T) {
 }
 
 func TestAHugePlanShowsThePhaseInHandAndCountsTheRest(t *testing.T) {
-	v := watch(t, crowd(t).scene())
+	v := watch(t, crowd(t).snapshot())
 	assertHas(t, v.screen(), `2500/5000`, `▸ Part 50 .*0/50, 16 running`, `50 before, 49 after`, `team 1 +T2500`)
 	v.Update(tea.WindowSizeMsg{Width: 80, Height: 15})
 	assertHas(t, v.screen(), `and \d+ more at work`)
@@ -297,26 +320,26 @@ func TestLiveFromEndToEnd(t *testing.T) {
 	t.Setenv("TTY_FORCE", "1")
 	t.Setenv("NO_COLOR", "")
 	const colour = `\x1b\[(\d+;)*3\d[;m]`
-	r := &recorder{scene: shop(t).scene()}
+	r := &recorder{snapshot: shop(t).snapshot()}
 	ending, output := run(t, r, "q")
 	assert.Equal(t, Detached, ending)
 	assertHas(t, output, "Charge", colour)
-	assert.InDelta(t, 20, r.scenes, 1, "two scenes a second")
+	assert.InDelta(t, 20, r.snapshots, 1, "two snapshots a second")
 
 	t.Setenv("NO_COLOR", "please")
 	ending, output = run(t, r, "\x03")
 	assert.Equal(t, Interrupted, ending)
 	assert.NotRegexp(t, colour, output)
 
-	r.scene.Status.State = workflows.FeatureDone
+	r.snapshot.Status.State = workflows.FeatureDone
 	ending, _ = run(t, r, "")
 	assert.Equal(t, Finished, ending)
 }
 
 func BenchmarkBoardOf5000Tasks(b *testing.B) {
-	v := watch(b, crowd(b).scene())
+	v := watch(b, crowd(b).snapshot())
 	for b.Loop() {
-		v.see(v.scene)
+		v.see(v.snapshot)
 		v.screen()
 	}
 }

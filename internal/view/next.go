@@ -16,7 +16,7 @@ import (
 // step is a command that a person could type next, less its "pawl".
 type step struct{ command, purpose string }
 
-func (out *sheet) next(s Scene, manual []evidence.ManualItem) {
+func (out *sheet) next(s Snapshot, manual []evidence.ManualItem) {
 	steps := s.steps(manual)
 	if len(steps) == 0 {
 		return
@@ -27,13 +27,13 @@ func (out *sheet) next(s Scene, manual []evidence.ManualItem) {
 	for _, st := range steps {
 		command := st.command + flag
 		if strings.HasPrefix(st.command, "run") {
-			command = st.command + when(flag != "" && !strings.Contains(st.command, "--name"), " --name "+word(s.Folder.Name))
+			command = st.command + when(flag != "" && !strings.Contains(st.command, "--name"), " --name "+Quote(s.Folder.Name))
 		}
 		out.line("  pawl " + pad(command, max(width, cells(command))) + "  " + st.purpose)
 	}
 }
 
-func (s Scene) steps(manual []evidence.ManualItem) []step {
+func (s Snapshot) steps(manual []evidence.ManualItem) []step {
 	st := s.Status
 	var steps []step
 	if st.Gate != nil {
@@ -41,7 +41,7 @@ func (s Scene) steps(manual []evidence.ManualItem) []step {
 			step{"approve --commit " + evidence.Short(st.Gate.Commit), "go on"}, step{`reject "TEXT"`, "send it back"})
 	}
 	for _, q := range first(st.Questions, 3) {
-		steps = append(steps, step{`answer "TEXT" --task ` + word(q.Task), "answer the question"})
+		steps = append(steps, step{`answer "TEXT" --task ` + Quote(q.Task), "answer the question"})
 	}
 	steps = append(steps, s.resumption()...)
 	if blocked := s.tasksIn(workflows.TaskBlocked); len(blocked) > 0 && !s.ended() {
@@ -49,32 +49,32 @@ func (s Scene) steps(manual []evidence.ManualItem) []step {
 		if checked := s.Journal.Of(blocked[0].ID).Last(store.Checked); checked != nil {
 			for _, r := range checked.Checks {
 				if r.Red() && strings.HasSuffix(r.Detail, " 127") { // the shell did not find the program
-					steps = append(steps, step{"run --drop-check " + word(r.Check.Run), "if that check cannot run here"})
+					steps = append(steps, step{"run --drop-check " + Quote(r.Check.Run), "if that check cannot run here"})
 				}
 			}
 		}
 	}
 	if i := slices.IndexFunc(manual, func(m evidence.ManualItem) bool { return m.Task != "" }); i >= 0 {
-		steps = append(steps, step{"confirm " + word(manual[i].Task), "once you have verified its manual criteria"})
+		steps = append(steps, step{"confirm " + Quote(manual[i].Task), "once you have verified its manual criteria"})
 	}
 	switch {
 	case st.State == workflows.FeatureDone:
 		if st.Delivery != nil && st.Delivery.Error != "" {
-			steps = append(steps, step{"run --name " + word(s.Folder.Name), "try the delivery again"})
+			steps = append(steps, step{"run --name " + Quote(s.Folder.Name), "try the delivery again"})
 		}
 		steps = append(steps, step{"diff", "see the changes"}, step{"report", "write the report as a web page"})
 		if s.Journal.Of("").Last(store.Merged) == nil && (s.Spec == nil || s.Spec.BaseBranch != "") {
 			steps = append(steps, step{"merge", "check the work on its base branch, and merge it"})
 		}
 	case st.State == workflows.FeatureCancelled:
-		steps = append(steps, step{"diff", "see what landed"}, step{"run", "take the feature up again"})
+		steps = append(steps, step{"diff", "see what landed"}, step{"run", "resume the feature"})
 	case !st.Settled:
 		steps = append(steps, step{"run", "follow it"})
 	}
 	return steps
 }
 
-func (s Scene) resumption() []step {
+func (s Snapshot) resumption() []step {
 	if s.Status.State != workflows.FeatureWaiting {
 		return nil
 	}
@@ -82,9 +82,9 @@ func (s Scene) resumption() []step {
 	case st.Cause == workflows.Scope:
 		return []step{{"run", "run the rest of the plan"}}
 	case st.Cause == workflows.Setup || st.Cause == workflows.Hook:
-		return []step{{"run", "go on once that is mended"}} // only a run reads pawl.yaml again
+		return []step{{"run", "go on once that is fixed"}} // only a run reads pawl.yaml again
 	case st.Cause != "":
-		return []step{{"resume", "go on once that is mended"}}
+		return []step{{"resume", "go on once that is fixed"}}
 	case st.Reason == workflows.ForBudget:
 		return []step{{"resume --budget " + s.suggestedBudget(), "raise the budget, in dollars"}}
 	case st.Reason == workflows.ForLogin:
@@ -97,12 +97,12 @@ func (s Scene) resumption() []step {
 	return nil
 }
 
-func (s Scene) suggestedBudget() string {
+func (s Snapshot) suggestedBudget() string {
 	return evidence.Dollars(max(0.01, 2*s.Status.BudgetUSD, 2*s.Status.Spend.USD))[1:]
 }
 
-func (s Scene) unblocking(t workflows.TaskStatus) []step {
-	id := word(t.ID)
+func (s Snapshot) unblocking(t workflows.TaskStatus) []step {
+	id := Quote(t.ID)
 	if t.Taken {
 		return []step{{"done " + id, "check and land your edits"}}
 	}
@@ -114,9 +114,9 @@ func (s Scene) unblocking(t workflows.TaskStatus) []step {
 		{"take " + id, "finish it by hand"}, {"skip " + id, "go on without it"}}
 }
 
-// word makes a text safe to paste into a shell as one argument.
-func word(text string) string {
-	quoted, err := syntax.Quote(Line(text), syntax.LangBash)
+// Quote makes a text one argument for a shell, with no control code left in it.
+func Quote(text string) string {
+	quoted, err := syntax.Quote(text, syntax.LangBash)
 	if err != nil {
 		return "TASK"
 	}
@@ -124,7 +124,7 @@ func word(text string) string {
 }
 
 // featureFlag names the feature where a bare command would act on a more recent one.
-func (s Scene) featureFlag() string {
+func (s Snapshot) featureFlag() string {
 	own, found, _ := s.Folder.Claim()
 	if !found {
 		return ""
@@ -134,7 +134,7 @@ func (s Scene) featureFlag() string {
 	for _, sibling := range siblings {
 		claim, _, _ := store.Folder{Dir: filepath.Join(parent, sibling.Name())}.Claim()
 		if claim.Updated.After(own.Updated) {
-			return " --feature " + word(s.Folder.Name)
+			return " --feature " + Quote(s.Folder.Name)
 		}
 	}
 	return ""

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
@@ -42,7 +43,7 @@ func (t tally) share() float64 { return float64(t.finished()) / float64(max(1, t
 
 func (t tally) fraction() string { return fmt.Sprintf("%d/%d", t.finished(), t.total) }
 
-// rest words the tasks that are neither finished nor pending.
+// rest describes the tasks that are neither finished nor pending.
 func (t tally) rest() string {
 	return join(", ", counted(t.running, "running"), counted(t.blocked, "blocked"), counted(t.skipped, "skipped"))
 }
@@ -60,7 +61,7 @@ type phase struct {
 }
 
 // phases returns those that have tasks. A task of a phase that the status does not name goes in the last.
-func (s Scene) phases() []phase {
+func (s Snapshot) phases() []phase {
 	phases := make([]phase, max(1, len(s.Status.Phases)))
 	for _, task := range s.Status.Tasks {
 		at := task.Phase
@@ -78,11 +79,11 @@ func (s Scene) phases() []phase {
 // criteria counts the criteria of all tasks.
 type criteria struct{ total, met, verified, manual int }
 
-func (s Scene) criteria() criteria {
+func (s Snapshot) criteria() criteria {
 	var c criteria
 	records := s.records()
 	for _, task := range s.Status.Tasks {
-		for _, criterion := range records.Criteria(task.ID, finished(task)) {
+		for _, criterion := range records.Criteria(task.ID, client.Finished(task)) {
 			c.total++
 			if criterion.Met {
 				c.met++
@@ -128,18 +129,18 @@ func (w worker) label() string {
 	return w.task
 }
 
-// age words how long the worker has been at it.
+// age describes how long the worker has been at it.
 func (w worker) age(now time.Time) string {
-	return join(", ", w.stage, when(!w.since.IsZero(), lasting(now.Sub(w.since))))
+	return join(", ", w.stage, when(!w.since.IsZero(), duration(now.Sub(w.since))))
 }
 
-// silence words how old the last activity is.
+// silence describes how old the last activity is.
 func (w worker) silence(now time.Time) string {
-	return when(!w.seen.IsZero(), lasting(now.Sub(w.seen))+" ago")
+	return when(!w.seen.IsZero(), duration(now.Sub(w.seen))+" ago")
 }
 
 // workers returns the busy teams in order, and then the other agents at work.
-func (s Scene) workers() []worker {
+func (s Snapshot) workers() []worker {
 	if s.ended() {
 		return nil
 	}
@@ -157,13 +158,13 @@ func (s Scene) workers() []worker {
 			continue
 		}
 		w := worker{task: Line(launch.Task), title: Line(launch.Phase), since: launch.Time}
-		s.glimpse(&w, launch.Task, launch.Task)
+		s.addLastActivity(&w, launch.Task, launch.Task)
 		workers = append(workers, w)
 	}
 	return workers
 }
 
-func (s Scene) teamWorker(task workflows.TaskStatus, records *evidence.Records) worker {
+func (s Snapshot) teamWorker(task workflows.TaskStatus, records *evidence.Records) worker {
 	w := worker{team: task.Team, task: Line(task.ID), title: Line(task.Title), activity: "preparing the worktree"}
 	entries := s.Journal.Of(task.ID)
 	if launch := entries.Last(store.Launched); launch != nil {
@@ -176,16 +177,16 @@ func (s Scene) teamWorker(task workflows.TaskStatus, records *evidence.Records) 
 		store.Failed); step != nil {
 		w.activity, w.seen = steps[step.Kind]+when(step.Kind == store.Failed, Line(step.Text)), step.Time
 	}
-	s.glimpse(&w, store.TeamTree(task.Team), task.ID)
+	s.addLastActivity(&w, store.TeamTree(task.Team), task.ID)
 	w.focus = Line(focus(entries, records.Criteria(task.ID, false)))
 	return w
 }
 
-// glimpse takes in a worktree's last activity, unless that is older news or an earlier task's.
-func (s Scene) glimpse(w *worker, worktree, task string) {
-	if glimpse, ok := s.Folder.Glimpse(worktree); ok && glimpse.Task == task && glimpse.Time.After(w.seen) &&
-		glimpse.Time.After(w.since) {
-		w.activity, w.seen = fit(glimpse.Text, 400), glimpse.Time
+// addLastActivity adds a worktree's last activity, unless that is out of date or an earlier task's.
+func (s Snapshot) addLastActivity(w *worker, worktree, task string) {
+	if latest, ok := s.Folder.Glimpse(worktree); ok && latest.Task == task && latest.Time.After(w.seen) &&
+		latest.Time.After(w.since) {
+		w.activity, w.seen = fit(latest.Text, 400), latest.Time
 	}
 }
 
@@ -194,7 +195,7 @@ func focus(entries store.Entries, criteria []evidence.Criterion) string {
 	switch entry := entries.Last(store.Failed, store.Returned); {
 	case entry == nil:
 	case entry.Kind == store.Failed:
-		return "mending: " + entry.Text
+		return "fixing: " + entry.Text
 	case entry.Handoff != nil && entry.Handoff.Remaining != "":
 		return entry.Handoff.Remaining
 	case entry.Outcome != nil && entry.Outcome.Report.Focus != "":
@@ -209,20 +210,20 @@ func focus(entries store.Entries, criteria []evidence.Criterion) string {
 }
 
 // remark says what a task's state alone does not.
-func (s Scene) remark(t workflows.TaskStatus) string {
+func (s Snapshot) remark(t workflows.TaskStatus) string {
 	asks := slices.ContainsFunc(s.Status.Questions, func(q workflows.QuestionStatus) bool { return q.Task == t.ID })
 	running := t.State == workflows.TaskRunning
 	return join(", ",
 		when(running && t.Team > 0, fmt.Sprintf("team %d", t.Team)),
 		when(running && t.Team == 0 && !t.Held && !t.Taken && !asks, "landing"),
-		when(asks, "has a question"), when(t.Held, "held red"), when(t.Taken, "taken"),
+		when(asks, "has a question"), when(t.Held, "awaiting green"), when(t.Taken, "taken"),
 		when(t.WaitsFor != "", "waits for "+Line(t.WaitsFor)), when(t.Unchecked, "unchecked"),
 		when(t.Attempts > 1, evidence.Count(t.Attempts, "attempt")),
 		when(t.Continuations > 0, evidence.Count(t.Continuations, "continuation")))
 }
 
 // explain says why a task is blocked, what was tried and where to look.
-func (s Scene) explain(t workflows.TaskStatus) string {
+func (s Snapshot) explain(t workflows.TaskStatus) string {
 	if entries := s.Journal.Of(t.ID); entries.Standing() == store.Blocked {
 		return cmp.Or(entries.Explain(), t.Reason)
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/git"
@@ -25,7 +26,7 @@ var reportFiles embed.FS
 // reportTemplate is parsed on first use, since every command pays for what a package does at start.
 var reportTemplate = sync.OnceValues(func() (*template.Template, error) {
 	return template.New("report.html").Funcs(template.FuncMap{
-		"short": evidence.Short, "money": Money, "count": evidence.Count, "lasting": precisely, "amount": amount,
+		"short": evidence.Short, "money": Money, "count": evidence.Count, "duration": preciseDuration, "amount": amount,
 		"share": func(part, whole float64) float64 { return percent(part / max(whole, 1e-9)) },
 		"tone":  tone, "resultTone": func(r evidence.Result) string { return tone(string(r)) },
 	}).ParseFS(reportFiles, "report.html", "report.css")
@@ -37,7 +38,7 @@ type page struct {
 	State, Tone, Detail, Written   string
 	PullRequest                    string
 	Figures                        []figure
-	Waiting                        []matter
+	Waiting                        []item
 	Manual                         []evidence.ManualItem
 	Timeline                       timeline
 	Graph                          graph
@@ -59,8 +60,8 @@ type figure struct {
 	Share              float64
 }
 
-// matter is something that waits for a person.
-type matter struct{ Title, Text string }
+// item is a text with a title: something that waits for a person, or a failure.
+type item struct{ Title, Text string }
 
 // checkRow sums up every run of one command.
 type checkRow struct {
@@ -82,11 +83,11 @@ type taskRow struct {
 	State, Mark, Remark string
 	Cost, Blocked       string
 	Finished            bool
-	Failures            []matter
+	Failures            []item
 }
 
 // Report writes one HTML page on the feature. It needs no script and loads nothing.
-func Report(ctx context.Context, w io.Writer, s Scene, repo git.Repo) error {
+func Report(ctx context.Context, w io.Writer, s Snapshot, repo git.Repo) error {
 	t, err := reportTemplate()
 	if err != nil {
 		return err
@@ -106,40 +107,43 @@ func Report(ctx context.Context, w io.Writer, s Scene, repo git.Repo) error {
 	if s.Spec != nil && s.Spec.Plan != nil {
 		p.Title = Line(s.Spec.Plan.Title)
 		tip := cmp.Or(st.Commit, s.Folder.BranchRef())
-		if p.Evidence, err = evidence.Gather(ctx, repo, s.Folder, s.Spec.Base, tip); err != nil {
+		p.Evidence, err = evidence.Gather(ctx, repo, s.Folder, s.Spec.Base, tip)
+		if err != nil {
 			p.Missing = Line(err.Error())
 		}
 	}
 	p.addTasks(s)
 	p.addFigures(s)
 	buffered := bufio.NewWriter(w)
-	if err := t.Execute(buffered, p); err != nil {
+	err = t.Execute(buffered, p)
+	if err != nil {
 		return err
 	}
 	return buffered.Flush()
 }
 
-func (p *page) addTasks(s Scene) {
+func (p *page) addTasks(s Snapshot) {
 	records, anchor := s.records(), 0
 	costs := map[string]string{}
 	for _, row := range p.Cost.ByTask {
 		costs[row.Name] = Money(row.Spend)
 	}
 	for _, phase := range s.phases() {
-		rows := phaseRows{Name: phase.name, Fraction: phase.fraction(), Open: len(s.Status.Tasks) <= unfolded}
+		rows := phaseRows{Name: phase.name, Fraction: phase.fraction(), Open: len(s.Status.Tasks) <= maxListedTasks}
 		for _, t := range phase.tasks {
 			anchor++
-			row := taskRow{Task: records.Task(t.ID, finished(t)), Anchor: anchor, State: Line(string(t.State)),
-				Mark: mark(t.State), Remark: s.remark(t), Cost: costs[Line(t.ID)], Finished: finished(t)}
+			row := taskRow{Task: records.Task(t.ID, client.Finished(t)), Anchor: anchor, State: Line(string(t.State)),
+				Mark: mark(t.State), Remark: s.remark(t), Cost: costs[Line(t.ID)], Finished: client.Finished(t)}
 			row.Title, row.Commit = Line(t.Title), t.Commit
 			if t.State == workflows.TaskBlocked {
 				row.Blocked = Clean(s.explain(t))
 			}
 			for _, failure := range last(s.Journal.Of(t.ID).Only(store.Failed), listLimit) {
-				row.Failures = append(row.Failures, matter{Line(failure.Text),
+				row.Failures = append(row.Failures, item{Line(failure.Text),
 					strings.TrimSpace(Clean(failure.Excerpt))})
 			}
-			if rows.Tasks = append(rows.Tasks, row); len(row.Flags) > 0 {
+			rows.Tasks = append(rows.Tasks, row)
+			if len(row.Flags) > 0 {
 				p.Flagged = append(p.Flagged, row)
 			}
 		}
@@ -147,7 +151,7 @@ func (p *page) addTasks(s Scene) {
 	}
 }
 
-func (p *page) addFigures(s Scene) {
+func (p *page) addFigures(s Snapshot) {
 	tasks := count(s.Status.Tasks)
 	p.Figures = append(p.Figures, figure{"Tasks", tasks.fraction(),
 		cmp.Or(join(", ", counted(tasks.noop, "needed no change"), tasks.rest()),
@@ -166,7 +170,7 @@ func (p *page) addFigures(s Scene) {
 	p.Figures = append(p.Figures,
 		figure{"Cost", value, join("; ", qualifier, "budget "+evidence.Dollars(s.Status.BudgetUSD)),
 			percent(s.budgetUsed())},
-		figure{"Time", lasting(s.span()), lasting(p.Cost.Total.Elapsed) + " in " +
+		figure{"Time", duration(s.span()), duration(p.Cost.Total.Elapsed) + " in " +
 			evidence.Count(p.Cost.Total.Runs, "agent run"), -1})
 	if p.Evidence != nil {
 		files, lines, _ := strings.Cut(p.Evidence.Diff.String(), ", ")
@@ -174,12 +178,12 @@ func (p *page) addFigures(s Scene) {
 	}
 }
 
-func (s Scene) waiting() []matter {
-	var matters []matter
+func (s Snapshot) waiting() []item {
+	var items []item
 	for _, d := range first(decisions(s), 2*listLimit) {
-		matters = append(matters, matter{Line(d.title), strings.TrimSpace(Clean(d.text()))})
+		items = append(items, item{Line(d.title), strings.TrimSpace(Clean(d.text()))})
 	}
-	return matters
+	return items
 }
 
 func checkRows(journal *store.Journal) []checkRow {
@@ -208,7 +212,7 @@ func (r *checkRow) add(c evidence.Check) {
 	}
 }
 
-// tone is the style sheet's class for a state, result, standing or severity.
+// tone is the style sheet's class for a state, result, criterion or severity.
 func tone(word string) string {
 	switch word {
 	case "done", "noop", "passed", "verified":

@@ -45,7 +45,7 @@ type node struct {
 	Arrows               []string
 }
 
-func newGraph(s Scene) graph {
+func newGraph(s Snapshot) graph {
 	g := graph{Width: graphWidth}
 	records := s.records()
 	for i, p := range s.phases() {

@@ -28,13 +28,13 @@ func emptyRepo(t *testing.T) git.Repo {
 	return repo
 }
 
-func reportIn(t *testing.T, s Scene, repo git.Repo) string {
+func reportIn(t *testing.T, s Snapshot, repo git.Repo) string {
 	var page strings.Builder
 	require.NoError(t, Report(t.Context(), &page, s, repo))
 	return page.String()
 }
 
-func report(t *testing.T, s Scene) string { return reportIn(t, s, emptyRepo(t)) }
+func report(t *testing.T, s Snapshot) string { return reportIn(t, s, emptyRepo(t)) }
 
 func TestReport(t *testing.T) {
 	s, repo := shop(t), emptyRepo(t)
@@ -52,7 +52,7 @@ func TestReport(t *testing.T) {
 		Checks: []check.Result{{Check: check.Check{Run: "make e2e"}, Passed: true}}})
 	s.review("code", agent.Finding{Severity: "medium", Text: "rounding is lossy"})
 
-	page := reportIn(t, s.scene(), repo)
+	page := reportIn(t, s.snapshot(), repo)
 	assertHas(t, page, `>Team 1<`, `>Team 2<`, `>review-code<`,
 		`class="bad" style="left:[\d.]+%;width:[\d.]+%" title="T3`,
 		`T2, iteration 2: running`, `<svg viewBox`, `\$0.75`, `Phase checks: Cart`, `rounding is lossy`,
@@ -62,11 +62,11 @@ func TestReport(t *testing.T) {
 }
 
 func TestReportOutlivesItsBranch(t *testing.T) {
-	assertHas(t, report(t, shop(t).scene()), "The branch could not be read", "Add the cart")
+	assertHas(t, report(t, shop(t).snapshot()), "The branch could not be read", "Add the cart")
 }
 
 func TestReportKeepsTextAsTextAndLoadsNothing(t *testing.T) {
-	page := report(t, poisoned(t).scene())
+	page := report(t, poisoned(t).snapshot())
 	assert.Contains(t, page, "&lt;script&gt;alert(1)&lt;/script&gt;")
 	assertNoControls(t, page)
 	assert.Equal(t, 1, strings.Count(page, "</style>"))
@@ -77,12 +77,12 @@ func TestReportKeepsTextAsTextAndLoadsNothing(t *testing.T) {
 }
 
 func TestALongWaitLeavesTheWorkItsRoom(t *testing.T) {
-	s := newStory(t, "Cart")
+	s := newFixture(t, "Cart")
 	s.attempt("T1", 1, "", "")
 	s.now = s.now.Add(72 * time.Hour)
 	s.attempt("T2", 1, "", "")
 
-	line := newTimeline(s.scene())
+	line := newTimeline(s.snapshot())
 	require.Len(t, line.Gaps, 1)
 	assert.Equal(t, "3d00h", line.Gaps[0].Label)
 	bars := line.Lanes[0].Bars
@@ -94,8 +94,8 @@ func TestALongWaitLeavesTheWorkItsRoom(t *testing.T) {
 }
 
 // tangle has a long chain, a wide stage, a web of dependencies, and rework.
-func tangle(t *testing.T) *story {
-	s := newStory(t, "Chain", "Wide", "Web")
+func tangle(t *testing.T) *fixture {
+	s := newFixture(t, "Chain", "Wide", "Web")
 	for i := range 300 {
 		task := plan.Task{ID: fmt.Sprint("T", i), Title: fmt.Sprint("The task with the number ", i), Phase: i / 100}
 		switch {
@@ -114,8 +114,8 @@ func tangle(t *testing.T) *story {
 
 func TestTheGraphOfHundredsKeepsOrderAndRoom(t *testing.T) {
 	s := tangle(t)
-	scene := s.scene()
-	g, page := newGraph(scene), report(t, scene)
+	snapshot := s.snapshot()
+	g, page := newGraph(snapshot), report(t, snapshot)
 	require.Len(t, g.Nodes, 301)
 	at := map[string]node{}
 	for i, n := range g.Nodes {

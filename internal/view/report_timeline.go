@@ -35,7 +35,7 @@ type stretch struct {
 
 const otherLanes, branchLane = 1 << 20, 1 << 21
 
-func newTimeline(s Scene) timeline {
+func newTimeline(s Snapshot) timeline {
 	t := timeline{Lanes: lanes(s)}
 	var all []stretch
 	for _, l := range t.Lanes {
@@ -55,7 +55,7 @@ func newTimeline(s Scene) timeline {
 	}
 	for _, gap := range axis.gaps {
 		axis.place(&gap)
-		gap.Label = lasting(gap.to.Sub(gap.from))
+		gap.Label = duration(gap.to.Sub(gap.from))
 		gap.Tip = "Nothing ran for " + gap.Label
 		t.Gaps = append(t.Gaps, gap)
 	}
@@ -72,7 +72,7 @@ func newTimeline(s Scene) timeline {
 }
 
 // lanes turns the journal into a bar per agent run and per run of checks.
-func lanes(s Scene) []lane {
+func lanes(s Snapshot) []lane {
 	var all []lane
 	add := func(launch *store.Entry, bar stretch) {
 		l := lane{Name: "Branch checks", order: branchLane}
@@ -105,7 +105,7 @@ func lanes(s Scene) []lane {
 	return all
 }
 
-func agentBar(s Scene, launch *store.Entry) stretch {
+func agentBar(s Snapshot, launch *store.Entry) stretch {
 	bar := stretch{from: launch.Time, to: s.Now, Label: when(launch.Role == store.Implement, Line(launch.Task))}
 	outcome, detail := "running", ""
 	entries := s.Journal.Of(launch.Task)
@@ -132,7 +132,7 @@ func agentBar(s Scene, launch *store.Entry) stretch {
 	}
 	bar.Tone = tone(outcome)
 	bar.Tip = Line(launch.Task) + when(launch.Iteration > 0, fmt.Sprintf(", iteration %d", launch.Iteration)) + ": " +
-		join(", ", Line(outcome), detail, precisely(bar.to.Sub(bar.from)))
+		join(", ", Line(outcome), detail, preciseDuration(bar.to.Sub(bar.from)))
 	return bar
 }
 
@@ -151,7 +151,7 @@ func checkBar(entry *store.Entry) stretch {
 		outcome, bar.Tone = "failed", "check red"
 	}
 	bar.Tip = fmt.Sprintf("Checks (%s): %s, %s", Line(cmp.Or(entry.Task, entry.Text)), outcome,
-		precisely(bar.to.Sub(bar.from)))
+		preciseDuration(bar.to.Sub(bar.from)))
 	return bar
 }
 

@@ -12,19 +12,19 @@ import (
 )
 
 const (
-	// unfolded is the most tasks that are all listed.
-	unfolded = 100
+	// maxListedTasks is the most tasks that are all listed.
+	maxListedTasks = 100
 	// listLimit bounds any other list.
 	listLimit = 10
 )
 
 // Status writes what `pawl status` shows.
-func Status(w io.Writer, s Scene) {
+func Status(w io.Writer, s Snapshot) {
 	var out sheet
 	st := s.Status
 	out.line(Line(st.Feature) + ": " + join(" ", s.state(), s.until()))
-	if st.Detail != "" && st.Detail != string(st.Reason) && st.Detail != string(st.State) {
-		out.hang("  ", st.Detail)
+	if detail := s.detail(); detail != "" {
+		out.hang("  ", detail)
 	}
 	out.line("")
 	out.line("Branch    " + join(" at ", Line(st.Branch), evidence.Short(st.Commit)))
@@ -52,8 +52,8 @@ func (out *sheet) delivery(d *workflows.DeliveryStatus) {
 	}
 }
 
-func (out *sheet) tasks(s Scene) {
-	fold := len(s.Status.Tasks) > unfolded
+func (out *sheet) tasks(s Snapshot) {
+	fold := len(s.Status.Tasks) > maxListedTasks
 	width := widest(s.Status.Tasks, 40, func(t workflows.TaskStatus) string { return t.ID })
 	phases := s.phases()
 	from, to := 0, len(phases)
@@ -83,7 +83,7 @@ func (out *sheet) tasks(s Scene) {
 	}
 }
 
-// window picks at most n phases, around the one in hand.
+// window picks at most n phases, around the current one.
 func window(phases []phase, n int) (from, to int) {
 	current := slices.IndexFunc(phases, func(p phase) bool { return p.running > 0 })
 	if current < 0 {
@@ -97,22 +97,23 @@ func window(phases []phase, n int) (from, to int) {
 	return from, from + n
 }
 
-// notable picks the tasks of a long plan that say where it stands: the running, the first blocked and the next few.
+// notable picks the tasks of a long plan that show its progress: the running, the first blocked and the next few.
 func notable(p phase) []workflows.TaskStatus {
-	room := map[workflows.TaskState]int{workflows.TaskRunning: unfolded, workflows.TaskBlocked: listLimit}
+	room := map[workflows.TaskState]int{workflows.TaskRunning: maxListedTasks, workflows.TaskBlocked: listLimit}
 	if p.finished()+p.running+p.blocked > 0 {
 		room[workflows.TaskPending] = 5
 	}
 	var tasks []workflows.TaskStatus
 	for _, t := range p.tasks {
-		if room[t.State]--; room[t.State] >= 0 {
+		room[t.State]--
+		if room[t.State] >= 0 {
 			tasks = append(tasks, t)
 		}
 	}
 	return tasks
 }
 
-func (out *sheet) workers(s Scene) {
+func (out *sheet) workers(s Snapshot) {
 	for i, w := range s.workers() {
 		if i == 0 {
 			out.heading("At work")
@@ -166,7 +167,7 @@ func receipt(m workflows.MessageStatus) string {
 }
 
 // attention writes all that waits for a person, and the commands that deal with it.
-func (out *sheet) attention(s Scene) {
+func (out *sheet) attention(s Snapshot) {
 	st := s.Status
 	if st.Gate != nil {
 		out.heading(fit(gateName(st.Gate), columns-30) + ": " + evidence.Short(st.Gate.Commit) + " waits for approval")
@@ -191,13 +192,13 @@ func (out *sheet) attention(s Scene) {
 		out.hang("  - ", item.Owner()+": "+item.Text)
 	}
 	out.more(len(manual), 2*listLimit, "pawl report lists all")
-	out.cautions(s)
+	out.flagged(s)
 	out.findings(evidence.Reviews(s.Journal, nil))
 	out.next(s, manual)
 }
 
-// cautions lists what makes a green result worth less than it looks.
-func (out *sheet) cautions(s Scene) {
+// flagged lists what makes a green result worth less than it looks.
+func (out *sheet) flagged(s Snapshot) {
 	var lines []string
 	for _, t := range s.Status.Tasks {
 		if committed := s.Journal.Of(t.ID).Last(store.Committed); committed != nil && t.Commit != "" {

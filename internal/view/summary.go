@@ -6,22 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
 // Summary writes the last lines of a run: what was done, what it cost, and what the user can do next.
-func Summary(w io.Writer, s Scene) {
+func Summary(w io.Writer, s Snapshot) {
 	var out sheet
 	st := s.Status
 	out.line(Line(st.Feature) + ": " + join(" ", s.state(), s.until()) +
-		when(s.ended() && s.span() > 0, " after "+lasting(s.span())))
-	if st.Detail != "" && st.Detail != string(st.Reason) && !s.ended() {
-		out.hang("  ", st.Detail)
+		when(s.ended() && s.span() > 0, " after "+duration(s.span())))
+	if detail := s.detail(); detail != "" && !s.ended() {
+		out.hang("  ", detail)
 	}
 	landed := slices.DeleteFunc(slices.Clone(st.Tasks), func(t workflows.TaskStatus) bool {
-		return !finished(t) || t.Commit == ""
+		return !client.Finished(t) || t.Commit == ""
 	})
 	order := map[string]int{}
 	for i, entry := range s.Journal.Only(store.Landed) {
@@ -53,22 +54,26 @@ func Summary(w io.Writer, s Scene) {
 	out.flush(w)
 }
 
-// The exit codes of `pawl run --only`.
+// Result is the outcome of running one task.
+type Result string
+
+// The results of `pawl run --only`.
 const (
-	exitDone    = 0
-	exitBlocked = 3
-	exitWaiting = 4
+	Done    Result = "DONE"
+	Noop    Result = "NOOP"
+	Blocked Result = "BLOCKED"
+	Handoff Result = "HANDOFF"
+	Waiting Result = "WAITING"
 )
 
-// verdict is the result of running one task.
+// verdict is a Result with its reason, and the command to type next.
 type verdict struct {
-	word      string
-	exit      int
+	result    Result
 	why, next string
 }
 
-// Only writes the result of `pawl run --only`, and returns its exit code. Launched says that this run took the task up.
-func Only(w io.Writer, s Scene, task string, launched bool) (exit int) {
+// Only writes the result of `pawl run --only`. Launched says that this run started the task.
+func Only(w io.Writer, s Snapshot, task string, launched bool) Result {
 	var out sheet
 	defer out.flush(w)
 	at := slices.IndexFunc(s.Status.Tasks, func(t workflows.TaskStatus) bool { return t.ID == task })
@@ -76,18 +81,18 @@ func Only(w io.Writer, s Scene, task string, launched bool) (exit int) {
 		out.line("[NOOP] " + Line(task))
 		out.line("Reason:      the plan has no such task")
 		out.line("Next:        pawl status lists the tasks")
-		return exitDone
+		return Noop
 	}
 	t, records := s.Status.Tasks[at], s.records()
-	v, work := s.judge(t, launched, records), records.Task(t.ID, finished(t))
-	out.line(v.word + " " + Line(t.ID+" "+t.Title))
+	v, work := s.judge(t, launched, records), records.Task(t.ID, client.Finished(t))
+	out.line("[" + string(v.result) + "] " + Line(t.ID+" "+t.Title))
 	if v.why != "" {
 		out.hang("Reason:      ", v.why)
 	}
 	if t.Commit != "" {
 		out.line("Commit:      " + evidence.Short(t.Commit) + " on " + Line(s.Status.Branch))
 	}
-	out.hang("Files:       ", cmp.Or(listed(work.Files, unfolded), "none"))
+	out.hang("Files:       ", cmp.Or(listed(work.Files, maxListedTasks), "none"))
 	out.hang("Reservation: ", s.reservation(t, records))
 	var checks []string
 	for _, c := range work.Checks {
@@ -95,17 +100,17 @@ func Only(w io.Writer, s Scene, task string, launched bool) (exit int) {
 	}
 	out.verbatim("Checks:      ", cmp.Or(strings.Join(checks, "\n"), when(t.Unchecked, "none; unchecked"), "none ran"))
 	for _, c := range work.Criteria {
-		if c.Standing == evidence.Manual && finished(t) {
+		if c.Standing == evidence.Manual && client.Finished(t) {
 			out.hang("By hand:     ", c.Text)
 		}
 	}
 	out.line("Cost:        " + s.spend())
 	out.line("Next:        " + v.next)
-	return v.exit
+	return v.result
 }
 
-func (s Scene) judge(t workflows.TaskStatus, launched bool, records *evidence.Records) verdict {
-	id, flag := word(t.ID), s.featureFlag()
+func (s Snapshot) judge(t workflows.TaskStatus, launched bool, records *evidence.Records) verdict {
+	id, flag := Quote(t.ID), s.featureFlag()
 	onward := "pawl merge" + flag
 	if !count(s.Status.Tasks).over() {
 		onward = "pawl status" + flag + " lists what is left"
@@ -116,44 +121,43 @@ func (s Scene) judge(t workflows.TaskStatus, launched bool, records *evidence.Re
 	asks := slices.IndexFunc(s.Status.Questions, func(q workflows.QuestionStatus) bool { return q.Task == t.ID })
 	waiting := s.Status.State == workflows.FeatureWaiting && s.Status.Cause != workflows.Scope
 	switch unmet := s.unfinished(t, records); {
-	case finished(t) && launched:
-		return verdict{"[DONE]", exitDone, when(t.State == workflows.TaskNoop, "it needed no change"), onward}
-	case finished(t):
-		return verdict{"[NOOP]", exitDone, "it was finished already", onward}
+	case client.Finished(t) && launched:
+		return verdict{Done, when(t.State == workflows.TaskNoop, "it needed no change"), onward}
+	case client.Finished(t):
+		return verdict{Noop, "it was finished already", onward}
 	case t.State == workflows.TaskSkipped:
-		return verdict{"[NOOP]", exitDone, "it was skipped", onward}
+		return verdict{Noop, "it was skipped", onward}
 	case t.Taken:
-		return verdict{"[NOOP]", exitDone, "a person has taken it", "pawl done " + id + flag}
+		return verdict{Noop, "you are editing it (`pawl take`)", "pawl done " + id + flag}
 	case t.State == workflows.TaskBlocked && t.OutOfContinuations:
-		return verdict{"[HANDOFF]", exitBlocked, join("\n", s.explain(t), s.remaining(t)), retry}
+		return verdict{Handoff, join("\n", s.explain(t), s.remaining(t)), retry}
 	case t.State == workflows.TaskBlocked:
-		return verdict{"[BLOCKED]", exitBlocked, s.explain(t), retry}
+		return verdict{Blocked, s.explain(t), retry}
 	case asks >= 0:
-		return verdict{"[WAITING]", exitWaiting, "it asks: " + s.Status.Questions[asks].Text,
+		return verdict{Waiting, "it asks: " + s.Status.Questions[asks].Text,
 			`pawl answer "TEXT" --task ` + id + flag}
 	case len(unmet) > 0 && t.State == workflows.TaskPending:
-		return verdict{"[BLOCKED]", exitBlocked, "it depends on " + listed(unmet, listLimit) + ", not finished yet",
-			"pawl run --only " + word(unmet[0])}
+		return verdict{Blocked, "it depends on " + listed(unmet, listLimit) + ", not finished yet",
+			"pawl run --only " + Quote(unmet[0])}
 	case t.Held:
-		return verdict{"[BLOCKED]", exitBlocked, "its failing tests land with the task that makes them pass",
+		return verdict{Blocked, "its failing tests land with the task that makes them pass",
 			"pawl run"}
 	case t.State == workflows.TaskRunning && !launched:
-		return verdict{"[NOOP]", exitDone, "another run has taken it", "pawl status" + flag}
+		return verdict{Noop, "another run is working on it", "pawl status" + flag}
 	case waiting || t.State == workflows.TaskRunning:
 		next := append(s.steps(nil), step{command: "status"})[0].command
-		return verdict{"[WAITING]", exitWaiting, join(": ", "the feature is "+s.state(), s.Status.Detail),
+		return verdict{Waiting, join(": ", "the feature is "+s.state(), s.Status.Detail),
 			"pawl " + next + when(next != "run", flag)}
 	}
-	return verdict{"[BLOCKED]", exitBlocked, cmp.Or(t.Reason, s.Status.Detail, "it could not start"), "pawl status" +
-		flag}
+	return verdict{Blocked, cmp.Or(t.Reason, s.Status.Detail, "it could not start"), "pawl status" + flag}
 }
 
 // unfinished lists the tasks that t names as its dependencies and still waits for.
-func (s Scene) unfinished(t workflows.TaskStatus, records *evidence.Records) []string {
+func (s Snapshot) unfinished(t workflows.TaskStatus, records *evidence.Records) []string {
 	var ids []string
 	if planned := records.Planned(t.ID); planned != nil {
 		for _, other := range s.Status.Tasks {
-			if !finished(other) && other.State != workflows.TaskSkipped &&
+			if !client.Finished(other) && other.State != workflows.TaskSkipped &&
 				slices.Contains(planned.DependsOn, other.ID) {
 				ids = append(ids, other.ID)
 			}
@@ -162,14 +166,14 @@ func (s Scene) unfinished(t workflows.TaskStatus, records *evidence.Records) []s
 	return ids
 }
 
-func (s Scene) remaining(t workflows.TaskStatus) string {
+func (s Snapshot) remaining(t workflows.TaskStatus) string {
 	if entry := s.Journal.Of(t.ID).Last(store.Returned); entry != nil && entry.Handoff != nil {
 		return when(entry.Handoff.Remaining != "", "Remaining: "+entry.Handoff.Remaining)
 	}
 	return ""
 }
 
-func (s Scene) reservation(t workflows.TaskStatus, records *evidence.Records) string {
+func (s Snapshot) reservation(t workflows.TaskStatus, records *evidence.Records) string {
 	switch planned := records.Planned(t.ID); {
 	case len(t.Holds) > 0:
 		return "holds " + listed(t.Holds, listLimit)

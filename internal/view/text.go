@@ -4,6 +4,7 @@ package view
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,8 +25,17 @@ func Clean(text string) string { return evidence.Clean(text) }
 // Line is Clean for text that must stay on one line.
 func Line(text string) string { return evidence.Line(text) }
 
-// Money words a spend: "$1.20", "about $1.20", "$1.20 (notional)", "unknown".
+// Money describes a spend: "$1.20", "about $1.20", "$1.20 (notional)", "unknown".
 func Money(s cost.Spend) string { return evidence.Money(s) }
+
+// ParseDollars reads a budget as a person types it.
+func ParseDollars(text string) (float64, error) {
+	amount, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
+	if err == nil && !(amount > 0 && amount <= 1e9) {
+		err = strconv.ErrRange
+	}
+	return amount, err
+}
 
 // Event renders an event as one line, with no line end. Further lines of its text follow, indented.
 func Event(e store.Event) string {
@@ -127,8 +137,8 @@ func wrap(text string, width int) []string {
 	return lines
 }
 
-// lasting words a duration in its two largest units.
-func lasting(d time.Duration) string {
+// duration describes a duration in its two largest units.
+func duration(d time.Duration) string {
 	s := int(max(d, 0).Round(time.Second).Seconds())
 	switch {
 	case s < 60:
@@ -141,17 +151,18 @@ func lasting(d time.Duration) string {
 	return fmt.Sprintf("%dd%02dh", s/86400, s%86400/3600)
 }
 
-// precisely is lasting with tenths for what is short.
-func precisely(d time.Duration) string {
+// preciseDuration is duration with tenths for what is short.
+func preciseDuration(d time.Duration) string {
 	if d < 10*time.Second {
 		return fmt.Sprintf("%.1fs", max(d, 0).Seconds())
 	}
-	return lasting(d)
+	return duration(d)
 }
 
-// clock words a time of day, with its date unless that is today's.
+// clock describes a time of day, with its date unless that is today's.
 func clock(t, now time.Time) string {
-	if t = t.Local(); t.Format(time.DateOnly) != now.Local().Format(time.DateOnly) {
+	t = t.Local()
+	if t.Format(time.DateOnly) != now.Local().Format(time.DateOnly) {
 		return t.Format("Mon 2 Jan 15:04")
 	}
 	return t.Format("15:04")

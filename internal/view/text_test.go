@@ -12,6 +12,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
@@ -43,10 +44,10 @@ func TestStatus(t *testing.T) {
 	s := shop(t)
 	s.status.Messages = []workflows.MessageStatus{{Text: "use cents", State: workflows.Delivered, DeliveredTo: "T2",
 		Iteration: 2}, {Text: "no floats", State: workflows.Queued}}
-	text := written(Status, s.scene())
+	text := written(Status, s.snapshot())
 	assertHas(t, text, `^shop: running`, `1 of 4 tasks done, 1 running, 1 blocked`, `1 of 3 met, 1 verified, 1 manual`,
 		`\$0.75 of \$50.00`, `Payment  0/3`, `team 2  T2  Charge the card +iteration 2, 8s`,
-		`focus: mending: make test failed`,
+		`focus: fixing: make test failed`,
 		`last: Edit pay.go +7s ago`, `T2 holds pay.go`, `T4 waits for T2`, `use cents +delivered to T2, iteration 2`,
 		`no floats +queued`, `3 attempts failed`, `tried the sandbox`, `T1: It looks right`, `pawl retry T3`)
 	for line := range strings.Lines(text) {
@@ -56,17 +57,17 @@ func TestStatus(t *testing.T) {
 
 func TestAnEarlierTasksActivityIsNotShownAsThisOnes(t *testing.T) {
 	s := shop(t)
-	s.glimpse(2, "T1", "Edit cart.go")
-	assert.NotContains(t, written(Status, s.scene()), "Edit cart.go")
+	s.activity(2, "T1", "Edit cart.go")
+	assert.NotContains(t, written(Status, s.snapshot()), "Edit cart.go")
 }
 
 func TestStatusFoldsAHugePlan(t *testing.T) {
-	text := written(Status, crowd(t).scene())
+	text := written(Status, crowd(t).snapshot())
 	assertHas(t, text, `2500 of 5000 tasks done`, `41 earlier phases`, `running T2515`, `pending T2516`, `and 29 more`)
 	assert.Less(t, strings.Count(text, "\n"), 150)
 }
 
-func TestEachWaitNamesItsCure(t *testing.T) {
+func TestEachWaitNamesItsCommand(t *testing.T) {
 	for reason, want := range map[workflows.Reason]string{
 		workflows.ForGate: "pawl approve --commit 1234567", workflows.ForBudget: "pawl resume --budget 100.00",
 		workflows.ForLogin: "pawl resume +go on once the agent is logged in", workflows.ForPause: "pawl run",
@@ -80,7 +81,7 @@ func TestEachWaitNamesItsCure(t *testing.T) {
 		case workflows.ForQuestion:
 			s.status.Questions = []workflows.QuestionStatus{{Task: "a; b", Text: "Which?"}}
 		}
-		assertHas(t, written(Summary, s.scene()), want)
+		assertHas(t, written(Summary, s.snapshot()), want)
 	}
 }
 
@@ -90,43 +91,42 @@ func TestSummaryOfAFinishedRun(t *testing.T) {
 	s.status.Tasks[0].Unchecked = true
 	s.task(plan.Task{ID: "T5"}, workflows.TaskNoop)
 	s.review("code", agent.Finding{Severity: "high", Text: "prices can be negative"})
-	text := written(Summary, s.scene())
+	text := written(Summary, s.snapshot())
 	assertHas(t, text, `^shop: done after 4m`, `\[T1\] Add the cart +unchecked`,
 		`1 of 2 tasks done, 1 needed no change`,
 		`\$0.75`, `high: prices can be negative`, `pawl confirm T1`, `pawl merge  `)
 
 	require.NoError(t, s.folder.SaveClaim(store.Claim{Updated: noon}))
 	require.NoError(t, store.Folder{Dir: s.folder.Dir + "-2"}.SaveClaim(store.Claim{Updated: noon.Add(time.Hour)}))
-	assertHas(t, written(Summary, s.scene()), `pawl merge --feature shop`)
+	assertHas(t, written(Summary, s.snapshot()), `pawl merge --feature shop`)
 }
 
 func TestOnly(t *testing.T) {
 	for _, c := range []struct {
 		task     string
 		launched bool
-		change   func(*story)
+		change   func(*fixture)
 		want     string
-		exit     int
 	}{
-		{"T1", true, nil, `(?s)^\[DONE\] T1 .*Files: +T1.go.*released cart.go.*passed: make test.*Next:`, 0},
-		{"T1", false, nil, `^\[NOOP\] T1`, 0},
-		{"T9", false, nil, `^\[NOOP\] T9`, 0},
-		{"T2", false, nil, `^\[NOOP\] T2`, 0},
-		{"T3", false, func(s *story) { s.status.Tasks[2].Taken = true }, `^\[NOOP\] T3`, 0},
-		{"T3", true, nil, `(?s)^\[BLOCKED\] T3.*3 attempts failed.*failed: make test`, 3},
-		{"T3", true, func(s *story) { s.status.Tasks[2].OutOfContinuations = true }, `^\[HANDOFF\] T3`, 3},
-		{"T4", false, func(s *story) { s.wait(workflows.ForPause) }, `(?s)^\[BLOCKED\] T4.*pawl run --only T2`, 3},
-		{"T2", true, func(s *story) { s.wait(workflows.ForBudget) }, `(?s)^\[WAITING\] T2.*pawl resume --budget`, 4},
-		{"T2", true, func(s *story) { s.status.Questions = []workflows.QuestionStatus{{Task: "T2", Text: "Which?"}} },
-			`(?s)^\[WAITING\] T2.*Which\?`, 4},
+		{"T1", true, nil, `(?s)^\[DONE\] T1 .*Files: +T1.go.*released cart.go.*passed: make test.*Next:`},
+		{"T1", false, nil, `^\[NOOP\] T1`},
+		{"T9", false, nil, `^\[NOOP\] T9`},
+		{"T2", false, nil, `^\[NOOP\] T2`},
+		{"T3", false, func(s *fixture) { s.status.Tasks[2].Taken = true }, `^\[NOOP\] T3`},
+		{"T3", true, nil, `(?s)^\[BLOCKED\] T3.*3 attempts failed.*failed: make test`},
+		{"T3", true, func(s *fixture) { s.status.Tasks[2].OutOfContinuations = true }, `^\[HANDOFF\] T3`},
+		{"T4", false, func(s *fixture) { s.wait(workflows.ForPause) }, `(?s)^\[BLOCKED\] T4.*pawl run --only T2`},
+		{"T2", true, func(s *fixture) { s.wait(workflows.ForBudget) }, `(?s)^\[WAITING\] T2.*pawl resume --budget`},
+		{"T2", true, func(s *fixture) { s.status.Questions = []workflows.QuestionStatus{{Task: "T2", Text: "Which?"}} },
+			`(?s)^\[WAITING\] T2.*Which\?`},
 	} {
 		s := shop(t)
 		if c.change != nil {
 			c.change(s)
 		}
 		var text strings.Builder
-		assert.Equal(t, c.exit, Only(&text, s.scene(), c.task, c.launched), c.want)
-		assertHas(t, text.String(), c.want)
+		result := Only(&text, s.snapshot(), c.task, c.launched)
+		assertHas(t, text.String(), c.want, `^\[`+string(result))
 	}
 }
 
@@ -167,46 +167,47 @@ func TestCostsSaysWhatItDoesNotKnow(t *testing.T) {
 	s := shop(t)
 	s.note(0, store.Entry{Kind: store.Returned, Task: "lead", Role: "lead", Outcome: &agent.Outcome{}})
 	var text strings.Builder
-	Costs(&text, evidence.Costs(s.scene().Journal))
+	Costs(&text, evidence.Costs(s.snapshot().Journal))
 	assertHas(t, text.String(), `Total: \$0.75 and 1 run of unknown cost`, `implement +3 .*\$0.75`, `lead +1 .*unknown`)
 }
 
 func TestNoTextViewLetsAControlCodeThrough(t *testing.T) {
-	for _, write := range []func(io.Writer, Scene){Status, Summary,
-		func(w io.Writer, s Scene) { Only(w, s, "0"+hostile, true) },
-		func(w io.Writer, s Scene) { Only(w, s, "2"+hostile, true) },
-		func(w io.Writer, s Scene) { Only(w, s, hostile, true) },
-		func(w io.Writer, s Scene) { Costs(w, evidence.Costs(s.Journal)) },
-		func(w io.Writer, s Scene) {
+	for _, write := range []func(io.Writer, Snapshot){Status, Summary,
+		func(w io.Writer, s Snapshot) { Only(w, s, "0"+hostile, true) },
+		func(w io.Writer, s Snapshot) { Only(w, s, "2"+hostile, true) },
+		func(w io.Writer, s Snapshot) { Only(w, s, hostile, true) },
+		func(w io.Writer, s Snapshot) { Costs(w, evidence.Costs(s.Journal)) },
+		func(w io.Writer, s Snapshot) {
 			Plan(w, s.Spec.Plan, check.Set{Task: []check.Check{{Run: hostile, Paths: []string{hostile}}}},
 				[]string{hostile})
 		},
 	} {
-		text := written(write, poisoned(t).scene())
+		text := written(write, poisoned(t).snapshot())
 		assert.Contains(t, text, "evil")
 		assertNoControls(t, text)
 	}
 }
 
 func TestAFeatureThatIsOpeningCanBeShown(t *testing.T) {
-	scene, err := Load(store.Folder{Dir: t.TempDir()},
+	loaded, err := client.Snapshot{}.Next(store.Folder{Dir: t.TempDir()},
 		workflows.Status{Feature: "shop", State: workflows.FeatureRunning})
 	require.NoError(t, err)
-	assertHas(t, written(Status, scene), "shop: running")
-	assertHas(t, report(t, scene), "No agent has run yet")
-	assertHas(t, watch(t, scene).screen(), "shop")
+	snapshot := Snapshot(loaded)
+	assertHas(t, written(Status, snapshot), "shop: running")
+	assertHas(t, report(t, snapshot), "No agent has run yet")
+	assertHas(t, watch(t, snapshot).screen(), "shop")
 }
 
 func TestNextReadsOnlyWhatChanged(t *testing.T) {
 	s := shop(t)
-	before := s.scene()
+	before := client.Snapshot(s.snapshot())
 	same, err := before.Next(s.folder, s.status)
 	require.NoError(t, err)
 	assert.Same(t, before.Spec, same.Spec)
 
 	s.spec.Plan.Title = "Edited"
 	s.attempt("T4", 1, "", "")
-	s.scene()
+	s.snapshot()
 	after, err := same.Next(s.folder, s.status)
 	require.NoError(t, err)
 	assert.Equal(t, "Edited", after.Spec.Plan.Title)

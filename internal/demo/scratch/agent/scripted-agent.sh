@@ -1,5 +1,5 @@
 # The scripted agent of `pawl demo`. It is no model: it copies prepared files into the worktree. Its first try at
-# T2 has a bug, which it mends only once its prompt shows the failed test. It uses nothing but sh.
+# T2 has a bug, which it fixes only once its prompt shows the failed test. It uses nothing but sh.
 drafts=${0%/*}
 
 report() { printf '{"status":"done","note":"%s","cost_usd":0}\n' "$1"; }
@@ -20,7 +20,7 @@ done
 case $PAWL_ROLE/$PAWL_TASK/$saw_failure in
 implement/T1/*) write T1; report "Added encode, which takes the largest symbol that fits, and its tests." ;;
 implement/T2/false) write T2; report "Added decode, which adds up the symbols, and its tests." ;;
-implement/T2/true) write T2-mended; report "The tests showed IV read as 6. A symbol before a larger one now counts against it." ;;
+implement/T2/true) write T2-fixed; report "The tests showed IV read as 6. A symbol before a larger one now counts against it." ;;
 implement/T3/*) write T3; report "Added roman.sh, which refuses what does not survive a round trip, and its tests." ;;
 implement/*) echo '{"status":"blocked","note":"The scripted agent knows only the three tasks of the demo."}' ;;
 *) report "This is the scripted agent of the demo, which has nothing to say. A real agent would answer here." ;;

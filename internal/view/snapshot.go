@@ -1,68 +1,25 @@
 package view
 
 import (
-	"os"
+	"cmp"
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
-// Scene is all that a view shows of a feature at one moment.
-type Scene struct {
-	Status workflows.Status
-	Folder store.Folder
-	// Spec is nil while the feature opens.
-	Spec    *store.Spec
-	Journal *store.Journal
-	Now     time.Time
+// Snapshot is all that a view shows of a feature at one moment.
+type Snapshot client.Snapshot
 
-	specFile os.FileInfo
-}
+func (s Snapshot) records() *evidence.Records { return evidence.NewRecords(s.Spec, s.Journal) }
 
-// Load puts a feature's records beside its status.
-func Load(folder store.Folder, status workflows.Status) (Scene, error) {
-	return Scene{}.Next(folder, status)
-}
+func (s Snapshot) ended() bool { return client.Ended(s.Status) }
 
-// Next is Load for a caller that asks again and again: it reads only what has changed since s.
-func (s Scene) Next(folder store.Folder, status workflows.Status) (next Scene, err error) {
-	if s.Folder.Dir != folder.Dir {
-		s = Scene{}
-	}
-	s.Folder, s.Status, s.Now = folder, status, time.Now()
-	if s.Journal == nil {
-		s.Journal, err = folder.Journal()
-	} else {
-		err = s.Journal.Refresh()
-	}
-	if err != nil {
-		return s, err
-	}
-	info, missing := os.Stat(folder.SpecFile())
-	if missing != nil || s.specFile == nil || !os.SameFile(info, s.specFile) ||
-		!info.ModTime().Equal(s.specFile.ModTime()) {
-		if s.Spec, _, err = folder.Spec(); err == nil {
-			s.specFile = info
-		}
-	}
-	return s, err
-}
-
-func (s Scene) records() *evidence.Records { return evidence.NewRecords(s.Spec, s.Journal) }
-
-func (s Scene) ended() bool {
-	return s.Status.State == workflows.FeatureDone || s.Status.State == workflows.FeatureCancelled
-}
-
-func finished(t workflows.TaskStatus) bool {
-	return t.State == workflows.TaskDone || t.State == workflows.TaskNoop
-}
-
-func (s Scene) tasksIn(state workflows.TaskState) []workflows.TaskStatus {
+func (s Snapshot) tasksIn(state workflows.TaskState) []workflows.TaskStatus {
 	var tasks []workflows.TaskStatus
 	for _, t := range s.Status.Tasks {
 		if t.State == state {
@@ -73,11 +30,11 @@ func (s Scene) tasksIn(state workflows.TaskState) []workflows.TaskStatus {
 }
 
 // manual lists what a person has yet to verify of the finished work.
-func (s Scene) manual() []evidence.ManualItem {
+func (s Snapshot) manual() []evidence.ManualItem {
 	records := s.records()
 	var tasks []evidence.Task
 	for _, t := range s.Status.Tasks {
-		if finished(t) {
+		if client.Finished(t) {
 			tasks = append(tasks, evidence.Task{ID: Line(t.ID), Phase: s.phaseName(t.Phase),
 				Criteria: records.Criteria(t.ID, true)})
 		}
@@ -85,7 +42,7 @@ func (s Scene) manual() []evidence.ManualItem {
 	return records.Manual(tasks)
 }
 
-func (s Scene) phaseName(index int) string {
+func (s Snapshot) phaseName(index int) string {
 	if index < 0 || index >= len(s.Status.Phases) {
 		return ""
 	}
@@ -93,7 +50,7 @@ func (s Scene) phaseName(index int) string {
 }
 
 // span returns how long the feature has run since it was last started afresh, waits included.
-func (s Scene) span() time.Duration {
+func (s Snapshot) span() time.Duration {
 	entries := s.Journal.All()
 	if len(entries) == 0 {
 		return 0
@@ -108,8 +65,8 @@ func (s Scene) span() time.Duration {
 	return end.Time.Sub(entries[0].Time)
 }
 
-// spend words the spend against the budget.
-func (s Scene) spend() string {
+// spend describes the spend against the budget.
+func (s Snapshot) spend() string {
 	st := s.Status
 	if st.BudgetUSD <= 0 {
 		return Money(st.Spend)
@@ -122,7 +79,7 @@ func (s Scene) spend() string {
 }
 
 // cost writes the spend, with what a person must know to read it.
-func (out *sheet) cost(s Scene) {
+func (out *sheet) cost(s Snapshot) {
 	out.line("Cost      " + s.spend())
 	if s.Status.Spend.Unpriced > 0 {
 		out.hang("          ", unpricedNote)
@@ -130,7 +87,7 @@ func (out *sheet) cost(s Scene) {
 }
 
 // billing names the implementers' agent and who pays for it, or is empty where that is not known.
-func (s Scene) billing() string {
+func (s Snapshot) billing() string {
 	env, found, _ := s.Folder.Env()
 	if !found || s.Spec == nil {
 		return ""
@@ -148,15 +105,15 @@ func (s Scene) billing() string {
 }
 
 // budgetUsed is the share of the budget that is gone.
-func (s Scene) budgetUsed() float64 {
+func (s Snapshot) budgetUsed() float64 {
 	if s.Status.BudgetUSD <= 0 {
 		return 0
 	}
 	return min(1, s.Status.Spend.Counted(s.Status.BudgetGiven)/s.Status.BudgetUSD)
 }
 
-// state words where the feature stands, in a few words.
-func (s Scene) state() string {
+// state describes the state of the feature, in a few words.
+func (s Snapshot) state() string {
 	st := s.Status
 	if st.State != workflows.FeatureWaiting {
 		return Line(string(st.State))
@@ -192,12 +149,25 @@ func (s Scene) state() string {
 	return "waiting"
 }
 
-// until words the end of a wait that has one.
-func (s Scene) until() string {
+// until describes the end of a wait that has one.
+func (s Snapshot) until() string {
 	if s.Status.Until.IsZero() || s.ended() {
 		return ""
 	}
-	return "until " + clock(s.Status.Until, s.Now) + " (in " + lasting(s.Status.Until.Sub(s.Now)) + ")"
+	return "until " + clock(s.Status.Until, s.Now) + " (in " + duration(s.Status.Until.Sub(s.Now)) + ")"
+}
+
+// GateReason says why a gate is open, which may be a review that did not pass, and what approving it means. It is
+// empty while the status describes another wait, such as a pause.
+func GateReason(status workflows.Status) string {
+	return when(status.Reason == workflows.ForGate && status.Detail != "",
+		status.Detail+". `pawl approve` accepts the work as it is.")
+}
+
+// detail says what the feature is doing or waiting for, where its state alone does not.
+func (s Snapshot) detail() string {
+	st := s.Status
+	return cmp.Or(GateReason(st), when(st.Detail != string(st.Reason) && st.Detail != string(st.State), st.Detail))
 }
 
 // gateName says which gate is open.

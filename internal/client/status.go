@@ -1,4 +1,4 @@
-package cli
+package client
 
 import (
 	"context"
@@ -7,58 +7,58 @@ import (
 	"strings"
 
 	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/client"
 
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/store"
-	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
 
-type queryAnswer = client.QueryWorkflowWithOptionsResponse
+type queryResponse = sdk.QueryWorkflowWithOptionsResponse
 
-// status returns the feature's status. Only an open feature needs the service.
-func (t *target) status(ctx context.Context) (workflows.Status, error) {
-	claim, claimed, err := t.folder.Claim()
+// Status returns the feature's status. Only an open feature needs the service.
+func (f *Feature) Status(ctx context.Context) (workflows.Status, error) {
+	claim, claimed, err := f.Folder.Claim()
 	if err != nil {
 		return workflows.Status{}, err
 	}
 	if !claimed {
-		claim = t.claim
+		claim = f.Claim
 	}
 	if claim.Ended != "" {
-		return t.lastStatus(claim)
+		return f.lastStatus(claim)
 	}
-	answer, err := call(ctx, t.link, func(ctx context.Context, c client.Client) (*queryAnswer, error) {
+	answer, err := call(ctx, f.client, func(ctx context.Context, tc sdk.Client) (*queryResponse, error) {
 		// Without this, a terminated workflow would answer that it is running.
-		return c.QueryWorkflowWithOptions(ctx, &client.QueryWorkflowWithOptionsRequest{
+		return tc.QueryWorkflowWithOptions(ctx, &sdk.QueryWorkflowWithOptionsRequest{
 			WorkflowID: claim.WorkflowID, QueryType: workflows.StatusQuery,
 			QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_COMPLETED_CLEANLY,
 		})
 	})
 	switch {
 	case notFound(err):
-		return t.abandoned(ctx, claim, "Temporal no longer has its workflow.")
+		return f.markAbandoned(ctx, claim, "Temporal no longer has its workflow.")
 	case err != nil:
 		return workflows.Status{}, err
 	case answer.QueryRejected.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
-		return t.status(ctx)
+		return f.Status(ctx)
 	case answer.QueryRejected != nil:
-		return t.abandoned(ctx, claim, t.whyClosed(ctx, claim.WorkflowID, answer.QueryRejected.GetStatus()))
+		return f.markAbandoned(ctx, claim, f.whyClosed(ctx, claim.WorkflowID, answer.QueryRejected.GetStatus()))
 	}
 	var status workflows.Status
-	if err := answer.QueryResult.Get(&status); err != nil {
+	err = answer.QueryResult.Get(&status)
+	if err != nil {
 		return status, err
 	}
-	return status, t.completeQuestions(status.Questions)
+	return status, f.completeQuestions(status.Questions)
 }
 
 // completeQuestions gives the questions their whole text, of which history has only the two ends.
-func (t *target) completeQuestions(questions []workflows.QuestionStatus) error {
+func (f *Feature) completeQuestions(questions []workflows.QuestionStatus) error {
 	if !slices.ContainsFunc(questions, func(q workflows.QuestionStatus) bool { return strings.Contains(q.Text, "…") }) {
 		return nil
 	}
-	journal, err := t.folder.Journal()
+	journal, err := f.Folder.Journal()
 	if err != nil {
 		return err
 	}
@@ -70,11 +70,11 @@ func (t *target) completeQuestions(questions []workflows.QuestionStatus) error {
 	return nil
 }
 
-func (t *target) whyClosed(ctx context.Context, workflowID string, how enums.WorkflowExecutionStatus) string {
+func (f *Feature) whyClosed(ctx context.Context, workflowID string, how enums.WorkflowExecutionStatus) string {
 	switch how {
 	case enums.WORKFLOW_EXECUTION_STATUS_FAILED:
-		if _, err := closing(ctx, t.link, workflowID); err != nil {
-			return "Its workflow failed: " + plain(err)
+		if _, err := f.client.closed(ctx, workflowID); err != nil {
+			return "Its workflow failed: " + err.Error()
 		}
 	case enums.WORKFLOW_EXECUTION_STATUS_TIMED_OUT:
 		return "Its workflow timed out."
@@ -84,67 +84,55 @@ func (t *target) whyClosed(ctx context.Context, workflowID string, how enums.Wor
 	return "Its workflow was " + strings.ToLower(how.String()) + "."
 }
 
-// closing reports whether a workflow's latest run has closed, and then returns the error that it closed with.
-func closing(ctx context.Context, l *link, workflowID string) (bool, error) {
-	return call(ctx, l, func(ctx context.Context, c client.Client) (bool, error) {
-		described, err := c.DescribeWorkflowExecution(ctx, workflowID, "")
-		info := described.GetWorkflowExecutionInfo()
-		if err != nil || slices.Contains([]enums.WorkflowExecutionStatus{enums.WORKFLOW_EXECUTION_STATUS_RUNNING,
-			enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW}, info.GetStatus()) {
-			return notFound(err), err
-		}
-		return true, c.GetWorkflow(ctx, workflowID, info.GetExecution().GetRunId()).Get(ctx, nil)
-	})
-}
-
-func (t *target) lastStatus(claim store.Claim) (workflows.Status, error) {
-	status, found, err := disk.Load[workflows.Status](t.folder.StatusFile())
+func (f *Feature) lastStatus(claim store.Claim) (workflows.Status, error) {
+	status, found, err := disk.Load[workflows.Status](f.Folder.StatusFile())
 	if err != nil || found {
 		status.Billing = status.Spend.Billing(status.Billing)
 		return status, err
 	}
-	return t.recollect(claim, "")
+	return f.rebuildStatus(claim, "")
 }
 
-// abandoned ends the claim of a workflow that closed without running any of pawl's code.
-func (t *target) abandoned(ctx context.Context, claim store.Claim, why string) (workflows.Status, error) {
-	lock, err := disk.Lock(ctx, t.folder.RepoLock())
+// markAbandoned ends the claim of a workflow that closed without running any of pawl's code.
+func (f *Feature) markAbandoned(ctx context.Context, claim store.Claim, why string) (workflows.Status, error) {
+	lock, err := disk.Lock(ctx, f.Folder.RepoLock())
 	if err != nil {
 		return workflows.Status{}, err
 	}
-	now, claimed, err := t.folder.Claim()
+	now, claimed, err := f.Folder.Claim()
 	if err == nil && claimed &&
 		(now.Ended != "" || now.Instance != claim.Instance || !now.Updated.Equal(claim.Updated)) {
 		disk.Unlock(lock)
-		return t.status(ctx) // it ended properly after all, or was opened again
+		return f.Status(ctx) // it ended properly after all, or was opened again
 	}
 	defer disk.Unlock(lock)
 	claim.Ended = string(workflows.FeatureCancelled)
-	status, recalled := t.recollect(claim, why)
-	status.Commit, _ = t.repo.In(claim.Repo).Resolve(ctx, claim.BranchRef()) // the repository may be gone too
-	if err := errors.Join(err, recalled); err != nil || !claimed {
+	status, rebuildErr := f.rebuildStatus(claim, why)
+	status.Commit, _ = f.Repo.In(claim.Repo).Resolve(ctx, claim.BranchRef()) // the repository may be gone too
+	if err := errors.Join(err, rebuildErr); err != nil || !claimed {
 		return status, err
 	}
-	if err := disk.Save(t.folder.StatusFile(), status); err != nil {
+	err = disk.Save(f.Folder.StatusFile(), status)
+	if err != nil {
 		return status, err
 	}
-	return status, t.folder.SaveClaim(claim)
+	return status, f.Folder.SaveClaim(claim)
 }
 
-// recollect makes an ended feature's status from its records.
-func (t *target) recollect(claim store.Claim, detail string) (workflows.Status, error) {
+// rebuildStatus makes an ended feature's status from its records.
+func (f *Feature) rebuildStatus(claim store.Claim, detail string) (workflows.Status, error) {
 	status := workflows.Status{
 		Feature: claim.Name, WorkflowID: claim.WorkflowID, Branch: claim.Branch(), State: workflows.State(claim.Ended),
 		Detail: detail, Settled: true, Phases: []string{}, Tasks: []workflows.TaskStatus{},
 		Questions: []workflows.QuestionStatus{}, Messages: []workflows.MessageStatus{},
 	}
-	journal, err := t.folder.Journal()
+	journal, err := f.Folder.Journal()
 	if err != nil {
 		return status, err
 	}
 	status.Spend, status.CostUSD = journal.Spend(), journal.Spend().USD
 	status.Billing = status.Spend.Billing("")
-	spec, found, err := t.folder.Spec()
+	spec, found, err := f.Folder.Spec()
 	if err != nil || !found {
 		return status, err
 	}
@@ -179,28 +167,7 @@ func (t *target) recollect(claim store.Claim, detail string) (workflows.Status, 
 	return status, nil
 }
 
-// scene returns the feature as it is now, reading only what has changed since last.
-func (t *target) scene(ctx context.Context, last view.Scene) (view.Scene, error) {
-	status, err := t.status(ctx)
-	if err != nil {
-		return last, err
-	}
-	return last.Next(t.instance(), status)
-}
-
-func (t *target) sceneOf(status workflows.Status) (view.Scene, error) {
-	return view.Load(t.instance(), status)
-}
-
-// instance returns the folder with the id of the workflow that acts now, which names the folder of its jobs.
-func (t *target) instance() store.Folder {
-	folder := t.folder
-	if claim, claimed, _ := folder.Claim(); claimed {
-		folder.Ref = claim.Ref
-	}
-	return folder
-}
-
-func hasEnded(status workflows.Status) bool {
+// Ended reports whether a feature is done or cancelled.
+func Ended(status workflows.Status) bool {
 	return status.State == workflows.FeatureDone || status.State == workflows.FeatureCancelled
 }

@@ -1,0 +1,85 @@
+package client
+
+import (
+	"context"
+
+	sdk "go.temporal.io/sdk/client"
+
+	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/workflows"
+)
+
+// Note sends a text for the agents, with Say or Answer.
+func (f *Feature) Note(
+	ctx context.Context, command workflows.Command[workflows.Note], note workflows.Note,
+) (workflows.Reply, error) {
+	note.Text = f.masked(note.Text)
+	return update(ctx, f, command, note)
+}
+
+// Order sends a command about one task, such as Retry or Undo. It opens an ended feature again.
+func (f *Feature) Order(
+	ctx context.Context, command workflows.Command[workflows.Order], order workflows.Order,
+) (workflows.Reply, error) {
+	order.Text = f.masked(order.Text)
+	return updateOrReopen(ctx, f, command, order)
+}
+
+// Approve passes the open gate. With a commit, it does so only if the gate is still there.
+func (f *Feature) Approve(ctx context.Context, commit string) (workflows.Reply, error) {
+	return update(ctx, f, workflows.Approve, workflows.Approval{Commit: commit})
+}
+
+// Reject sends the open gate's work back, with what to change.
+func (f *Feature) Reject(ctx context.Context, text string) (workflows.Reply, error) {
+	return update(ctx, f, workflows.Reject, workflows.Rejection{Text: f.masked(text)})
+}
+
+// Pause tells the agents to stop. It does not wait for them.
+func (f *Feature) Pause(ctx context.Context) (workflows.Reply, error) {
+	return update(ctx, f, workflows.Pause, workflows.Nothing{})
+}
+
+// SignalPause is Pause as a signal, which is safe once Temporal has it, however busy the feature is. It reports
+// whether there was a workflow to pause.
+func (f *Feature) SignalPause(ctx context.Context) (bool, error) {
+	_, err := call(ctx, f.client, func(ctx context.Context, tc sdk.Client) (struct{}, error) {
+		return struct{}{}, workflows.Pause.Signal(ctx, tc, f.Claim.WorkflowID, workflows.Nothing{})
+	})
+	if notFound(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Resume ends a pause or cuts a wait short, with the caller's environment and any new budget.
+func (f *Feature) Resume(ctx context.Context, budget *float64) (workflows.Reply, error) {
+	envID, answered, err := f.client.sendEnv(config.Flags{})
+	if err != nil {
+		return workflows.Reply{}, err
+	}
+	reply, err := update(ctx, f, workflows.Resume, workflows.Resumption{Budget: budget, Parcel: envID})
+	answered(err)
+	return reply, err
+}
+
+// Cancel ends the feature's workflow and returns once its agents have stopped and it has closed.
+func (f *Feature) Cancel(ctx context.Context) error {
+	_, err := call(ctx, f.client, func(ctx context.Context, tc sdk.Client) (struct{}, error) {
+		return struct{}{}, tc.CancelWorkflow(ctx, f.Claim.WorkflowID, "")
+	})
+	if notFound(err) {
+		return nil
+	}
+	for err == nil {
+		var closed bool
+		closed, err = f.client.closed(ctx, f.Claim.WorkflowID)
+		if closed {
+			return nil
+		}
+		if err == nil {
+			err = sleep(ctx, retryAfter)
+		}
+	}
+	return err
+}

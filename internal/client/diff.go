@@ -1,0 +1,83 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/pawl/pawl/internal/secret"
+)
+
+// Comparison names the two sides of a diff.
+type Comparison struct {
+	From, To string
+	// Stat asks only for how much of each file changed.
+	Stat bool
+	// SavedWork is the ref of To, where that is a task's work that is not on the branch. Its secrets are masked.
+	SavedWork string
+}
+
+// CompareBranch compares the feature's base with its branch's tip.
+func (f *Feature) CompareBranch(ctx context.Context) (Comparison, error) {
+	spec, found, err := f.Folder.Spec()
+	if err == nil && !found {
+		err = fmt.Errorf("the feature %s is still opening; `pawl status` shows how far it is", f.Claim.Name)
+	}
+	if err != nil {
+		return Comparison{}, err
+	}
+	tip, err := f.Repo.Resolve(ctx, f.Claim.BranchRef())
+	if err == nil && tip == "" {
+		err = fmt.Errorf("the branch %s does not exist; `pawl run` makes it", f.Claim.Branch())
+	}
+	return Comparison{From: spec.Base, To: tip}, err
+}
+
+// CompareTask compares the two sides of a task's commit within the branch, or else of its saved work.
+func (f *Feature) CompareTask(ctx context.Context, id string, branch Comparison) (c Comparison, err error) {
+	finished, err := f.Claim.Finished(ctx, f.Repo, branch.From, branch.To)
+	if err != nil {
+		return c, err
+	}
+	for _, task := range finished {
+		if task.ID == id {
+			parent, err := f.Repo.Resolve(ctx, task.Commit+"^")
+			return Comparison{From: parent, To: task.Commit}, err
+		}
+	}
+	c.SavedWork = f.Claim.WorkRef(id)
+	c.To, err = f.Repo.Resolve(ctx, c.SavedWork)
+	if err != nil {
+		return c, err
+	}
+	if c.To == "" {
+		return c, fmt.Errorf("%s has no commit on %s and no saved work; `pawl logs %s` shows what it is doing",
+			id, f.Claim.Branch(), id)
+	}
+	c.From, err = f.Repo.Run(ctx, "merge-base", branch.To, c.To)
+	return c, err
+}
+
+// WriteDiff writes a diff as git prints it.
+func (f *Feature) WriteDiff(ctx context.Context, w io.Writer, c Comparison) error {
+	form := "--patch"
+	if c.Stat {
+		form = "--stat"
+	}
+	var secrets []string
+	if c.SavedWork != "" {
+		secrets = f.secrets()
+	}
+	masked := secret.NewWriter(w, secrets)
+	err := f.Repo.Stream(ctx, masked, "diff", "--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/", form,
+		c.From, c.To, "--")
+	return errors.Join(err, masked.Close())
+}
+
+// OpenDiff is WriteDiff for a caller that reads.
+func (f *Feature) OpenDiff(ctx context.Context, c Comparison) io.ReadCloser {
+	diff, writer := io.Pipe()
+	go func() { _ = writer.CloseWithError(f.WriteDiff(ctx, writer, c)) }()
+	return diff
+}

@@ -1,0 +1,203 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/store"
+)
+
+// The kinds of LogLine beyond those of agent.Event.
+const (
+	LogOutput = "output"
+	LogEnding = "ending"
+)
+
+// LogLine is one piece of output.
+type LogLine struct {
+	Task      string `json:"task,omitempty"`
+	Iteration int    `json:"iteration,omitempty"`
+	// Source names the agent or the check.
+	Source string `json:"source"`
+	Kind   string `json:"kind"`
+	Text   string `json:"text"`
+}
+
+// LogName returns the task, or the role such as review-code, that a person means by typed.
+func (f *Feature) LogName(typed string) (string, error) {
+	journal, err := f.Folder.Journal()
+	if err != nil || len(journal.Of(typed)) > 0 {
+		return typed, err
+	}
+	return f.TaskID(typed)
+}
+
+// Logs passes on what agents and checks wrote, for all or for one LogName, without the service. To follow, it goes on
+// until the feature has ended.
+func (f *Feature) Logs(ctx context.Context, only string, follow bool, each func(LogLine)) error {
+	journal, err := f.Folder.Journal()
+	if err != nil {
+		return err
+	}
+	l := &logs{feature: f, each: each, journal: journal, only: only, known: map[string]bool{},
+		checking: map[string]*store.Entry{}}
+	return f.repeat(ctx, follow, l.read)
+}
+
+// logs walks a feature's journal and passes on the output of each job that it names.
+type logs struct {
+	feature *Feature
+	each    func(LogLine)
+	journal *store.Journal
+	only    string
+	// seen counts the journal entries that have been handled.
+	seen  int
+	known map[string]bool
+	open  []*output
+	// checking holds the commits whose checks have no entry yet, by task.
+	checking map[string]*store.Entry
+}
+
+func (l *logs) read(last bool) error {
+	err := l.journal.Refresh()
+	if err != nil {
+		return err
+	}
+	entries := l.journal.Ever()
+	for _, entry := range entries[l.seen:] {
+		if l.only == "" || entry.Task == l.only {
+			l.add(entry)
+		}
+	}
+	l.seen = len(entries)
+	for _, entry := range l.checking {
+		l.findChecks(entry)
+	}
+	l.drain(func(o *output) bool {
+		_, finished := job.Result(filepath.Dir(o.path))
+		return last || finished
+	})
+	return nil
+}
+
+func (l *logs) add(entry *store.Entry) {
+	about := LogLine{Task: entry.Task, Iteration: entry.Iteration, Source: entry.Agent}
+	delete(l.checking, entry.Task)
+	switch entry.Kind {
+	case store.Launched:
+		l.watch(job.Stdout(entry.Job), about, agent.NewTranscript(entry.Agent))
+		l.watch(job.Stderr(entry.Job), about, verbatim)
+	case store.Returned:
+		l.finish(job.Stdout(entry.Job), job.Stderr(entry.Job))
+		if outcome := entry.Outcome; outcome != nil {
+			why := cmp.Or(outcome.Report.Note, outcome.Detail)
+			l.emit(about, LogEnding, strings.TrimSuffix(string(outcome.Kind)+": "+why, ": "))
+		}
+	case store.Committed:
+		l.checking[entry.Task] = entry
+	case store.Checked:
+		for _, result := range entry.Checks {
+			about.Source = strings.TrimSpace(entry.Text + " check: " + result.Check.String())
+			l.watch(result.Log, about, verbatim)
+			l.finish(result.Log)
+			if !exists(result.Log) && result.Excerpt != "" {
+				l.emit(about, LogOutput, result.Excerpt)
+			}
+			l.emit(about, LogEnding, verdict(result))
+		}
+	case store.Failed:
+		about.Source = "pawl"
+		path := entry.Job
+		if exists(job.Stdout(path)) {
+			path = job.Stdout(path)
+		}
+		l.watch(path, about, verbatim)
+		l.finish(path)
+		l.emit(about, LogEnding, "attempt failed: "+entry.Text)
+	}
+}
+
+func verdict(result check.Result) string {
+	switch {
+	case result.Passed:
+		return "passed"
+	case !result.Red():
+		return "failed, as on the base: " + result.Detail
+	}
+	return "failed: " + result.Detail
+}
+
+// findChecks watches the jobs that are running on a task's commit, which the journal names only once they have ended.
+func (l *logs) findChecks(entry *store.Entry) {
+	root := l.feature.instance().Jobs(entry.Task, strconv.Itoa(entry.Iteration))
+	about := LogLine{Task: entry.Task, Iteration: entry.Iteration, Source: "running check"}
+	_ = filepath.WalkDir(root, func(dir string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() && job.Started(dir) {
+			if _, finished := job.Result(dir); !finished {
+				l.watch(job.Stdout(dir), about, verbatim)
+			}
+		}
+		return nil
+	})
+}
+
+func (l *logs) watch(path string, about LogLine, decode func([]byte) []agent.Event) {
+	if filepath.IsAbs(path) && !l.known[path] {
+		l.known[path] = true
+		l.open = append(l.open, &output{path: path, about: about, decode: decode})
+	}
+}
+
+// finish passes on the rest of these files.
+func (l *logs) finish(paths ...string) {
+	l.open = slices.DeleteFunc(l.open, func(o *output) bool {
+		if slices.Contains(paths, o.path) {
+			l.copy(o, true)
+			return true
+		}
+		return false
+	})
+}
+
+// drain passes on what every open file has so far, and lets go of those that are complete.
+func (l *logs) drain(complete func(*output) bool) {
+	l.open = slices.DeleteFunc(l.open, func(o *output) bool {
+		whole := complete(o)
+		l.copy(o, whole)
+		return whole
+	})
+}
+
+func (l *logs) copy(o *output, whole bool) {
+	err := o.read(whole, func(line job.Line) {
+		for _, event := range o.decode(line.Text) {
+			l.emit(o.about, event.Kind, event.Text)
+		}
+		if line.Cut() {
+			l.emit(o.about, agent.EventNotice, fmt.Sprintf("a line of %d bytes was cut at the limit of %d MB; "+
+				"all of it is in %s", line.Length, job.MaxLine>>20, o.path))
+		}
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		l.emit(o.about, agent.EventNotice, "cannot read the output: "+err.Error())
+	}
+}
+
+func (l *logs) emit(line LogLine, kind, text string) {
+	line.Kind, line.Text = kind, text
+	l.each(line)
+}
+
+func verbatim(line []byte) []agent.Event {
+	return []agent.Event{{Kind: LogOutput, Text: string(line)}}
+}
