@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/demo"
 	"github.com/pawl/pawl/internal/request"
@@ -50,6 +51,8 @@ func (a *app) demo(ctx context.Context) error {
 	// With no input there is no live view, so that the whole story stays on the screen.
 	scratch := *a
 	scratch.cwd, scratch.env, scratch.in, scratch.out = project.Repo, project.Env, nil, io.Discard
+	scratch.client = client.New(a.home, project.Env, client.Local) // the user's settings must not reach the demo
+	defer scratch.close()
 	r, err := scratch.prepare(ctx, runOptions{Request: request.Request{
 		Repo: project.Repo, Plans: []string{demo.Plan}, Name: demo.Name,
 		Flags: config.Flags{AgentCmd: "sh " + view.Quote(project.Agent), Check: []string{demo.Check}},
