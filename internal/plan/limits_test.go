@@ -61,6 +61,32 @@ func TestWhatIsPastALimitIsRefusedWithIt(t *testing.T) {
 	require.ErrorContains(t, err, "limit of 200,000")
 }
 
+func TestIdsAndPhaseNamesShareOneLimit(t *testing.T) {
+	load := func(files ...string) error {
+		_, err := Load([]string{repoWith(t, files...)}, Options{})
+		return err
+	}
+	stories := func(id string) string {
+		list := numbered(`{"id":"`+id+`%04d","title":"a","passes":false},`, maxTasks)
+		return `{"userStories":[` + strings.TrimSuffix(list, ",") + "]}"
+	}
+	phases := numbered("## "+strings.Repeat("p", 100)+"%d\n- [ ] a\n", 2000)
+	const refusal = "task ids and phase names together are over the limit of 400 KB"
+
+	require.NoError(t, load("prd.json", stories(strings.Repeat("a", 77))))
+	require.ErrorContains(t, load("prd.json", stories(strings.Repeat("a", 78))), refusal)
+	require.NoError(t, load("a.md", phases))
+	require.ErrorContains(t, load("a.md", phases, "b.md", phases), refusal)
+	require.ErrorContains(t, load("a.md", strings.ReplaceAll(phases, "pppp", "p & ")), refusal, "JSON escapes count")
+}
+
+func TestACheckThatCannotRunIsRefused(t *testing.T) {
+	deep := "go test " + strings.Repeat("$(echo ", 150) + strings.Repeat(")", 150)
+	path := repoWith(t, "demo.md", withChecks("- ´"+deep+"´\n", 1)) + "/demo.md"
+	_, err := Load([]string{path}, Options{Allow: []string{deep}})
+	require.ErrorContains(t, err, "limit of 100 levels")
+}
+
 // BenchmarkGrowth reads plans that expand, at one size and at ten times that.
 func BenchmarkGrowth(b *testing.B) {
 	for name, plan := range map[string]func(n int) string{

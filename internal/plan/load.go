@@ -14,14 +14,6 @@ import (
 	"github.com/pawl/pawl/internal/textutil"
 )
 
-const (
-	maxPlanBytes = 10 << 20
-	maxTasks     = 5000
-	maxLines     = 500_000
-	// maxDependencies keeps the task graph well inside Temporal's 2 MiB payload.
-	maxDependencies = 30_000
-)
-
 // errNoTasks lets a folder of plans pass over its other documents.
 var errNoTasks = errors.New("no tasks found")
 
@@ -51,10 +43,17 @@ func Load(paths []string, o Options) (*Plan, error) {
 			}
 		}
 	}
-	if len(plans) == 1 {
-		return plans[0], nil
+	p := plans[0]
+	if len(plans) > 1 {
+		var err error
+		if p, err = combine(plans); err != nil {
+			return nil, err
+		}
 	}
-	return combine(plans)
+	if err := cmp.Or(checkNames(p), checkCommands(p)); err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
 func loadPath(path string, o Options) (*Plan, error) {
@@ -209,45 +208,4 @@ func noTasksError(in input, format string, warnings []string) error {
 		hints += warning + "\n"
 	}
 	return fmt.Errorf("%s: %w%s, from line 1 to the end\n%s%s", in.path, errNoTasks, where, hints, exampleOf(format))
-}
-
-func checkSize(path string, plans ...*Plan) error {
-	tasks, size, dependencies := 0, 0, 0
-	for _, p := range plans {
-		tasks += len(p.Tasks)
-		for _, t := range p.Tasks {
-			dependencies += len(t.DependsOn) + len(t.WaitsFor)
-		}
-		for _, source := range p.Sources {
-			size += len(source.Data)
-		}
-	}
-	if tasks > maxTasks {
-		return errTooManyTasks(path, tasks)
-	}
-	if size > maxPlanBytes {
-		return errTooLarge(path)
-	}
-	if dependencies > maxDependencies {
-		return errTooManyDependencies(path)
-	}
-	var all volume
-	for _, p := range plans {
-		all.add(p.volume.entries, p.volume.bytes)
-	}
-	return all.check(path)
-}
-
-func errTooManyDependencies(path string) error {
-	return fmt.Errorf("%s: the tasks' dependencies are over the limit of 30,000; put tasks in phases instead, or "+
-		"split the plan and run the parts one after another", path)
-}
-
-func errTooLarge(path string) error {
-	return fmt.Errorf("%s: the plan is over the limit of 10 MB; split it and run the parts one after another", path)
-}
-
-func errTooManyTasks(path string, tasks int) error {
-	return fmt.Errorf("%s: %d tasks are over the limit of 5,000; split the plan and run the parts one after another",
-		path, tasks)
 }
