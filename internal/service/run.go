@@ -23,12 +23,11 @@ import (
 	"github.com/pawl/pawl/internal/version"
 )
 
-// Embed starts the embedded Temporal server. server.Start is one.
+// Embed starts the embedded Temporal server. temporalserver.Start is one.
 type Embed func(ctx context.Context, o embedded.Options) (embedded.Server, error)
 
 // engine is the work that the service does once it has a Temporal.
 type engine struct {
-	queuePrefix      string
 	searchAttributes []string
 	// start starts the workers. They call d.fail if they cannot go on.
 	start func(ctx context.Context, d *daemon) (stop func(), err error)
@@ -108,7 +107,7 @@ func (d *daemon) serve(ctx context.Context, asked cluster, embed Embed, e engine
 	if !r.External {
 		server, err := embed(ctx, embedded.Options{
 			Dir: d.home.Temporal(), Port: at.Temporal, Key: d.key, UIPath: loginPath(d.key),
-			SearchAttributes: e.searchAttributes, QueuePrefix: e.queuePrefix, Log: d.log,
+			SearchAttributes: e.searchAttributes, Log: d.log,
 		})
 		if err != nil {
 			return err

@@ -17,7 +17,6 @@ import (
 )
 
 var pawlEngine = engine{
-	queuePrefix:      workflows.TaskQueue,
 	searchAttributes: workflows.SearchAttributes,
 	start:            startWorkers,
 }

@@ -46,7 +46,7 @@ func TestMain(m *testing.M) {
 func testOptions(dir string, port int) embedded.Options {
 	return embedded.Options{
 		Dir: dir, Port: port, Key: testKey, UIPath: "/under",
-		SearchAttributes: []string{"PawlFeature"}, QueuePrefix: "pawl", Log: quiet,
+		SearchAttributes: []string{"PawlFeature"}, Log: quiet,
 	}
 }
 
@@ -104,10 +104,11 @@ func Step(ctx context.Context, until int32) error {
 	return nil
 }
 
-// Repeat does one kind of thing n times. Its timeouts are too long for any test to wait out.
+// Repeat does one kind of thing n times.
 func Repeat(ctx workflow.Context, kind string, n int) error {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: time.Hour,
+		HeartbeatTimeout:    2 * time.Second,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, BackoffCoefficient: 1},
 	})
 	for range n {

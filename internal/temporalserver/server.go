@@ -25,7 +25,7 @@ func Start(ctx context.Context, o embedded.Options) (embedded.Server, error) {
 	if err != nil {
 		return embedded.Server{}, err
 	}
-	server, err := serve(ctx, o, data)
+	server, err := serve(o, data)
 	if err != nil {
 		data.close()
 		return embedded.Server{}, fmt.Errorf("cannot start the embedded Temporal server on %s: %w", o.Dir, err)
@@ -33,11 +33,7 @@ func Start(ctx context.Context, o embedded.Options) (embedded.Server, error) {
 	return server, nil
 }
 
-func serve(ctx context.Context, o embedded.Options, data *data) (embedded.Server, error) {
-	orphans, err := findOrphans(ctx, data.path(historyFile), o.QueuePrefix)
-	if err != nil {
-		return embedded.Server{}, damaged(data.dir, err)
-	}
+func serve(o embedded.Options, data *data) (embedded.Server, error) {
 	log := newLogger(o.Log)
 	options, err := serverOptions(o, data)
 	if err != nil {
@@ -52,10 +48,6 @@ func serve(ctx context.Context, o embedded.Options, data *data) (embedded.Server
 	if err := server.Start(); err != nil {
 		return embedded.Server{}, err
 	}
-	address := embedded.Address(o.Port)
-	if err := orphans.release(ctx, address, o.Key); err != nil {
-		o.Log.Warn("some interrupted tasks will wait for their timeouts", "error", err)
-	}
 	stop := func(ctx context.Context) {
 		log.mute()
 		stopped := make(chan struct{})
@@ -69,7 +61,7 @@ func serve(ctx context.Context, o embedded.Options, data *data) (embedded.Server
 		case <-ctx.Done():
 		}
 	}
-	return embedded.Server{UI: newUI(address, o.Key, o.UIPath), Stop: stop}, nil
+	return embedded.Server{UI: newUI(embedded.Address(o.Port), o.Key, o.UIPath), Stop: stop}, nil
 }
 
 // serverOptions leave out the membership protocol, with its ports and its stale rows after a crash, by naming the

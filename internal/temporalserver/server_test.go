@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/api/taskqueue/v1"
@@ -215,14 +214,14 @@ func listening(t *testing.T, pid int) []int {
 	return ports
 }
 
-func TestAKillLosesNothingAndWaitsForNoTimeout(t *testing.T) {
+func TestAKillLosesNothing(t *testing.T) {
 	ctx, root, port := deadline(t), t.TempDir(), freePort(t)
 	dir := filepath.Join(root, "odd ?#%20 name")
 	_, kill := startApart(t, dir, port)
 	c := connect(t, port)
 	start := func(id string) {
 		_, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-			ID: id, TaskQueue: testQueue, WorkflowTaskTimeout: 2 * time.Minute,
+			ID: id, TaskQueue: testQueue,
 			TypedSearchAttributes: temporal.NewSearchAttributes(
 				temporal.NewSearchAttributeKeyKeyword("PawlFeature").ValueSet("f")),
 		}, Repeat, "activity", 1)
@@ -254,12 +253,9 @@ func TestAKillLosesNothingAndWaitsForNoTimeout(t *testing.T) {
 	work(t, c)
 	for _, id := range []string{"in-workflow-task", "in-activity"} {
 		require.NoError(t, c.GetWorkflow(ctx, id, "").Get(ctx, nil))
-		history, err := c.WorkflowService().GetWorkflowExecutionHistory(ctx,
-			&workflowservice.GetWorkflowExecutionHistoryRequest{
-				Namespace: "default", Execution: &commonpb.WorkflowExecution{WorkflowId: id},
-			})
+		run, err := c.DescribeWorkflowExecution(ctx, id, "")
 		require.NoError(t, err)
-		require.Contains(t, history.String(), "ServiceRestarted", id)
+		require.Equal(t, 3*time.Second, run.ExecutionConfig.DefaultWorkflowTaskTimeout.AsDuration(), id)
 	}
 	awaitCount(t, c, "PawlFeature = 'f'", 2)
 }

@@ -26,6 +26,8 @@ func tuning() dc.StaticClient {
 		dc.TransferProcessorUpdateAckInterval.Key():   5 * time.Second,
 		dc.TimerProcessorUpdateAckInterval.Key():      5 * time.Second,
 		dc.VisibilityProcessorUpdateAckInterval.Key(): 5 * time.Second,
+		// How long a task of a killed worker is waited for, where the client that started the workflow did not say.
+		dc.DefaultWorkflowTaskTimeout.Key(): 3 * time.Second,
 		// A write that outlasts this makes the shard reload; a busy laptop's disk can be that slow.
 		dc.ShardIOTimeout.Key(): 30 * time.Second,
 

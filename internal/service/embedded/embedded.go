@@ -23,9 +23,7 @@ type Options struct {
 	UIPath string
 	// SearchAttributes are the keyword attributes of a new namespace.
 	SearchAttributes []string
-	// QueuePrefix names the task queues that only this process serves. Their tasks die with it.
-	QueuePrefix string
-	Log         *slog.Logger
+	Log              *slog.Logger
 }
 
 // Server is a running server.
