@@ -141,7 +141,8 @@ func (r *claudeReader) read(line job.Line) []Event {
 		return plain(line.Text)
 	}
 	r.shows(e.payment())
-	if e.cut = line.Cut(); e.cut && e.Type == "" { // only a result has its type so late
+	e.cut = line.Cut()
+	if e.cut && e.Type == "" { // only a result has its type so late
 		e.Type = "result"
 	}
 	switch e.Type {

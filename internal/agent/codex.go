@@ -193,7 +193,8 @@ func (r *codexReader) item(item codexItem, completed bool) (events []Event) {
 	if !r.running[item.ID] {
 		events = r.call(tool, subject)
 	}
-	if r.running[item.ID] = true; !completed {
+	r.running[item.ID] = true
+	if !completed {
 		return events
 	}
 	delete(r.running, item.ID)
@@ -248,7 +249,8 @@ func (r *codexReader) finish(exit job.Exit) {
 	if r.result == nil || r.result.Kind != Limit {
 		return
 	}
-	if r.result.ResetAt = time.Unix(r.resetAt, 0).UTC(); r.resetAt <= exit.Started.Unix() {
+	r.result.ResetAt = time.Unix(r.resetAt, 0).UTC()
+	if r.resetAt <= exit.Started.Unix() {
 		r.result.ResetAt = codexReset(r.result.Detail, exit.Ended.In(zone(r.launch.Env)))
 	}
 }

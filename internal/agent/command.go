@@ -71,7 +71,8 @@ func (r *commandReader) read(line job.Line) []Event {
 		text = []byte(ansi.Strip(string(text)))
 	}
 	text = text[bytes.LastIndex(text, []byte("\r{"))+1:] // a progress bar ends in no line break
-	if text = bytes.Trim(bytes.TrimSpace(text), margin); len(text) == 0 {
+	text = bytes.Trim(bytes.TrimSpace(text), margin)
+	if len(text) == 0 {
 		return plain(line.Text)
 	}
 	r.working()
@@ -92,7 +93,8 @@ func (*commandReader) poll() {}
 func (r *commandReader) closingBlock() (v verdict, found bool) {
 	text := string(r.block.text)
 	if r.block.size <= maxReport {
-		if v, found = closingReport(text, true); found {
+		v, found = closingReport(text, true)
+		if found {
 			return v, true
 		}
 		if r.block.lines != 1 || !isReport([]byte(firstObject(text))) {

@@ -159,7 +159,8 @@ func (r *geminiReader) show(end int) []Event {
 func (r *geminiReader) event(e geminiEvent) []Event {
 	switch e.Type {
 	case "init":
-		if r.model = cmp.Or(e.Model, r.model); isID(e.Session) {
+		r.model = cmp.Or(e.Model, r.model)
+		if isID(e.Session) {
 			pattern := "tmp/*/chats/session-*-" + e.Session[:8] + ".jsonl"
 			r.chat = sessionFile{dir: geminiHome(r.launch.Env), pattern: pattern}
 		}
@@ -171,7 +172,8 @@ func (r *geminiReader) event(e geminiEvent) []Event {
 		if e.Error.Type == "policy_violation" || e.Error.Type == "tool_not_registered" && r.launch.Access != Full {
 			r.deny(r.pending[e.CallID])
 		}
-		if delete(r.pending, e.CallID); len(r.pending) == 0 {
+		delete(r.pending, e.CallID)
+		if len(r.pending) == 0 {
 			r.turns++
 		}
 		return r.returned(cmp.Or(e.Output, e.Error.Message), e.Status == "error")

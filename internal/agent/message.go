@@ -43,7 +43,8 @@ func objectAt(text string, start int) object {
 	before := strings.TrimRight(text[:start], " \t`\ufeff")
 	o := object{start: start, end: len(text), opensLine: before == "" || strings.HasSuffix(before, "\n")}
 	decoder := json.NewDecoder(strings.NewReader(text[start:]))
-	if o.broken = decoder.Decode(&struct{}{}); o.broken == nil {
+	o.broken = decoder.Decode(&struct{}{})
+	if o.broken == nil {
 		o.end = start + int(decoder.InputOffset())
 	} else if syntax, ok := errors.AsType[*json.SyntaxError](o.broken); ok {
 		o.end = start + max(1, int(syntax.Offset)-1)

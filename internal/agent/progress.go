@@ -153,7 +153,8 @@ func (p *progress) tooLong() verdict {
 // say records a piece of the main agent's message.
 func (p *progress) say(text string) {
 	p.working()
-	if p.message = append(p.message, text...); len(p.message) > 2*maxReport {
+	p.message = append(p.message, text...)
+	if len(p.message) > 2*maxReport {
 		p.message, p.overlong = slices.Clone(p.message[len(p.message)-maxReport:]), true
 	}
 }
@@ -168,7 +169,8 @@ func (p *progress) missed() {
 
 // paragraph records a whole block of the main agent's message.
 func (p *progress) paragraph(text string) []Event {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return nil
 	}
 	if string(bytes.TrimSpace(p.message)) != text { // a model that is reminded to report may only repeat itself
@@ -208,7 +210,8 @@ func (p *progress) endMessage() {
 }
 
 func (p *progress) step(text string) {
-	if p.steps = append(p.steps, text); len(p.steps) > maxSteps {
+	p.steps = append(p.steps, text)
+	if len(p.steps) > maxSteps {
 		p.steps = slices.Delete(p.steps, 0, 1)
 		p.dropped++
 	}

@@ -70,7 +70,8 @@ func (w *strict) asks(stmt, leadsTo *syntax.Stmt) bool {
 		return true
 	}
 	_, brackets := stmt.Cmd.(*syntax.TestClause)
-	if brackets = brackets || args[0] == "["; !brackets && args[0] != "test" {
+	brackets = brackets || args[0] == "["
+	if !brackets && args[0] != "test" {
 		return false
 	}
 	return prepares(lastOf(leadsTo)) || brackets && !w.readsResult(w.source, stmt)

@@ -101,14 +101,16 @@ func (m redirect) command(s *source) {
 				handled[n.Value] = true
 				before := len(s.edits)
 				// One that leads into the checkout is put right here, and needs nothing where it is used.
-				if m.variables[n.Name.Value] = m.word(s, n.Value, 0); len(s.edits) > before {
+				m.variables[n.Name.Value] = m.word(s, n.Value, 0)
+				if len(s.edits) > before {
 					delete(m.variables, n.Name.Value)
 				}
 			}
 		case *syntax.WordIter:
 			delete(m.variables, n.Name.Value)
 		case *syntax.Redirect:
-			if handled[n.Hdoc] = true; n.Hdoc != nil {
+			handled[n.Hdoc] = true
+			if n.Hdoc != nil {
 				m.word(s, n.Hdoc, s.quotingIn(n))
 			}
 		case *syntax.Word:

@@ -56,7 +56,8 @@ func argv(command string, files, env []string, dir string) ([]string, error) {
 		shell = "bash"
 	}
 	if len(script) > maxArgument {
-		if script, err = fromFile(script, dir); err != nil {
+		script, err = fromFile(script, dir)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -69,7 +69,8 @@ func (f *failures) read(line string) {
 	line = strings.ReplaceAll(textutil.Clean(line), "\n", "") // Clean makes a carriage return a line end
 	// A member that fails is named, in case it names no test while another has old failures.
 	if found := workspacePrefix.FindStringSubmatch(line); found != nil {
-		if line = line[len(found[0]):]; line == "Failed" || strings.HasPrefix(line, "Exited with code") &&
+		line = line[len(found[0]):]
+		if line == "Failed" || strings.HasPrefix(line, "Exited with code") &&
 			line != "Exited with code 0" {
 			f.add("(" + found[1] + " failed)")
 		}
@@ -164,7 +165,8 @@ var (
 // readJest also reads Vitest, which puts the file and the test on one line.
 func (f *failures) readJest(line, trimmed string) {
 	if found := jestFile.FindStringSubmatch(trimmed); found != nil {
-		if f.jestFile = found[1]; strings.Contains(found[1], " > ") || vitestLoad.MatchString(found[1]) {
+		f.jestFile = found[1]
+		if strings.Contains(found[1], " > ") || vitestLoad.MatchString(found[1]) {
 			f.add(found[1])
 		}
 	} else if strings.HasPrefix(trimmed, "PASS ") {
@@ -188,7 +190,8 @@ var (
 func (f *failures) readNode(line string) {
 	if found := tapResult.FindStringSubmatch(line); found != nil {
 		f.add(f.tapTest)
-		if f.tapTest = ""; found[1] != "" && !tapExcused.MatchString(line) {
+		f.tapTest = ""
+		if found[1] != "" && !tapExcused.MatchString(line) {
 			f.tapTest = found[2]
 		}
 	} else if found := tapLocation.FindStringSubmatch(line); found != nil && f.tapTest != "" {

@@ -39,11 +39,13 @@ func (c Check) batches(changed []string) [][]string {
 		if !c.covers(file) || !within(c.dir(), file) {
 			continue
 		}
-		if file = relative(c.dir(), file); strings.HasPrefix(file, "-") {
+		file = relative(c.dir(), file)
+		if strings.HasPrefix(file, "-") {
 			file = "./" + file
 		}
 		size := len(textutil.Quote(textutil.Quote(file))) + len(" ") // as it would be inside an `sh -c`
-		if used += size; used > room || batches == nil {
+		used += size
+		if used > room || batches == nil {
 			batches, used = append(batches, nil), size
 		}
 		batches[len(batches)-1] = append(batches[len(batches)-1], file)

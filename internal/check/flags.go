@@ -79,7 +79,8 @@ func (d *diffReader) read(line string) {
 	} else if name, ok := strings.CutPrefix(line, "--- "); ok {
 		d.from = strings.TrimPrefix(diffPath(name), "a/")
 	} else if name, ok := strings.CutPrefix(line, "+++ "); ok {
-		if d.to = strings.TrimPrefix(diffPath(name), "b/"); d.to == "/dev/null" && holdsTests(d.from) {
+		d.to = strings.TrimPrefix(diffPath(name), "b/")
+		if d.to == "/dev/null" && holdsTests(d.from) {
 			d.files = append(d.files, "deleted test file "+d.from)
 		}
 	} else if name, ok := strings.CutPrefix(line, "rename from "); ok {
@@ -153,12 +154,14 @@ func skipIn(file, line string) bool {
 func (d *diffReader) flags() []string {
 	flags := slices.Clone(d.files)
 	for _, test := range d.removed {
-		if d.added[test.text]--; d.added[test.text] < 0 {
+		d.added[test.text]--
+		if d.added[test.text] < 0 {
 			flags = append(flags, fmt.Sprintf("deleted test %q in %s", test.text, test.file))
 		}
 	}
 	for _, skip := range d.skips {
-		if d.unskipped[skip.text]--; d.unskipped[skip.text] < 0 {
+		d.unskipped[skip.text]--
+		if d.unskipped[skip.text] < 0 {
 			flags = append(flags, fmt.Sprintf("new skip in %s: %.120s", skip.file, skip.text))
 		}
 	}

@@ -52,7 +52,8 @@ func parseMakefile(text string) makefile {
 	}
 	for line := range strings.SplitSeq(text, "\n") {
 		trimmed := strings.TrimSpace(line)
-		if defining = defining && trimmed != "endef" || strings.HasPrefix(line, "define "); defining {
+		defining = defining && trimmed != "endef" || strings.HasPrefix(line, "define ")
+		if defining {
 			continue
 		}
 		if trimmed == "" || trimmed[0] == '#' || line[0] != '\t' && makeCondition.MatchString(trimmed) {

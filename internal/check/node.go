@@ -149,7 +149,8 @@ func (n nodeProject) install() (commands, locks []string) {
 	for _, member := range n.members {
 		manifests = append(manifests, path.Join(member.dir, "package.json"))
 	}
-	switch locks = n.tree.present(n.dir, n.tool.locks...); {
+	locks = n.tree.present(n.dir, n.tool.locks...)
+	switch {
 	case len(n.Dependencies)+len(n.DevDependencies)+len(n.OptionalDependencies)+len(n.members) == 0:
 		return nil, nil
 	case len(locks) > 0:

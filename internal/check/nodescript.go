@@ -85,7 +85,8 @@ func (p nodePackage) command(tool nodeTool, names []string) (command, name strin
 
 // withHooks puts around a script's command what the package manager would run before and after it.
 func (p nodePackage) withHooks(tool nodeTool, name, command string) string {
-	if command = strings.TrimSpace(command); p.Scripts["pre"+name] != "" {
+	command = strings.TrimSpace(command)
+	if p.Scripts["pre"+name] != "" {
 		command = tool.script("pre"+name) + " && " + command
 	}
 	if p.Scripts["post"+name] != "" {

@@ -110,7 +110,8 @@ func (p *pythonProject) hasMember(dir string) bool {
 
 func (p *pythonProject) findTests() {
 	for _, file := range p.tree.under(p.dir) {
-		if file = relative(p.dir, file); path.Ext(file) == ".py" && pythonTest.MatchString(file) &&
+		file = relative(p.dir, file)
+		if path.Ext(file) == ".py" && pythonTest.MatchString(file) &&
 			!notOwnCode.MatchString(file) && !slices.ContainsFunc(p.nested, func(dir string) bool { return within(dir, file) }) {
 			p.tests = append(p.tests, file)
 		}

@@ -103,7 +103,8 @@ func (r Request) run(ctx context.Context, runner *job.Runner, given Check, dir s
 		if err != nil {
 			return Result{}, err
 		}
-		if runs = append(runs, one); crashed(one.exit) {
+		runs = append(runs, one)
+		if crashed(one.exit) {
 			break
 		}
 	}
@@ -158,7 +159,8 @@ func finish(ctx context.Context, runner *job.Runner, spec job.Spec, command stri
 			continue
 		}
 		var err error
-		if spec.Argv, err = argv(command, files, spec.Env, spec.Dir); err != nil {
+		spec.Argv, err = argv(command, files, spec.Env, spec.Dir)
+		if err != nil {
 			return ended{}, err
 		}
 		j, err := runner.Start(ctx, spec)
@@ -176,7 +178,8 @@ func finish(ctx context.Context, runner *job.Runner, spec job.Spec, command stri
 		case exit.Ending == job.NotStarted: // no change to the work can help
 			return ended{}, errors.New("it could not start: " + exit.Error)
 		}
-		if left--; left == 0 || !killed(exit) {
+		left--
+		if left == 0 || !killed(exit) {
 			return ended{exit, job.Stdout(spec.Dir)}, nil
 		}
 	}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"regexp"
@@ -131,15 +132,16 @@ func callsIn(stmts []*syntax.Stmt, dir string) []call {
 			for _, word := range n.Args {
 				c.args = append(c.args, literal(word.Parts))
 			}
-			if c.args = unwrap(c.args); len(c.args) == 0 {
+			c.args = unwrap(c.args)
+			if len(c.args) == 0 {
 				break
 			}
 			if inline, ok := c.option("-c", "-ec", "-lc", "-xc", "-euc"); ok && slices.Contains(shells, c.program()) {
 				found = append(found, calls(inline, dir)...)
 			} else if c.args[0] != "cd" {
 				found = append(found, c)
-			} else if dir = c.resolve(c.args[len(c.args)-1]); dir == "" {
-				dir = unknown
+			} else {
+				dir = cmp.Or(c.resolve(c.args[len(c.args)-1]), unknown)
 			}
 		}
 		return true

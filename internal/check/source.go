@@ -112,7 +112,8 @@ func (s *source) end(stmt *syntax.Stmt) int {
 	case *syntax.BinaryCmd:
 		at = s.end(cmd.Y)
 	case *syntax.TimeClause:
-		if at = offset(cmd.End()); cmd.Stmt != nil {
+		at = offset(cmd.End())
+		if cmd.Stmt != nil {
 			at = s.end(cmd.Stmt)
 		}
 	default:
@@ -121,7 +122,8 @@ func (s *source) end(stmt *syntax.Stmt) int {
 	for _, redirect := range stmt.Redirs {
 		at = max(at, offset(redirect.Word.End()))
 	}
-	if at = min(at, len(s.text)); strings.HasPrefix(s.text[at:], "=") { // the parser ends `name+=` a byte early
+	at = min(at, len(s.text))
+	if strings.HasPrefix(s.text[at:], "=") { // the parser ends `name+=` a byte early
 		at++
 	}
 	return at
@@ -168,7 +170,8 @@ func inlineScript(stmt *syntax.Stmt) *syntax.Word {
 		switch arg := all[i]; {
 		case strings.HasPrefix(arg, "--"):
 		case strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+"):
-			if inline = inline || strings.Contains(arg, "c"); strings.ContainsAny(arg, "oO") {
+			inline = inline || strings.Contains(arg, "c")
+			if strings.ContainsAny(arg, "oO") {
 				i++
 			}
 		case inline:

@@ -86,7 +86,8 @@ func (w *strict) list(stmts []*syntax.Stmt, seen bool) (mayFail bool) {
 		w.track(stmt)
 		switch {
 		case stmt.Background:
-			if mayFail = false; w.waitsForAll && !w.linesOff {
+			mayFail = false
+			if w.waitsForAll && !w.linesOff {
 				w.stage(stmt, offset(stmt.Pos()), true, false)
 			}
 		case w.linesOff || cleaningUp && !last || w.harmless(stmt):
@@ -98,7 +99,8 @@ func (w *strict) list(stmts []*syntax.Stmt, seen bool) (mayFail bool) {
 				w.inside(stmt, true)
 			}
 		default:
-			if mayFail = w.inside(stmt, false); !mayFail {
+			mayFail = w.inside(stmt, false)
+			if !mayFail {
 				w.note(stmt)
 			}
 		}

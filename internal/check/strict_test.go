@@ -126,7 +126,8 @@ func TestEveryPartOfACommandCounts(t *testing.T) {
 
 		want, err := start(t, "sh", "-c", command)
 		require.NoError(t, err, "the case is one that plain sh passes")
-		if got, _, _ = strings.Cut(got, "\npawl: this part"); passes || !strings.Contains(command, "&") {
+		got, _, _ = strings.Cut(got, "\npawl: this part")
+		if passes || !strings.Contains(command, "&") {
 			assert.Equal(t, want, got, "all of it runs as in plain sh")
 		}
 	}

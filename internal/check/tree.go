@@ -115,10 +115,12 @@ func (t *tree) ignores(dir, folder string) bool {
 	for at := dir; ; at = path.Dir(at) {
 		below := relative(at, path.Join(dir, folder))
 		for line := range strings.Lines(t.read(at, ".gitignore")) {
-			if line = strings.TrimSpace(line); line == "" || line[0] == '#' || line[0] == '!' {
+			line = strings.TrimSpace(line)
+			if line == "" || line[0] == '#' || line[0] == '!' {
 				continue
 			}
-			if line = strings.TrimSuffix(line, "/"); !strings.Contains(line, "/") {
+			line = strings.TrimSuffix(line, "/")
+			if !strings.Contains(line, "/") {
 				line = "**/" + line
 			}
 			if glob.Match(line, below+"/x") {

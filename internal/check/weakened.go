@@ -83,7 +83,8 @@ func commandWords(text string) [][]string {
 		for len(words) > 0 && assignment.MatchString(words[0]) {
 			words = words[1:]
 		}
-		if words = unwrap(words); len(words) > 0 {
+		words = unwrap(words)
+		if len(words) > 0 {
 			commands = append(commands, words)
 		}
 	}

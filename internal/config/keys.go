@@ -188,7 +188,8 @@ func setup(to *string) rule {
 	var steps []string
 	r := list(&steps, command)
 	return rule{schema: r.schema, read: func(n node) error {
-		if *to = ""; n.shape == scalar && (strings.TrimSpace(n.text) == "" || declines(n.text)) {
+		*to = ""
+		if n.shape == scalar && (strings.TrimSpace(n.text) == "" || declines(n.text)) {
 			return nil
 		}
 		err := r.read(n)

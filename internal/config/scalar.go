@@ -142,7 +142,8 @@ func brief(d time.Duration) string {
 
 func oneOf(to *string, choices ...string) rule {
 	r := value(to, schema{Enum: choices}, "one of "+strings.Join(choices, ", "), func(s string) (string, bool) {
-		if s = strings.ToLower(s); declines(s) {
+		s = strings.ToLower(s)
+		if declines(s) {
 			s = "none"
 		}
 		return s, slices.Contains(choices, s)
@@ -185,7 +186,8 @@ func pattern(to *string) rule {
 func arguments(to *[]string) rule {
 	r := list(to, func(arg *string) rule {
 		return rule{schema: schema{Type: []string{"string", "number", "boolean"}}, read: func(n node) error {
-			if *arg = n.text; n.shape != scalar {
+			*arg = n.text
+			if n.shape != scalar {
 				return n.want("an argument")
 			}
 			return nil

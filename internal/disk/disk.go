@@ -49,7 +49,8 @@ func Once[T any](path string, build func() (T, error)) (T, error) {
 	if found || err != nil {
 		return value, err
 	}
-	if value, err = build(); err != nil {
+	value, err = build()
+	if err != nil {
 		return value, err
 	}
 	return value, Save(path, value)

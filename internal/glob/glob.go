@@ -37,7 +37,8 @@ func Valid(pattern string) bool { return doublestar.ValidatePattern(clean(patter
 
 // clean returns the shortest form of a pattern, which is "" for the root.
 func clean(pattern string) string {
-	if pattern = path.Clean(pattern); pattern == "." {
+	pattern = path.Clean(pattern)
+	if pattern == "." {
 		return ""
 	}
 	return strings.TrimPrefix(pattern, "/")

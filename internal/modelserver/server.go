@@ -122,7 +122,8 @@ func (s *Server) serve(vendor api) http.HandlerFunc {
 			return
 		}
 		if model, streams := googleCall(r.PathValue("call")); model != "" {
-			if request.Model = model; !streams {
+			request.Model = model
+			if !streams {
 				http.Error(w, "the model server only streams", http.StatusNotFound)
 				return
 			}

@@ -75,7 +75,8 @@ func (d *delivery) address(setting string) (string, error) {
 	address := setting
 	if name, ok := variableIn(setting); ok {
 		var err error
-		if address, err = d.credential(name); err != nil {
+		address, err = d.credential(name)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -65,7 +65,8 @@ func TestWants(t *testing.T) {
 	}
 	wanted := func(target Target, ticket string) (types []string) {
 		for _, n := range notices {
-			if n.Ticket = ticket; target.Wants(n) {
+			n.Ticket = ticket
+			if target.Wants(n) {
 				types = append(types, n.Type)
 			}
 		}

@@ -78,7 +78,8 @@ func beadsParse(path, text string) ([]beadsIssue, error) {
 	var issues []beadsIssue
 	number := 0
 	for line := range beadsLinesOf(text) {
-		if number++; strings.TrimSpace(line) == "" {
+		number++
+		if strings.TrimSpace(line) == "" {
 			continue
 		}
 		if strings.HasPrefix(line, "<<<<<<<") {
@@ -199,7 +200,8 @@ func beadsTask(b beadsIssue) Task {
 	t.commands, t.Criteria = append(t.commands, commands...), append(t.Criteria, prose...)
 	t.addVerification(t.Body)
 	t.addVerification(acceptance)
-	if t.Files = jsonListedFiles(jsonSection(t.Body, jsonFilesHeading)); t.Files == nil {
+	t.Files = jsonListedFiles(jsonSection(t.Body, jsonFilesHeading))
+	if t.Files == nil {
 		t.Files = filesIn(t.Title + "\n" + beadsWithout(description, jsonSection(description, jsonVerifyHeading)))
 	}
 	t.Files = slices.DeleteFunc(t.Files, beadsDecisions.MatchString)
@@ -220,7 +222,8 @@ func beadsWithout(text, section string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
 		_, value, _ := strings.Cut(line, ":")
-		if value = strings.Trim(value, "*_ \t\n"); !drop[strings.TrimSpace(line)] && (value == "" || !drop[value]) {
+		value = strings.Trim(value, "*_ \t\n")
+		if !drop[strings.TrimSpace(line)] && (value == "" || !drop[value]) {
 			out.WriteString(line)
 		}
 	}

@@ -128,7 +128,8 @@ func (g *beadsGraph) choose(epicID string) ([]int, *beadsIssue, error) {
 			}
 		}
 	}
-	if all = slices.DeleteFunc(all, func(i int) bool { return !inside[i] }); len(all) == 0 {
+	all = slices.DeleteFunc(all, func(i int) bool { return !inside[i] })
+	if len(all) == 0 {
 		return nil, nil, fmt.Errorf("%s: line %d: no tasks: %s has none under it. Add one with `bd create TITLE "+
 			"--parent %[3]s`",
 			g.path, g.issues[epic].line, epicID)
@@ -212,11 +213,13 @@ func (g *beadsGraph) inherited(events []int, lenient bool, counts func(i int) bo
 				if counts(earlier / 2) {
 					tasks[event], room = append(tasks[event], earlier/2), room+1
 				}
-			} else if room -= len(tasks[earlier]); room >= 0 {
-				tasks[event] = append(tasks[event], tasks[earlier]...)
-			} else {
+				continue
+			}
+			room -= len(tasks[earlier])
+			if room < 0 {
 				return nil, false
 			}
+			tasks[event] = append(tasks[event], tasks[earlier]...)
 		}
 		slices.Sort(tasks[event])
 		tasks[event] = slices.Compact(tasks[event])

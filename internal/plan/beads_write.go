@@ -20,7 +20,8 @@ func beadsRender(p *Plan, progress Progress) ([]File, error) {
 	var out strings.Builder
 	number := 0
 	for line := range beadsLinesOf(text) {
-		if number++; marks[number] != nil {
+		number++
+		if marks[number] != nil {
 			doc, err := jsonParse(source.Path, line, number, beadsExample)
 			if err != nil {
 				return nil, err

@@ -39,7 +39,8 @@ func cutNumber(text string) (id, rest string) {
 	if m == nil {
 		return "", text
 	}
-	if rest = text[len(m[0]):]; m[4] != "**" {
+	rest = text[len(m[0]):]
+	if m[4] != "**" {
 		rest = m[1] + rest
 	}
 	return m[2] + m[3], rest

@@ -62,7 +62,8 @@ func (d *draft) wavesOfTasks(line int, waves []kiroWave) []int {
 	of, used := make([]int, len(d.plan.Tasks)), map[string]bool{}
 	for i, t := range d.plan.Tasks {
 		for id := t.ID; id != ""; id = id[:max(0, strings.LastIndexByte(id, '.'))] {
-			if used[id] = true; of[i] == 0 {
+			used[id] = true
+			if of[i] == 0 {
 				of[i] = listed[id]
 			}
 		}

@@ -48,7 +48,8 @@ func loadFolder(dir string, o Options) (*Plan, error) {
 	}
 	p := plans[0]
 	if len(plans) > 1 {
-		if p, err = combine(plans); err != nil {
+		p, err = combine(plans)
+		if err != nil {
 			return nil, err
 		}
 		p.Title = filepath.Base(dir)

@@ -56,7 +56,8 @@ func lineRange(from, to int) []int {
 
 // partNamed says what a heading or a label introduces.
 func partNamed(label string) verification {
-	switch label = label[:min(len(label), 80)]; {
+	label = label[:min(len(label), 80)]
+	switch {
 	case label == "":
 	case checksLabel.MatchString(label):
 		return commandsPart
@@ -164,7 +165,8 @@ func (d *document) entriesOn(lines []int, known []verification) []taskStep {
 			// A bullet or a fence below a criterion says more about it.
 			entries[at].commands, holder[i] = append(entries[at].commands, e.commands...), at
 		case e.Text != "" || e.commands != nil:
-			if entries = append(entries, e); l.kind == itemLine && e.Text != "" {
+			entries = append(entries, e)
+			if l.kind == itemLine && e.Text != "" {
 				holder[i] = len(entries) - 1
 			}
 		}

@@ -109,7 +109,8 @@ func (d *draft) linkRows(id *regexp.Regexp) error {
 	for i := range d.plan.Tasks {
 		t := &d.plan.Tasks[i]
 		found, unknown := d.named(i, places, dependsLead, id)
-		if total += len(found); total > maxDependencies {
+		total += len(found)
+		if total > maxDependencies {
 			return errTooManyDependencies(d.in.path)
 		}
 		for _, at := range found {

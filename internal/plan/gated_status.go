@@ -72,7 +72,8 @@ func gatedStatusOf(p *Plan) (*gatedStatus, error) {
 				box = jsonEdit{at + row[2], at + row[2] + len("[ ]"), line[row[2] : row[2]+len("[ ]")]}
 			}
 			id := jsonID(strings.TrimSuffix(line[row[4]:row[5]], ".md"))
-			if s.rows[id] = append(s.rows[id], box); finished {
+			s.rows[id] = append(s.rows[id], box)
+			if finished {
 				s.listEnd = at + len(strings.TrimRight(line, "\r\n"))
 			}
 		case gatedFinished.MatchString(bare):
@@ -130,7 +131,8 @@ func gatedRender(p *Plan, progress Progress) ([]File, error) {
 	done, gate := make([]bool, len(p.Tasks)), len(phases)
 	for i, t := range p.Tasks {
 		phase := phases[filepath.Dir(t.Source)]
-		if done[i] = s.done(ids[t.Source], phase); marks[i] != nil {
+		done[i] = s.done(ids[t.Source], phase)
+		if marks[i] != nil {
 			done[i] = marks[i].State == Done
 		}
 		if !done[i] {

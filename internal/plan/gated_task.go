@@ -192,14 +192,16 @@ func gatedTask(fields jsonObject, body, path, root string) Task {
 	for _, item := range jsonItems(fields.get("files")) {
 		named = append(named, jsonObjectOf(item).texts("path", "create", "modify", "delete")...)
 	}
-	if t.Files = jsonPaths(append(named, scope.texts("files", "create", "modify", "delete")...)); t.Files == nil {
+	t.Files = jsonPaths(append(named, scope.texts("files", "create", "modify", "delete")...))
+	if t.Files == nil {
 		t.Files = jsonListedFiles(jsonSection(body, jsonFilesHeading))
 	}
 	list := fields.get("acceptancecriteria", "criteria", "acceptance")
 	if list.IsObject() {
 		list = jsonObjectOf(list).get("usercriteria", "criteria")
 	}
-	if t.Criteria = jsonCriteria(jsonItems(list)); t.Criteria == nil {
+	t.Criteria = jsonCriteria(jsonItems(list))
+	if t.Criteria == nil {
 		t.addCriteria(jsonSection(body, jsonCriteriaHeading))
 	}
 	commands, prose := jsonCommands(append(acceptance.items("verifycommands"), fields.items("verifycommands")...))

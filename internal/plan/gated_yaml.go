@@ -61,7 +61,8 @@ func (c *gatedConverter) json(node *yaml.Node) string {
 	case node.Kind == yaml.AliasNode:
 		// An alias inside its own anchor finds nothing yet.
 		known := c.anchors[node.Alias]
-		if c.aliased += len(known); known != "" && c.aliased <= gatedMaxAliased {
+		c.aliased += len(known)
+		if known != "" && c.aliased <= gatedMaxAliased {
 			value = known
 		}
 	case node.Tag != "!!null":

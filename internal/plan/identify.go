@@ -31,10 +31,12 @@ func Identify(p *Plan, known []Known) (shared int) {
 	}
 	tasks, olds := make([]matchKey, len(p.Tasks)), make([]matchKey, len(known))
 	for i, t := range p.Tasks {
-		if tasks[i].title = foldTitle(t.Title); t.OwnID {
+		tasks[i].title = foldTitle(t.Title)
+		if t.OwnID {
 			tasks[i].id = t.ID
 		}
-		if tasks[i].lead = foldTitle(cmp.Or(t.Lead, t.Title)); t.Phase < len(p.Phases) {
+		tasks[i].lead = foldTitle(cmp.Or(t.Lead, t.Title))
+		if t.Phase < len(p.Phases) {
 			tasks[i].phase = foldTitle(p.Phases[t.Phase].Name)
 		}
 	}

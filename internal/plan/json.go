@@ -185,7 +185,8 @@ type jsonReader struct{ total int64 }
 
 // count adds to the plan's size: a file, or text that a task repeats from elsewhere.
 func (r *jsonReader) count(path string, bytes int64) error {
-	if r.total += bytes; r.total > maxPlanBytes {
+	r.total += bytes
+	if r.total > maxPlanBytes {
 		return errTooLarge(path)
 	}
 	return nil

@@ -151,7 +151,8 @@ func (e *jsonEditor) pushNew(o jsonObject, key string, texts []string) {
 	}
 	var items []string
 	for _, text := range texts {
-		if text = jsonText(gjson.Parse(jsonQuote(text))); !seen[text] {
+		text = jsonText(gjson.Parse(jsonQuote(text)))
+		if !seen[text] {
 			seen[text] = true
 			items = append(items, jsonQuote(text))
 		}

@@ -37,7 +37,8 @@ func jsonSection(text string, name *regexp.Regexp) string {
 			if depth != closed && level > depth {
 				break
 			}
-			if depth = closed; name.MatchString(strings.Trim(title, " \t*_:.0123456789")) {
+			depth = closed
+			if name.MatchString(strings.Trim(title, " \t*_:.0123456789")) {
 				depth = level
 			}
 			continue
@@ -154,7 +155,8 @@ func (t *Task) addVerification(text string) {
 	// Under "Validation" or "Checks", prose may as well describe the work.
 	instructions, _ := jsonEntries(jsonSection(text, verifyLabel))
 	for _, c := range instructions {
-		if c.Manual = true; len(c.Text) > len("none") && criterionCommands(c.Text) == nil {
+		c.Manual = true
+		if len(c.Text) > len("none") && criterionCommands(c.Text) == nil {
 			t.Criteria = append(t.Criteria, c)
 		}
 	}

@@ -28,7 +28,8 @@ func jsonIDs(items []gjson.Result) []string {
 	for _, item := range items {
 		text := cmp.Or(jsonText(item), jsonObjectOf(item).text("id", "storyid", "dependsonid", "taskid"))
 		for id := range strings.SplitSeq(text, ",") {
-			if id = strings.TrimSpace(id); id != "" {
+			id = strings.TrimSpace(id)
+			if id != "" {
 				ids = append(ids, jsonID(id))
 			}
 		}
@@ -38,7 +39,8 @@ func jsonIDs(items []gjson.Result) []string {
 
 // jsonUnique drops repeats and empty texts.
 func jsonUnique(texts []string) []string {
-	if texts = slices.DeleteFunc(distinct(texts), func(text string) bool { return text == "" }); len(texts) == 0 {
+	texts = slices.DeleteFunc(distinct(texts), func(text string) bool { return text == "" })
+	if len(texts) == 0 {
 		return nil
 	}
 	return texts

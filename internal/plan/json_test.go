@@ -136,7 +136,8 @@ func jsonCheckMarking(t *rapid.T, root, name string, mark Mark) map[string]strin
 		after := jsonLoad(t, root, name)
 		require.Equal(t, jsonTaskIDs(before, nil), jsonTaskIDs(after, nil))
 		for i, task := range after.Tasks {
-			if task.Line = before.Tasks[i].Line; task.ID != mark.ID {
+			task.Line = before.Tasks[i].Line
+			if task.ID != mark.ID {
 				require.Equal(t, before.Tasks[i], task)
 				continue
 			}

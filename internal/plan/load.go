@@ -37,7 +37,8 @@ func Load(paths []string, o Options) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if plans = append(plans, p); len(plans) > 1 {
+		plans = append(plans, p)
+		if len(plans) > 1 {
 			if err := checkSize(path, plans...); err != nil {
 				return nil, err
 			}
@@ -46,7 +47,8 @@ func Load(paths []string, o Options) (*Plan, error) {
 	p := plans[0]
 	if len(plans) > 1 {
 		var err error
-		if p, err = combine(plans); err != nil {
+		p, err = combine(plans)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -112,7 +114,8 @@ func readInput(path string, o Options) (input, error) {
 		return in, fmt.Errorf("cannot read the plan: %w", err)
 	}
 	defer f.Close()
-	if in.data, err = io.ReadAll(io.LimitReader(f, maxPlanBytes+1)); err != nil {
+	in.data, err = io.ReadAll(io.LimitReader(f, maxPlanBytes+1))
+	if err != nil {
 		return in, fmt.Errorf("cannot read the plan: %w", err)
 	}
 	in.text = textutil.Decode(in.data)

@@ -108,7 +108,8 @@ func splitLines(text string) []mdLine {
 		}
 		lines = append(lines, mdLine{start: start, end: end})
 		// Converting a file to CRLF twice leaves CR CR LF.
-		if start = end + 1; strings.HasPrefix(text[end:], "\r\n") {
+		start = end + 1
+		if strings.HasPrefix(text[end:], "\r\n") {
 			start++
 		} else if strings.HasPrefix(text[end:], "\r\r\n") {
 			start += 2

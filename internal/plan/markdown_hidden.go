@@ -38,7 +38,8 @@ func (d *document) hide() {
 			end := d.fenceEnd(i, opener, unbalanced <= maxUnbalanced)
 			if end < 0 {
 				end = d.fenceEnd(i, opener, false)
-				if unbalanced++; unbalanced > maxUnbalanced {
+				unbalanced++
+				if unbalanced > maxUnbalanced {
 					d.refuse(i, "the code fences that do not pair up are over the limit of 50; close each one")
 				}
 			}
@@ -55,7 +56,8 @@ func (d *document) hide() {
 			}
 			open += at
 			leads := at == l.start && trimGap(d.text[at:open]) == ""
-			if hidden = d.commentEnd(i, open, leads); hidden > open {
+			hidden = d.commentEnd(i, open, leads)
+			if hidden > open {
 				blank(open, hidden)
 			} else {
 				hidden = open + len("<!--")
@@ -77,7 +79,8 @@ func holdsWork(text string) bool {
 		line = trimGap(line)
 		if words, ok := cutBullet(line); ok {
 			l := mdLine{end: len(line)}
-			if l.readBox(words); l.box > 0 {
+			l.readBox(words)
+			if l.box > 0 {
 				return true
 			}
 		}
@@ -132,7 +135,8 @@ func commentStart(s string) int {
 			return -1
 		}
 		ticks += strings.Count(s[at:at+next], "`")
-		if at += next; ticks%2 == 0 {
+		at += next
+		if ticks%2 == 0 {
 			return at
 		}
 	}

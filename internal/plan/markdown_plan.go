@@ -63,11 +63,13 @@ func (d *draft) enter(heading int, name string) {
 func (d *draft) add(i int, t Task, beside bool) {
 	t.Phase, t.Source, t.Line, t.OwnID = len(d.plan.Phases)-1, d.in.path, i+1, t.ID != ""
 	if n := len(d.plan.Tasks); n > 0 && d.plan.Tasks[n-1].Phase == t.Phase {
-		if t.Stage = d.plan.Tasks[n-1].Stage; !beside {
+		t.Stage = d.plan.Tasks[n-1].Stage
+		if !beside {
 			t.Stage++
 		}
 	}
-	if t.Skipped = t.Skipped && !t.Done; t.Skipped {
+	t.Skipped = t.Skipped && !t.Done
+	if t.Skipped {
 		d.warn(i, "%q is struck through or tagged SKIPPED or DEFERRED, so it will be skipped", textutil.Cut(t.Title, 60))
 	}
 	d.plan.Tasks = append(d.plan.Tasks, t)
@@ -142,7 +144,8 @@ func (d *draft) overview() string {
 		switch l := d.lines[i]; {
 		case d.taken[i] || l.kind == ruleLine || l.kind == blankLine:
 		case l.kind == headingLine:
-			if pending = i; d.isTitle(i) {
+			pending = i
+			if d.isTitle(i) {
 				pending = -1
 			}
 		default:

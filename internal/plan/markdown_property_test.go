@@ -88,7 +88,8 @@ func TestMarkdownMarkingProperties(t *testing.T) {
 			}
 			once := markAndRead(t, p, m)
 			for i, task := range once.Tasks {
-				if task.Line = p.Tasks[i].Line; i != at {
+				task.Line = p.Tasks[i].Line
+				if i != at {
 					require.Equal(t, p.Tasks[i], task, "another task changed")
 				}
 			}

@@ -126,7 +126,8 @@ func delayDependents(p *Plan, index map[string]int, order []int) (moved bool) {
 				at, waits = place{d.phase, d.stage, n + 1}, id
 			}
 		}
-		if places[i] = at; waits != "" {
+		places[i] = at
+		if waits != "" {
 			moved = true
 			p.Warnings = append(p.Warnings,
 				fmt.Sprintf("line %d: %s depends on %s, which comes later, so it will run after that", t.Line, t.ID,

@@ -52,7 +52,8 @@ func filesIn(text string) []string {
 		}
 		if at := notToChange.FindStringIndex(line); at != nil {
 			_, later, _ := strings.Cut(strings.ReplaceAll(line[at[1]:], "; ", ". "), ". ")
-			if found = filesInLine(line[:at[0]]); !notToChange.MatchString(later) {
+			found = filesInLine(line[:at[0]])
+			if !notToChange.MatchString(later) {
 				found = append(found, filesInLine(later)...)
 			}
 		}

@@ -36,7 +36,8 @@ func cutPhxID(text string) (id, rest string) {
 	if m == nil {
 		return "", text
 	}
-	if rest = trimGap(text[len(m[0]):]); m[3] == "" {
+	rest = trimGap(text[len(m[0]):])
+	if m[3] == "" {
 		rest = m[1] + rest
 	}
 	return m[2], rest
@@ -116,7 +117,8 @@ func readPhx(in input) (*Plan, error) {
 		for ; next < len(d.headings) && d.headings[next] < r.line; next++ {
 			h := d.headings[next]
 			if m := groupHeading.FindStringSubmatch(d.words(h)); m != nil || h <= d.phase {
-				if group = -1; m != nil && h > d.phase && strings.EqualFold(m[1], "parallel") {
+				group = -1
+				if m != nil && h > d.phase && strings.EqualFold(m[1], "parallel") {
 					group = h
 				}
 			}

@@ -64,7 +64,8 @@ func readSolutions(in input) (index solutions, whole bool) {
 	index, seen := solutions{}, 0
 	// Solutions are hints, so one that cannot be read is passed over.
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if seen++; seen > maxSolutions {
+		seen++
+		if seen > maxSolutions {
 			return fs.SkipAll
 		}
 		if err == nil && entry.Type().IsRegular() && strings.HasSuffix(name, ".md") {

@@ -33,7 +33,8 @@ type journalEntry struct {
 func openJournal(p *Plan, name, title string) (*journal, error) {
 	j := &journal{path: filepath.Join(filepath.Dir(p.Sources[0].Path), name), title: title, lines: map[string]bool{}}
 	var err error
-	if j.data, err = p.sideFile(j.path); err != nil {
+	j.data, err = p.sideFile(j.path)
+	if err != nil {
 		return nil, err
 	}
 	text := textutil.Decode(j.data)
@@ -53,7 +54,8 @@ func (j *journal) add(key string, at time.Time, heading string, lines ...string)
 	}
 	j.lines[key] = true
 	text := heading + "\n" + key + "\n"
-	if lines = slices.DeleteFunc(lines, func(s string) bool { return s == "" }); len(lines) > 0 {
+	lines = slices.DeleteFunc(lines, func(s string) bool { return s == "" })
+	if len(lines) > 0 {
 		text += "\n" + strings.Join(lines, "\n") + "\n"
 	}
 	j.entries = append(j.entries, journalEntry{at, text})
@@ -93,10 +95,12 @@ func journalField(name string, values ...string) string {
 
 // phxJournals brings progress.md and scratchpad.md up to date.
 func phxJournals(p *Plan, progress Progress) (log, scratchpad *journal, err error) {
-	if log, err = openJournal(p, progressFile, "# Progress: "+p.Name); err != nil {
+	log, err = openJournal(p, progressFile, "# Progress: "+p.Name)
+	if err != nil {
 		return nil, nil, err
 	}
-	if scratchpad, err = openJournal(p, scratchpadFile, "# Scratchpad: "+p.Name); err != nil {
+	scratchpad, err = openJournal(p, scratchpadFile, "# Scratchpad: "+p.Name)
+	if err != nil {
 		return nil, nil, err
 	}
 	for t, m := range markedTasks(p, progress) {

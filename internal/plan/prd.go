@@ -156,7 +156,8 @@ func prdRead(in input) (*Plan, error) {
 	p.commands, gates = jsonCommands(root.items("qualitygates", "testcommands"))
 	var unused []string
 	for _, c := range gates {
-		if p.commands = append(p.commands, c.commands...); c.commands == nil {
+		p.commands = append(p.commands, c.commands...)
+		if c.commands == nil {
 			unused = append(unused, "this quality gate is no command, so nothing checks it: "+textutil.Cut(c.Text, 60))
 		}
 	}

@@ -27,7 +27,8 @@ func KeepProse(base, edited string, read func(text string) (*Plan, error)) (text
 	var kept []textmerge.Edit
 	tries := 0
 	fits := func(more []textmerge.Edit, mayAdd bool) bool {
-		if tries++; tries > proseTries {
+		tries++
+		if tries > proseTries {
 			return false
 		}
 		after, err := read(textmerge.Apply(lines, slices.Concat(kept, more)))

@@ -58,7 +58,8 @@ func scriptCommands(script, before, after string) []command {
 		}
 		skipped = skipped || c.doubt != "" || effect.Doubt(s.text) != ""
 		commands = append(commands, c)
-		if size += len(c.text); size > maxCommand {
+		size += len(c.text)
+		if size > maxCommand {
 			return joined(commands)
 		}
 	}

@@ -26,7 +26,8 @@ func cutSpeckitID(text string) (id, rest string) {
 	if m == nil {
 		return "", text
 	}
-	if rest = trimGap(text[len(m[0]):]); m[4] == "" {
+	rest = trimGap(text[len(m[0]):])
+	if m[4] == "" {
 		rest = m[1] + rest
 	}
 	if m[3] != "" {

@@ -198,7 +198,8 @@ func storiesTask(p *Plan, reader *jsonReader, entry storiesEntry) (Task, error) 
 	}
 	if file, text, err := reader.read(entry.status); err == nil {
 		p.Sources, t.Source = append(p.Sources, file), file.Path
-		if status, err = storiesStatus(file.Path, text); err != nil {
+		status, err = storiesStatus(file.Path, text)
+		if err != nil {
 			return t, err
 		}
 	} else if !os.IsNotExist(err) {
@@ -211,7 +212,8 @@ func storiesTask(p *Plan, reader *jsonReader, entry storiesEntry) (Task, error) 
 	t.Body = jsonParagraphs(spec, status.text("description"), storiesChecklist(status))
 	t.Notes = storiesNotes(status)
 	t.Files = jsonListedFiles(jsonSection(spec, jsonFilesHeading))
-	if t.Criteria = jsonCriteria(jsonItems(storiesCriteria(status))); t.Criteria == nil {
+	t.Criteria = jsonCriteria(jsonItems(storiesCriteria(status)))
+	if t.Criteria == nil {
 		t.addCriteria(jsonSection(spec, jsonCriteriaHeading))
 	}
 	commands, prose := jsonCommands(status.items("verificationcommands"))

@@ -84,7 +84,8 @@ func storiesTime(at time.Time) string {
 
 func (w storiesWriter) state(own map[string]bool) {
 	word := map[State]string{Running: "in_progress", Done: "completed", Blocked: "failed"}[w.mark.State]
-	if word = cmp.Or(word, "pending"); word != storiesState(w.status) {
+	word = cmp.Or(word, "pending")
+	if word != storiesState(w.status) {
 		w.setText(w.status, "status", word)
 	}
 	if w.mark.State != Done {
@@ -144,7 +145,8 @@ func (w storiesWriter) boxes(list gjson.Result, decisive bool) {
 	open, claimed := false, -1
 	for i, box := range boxes {
 		claim := claims[storiesKey(box.Text)]
-		switch met[i] = box.Done && !w.wasDone; {
+		met[i] = box.Done && !w.wasDone
+		switch {
 		case w.mark.State == Done:
 			met[i] = jsonMet(box.Criterion, w.mark, w.allowed)
 		case box.Manual || w.allowed.leavesOut(box.Criterion):
@@ -227,7 +229,8 @@ func (w storiesWriter) history() {
 		if note != "" && !noted[number] {
 			notes = append(notes, storiesNote(number, note, it.Ended))
 		}
-		if failure = it.Failure; failure != "" {
+		failure = it.Failure
+		if failure != "" {
 			reasons = append(reasons, fmt.Sprintf("Iteration %d: %s", number, failure))
 		}
 		latest, said[note] = cmp.Or(note, latest), true
@@ -235,7 +238,8 @@ func (w storiesWriter) history() {
 	if w.mark.State == Blocked && failure == "" {
 		reasons = append(reasons, w.mark.Note)
 	}
-	if latest = cmp.Or(strings.TrimSpace(w.mark.Note), latest); latest != "" {
+	latest = cmp.Or(strings.TrimSpace(w.mark.Note), latest)
+	if latest != "" {
 		// The note that this one replaces may be written down nowhere else.
 		old := w.status.text("workernotes")
 		if old != jsonText(gjson.Parse(jsonQuote(latest))) && !said[old] &&

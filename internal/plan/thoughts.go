@@ -54,7 +54,8 @@ func (d *document) parts(s taskSection) []verification {
 		l, part := d.lines[i], outer[len(outer)-1].part
 		if label := d.labelOf(i); label != "" || l.kind == headingLine {
 			named := workPart
-			switch label = label[:min(len(label), 80)]; {
+			label = label[:min(len(label), 80)]
+			switch {
 			case automatedLabel.MatchString(label):
 				named = automatedPart
 			case manualLabel.MatchString(label):
@@ -87,7 +88,8 @@ func sniffThoughts(in input) int {
 	for _, s := range sections {
 		for n, part := range d.parts(s) {
 			i := s.line + n
-			if inside[i] = true; part == workPart && d.lines[i].box > 0 && !d.isReceipt(i) {
+			inside[i] = true
+			if part == workPart && d.lines[i].box > 0 && !d.isReceipt(i) {
 				work = true
 			}
 			if part == workPart || automated {
@@ -125,7 +127,8 @@ func (d *document) phaseEntries(s taskSection) []taskStep {
 	for n, e := range entries {
 		part := parts[e.line-s.line]
 		if m := kindPrefix.FindStringSubmatch(e.Text); m != nil {
-			if part = automatedPart; strings.EqualFold(m[1], "manual") {
+			part = automatedPart
+			if strings.EqualFold(m[1], "manual") {
 				part = manualPart
 			}
 		}

@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -35,7 +36,8 @@ func (c cutter) gap(what, whole, path string) string {
 		sum := sha256.Sum256([]byte(whole))
 		name := filepath.Join(c.spill, fmt.Sprintf("part-%x.txt", sum[:6]))
 		// Without the file the prompt is poorer, but still worth sending.
-		if os.MkdirAll(c.spill, 0o700) == nil && os.WriteFile(name, []byte(whole), 0o600) == nil {
+		err := errors.Join(os.MkdirAll(c.spill, 0o700), os.WriteFile(name, []byte(whole), 0o600))
+		if err == nil {
 			path = name
 		}
 	}
@@ -84,7 +86,8 @@ func (c cutter) fit(items []string, limit int, path string) []string {
 	room := limit
 	for _, item := range items {
 		item = c.text(item, max(limit/3, linePart), path)
-		if room -= len(item) + len("- \n"); room < 0 {
+		room -= len(item) + len("- \n")
+		if room < 0 {
 			break
 		}
 		kept = append(kept, item)
@@ -211,7 +214,8 @@ func (c cutter) history(all []Exchange) []Exchange {
 	room := largePart
 	for _, e := range slices.Backward(all) {
 		e = Exchange{Message: c.text(e.Message, smallPart, ""), Reply: c.text(e.Reply, smallPart, "")}
-		if room -= len(e.Message) + len(e.Reply) + len("User: \nYou: \n\n"); room < 0 {
+		room -= len(e.Message) + len(e.Reply) + len("User: \nYou: \n\n")
+		if room < 0 {
 			break
 		}
 		kept = append(kept, e)

@@ -16,7 +16,8 @@ import (
 func (r *resolver) base(ctx context.Context) (err error) {
 	spec := r.Spec
 	rev := cmp.Or(spec.Settings.Base, "HEAD")
-	if spec.BaseBranch, err = r.branchOf(ctx, rev); err != nil {
+	spec.BaseBranch, err = r.branchOf(ctx, rev)
+	if err != nil {
 		return err
 	}
 	if err := r.catchUp(ctx, rev); err != nil {
@@ -29,7 +30,8 @@ func (r *resolver) base(ctx context.Context) (err error) {
 		}
 		return nil
 	}
-	if spec.Base, err = r.repo.Resolve(ctx, rev); err != nil {
+	spec.Base, err = r.repo.Resolve(ctx, rev)
+	if err != nil {
 		return err
 	}
 	if spec.Base == "" && rev != "HEAD" {

@@ -95,7 +95,8 @@ func (r *resolver) checks(ctx context.Context) error {
 func (r *resolver) project(ctx context.Context) (root string, files []string, cleanUp func(), err error) {
 	root, cleanUp = r.Spec.Repo, func() {}
 	if r.Spec.Base != "" {
-		if files, err = r.repo.Paths(ctx, "ls-tree", "-r", "-z", "--name-only", r.Spec.Base); err != nil {
+		files, err = r.repo.Paths(ctx, "ls-tree", "-r", "-z", "--name-only", r.Spec.Base)
+		if err != nil {
 			return "", nil, nil, err
 		}
 	}
@@ -114,7 +115,8 @@ func (r *resolver) project(ctx context.Context) (root string, files []string, cl
 		}
 		if len(first) > 0 {
 			start = first[0].SHA
-			if files, err = r.repo.Paths(ctx, "ls-tree", "-r", "-z", "--name-only", start); err != nil {
+			files, err = r.repo.Paths(ctx, "ls-tree", "-r", "-z", "--name-only", start)
+			if err != nil {
 				return "", nil, nil, err
 			}
 		}
@@ -123,7 +125,8 @@ func (r *resolver) project(ctx context.Context) (root string, files []string, cl
 	if head, err := r.repo.Resolve(ctx, "HEAD"); err != nil || start == "" || head == start && !dirty {
 		return root, files, cleanUp, err
 	}
-	if root, err = os.MkdirTemp("", "pawl-base-"); err != nil {
+	root, err = os.MkdirTemp("", "pawl-base-")
+	if err != nil {
 		return "", nil, nil, err
 	}
 	manifests := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !manifest(file) })

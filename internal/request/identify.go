@@ -29,7 +29,8 @@ func (r *resolver) identify(ctx context.Context) error {
 		return fmt.Errorf("the name %q has nothing that a branch name can hold; use letters and digits", name)
 	}
 	if name == "" {
-		if name, err = r.ownName(settings); err != nil {
+		name, err = r.ownName(settings)
+		if err != nil {
 			return err
 		}
 	}
@@ -107,7 +108,8 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if r.earlier = (&store.Spec{}); found {
+	r.earlier = (&store.Spec{})
+	if found {
 		r.earlier = earlier
 	}
 	if claimed {
@@ -120,7 +122,8 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 		(len(r.request.Plans) == 0 || slices.Equal(r.request.Plans, claim.Plans))
 	var paths []string
 	if !r.planGone {
-		if paths, err = r.locate(); err != nil {
+		paths, err = r.locate()
+		if err != nil {
 			return false, err
 		}
 	}
@@ -138,7 +141,10 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 	if r.planGone {
 		r.Spec.Plan = earlier.Plan
 		r.notice("%s is not in the checkout now, so the feature goes on with the plan as it last read it.", paths[0])
-	} else if r.Spec.Plan, err = r.load(paths, settings); err != nil {
+	} else {
+		r.Spec.Plan, err = r.load(paths, settings)
+	}
+	if err != nil {
 		return false, err
 	}
 	if r.request.Fresh {
@@ -197,14 +203,17 @@ func mergedAs(journal *store.Journal, tip string) string {
 
 // readBranch learns what is done from the repository alone.
 func (r *resolver) readBranch(ctx context.Context) (err error) {
-	if r.Head, err = r.repo.Resolve(ctx, r.Folder.BranchRef()); err != nil || r.Head == "" {
+	r.Head, err = r.repo.Resolve(ctx, r.Folder.BranchRef())
+	if err != nil || r.Head == "" {
 		return err
 	}
-	if r.Spec.Base, err = r.repo.Resolve(ctx, r.Folder.BaseRef()); err != nil {
+	r.Spec.Base, err = r.repo.Resolve(ctx, r.Folder.BaseRef())
+	if err != nil {
 		return err
 	}
 	if r.Spec.Base == "" { // the branch came from another clone
-		if r.Spec.Base, err = r.firstParent(ctx); err != nil {
+		r.Spec.Base, err = r.firstParent(ctx)
+		if err != nil {
 			return err
 		}
 	}

@@ -63,7 +63,8 @@ func Resolve(ctx context.Context, h home.Home, request Request, env []string) (*
 		return nil, err
 	}
 	r := resolver{home: h, request: request, env: env, repo: repo.In(location.Root)}
-	if r.key, err = store.RepoKey(h, location.Common); err != nil {
+	r.key, err = store.RepoKey(h, location.Common)
+	if err != nil {
 		return nil, err
 	}
 	for _, step := range []func(context.Context) error{r.identify, r.owed, r.settle, r.base, r.checkout, r.checks, r.scope, r.ticks} {
@@ -122,7 +123,8 @@ func (r *resolver) settle(ctx context.Context) (err error) {
 		if role == store.Research && !spec.Settings.Research || role == store.Lead && !spec.Settings.Lead {
 			continue
 		}
-		if r.Agents[role], err = Agents(spec.Settings, role, r.env); err != nil {
+		r.Agents[role], err = Agents(spec.Settings, role, r.env)
+		if err != nil {
 			return err
 		}
 	}
@@ -172,7 +174,8 @@ func (r *resolver) scope(context.Context) error {
 		ids[i] = task.ID
 	}
 	r.Only = cmp.Or(textutil.Spelt(ids, only), only)
-	if r.From = textutil.Spelt(ids, from); from != "" && r.From == "" {
+	r.From = textutil.Spelt(ids, from)
+	if from != "" && r.From == "" {
 		return fmt.Errorf("--from %s: the plan has no such task; `pawl plan` lists the ids", from)
 	}
 	if open := slices.DeleteFunc(slices.Clone(p.Tasks), func(t plan.Task) bool { return t.Done }); len(open) > 3 &&

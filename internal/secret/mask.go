@@ -101,7 +101,8 @@ func (w *writer) find(n int) []span {
 	for _, secret := range w.secrets {
 		for from := 0; from < n; from++ {
 			i := bytes.Index(w.held[from:], secret)
-			if from += i; i < 0 || from >= n {
+			from += i
+			if i < 0 || from >= n {
 				break
 			}
 			spans = append(spans, span{from, from + len(secret)})

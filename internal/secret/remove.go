@@ -37,7 +37,8 @@ func Remove(path string, values []string) error {
 	defer replacement.Cleanup() //nolint:errcheck // only a temporary file is at stake
 	masked := replacing(replacement, finder.Found, Removed)
 	_, err = io.Copy(masked, file)
-	if err = errors.Join(err, masked.Close()); err != nil {
+	err = errors.Join(err, masked.Close())
+	if err != nil {
 		return err
 	}
 	return replacement.CloseAtomicallyReplace()

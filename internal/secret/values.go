@@ -38,7 +38,8 @@ func Values(env []string) []string {
 	}
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
-		if value = strings.TrimSpace(value); len(value) < minLength {
+		value = strings.TrimSpace(value)
+		if len(value) < minLength {
 			continue
 		}
 		if holdsSecret(strings.ToUpper(name), value) {
@@ -70,7 +71,8 @@ func parts(value string) []string {
 	}
 	var lines []string
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); len(line) >= 4*minLength && !strings.HasPrefix(line, "-----") {
+		line = strings.TrimSpace(line)
+		if len(line) >= 4*minLength && !strings.HasPrefix(line, "-----") {
 			lines = append(lines, line)
 		}
 	}

@@ -61,7 +61,8 @@ func (c *cluster) resolve() error {
 	detailed := c.CA+c.Cert+c.Key+c.ServerName != ""
 	secure := detailed || c.NeedsKey
 	if c.TLS != "" {
-		if secure, err = strconv.ParseBool(c.TLS); err != nil {
+		secure, err = strconv.ParseBool(c.TLS)
+		if err != nil {
 			return fmt.Errorf("PAWL_TEMPORAL_TLS is %q; use true or false", c.TLS)
 		}
 	}
@@ -75,7 +76,8 @@ func (c *cluster) resolve() error {
 	// The service does not share the caller's working directory.
 	for _, path := range []*string{&c.CA, &c.Cert, &c.Key} {
 		if *path != "" {
-			if *path, err = filepath.Abs(*path); err != nil {
+			*path, err = filepath.Abs(*path)
+			if err != nil {
 				return err
 			}
 		}

@@ -39,11 +39,13 @@ func ensure(ctx context.Context, h home.Home) (record, error) {
 	}
 	r, ok := running(h)
 	if !ok || outdated(r) {
-		if r, err = replace(ctx, h, asked); err != nil {
+		r, err = replace(ctx, h, asked)
+		if err != nil {
 			return record{}, err
 		}
 	}
-	if r.Cluster, err = asked.following(r.Cluster); err != nil {
+	r.Cluster, err = asked.following(r.Cluster)
+	if err != nil {
 		return record{}, err
 	}
 	return r, nil
@@ -73,7 +75,8 @@ func replace(ctx context.Context, h home.Home, asked cluster) (record, error) {
 	// After a crash or an upgrade, features must go on in the cluster that has them.
 	target := asked
 	if last, found, _ := disk.Load[record](recordPath(h)); found && (ok || !asked.external()) {
-		if target, err = asked.following(last.Cluster); err != nil {
+		target, err = asked.following(last.Cluster)
+		if err != nil {
 			return record{}, err
 		}
 	}

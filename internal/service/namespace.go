@@ -61,7 +61,8 @@ func index(ctx context.Context, c client.Client, namespace string, names []strin
 	}
 	// The cluster caches namespaces for some seconds.
 	for {
-		if err = probe(names...); err == nil || pause(ctx, 200*time.Millisecond) != nil {
+		err = probe(names...)
+		if err == nil || pause(ctx, 200*time.Millisecond) != nil {
 			return err
 		}
 	}

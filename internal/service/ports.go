@@ -27,11 +27,13 @@ func openPorts(h home.Home) (net.Listener, ports, error) {
 	now := last
 	var web, temporal net.Listener
 	var err error
-	if temporal, now.Temporal, err = reopen(last.Temporal); err != nil {
+	temporal, now.Temporal, err = reopen(last.Temporal)
+	if err != nil {
 		return nil, now, err
 	}
 	defer temporal.Close()
-	if web, now.HTTP, err = reopen(last.HTTP); err != nil {
+	web, now.HTTP, err = reopen(last.HTTP)
+	if err != nil {
 		return nil, now, err
 	}
 	if now == last {

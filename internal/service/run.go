@@ -68,7 +68,8 @@ func run(ctx context.Context, h home.Home, embed Embed, e engine) error {
 	}
 	boundMemory()
 	d := &daemon{home: h, key: newKey(), metrics: newMetrics(), fail: func(err error) { cancel(fault{err}) }}
-	if d.host, err = h.HostID(); err != nil {
+	d.host, err = h.HostID()
+	if err != nil {
 		return err
 	}
 	d.log = openLog(h, append(secret.Values(os.Environ()), d.key))
@@ -188,7 +189,8 @@ func (d *daemon) connect(ctx context.Context, r record, searchAttributes []strin
 		return err
 	}
 	err = index(ctx, d.client, target.Namespace, searchAttributes)
-	if d.indexed = err == nil; !d.indexed {
+	d.indexed = err == nil
+	if !d.indexed {
 		d.log.Warn("running without search attributes; an administrator can add them, as keywords",
 			"attributes", searchAttributes, "error", err)
 	}

@@ -181,7 +181,8 @@ func TestEveryPortRefusesACallerWithNoCredential(t *testing.T) {
 		require.Equal(t, want, status.Code(err))
 		stream, err := health.NewHealthClient(conn).Watch(ctx, &health.HealthCheckRequest{})
 		require.NoError(t, err)
-		if _, err = stream.Recv(); want == codes.OK {
+		_, err = stream.Recv()
+		if want == codes.OK {
 			require.NoError(t, err)
 		} else {
 			require.ErrorContains(t, err, "unauthorized")

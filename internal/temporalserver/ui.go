@@ -50,7 +50,8 @@ func uiRoutes(address, path string) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	if assets, err = fs.Sub(assets, "local"); err != nil {
+	assets, err = fs.Sub(assets, "local")
+	if err != nil {
 		return nil, err
 	}
 	routes := echo.New()

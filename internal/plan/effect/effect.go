@@ -115,7 +115,8 @@ func (c call) byKind() (verifies, known bool) {
 		return true, true
 	}
 	for _, kind := range []func() (bool, bool){c.asLook, c.asClient, c.asWrapper, c.asRunner, c.asChecker} {
-		if verifies, known = kind(); known {
+		verifies, known = kind()
+		if known {
 			return verifies, true
 		}
 	}

@@ -26,7 +26,8 @@ func Listen() (net.Listener, int, error) {
 	for range 100 {
 		port := firstPort + rand.IntN(portCount)
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", Address(port)); err == nil {
+		listener, err = net.Listen("tcp", Address(port))
+		if err == nil {
 			return listener, port, nil
 		}
 	}
