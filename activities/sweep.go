@@ -46,7 +46,7 @@ func (a *Activities) stopStrayJobs(ctx context.Context) {
 
 // dropSecrets takes the environments that no job can need any more off the disk.
 func (a *Activities) dropSecrets(ctx context.Context) {
-	request.Prune(a.deps.Home, request.ParcelLife)
+	request.Prune(a.deps.Home, request.PayloadLife)
 	for _, claim := range store.EndedWithEnv(a.deps.Home) {
 		// The feature's merge, its operator and its notices have ids below its own.
 		busy, err := a.deps.Client.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{PageSize: 1,

@@ -18,9 +18,9 @@ type codex struct{}
 
 const (
 	codexSchemaFile = "report.schema.json"
-	// codexPatience bounds the wait after a 429, where Codex obeys any retry-after in silence. It also has to cover
+	// codexMaxWait bounds the wait after a 429, where Codex obeys any retry-after in silence. It also has to cover
 	// a long reply to a retry that worked.
-	codexPatience = 2 * time.Minute
+	codexMaxWait = 2 * time.Minute
 )
 
 func (codex) name() string { return "codex" }
@@ -104,8 +104,8 @@ type codexRecord struct {
 			Secondary codexLimit `json:"secondary"`
 			Plan      string     `json:"plan_type"`
 			Credits   struct {
-				Held      bool `json:"has_credits"`
-				Unlimited bool `json:"unlimited"`
+				HasCredits bool `json:"has_credits"`
+				Unlimited  bool `json:"unlimited"`
 			} `json:"credits"`
 		} `json:"rate_limits"`
 	} `json:"payload"`
@@ -152,7 +152,7 @@ func (r *codexReader) read(line job.Line) []Event {
 		return r.item(e.Item, e.Type == "item.completed")
 	case "error":
 		if v := r.failure(e.Message); v.Kind == Limit {
-			r.retrying(v, codexPatience)
+			r.retrying(v, codexMaxWait)
 		}
 		return notice(e.Message)
 	case "turn.completed":

@@ -105,7 +105,7 @@ func (r *codexRecord) payment() cost.Payment {
 	limits := r.Payload.Limits
 	spent := max(limits.Primary.Used, limits.Secondary.Used) >= 100
 	if r.Payload.Provider != "" && r.Payload.Provider != "openai" || strings.Contains(limits.Plan, "usage_based") ||
-		spent && (limits.Credits.Held || limits.Credits.Unlimited) {
+		spent && (limits.Credits.HasCredits || limits.Credits.Unlimited) {
 		return cost.ByUse
 	}
 	return ""

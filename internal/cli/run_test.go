@@ -117,7 +117,7 @@ func TestRunKeepsFlagsAndSecretsOutOfHistoryAndOffTheScreen(t *testing.T) {
 	u.temporal, u.env = s, append(u.env, "API_TOKEN=tok-4f9a7c21b8")
 	u.write("stray.txt", "uncommitted")
 	u.write("docs/plans/next.md", "# Next\n\n- [ ] Something else\n")
-	var parcel request.Parcel
+	var parcel request.Payload
 	s.answer = func(context.Context, int) (err error) {
 		parcel, err = request.Receive(u.home, s.starts[0].Parcel)
 		return err

@@ -56,7 +56,7 @@ func (c *Client) Close() {
 
 // sendEnv stores the flags and the environment for a request. Call answered with that request's outcome.
 func (c *Client) sendEnv(flags config.Flags) (id string, answered func(error), err error) {
-	id, err = request.Send(c.home, request.Parcel{Flags: flags, Env: c.env})
+	id, err = request.Send(c.home, request.Payload{Flags: flags, Env: c.env})
 	return id, func(err error) {
 		if err == nil || failureType(err) != "" || errors.Is(err, errEnded) { // else the request may still be on its way
 			request.Withdraw(c.home, id)

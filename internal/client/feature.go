@@ -55,7 +55,7 @@ func (f *Feature) TaskID(typed string) (string, error) {
 	for i, task := range tasks {
 		ids[i] = task.ID
 	}
-	if id := textutil.Spelt(ids, typed); id != "" {
+	if id := textutil.FindID(ids, typed); id != "" {
 		return id, nil
 	}
 	return "", fmt.Errorf("the feature %s has no task %q; `pawl status` lists the ids", f.Claim.Name, typed)

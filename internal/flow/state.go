@@ -132,7 +132,7 @@ func (s *State) Task(id string) *Task {
 
 // Find returns the task that a person means.
 func (s *State) Find(typed string) (*Task, error) {
-	if t := s.Task(textutil.Spelt(s.ids(func(*Task) bool { return true }), typed)); t != nil {
+	if t := s.Task(textutil.FindID(s.ids(func(*Task) bool { return true }), typed)); t != nil {
 		return t, nil
 	}
 	if typed == "" {

@@ -121,7 +121,7 @@ func postAsBot(ctx context.Context, d *delivery, message slackMessage) error {
 	return &Error{
 		Permanent:  !slices.Contains(slackPassing, answer.Error),
 		RetryAfter: retryAfter(r.header),
-		Err:        errors.New(d.quote(answer.Error) + slackCure(answer.Error, variable)),
+		Err:        errors.New(d.quote(answer.Error) + slackAdvice(answer.Error, variable)),
 	}
 }
 
@@ -137,7 +137,7 @@ func postToSlack(ctx context.Context, d *delivery, url string, header http.Heade
 	return r, d.check(r)
 }
 
-func slackCure(code, variable string) string {
+func slackAdvice(code, variable string) string {
 	switch code {
 	case "not_in_channel", "channel_not_found":
 		return "; check the channel's name, and invite the bot to it"

@@ -50,7 +50,7 @@ type Linear struct {
 
 const allEvents = "all"
 
-// Validate reports what is wrong with the entry, and how to mend it. It reads no environment.
+// Validate reports what is wrong with the entry, and how to fix it. It reads no environment.
 func (t Target) Validate() error {
 	kind, err := t.notifier()
 	if err != nil {

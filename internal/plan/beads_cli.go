@@ -59,7 +59,7 @@ func beadsConnect(ctx context.Context, programs []string, export string, env []s
 		err = errors.Join(err, failure)
 	}
 	if err != nil {
-		err = fmt.Errorf("cannot read the beads database: %w\nMend the tracker, or take its program off PATH to run "+
+		err = fmt.Errorf("cannot read the beads database: %w\nFix the tracker, or take its program off PATH to run "+
 			"from %s alone", err, export)
 	}
 	return "", "", err

@@ -73,13 +73,13 @@ func Identify(p *Plan, known []Known) (shared int) {
 		return alike(tasks[task].title, olds[old].title) || (samePlan && (known[old].OwnID || known[old].Phase == ""))
 	})
 	shared = len(ids)
-	nameNewcomers(p, known, ids)
+	assignNewIDs(p, known, ids)
 	renameTasks(p, ids)
 	return shared
 }
 
-// nameNewcomers adds to ids, which leads from a task's present id to the one it will have, the tasks that it lacks.
-func nameNewcomers(p *Plan, known []Known, ids map[string]string) {
+// assignNewIDs adds to ids, which leads from a task's present id to the one it will have, the tasks that it lacks.
+func assignNewIDs(p *Plan, known []Known, ids map[string]string) {
 	taken, highest := make(map[string]bool, len(known)), 0
 	for _, k := range known {
 		taken[k.ID], highest = true, max(highest, numberOf(k.ID))

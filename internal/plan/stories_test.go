@@ -157,10 +157,10 @@ func TestStoriesStatusIsTrueAfterEveryIteration(t *testing.T) {
 		"failed_reasons|@ugly": `["Iteration 4: go test failed"]`,
 	})
 
-	mark.State, mark.Note, mark.Files = Done, "mended",
+	mark.State, mark.Note, mark.Files = Done, "fixed",
 		[]string{"src/shelf.go", storiesFirst + "status.json", "spec.md"}
 	mark.Iterations = append(mark.Iterations,
-		Iteration{Number: 3, Started: at(4), Ended: at(5), Outcome: "done", Note: "mended"})
+		Iteration{Number: 3, Started: at(4), Ended: at(5), Outcome: "done", Note: "fixed"})
 	expect(map[string]string{
 		"status": `"completed"`, "criteria.#.done": "[true,true,true,false]", "checklist.0.done": "true",
 		"files_modified|@ugly": `["src/shelf.go","spec.md"]`, "iteration": "5", "extra": "7.0",

@@ -91,7 +91,7 @@ func render[Page Implement | Research | reviewPage | Lead | Operator](
 		err = fmt.Errorf("%s gives an empty prompt", name)
 	}
 	if err != nil {
-		return "", fmt.Errorf("prompt templates in %s: %w; mend the file, or delete it to use the built-in one",
+		return "", fmt.Errorf("prompt templates in %s: %w; fix the file, or delete it to use the built-in one",
 			l.folder(), err)
 	}
 	for _, note := range wordForWord {

@@ -49,7 +49,7 @@ type Resolved struct {
 	Notices []string
 }
 
-// Resolve reads the repository, the settings and the plan. Its errors are the user's to mend.
+// Resolve reads the repository, the settings and the plan. Its errors are the user's to fix.
 func Resolve(ctx context.Context, h home.Home, request Request, env []string) (*Resolved, error) {
 	if !filepath.IsAbs(request.Repo) {
 		return nil, fmt.Errorf(`"repo" must be the absolute path of a git repository, not %q`, request.Repo)
@@ -67,7 +67,7 @@ func Resolve(ctx context.Context, h home.Home, request Request, env []string) (*
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) error{r.identify, r.owed, r.settle, r.base, r.checkout, r.checks, r.scope, r.ticks} {
+	for _, step := range []func(context.Context) error{r.identify, r.restoreTasks, r.loadSettings, r.base, r.checkout, r.checks, r.scope, r.reportTicks} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -88,8 +88,8 @@ type resolver struct {
 	planGone bool
 }
 
-// settle resolves the settings, now that the plan has said what it implies.
-func (r *resolver) settle(ctx context.Context) (err error) {
+// loadSettings resolves the settings, now that the plan has said what it implies.
+func (r *resolver) loadSettings(ctx context.Context) (err error) {
 	spec := r.Spec
 	spec.Settings, err = config.Load(spec.Repo, r.env, spec.Flags, config.Implied(spec.Plan.Implies))
 	if err != nil {
@@ -173,8 +173,8 @@ func (r *resolver) scope(context.Context) error {
 	for i, task := range p.Tasks {
 		ids[i] = task.ID
 	}
-	r.Only = cmp.Or(textutil.Spelt(ids, only), only)
-	r.From = textutil.Spelt(ids, from)
+	r.Only = cmp.Or(textutil.FindID(ids, only), only)
+	r.From = textutil.FindID(ids, from)
 	if from != "" && r.From == "" {
 		return fmt.Errorf("--from %s: the plan has no such task; `pawl plan` lists the ids", from)
 	}
@@ -185,8 +185,8 @@ func (r *resolver) scope(context.Context) error {
 	return nil
 }
 
-// ticks tells of the rows whose marks and commits disagree.
-func (r *resolver) ticks(context.Context) error {
+// reportTicks tells of the rows whose marks and commits disagree.
+func (r *resolver) reportTicks(context.Context) error {
 	if r.earlier.Plan == nil || r.Head == "" {
 		return nil
 	}

@@ -36,8 +36,8 @@ func Digest(parts ...string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// Spelt returns the id among ids that a person means by typed, or "": case may differ, and "2" may stand for "T2".
-func Spelt(ids []string, typed string) string {
+// FindID returns the id among ids that a person means by typed, or "": case may differ, and "2" may stand for "T2".
+func FindID(ids []string, typed string) string {
 	found := ""
 	for _, id := range ids {
 		if id == typed {

@@ -119,7 +119,7 @@ func open(ctx context.Context, workspaces *workspace.Manager, in Request, runnin
 }
 
 func resolve(ctx context.Context, workspaces *workspace.Manager, in Request) ([]string, *request.Resolved, error) {
-	var parcel request.Parcel
+	var parcel request.Payload
 	var err error
 	if in.Parcel != "" {
 		if parcel, err = request.Receive(workspaces.Home, in.Parcel); err != nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/pawl/pawl/internal/textutil"
 )
 
-// owed puts back into the plan what was ticked or removed while an agent ran.
-func (r *resolver) owed(context.Context) error {
+// restoreTasks puts back into the plan what was ticked or removed while an agent ran.
+func (r *resolver) restoreTasks(context.Context) error {
 	if r.earlier.Plan == nil {
 		return nil
 	}
