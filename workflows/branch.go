@@ -11,7 +11,7 @@ import (
 
 // land puts the next batch of checked commits on the branch.
 func (f *feature) land(ctx workflow.Context) {
-	batch := branch.Batch{Feature: f.Feature, Round: f.round(LandStep), Units: f.Batch()}
+	batch := branch.Batch{Feature: f.Feature, Round: f.NextSerial(), Units: f.Batch()}
 	var ids []string
 	for _, unit := range batch.Units {
 		ids = append(ids, unit.Last().Task)
@@ -19,7 +19,11 @@ func (f *feature) land(ctx workflow.Context) {
 	var landing flow.Landing
 	var err error
 	wanted := f.during(ctx, func(ctx workflow.Context) {
-		landing, err = do(ctx, "Land "+flow.Listed(ids), steps.Land, batch)
+		if batch.Units[0][0].Parent == f.Head { // it needs no checks
+			landing, err = doQuickly(ctx, "Land "+ids[0], steps.TryLand, steps.Land, batch)
+		} else {
+			landing, err = do(ctx, "Land "+flow.Listed(ids), steps.Land, batch)
+		}
 	})
 	if err != nil {
 		if wanted {

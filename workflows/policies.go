@@ -41,8 +41,8 @@ const (
 	keptReplies = 20
 )
 
-// The keys of Snapshot.CutOff, besides the roles.
-const LandStep, DeliverStep = "land", "deliver"
+// DeliverStep is the one key of Snapshot.CutOff that is no role.
+const DeliverStep = "deliver"
 
 // The signals between pawl's own workflows.
 const (
@@ -77,6 +77,22 @@ func do[In, Out any](ctx workflow.Context, summary string, step activity[In, Out
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, BackoffCoefficient: 1},
 	}), step, in).Get(ctx, &out)
 	return out, err
+}
+
+// doQuickly begins a step within the workflow task, which saves three trips to the server. One that does not end
+// there goes on as an ordinary activity. The first part is never cancelled, since nothing would wait for it to stop.
+func doQuickly[In, Out any](
+	ctx workflow.Context, summary string, first activity[In, activities.Tried[Out]], step activity[In, Out], in In,
+) (Out, error) {
+	var tried activities.Tried[Out]
+	if ctx.Err() == nil {
+		local := workflow.WithLocalActivityOptions(lasting(ctx), workflow.LocalActivityOptions{Summary: plain(summary), StartToCloseTimeout: stepTimeout})
+		_ = workflow.ExecuteLocalActivity(local, first, in).Get(local, &tried)
+	}
+	if tried.Result == nil {
+		return do(ctx, summary, step, in)
+	}
+	return *tried.Result, nil
 }
 
 // try runs a step that may well fail, with Temporal's retries.

@@ -407,6 +407,51 @@ func (mr *MockStepsMockRecorder) Tip(arg0, arg1 any) *gomock.Call {
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Tip", reflect.TypeOf((*MockSteps)(nil).Tip), arg0, arg1)
 }
 
+// TryCommit mocks base method.
+func (m *MockSteps) TryCommit(arg0 context.Context, arg1 task.Proposal) (activities.Tried[task.Committed], error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "TryCommit", arg0, arg1)
+	ret0, _ := ret[0].(activities.Tried[task.Committed])
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// TryCommit indicates an expected call of TryCommit.
+func (mr *MockStepsMockRecorder) TryCommit(arg0, arg1 any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "TryCommit", reflect.TypeOf((*MockSteps)(nil).TryCommit), arg0, arg1)
+}
+
+// TryLand mocks base method.
+func (m *MockSteps) TryLand(arg0 context.Context, arg1 branch.Batch) (activities.Tried[flow.Landing], error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "TryLand", arg0, arg1)
+	ret0, _ := ret[0].(activities.Tried[flow.Landing])
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// TryLand indicates an expected call of TryLand.
+func (mr *MockStepsMockRecorder) TryLand(arg0, arg1 any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "TryLand", reflect.TypeOf((*MockSteps)(nil).TryLand), arg0, arg1)
+}
+
+// TryVerify mocks base method.
+func (m *MockSteps) TryVerify(arg0 context.Context, arg1 task.Examination) (activities.Tried[task.Verdict], error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "TryVerify", arg0, arg1)
+	ret0, _ := ret[0].(activities.Tried[task.Verdict])
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// TryVerify indicates an expected call of TryVerify.
+func (mr *MockStepsMockRecorder) TryVerify(arg0, arg1 any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "TryVerify", reflect.TypeOf((*MockSteps)(nil).TryVerify), arg0, arg1)
+}
+
 // Undo mocks base method.
 func (m *MockSteps) Undo(arg0 context.Context, arg1 branch.Removal) (flow.Undone, error) {
 	m.ctrl.T.Helper()

@@ -15,10 +15,13 @@ import (
 // The worktree's own .venv comes first on PATH.
 func Isolate(env []string, worktree, checkout string) []string {
 	inCheckout := func(entry string) (string, bool) {
+		rest, ok := below(checkout, entry)
+		if !ok {
+			return "", false
+		}
 		_, own := below(worktree, entry)
 		_, holdsHome := below(checkout, environ.Get(env, "HOME")) // dotfiles: all the user's tools are in there
-		rest, ok := below(checkout, entry)
-		return rest, ok && !own && !holdsHome
+		return rest, !own && !holdsHome
 	}
 	active := environ.Get(env, "VIRTUAL_ENV")
 	var out []string

@@ -86,17 +86,16 @@ type message struct {
 type step struct {
 	// kind is the activity's type.
 	kind      string
-	Task      string      `json:"task"`
-	Iteration int         `json:"iteration"`
-	Round     int         `json:"round"`
-	Units     []flow.Unit `json:"units"`
-	Phase     string      `json:"phase"`
-	Final     bool        `json:"final"`
-	Commit    string      `json:"commit"`
-	Role      string      `json:"role"`
-	Reviewer  string      `json:"reviewer"`
-	Trigger   string      `json:"trigger"`
-	To        string      `json:"to"`
+	Task      string `json:"task"`
+	Iteration int    `json:"iteration"`
+	Round     int    `json:"round"`
+	Phase     string `json:"phase"`
+	Final     bool   `json:"final"`
+	Commit    string `json:"commit"`
+	Role      string `json:"role"`
+	Reviewer  string `json:"reviewer"`
+	Trigger   string `json:"trigger"`
+	To        string `json:"to"`
 	Permit    struct {
 		Agent     string  `json:"agent"`
 		BudgetUSD float64 `json:"budget_usd"`

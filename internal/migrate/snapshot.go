@@ -261,13 +261,8 @@ func (b *builder) cutOff(kind string) (steps []step) {
 
 // restoreSteps has the new run attach to the steps in flight that it will come to first, and returns the others' jobs.
 func (b *builder) restoreSteps() (orphans []string) {
-	for _, s := range b.cutOff("Land") {
-		b.CutOff[workflows.LandStep], b.BatchSize = s.Round, len(s.Units)
-	}
-	if len(b.cutOff("Inspect")) > 0 { // checks cost nothing to run again
-		orphans = append(orphans, branch.InspectJobs)
-	}
-	for _, s := range b.cutOff("Consult") { // it is being tried again
+	orphans = []string{branch.LandJobs, branch.InspectJobs} // checks cost nothing to run again
+	for _, s := range b.cutOff("Consult") {                 // it is being tried again
 		b.Reviews.Ended = slices.DeleteFunc(b.Reviews.Ended, func(r flow.Review) bool { return r.Reviewer == s.Reviewer })
 		b.Researched = b.Researched && s.Role != store.Research
 	}

@@ -3,6 +3,7 @@ package branch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -27,6 +28,9 @@ type Batch struct {
 	Units   []flow.Unit `json:"units"`
 }
 
+// LandJobs is the folder, among an instance's jobs, of the checks of landings.
+const LandJobs = ".land"
+
 // candidate is a batch rebuilt on the branch's tip. It is stored, so that a retry checks and lands the same commits.
 type candidate struct {
 	From    string        `json:"from"`
@@ -47,7 +51,8 @@ func Land(ctx context.Context, d *workspace.Feature, in Batch) (flow.Landing, er
 	if err != nil {
 		return flow.Landing{}, err
 	}
-	key := []string{".land", strconv.Itoa(in.Round)}
+	// A workflow task that is run again after a kill may give the same round to another batch.
+	key := []string{LandJobs, fmt.Sprintf("%d-%.8s", in.Round, textutil.Digest(fmt.Sprint(in.Units)))}
 	c := candidate{From: head, Units: in.Units[:1], Checked: true}
 	if !follows(in.Units[0], head) {
 		if landed, err := alreadyLanded(ctx, d, in.Units, head); err != nil || len(landed) > 0 {

@@ -48,6 +48,9 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 		return Committed{}, err
 	}
 	defer tree.Release()
+	if made := d.Journal.Get(d.Key(in.key("committed")...)); made != nil { // its checks may have freed the worktree since
+		return committed(d, tree, in, made), nil
+	}
 	ready := prepare
 	if in.Team == 0 && !job.Started(filepath.Join(d.Folder.Jobs(in.key("commit")...), "0")) {
 		ready = catchUp
@@ -80,11 +83,8 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 			return Committed{}, err
 		case exit.OK():
 			fault.Point("committed")
-			work, err := describe(ctx, d, tree, in)
-			if launched := d.Journal.Of(in.Task).Last(store.Launched); launched != nil && in.Team > 0 {
-				work.Saw = launched.Text
-			}
-			return Committed{Work: work}, err
+			made, err := describe(ctx, d, tree, in)
+			return committed(d, tree, in, &made), err
 		case exit.Ending == job.NotStarted || strings.Contains(output, "failed to sign") || strings.Contains(output, "No space left"):
 			return Committed{}, fmt.Errorf("git commit: %s%s", exit.Error, output) // no agent can mend these
 		case exit.Ending == job.Exited && exit.Signal == 0 || exit.Ending == job.Deadline || exit.Ending == job.TooMuchOutput:
@@ -104,6 +104,14 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 		}
 	}
 	return Committed{}, errors.New("git commit was killed each time that it was started")
+}
+
+func committed(d *workspace.Feature, tree *worktree.Tree, in Proposal, made *store.Entry) Committed {
+	work := flow.Work{Task: in.Task, Commit: made.Commit, Parent: tree.Base, Noop: len(made.Files) == 0}
+	if launched := d.Journal.Of(in.Task).Last(store.Launched); launched != nil && in.Team > 0 {
+		work.Saw = launched.Text
+	}
+	return Committed{Work: work}
 }
 
 // stage puts the task's files and the plan's marks in the index, and the message in dir.
@@ -187,13 +195,13 @@ func stagedFor(d *workspace.Feature, in Proposal) *store.Entry {
 }
 
 // describe records the commit that has just been made.
-func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal) (flow.Work, error) {
+func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal) (store.Entry, error) {
 	if err := keepTrailers(ctx, d, tree, in); err != nil {
-		return flow.Work{}, err
+		return store.Entry{}, err
 	}
 	commit, err := tree.Git.Resolve(ctx, "HEAD")
 	if err != nil {
-		return flow.Work{}, err
+		return store.Entry{}, err
 	}
 	entry := store.Entry{ID: d.Key(in.key("committed")...), Kind: store.Committed, Task: in.Task,
 		Iteration: in.Iteration, Commit: commit}
@@ -203,11 +211,11 @@ func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in
 		"post-commit") { // the checks must see the commit, and not what a hook made of the files after it
 		if in.Team > 0 {
 			if _, err := tree.Tidy(ctx, commit); err != nil {
-				return flow.Work{}, err
+				return store.Entry{}, err
 			}
 		}
 		if entry.Files, err = tree.Git.Changed(ctx, tree.Base, commit); err != nil {
-			return flow.Work{}, err
+			return store.Entry{}, err
 		}
 		entry.Files = slices.DeleteFunc(entry.Files, func(file string) bool {
 			return d.Plan().Files.Has(file) && !slices.Contains(staged, file)
@@ -219,7 +227,7 @@ func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in
 	}()
 	entry.Flags = check.Flags(diff)
 	if _, err := io.Copy(io.Discard, diff); err != nil {
-		return flow.Work{}, err
+		return store.Entry{}, err
 	}
 	scripts := guardFor(d, d.Task(in.Task)).scripts
 	for _, file := range entry.Files {
@@ -237,5 +245,5 @@ func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in
 	if len(warnings) > 0 {
 		d.Tell(entry.ID, "warning", in.Task, textutil.Line(strings.Join(warnings, "; "), 1000))
 	}
-	return flow.Work{Task: in.Task, Commit: commit, Parent: tree.Base, Noop: len(entry.Files) == 0}, d.Record(entry)
+	return entry, d.Record(entry)
 }
