@@ -87,12 +87,8 @@ func (r Repo) CheckedOut(ctx context.Context, branch string) (string, error) {
 }
 
 // Rebasing reports whether some worktree is in the middle of a rebase of the branch, which it will then set.
-func (r Repo) Rebasing(ctx context.Context, branch string) bool {
-	location, err := r.Locate(ctx)
-	if err != nil {
-		return false
-	}
-	common := os.DirFS(location.Common)
+func Rebasing(commonDir, branch string) bool {
+	common := os.DirFS(commonDir)
 	for _, pattern := range []string{"rebase-*/head-name", "worktrees/*/rebase-*/head-name"} {
 		names, _ := fs.Glob(common, pattern)
 		for _, name := range names {

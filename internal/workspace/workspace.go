@@ -46,6 +46,7 @@ type cache struct {
 
 	mu       sync.Mutex
 	spec     *store.Spec
+	common   string
 	specFile fs.FileInfo
 	live     *Plan
 	// plainBlobs has the ids of the plan's files that were made of the user's copy and the marks alone.
@@ -194,6 +195,17 @@ func (d *Feature) Tell(id, kind, task, text string) {
 // Tree acquires one of the feature's worktrees.
 func (d *Feature) Tree(ctx context.Context, name string) (*worktree.Tree, error) {
 	return worktree.Acquire(ctx, d.Repo, d.Folder, name)
+}
+
+// Common returns the git directory that the repository's worktrees share, or "" if git cannot say.
+func (d *Feature) Common(ctx context.Context) string {
+	d.cache.mu.Lock()
+	defer d.cache.mu.Unlock()
+	if d.cache.common == "" {
+		location, _ := d.Repo.Locate(ctx)
+		d.cache.common = location.Common
+	}
+	return d.cache.common
 }
 
 // Head returns the tip of the feature's branch.

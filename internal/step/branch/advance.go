@@ -42,7 +42,7 @@ func advance(ctx context.Context, d *workspace.Feature, repo git.Repo, m move) e
 	if err != nil {
 		return err
 	}
-	if checkout == "" && repo.Rebasing(ctx, m.branch) {
+	if checkout == "" && git.Rebasing(d.Common(ctx), m.branch) {
 		return &workspace.Halt{Cause: workspace.HaltCheckout, Text: m.branch + " is being rebased; finish or abort that first"}
 	}
 	var script strings.Builder
