@@ -11,6 +11,11 @@ import (
 
 // land puts the next batch of checked commits on the branch.
 func (f *feature) land(ctx workflow.Context) {
+	onTip := f.Queue[0][0].Parent == f.Head // so it needs no checks
+	if !onTip && f.BatchSize == 0 && len(f.Working()) > 0 {
+		_, _ = workflow.AwaitWithOptions(ctx, workflow.AwaitOptions{Timeout: gatherTime,
+			TimerOptions: workflow.TimerOptions{Summary: "Gather commits to land together"}}, func() bool { return len(f.Working()) == 0 })
+	}
 	batch := branch.Batch{Feature: f.Feature, Round: f.NextSerial(), Units: f.Batch()}
 	var ids []string
 	for _, unit := range batch.Units {
@@ -19,7 +24,7 @@ func (f *feature) land(ctx workflow.Context) {
 	var landing flow.Landing
 	var err error
 	wanted := f.during(ctx, func(ctx workflow.Context) {
-		if batch.Units[0][0].Parent == f.Head { // it needs no checks
+		if onTip {
 			landing, err = doQuickly(ctx, "Land "+ids[0], steps.TryLand, steps.Land, batch)
 		} else {
 			landing, err = do(ctx, "Land "+flow.Listed(ids), steps.Land, batch)

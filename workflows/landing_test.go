@@ -284,3 +284,12 @@ func TestMerge(t *testing.T) {
 	s.play(MergeType, MergeInput{})
 	requireFailure(t, s.err, DeclinedError, "nothing was changed: it is red")
 }
+
+func TestCommitsThatComeCloseTogetherAreCheckedTogether(t *testing.T) {
+	w := newWorld(t, parallel(3))
+	w.turns = map[string][]turn{"T1": {{checks: time.Hour}}, "T2": {{checks: 2 * time.Hour}}, "T3": {{checks: 2*time.Hour + gatherTime/2}}}
+	w.start()
+	w.wait(day)
+	w.requireDone()
+	assert.Equal(t, []string{"T1", "T2 T3"}, w.batches)
+}

@@ -21,7 +21,7 @@ func (f *feature) moveToHost(ctx workflow.Context, in Input) error {
 	if !filepath.IsAbs(in.Repo) {
 		return refuse(fmt.Sprintf(`"repo" must be an absolute path, not %q; %s`, in.Repo, inputExample))
 	}
-	host, err := try(ctx, "Find the repository's host", placeRetries(), steps.Place,
+	host, err := try(ctx, "Find the repository's host", placeTimeout, placeRetries(), steps.Place,
 		activities.Placement{Repo: in.Repo, Host: in.Host, Queue: HostQueue(in.Host)})
 	if ctx.Err() != nil {
 		return ctx.Err()

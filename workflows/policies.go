@@ -18,6 +18,10 @@ const (
 	heartbeatTimeout = 2 * time.Second
 	// stepTimeout only has to outlast any job: a job's supervisor enforces the real limits, in awake time.
 	stepTimeout = 90 * 24 * time.Hour
+	// placeTimeout and noticeTimeout bound one try of those steps.
+	placeTimeout, noticeTimeout = 5 * time.Second, 45 * time.Second
+	// gatherTime is how long a landing that needs the checks waits for other teams' commits, to check them together.
+	gatherTime = time.Second
 	// waitForPerson is the length of the timer that shows such a wait. Nothing happens when it fires.
 	waitForPerson = 30 * 24 * time.Hour
 
@@ -96,8 +100,8 @@ func doQuickly[In, Out any](
 }
 
 // try runs a step that may well fail, with Temporal's retries.
-func try[In, Out any](ctx workflow.Context, summary string, retries temporal.RetryPolicy, step activity[In, Out], in In) (out Out, err error) {
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{Summary: summary, StartToCloseTimeout: 45 * time.Second, RetryPolicy: &retries})
+func try[In, Out any](ctx workflow.Context, summary string, timeout time.Duration, retries temporal.RetryPolicy, step activity[In, Out], in In) (out Out, err error) {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{Summary: summary, StartToCloseTimeout: timeout, RetryPolicy: &retries})
 	err = workflow.ExecuteActivity(ctx, step, in).Get(ctx, &out)
 	return out, err
 }
