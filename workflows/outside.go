@@ -34,6 +34,7 @@ func (f *feature) writeOutbox(ctx workflow.Context) {
 			}
 		}
 		f.Sent(out, failure)
+		f.recorded = true
 	}
 }
 

@@ -58,12 +58,13 @@ func (s Snapshot) Carry() (json.RawMessage, error) {
 type feature struct {
 	Snapshot
 	// root is the context that the workflow's cancellation ends.
-	root        workflow.Context
-	workflowID  string
-	firstSerial int
-	handlers    []handler
+	root       workflow.Context
+	workflowID string
+	handlers   []handler
 	// waiting has who waits for the reply to each request, by its serial.
 	waiting map[int]replyFunc
+	// recorded says that this run has written to the store.
+	recorded bool
 	// refusal is why the feature did not open.
 	refusal error
 	// releases counts the word from Reservations that some lease has ended.
@@ -88,7 +89,7 @@ func newFeature(ctx workflow.Context, in Input) (*feature, error) {
 			// A panic fails only the workflow task, so the feature waits for a pawl that can read it.
 			panic(fmt.Sprintf("this pawl cannot read the feature's state, of format %d: %v", carried.Value.Format, err))
 		}
-		f.Snapshot, f.firstSerial = carried.Value, carried.Value.Serial
+		f.Snapshot = carried.Value
 	}
 	return f, f.listen(ctx)
 }
@@ -104,7 +105,7 @@ func (f *feature) round(step string) int {
 }
 
 func (f *feature) historyIsLarge(ctx workflow.Context) bool {
-	return workflow.GetInfo(ctx).GetContinueAsNewSuggested() || f.Restless && f.Serial > f.firstSerial
+	return workflow.GetInfo(ctx).GetContinueAsNewSuggested() || f.Restless && f.recorded
 }
 
 // mustDrain reports whether no task may start, so that the workflow becomes idle and can continue as new.

@@ -115,7 +115,7 @@ func (s *State) onBranch() bool {
 
 // WritesPlan reports whether the owner is writing the plan, or is about to.
 func (s *State) WritesPlan(now time.Time) bool {
-	return s.Doing.Kind == WritePlan || s.PlanBehind && s.Doing.Kind == "" && s.Next(now).Kind == WritePlan
+	return s.Doing.Kind == WritePlan || s.PlanBehind && !s.onBranch() && s.Next(now).Kind == WritePlan
 }
 
 // MustAbandon reports whether the owner's step is to be cancelled, and its verdict dropped.

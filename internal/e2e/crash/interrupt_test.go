@@ -192,12 +192,15 @@ func TestBranchAndPlanAreEnoughWhenTheHomeIsLost(t *testing.T) {
 func TestOneBudgetHoldsForManyTeamsAndThroughAKill(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `add "$task.txt"; await go
-[ "$task$n" != A1 ] || { trace more; trace bill; report done "and then it crashed" '"cost_usd":0.25'; exit 1; }
+[ "$task$n" != A1 ] || {
+	trace more; i=0; while [ $((i += 1)) -le 15 ]; do trace bill; done
+	report done "it passed its share, and then crashed" '"cost_usd":3.75'; exit 1
+}
 finish done`)
 	w.graph(story{ID: "A"}, story{ID: "B"}, story{ID: "C"}, story{ID: "D"},
-		story{ID: "E", DependsOn: []string{"B", "C", "D"}}, story{ID: "F", DependsOn: []string{"A"}})
+		story{ID: "E", DependsOn: []string{"A", "B", "C", "D"}}, story{ID: "F", DependsOn: []string{"A"}})
 	w.commitPlan()
-	run := w.Start(w.args("--teams", "4", "--budget", "1")...)
+	run := w.Start(w.args("--teams", "4", "--budget", "4.5")...)
 	var agents []int
 	for _, task := range w.tasks[:4] {
 		agents = append(agents, w.edited(task, 1))
@@ -213,13 +216,13 @@ finish done`)
 	w.Pawl(4, "run")
 	status := w.Status()
 	assert.Equal(t, workflows.ForBudget, status.Reason)
-	assert.Equal(t, 4*price, status.CostUSD, "the crashed run counts")
+	assert.Equal(t, 18*price, status.CostUSD, "the crashed run counts")
 	assert.Len(t, w.Launched("implement"), 4)
 	assert.ElementsMatch(t, []string{"B", "C", "D"}, w.Landed(), "work that is paid for lands")
 
-	w.Pawl(0, "resume", "--budget", "5")
+	w.Pawl(0, "resume", "--budget", "10")
 	w.Until("the feature is done", func() bool { return w.Status().State == workflows.FeatureDone })
-	assert.Equal(t, 7*price, w.kept().CostUSD)
+	assert.Equal(t, 21*price, w.kept().CostUSD)
 	warnings := 0
 	for _, event := range w.events() {
 		if event.Type == "budget.warning" {

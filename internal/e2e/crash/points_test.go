@@ -18,9 +18,9 @@ import (
 // The points that a plain run does not pass. Every other point in the source falls to the plain run, which fails if
 // it does not reach one; so a new point cannot go untested.
 var (
-	stopPoints   = []string{"work-saved", "progress-committed", "pushed"}
-	mendPoints   = []string{"undo-saved", "undo-moved", "merge-checked", "merge-moved"}
-	refusePoints = []string{"refused"}
+	stopPoints    = []string{"work-saved", "progress-committed", "pushed"}
+	rewritePoints = []string{"undo-saved", "undo-moved", "merge-checked", "merge-moved"}
+	refusePoints  = []string{"refused"}
 )
 
 var pointCall = regexp.MustCompile(`fault\.Point\(([^)]*)\)`)
@@ -69,8 +69,10 @@ func (w *world) dying(points []string, do func()) {
 
 func TestServiceDiesAtEachPointOfAPlainRun(t *testing.T) {
 	t.Parallel()
-	special := slices.Concat(stopPoints, mendPoints, refusePoints)
-	plain := slices.DeleteFunc(pointsInSource(t), func(name string) bool { return slices.Contains(special, name) })
+	special := slices.Concat(stopPoints, rewritePoints, refusePoints)
+	plain := slices.DeleteFunc(pointsInSource(t), func(name string) bool {
+		return slices.Contains(special, name) || strings.HasPrefix(name, "migration-") // the upgrade tests have those
+	})
 	// Two runs share them, so that a point is met by a step's first try, and not only by the retry after its neighbour.
 	for half, name := range []string{"odd points", "even points"} {
 		t.Run(name, func(t *testing.T) {
@@ -138,7 +140,7 @@ func TestServiceDiesInUndoAndMerge(t *testing.T) {
 	w.run(0)
 	old := w.Git("rev-parse", "pawl/demo")
 
-	w.dying(mendPoints[:2], func() { w.Pawl(0, "undo", "T1") })
+	w.dying(rewritePoints[:2], func() { w.Pawl(0, "undo", "T1") })
 	assert.Equal(t, []string{"T2"}, w.Landed())
 	assert.Equal(t, old, w.Git("for-each-ref", "--format=%(objectname)", "refs/pawl-saved/"))
 	w.excused[launch{"T1", 1}] = true
@@ -146,7 +148,7 @@ func TestServiceDiesInUndoAndMerge(t *testing.T) {
 
 	w.Commit("mine.txt", "The user's.\n")
 	base := w.Git("rev-parse", "main")
-	w.dying(mendPoints[2:], func() { w.Pawl(0, "merge") })
+	w.dying(rewritePoints[2:], func() { w.Pawl(0, "merge") })
 	w.kept()
 	assert.Equal(t, "[T1] Make piece 1\n[T2] Make piece 2", w.Git("log", "--format=%s", base+"..main"))
 	assert.Equal(t, "README\nT1.txt\nT2.txt\nmine.txt\nplan.md", w.Git("ls-files"))

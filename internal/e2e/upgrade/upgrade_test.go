@@ -57,33 +57,51 @@ func exists(r *testutil.Rig, name string) bool {
 
 func TestSavedFeatureIsFinished(t *testing.T) {
 	for _, path := range savedHomes(t) {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			r := restore(t, path)
-			first := r.Git("rev-parse", "pawl/demo")
-			r.Agent(`echo finished >> "$task.txt"`)
-
-			// The service alone takes up the task whose agent did not survive.
-			r.Pawl(0, "service", "start")
-			r.Until("the feature waits for its answer", func() bool { return r.Status().Settled })
-			status := r.Status()
-			require.Equal(t, []workflows.QuestionStatus{{Task: "T002", Text: "Which port?"}}, status.Questions,
-				status.Detail)
-			r.Pawl(0, "answer", "Port 8080")
-			r.Pawl(4, "run")
-			require.Equal(t, workflows.ForGate, r.Status().Reason)
-			r.Pawl(0, "approve")
-			r.Until("the feature is done", func() bool { return r.Status().State == workflows.FeatureDone })
-
-			assert.Equal(t, []string{"T001", "T003", "T002", "T004"}, r.Landed())
-			assert.Equal(t, []string{"T003", "T002", "T004"}, r.Launched("implement"))
-			assert.Equal(t, first, r.Git("rev-parse", "pawl/demo~3"))
-			assert.Equal(t, "draft\nfinished", r.Git("show", "pawl/demo:T003.txt"))
-			assert.Contains(t, r.Read("prompt-T003-2"), "Keep it short")
-			assert.Contains(t, r.Read("prompt-T002-2"), "Port 8080")
-			assert.InDelta(t, 1.25, r.Status().CostUSD, 1e-9)
-			assert.Contains(t, r.Pawl(0, "events").Stdout, "Lay the ground")
-		})
+		t.Run(filepath.Base(path), func(t *testing.T) { finish(t, restore(t, path)) })
 	}
+}
+
+func TestMigrationIsSafeToKillAtEachStep(t *testing.T) {
+	r := restore(t, "testdata/0.1.0.tar.gz")
+	faults := filepath.Join(r.Out, "faults")
+	require.NoError(t, os.Mkdir(faults, 0o755))
+	r.Env = append(r.Env, "PAWL_FAULTS="+faults)
+	for _, point := range []string{"begun", "saved", "terminated", "started"} {
+		r.Signal("faults/migration-" + point)
+		r.Try("service", "run")
+		require.NoFileExists(t, filepath.Join(faults, "migration-"+point), "the service did not get there")
+	}
+	finish(t, r)
+	stamp, err := os.ReadFile(filepath.Join(r.Home, "format"))
+	require.NoError(t, err)
+	assert.Equal(t, strconv.Itoa(home.Format), string(stamp))
+}
+
+// finish takes a feature from where leaveInMidFlight left it to its end.
+func finish(t *testing.T, r *testutil.Rig) {
+	first := r.Git("rev-parse", "pawl/demo")
+	r.Agent(`echo finished >> "$task.txt"`)
+
+	// The service alone takes up the task whose agent did not survive.
+	r.Pawl(0, "service", "start")
+	r.Until("the feature waits for its answer", func() bool { return r.Status().Settled })
+	status := r.Status()
+	require.Equal(t, []workflows.QuestionStatus{{Task: "T002", Text: "Which port?"}}, status.Questions,
+		status.Detail)
+	r.Pawl(0, "answer", "Port 8080")
+	r.Pawl(4, "run")
+	require.Equal(t, workflows.ForGate, r.Status().Reason)
+	r.Pawl(0, "approve")
+	r.Until("the feature is done", func() bool { return r.Status().State == workflows.FeatureDone })
+
+	assert.Equal(t, []string{"T001", "T003", "T002", "T004"}, r.Landed())
+	assert.Equal(t, []string{"T003", "T002", "T004"}, r.Launched("implement"))
+	assert.Equal(t, first, r.Git("rev-parse", "pawl/demo~3"))
+	assert.Equal(t, "draft\nfinished", r.Git("show", "pawl/demo:T003.txt"))
+	assert.Contains(t, r.Read("prompt-T003-2"), "Keep it short")
+	assert.Contains(t, r.Read("prompt-T002-2"), "Port 8080")
+	assert.InDelta(t, 1.25, r.Status().CostUSD, 1e-9)
+	assert.Contains(t, r.Pawl(0, "events").Stdout, "Lay the ground")
 }
 
 func TestNewerDataIsRefusedAndLeftAlone(t *testing.T) {
