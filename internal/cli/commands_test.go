@@ -131,7 +131,7 @@ func TestPlanShowsTheIdsThatARunGave(t *testing.T) {
 
 func TestCompletionKnowsFeaturesAndTasks(t *testing.T) {
 	u := newUser(t)
-	u.feature("auth", "", store.Entry{ID: "1", Kind: store.Rework, Task: "fix-1", Title: "Fix it"})
+	u.feature("auth", "", &store.ExtraTask{Header: store.Header{ID: "1", Task: "fix-1"}, Title: "Fix it"})
 	assert.Contains(t, u.pawl(exitDone, "__complete", "status", "--feature", "a").stdout, "auth\n")
 	assert.Contains(t, u.pawl(exitDone, "__complete", "retry", "").stdout,
 		"T1\tWrite one\nT2\tWrite two\nfix-1\tFix it\n")
@@ -139,7 +139,7 @@ func TestCompletionKnowsFeaturesAndTasks(t *testing.T) {
 
 func TestAnEndedFeatureIsReadWithoutTheServiceFromAnyWorktree(t *testing.T) {
 	u := newUser(t)
-	u.feature("demo", "cancelled", store.Entry{ID: "1", Kind: store.Landed, Task: "T1", Commit: "abc"})
+	u.feature("demo", "cancelled", &store.Landed{Header: store.Header{ID: "1", Task: "T1"}, Commit: "abc"})
 	u.write("docs/plans/next.md", "# Next\n\n- [ ] Something else\n")
 	all := decoded[listing](u, u.pawl(exitDone, "list", "--json"))
 	require.Len(t, all.Features, 1)
@@ -175,12 +175,11 @@ func TestLogsShowAgentsAndChecksWithoutControlCodes(t *testing.T) {
 	jobs := t.TempDir()
 	u.write(job.Stdout(jobs+"/agent"), "thinking\x1b]0;title\a\nno line end")
 	u.write(jobs+"/check", "want 42\n")
-	launch := store.Entry{ID: "1", Kind: store.Launched, Task: "T1", Iteration: 1, Agent: "command",
-		Job: jobs + "/agent"}
-	back := launch
-	back.ID, back.Kind, back.Outcome = "2", store.Returned, &agent.Outcome{Kind: agent.Crash, Detail: "exit 7"}
-	u.feature("demo", "", launch, back, store.Entry{ID: "3", Kind: store.Checked, Task: "T1", Iteration: 1,
-		Checks: []check.Result{{Check: check.Check{Run: "make"}, Detail: "exit 1", Log: jobs + "/check"}}})
+	launch := &store.Launched{Header: store.Header{ID: "1", Task: "T1"},
+		Launch: store.Launch{Iteration: 1, Agent: "command", Job: jobs + "/agent"}}
+	back := launch.Returned(agent.Outcome{Kind: agent.Crash, Detail: "exit 7"})
+	u.feature("demo", "", launch, back, &store.Checked{Header: store.Header{ID: "3", Task: "T1"}, Iteration: 1,
+		Results: []check.Result{{Check: check.Check{Run: "make"}, Detail: "exit 1", Log: jobs + "/check"}}})
 
 	assert.Equal(t, "── T1, iteration 1, command\nthinking\nno line end\n= crash: exit 7\n"+
 		"── T1, iteration 1, check: make\nwant 42\n= failed: exit 1\n", u.pawl(exitDone, "logs", "1").stdout)
@@ -191,7 +190,7 @@ func TestLogsShowALongLineWholeOrSayWhereItIs(t *testing.T) {
 	u := newUser(t)
 	log, long := filepath.Join(t.TempDir(), "stdout"), strings.Repeat("a", 100_000)+" end\n"
 	u.write(log, long+strings.Repeat("b", job.MaxLine+1))
-	u.feature("demo", "", store.Entry{ID: "1", Kind: store.Checked, Checks: []check.Result{{Log: log}}})
+	u.feature("demo", "", &store.Checked{Header: store.Header{ID: "1"}, Results: []check.Result{{Log: log}}})
 	out := u.pawl(exitDone, "logs").stdout
 	assert.True(t, strings.Contains(out, long))
 	assert.Contains(t, out[len(out)-500:], "! a line of 8388609 bytes was cut at the limit of 8 MB; all of it is in "+log)
@@ -199,7 +198,7 @@ func TestLogsShowALongLineWholeOrSayWhereItIs(t *testing.T) {
 
 func TestCleanKeepsOpenFeaturesUnsavedWorkAndTheJournal(t *testing.T) {
 	u := newUser(t)
-	open, ended := u.feature("open", ""), u.feature("ended", "done", store.Entry{ID: "1", Kind: store.Noted})
+	open, ended := u.feature("open", ""), u.feature("ended", "done", &store.Note{Header: store.Header{ID: "1"}})
 	for _, folder := range []store.Folder{open, ended} {
 		u.git("worktree", "add", "--quiet", "--detach", folder.Worktree("team-1"))
 		u.write(folder.Jobs("T1", "stdout"), "output")

@@ -19,7 +19,6 @@ import (
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/plan"
-	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
@@ -173,7 +172,7 @@ func (r *runner) conclude(status workflows.Status, reply workflows.Reply) error 
 	if status.State == workflows.FeatureCancelled && status.Detail != string(status.State) {
 		r.tell("%s", status.Detail) // the workflow closed without logging an event
 	}
-	code := exitOf(status, len(snapshot.Journal.Only(store.Launched)) > 0)
+	code := exitOf(status, len(snapshot.Journal.Feature().Launches) > 0)
 	if task := r.request.Resolved.Only; task != "" {
 		var text bytes.Buffer
 		outcome := view.Only(&text, snapshot, task, reply.Launched)

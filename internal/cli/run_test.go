@@ -258,7 +258,7 @@ func TestOnlyOfAnUnknownTaskIsANoop(t *testing.T) {
 func TestATerminatedWorkflowReadsAsCancelledAndCanBeReopened(t *testing.T) {
 	u, s := newUser(t), &scripted{closed: enums.WORKFLOW_EXECUTION_STATUS_TERMINATED}
 	u.temporal = s
-	folder := u.feature("demo", "", store.Entry{ID: "1", Kind: store.Blocked, Task: "T1", Text: "red"})
+	folder := u.feature("demo", "", &store.Blocked{Header: store.Header{ID: "1", Task: "T1"}, Reason: "red"})
 	status := decoded[workflows.Status](u, u.pawl(exitDone, "status", "--json"))
 	assert.Equal(t, workflows.FeatureCancelled, status.State)
 	assert.Contains(t, status.Detail, "terminated")

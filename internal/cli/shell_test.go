@@ -83,7 +83,7 @@ func (u *user) commit(path, text, message string) string {
 }
 
 // feature leaves the records of a feature that has run plan.md.
-func (u *user) feature(name, ended string, entries ...store.Entry) store.Folder {
+func (u *user) feature(name, ended string, entries ...store.Record) store.Folder {
 	key, err := store.RepoKey(u.home, filepath.Join(u.dir, ".git"))
 	require.NoError(u, err)
 	ref := store.Ref{Key: key, Name: name, Instance: "first"}

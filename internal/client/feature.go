@@ -24,7 +24,7 @@ type Feature struct {
 	Folder store.Folder
 }
 
-// Tasks lists the plan's tasks and those that rework has added, without the service.
+// Tasks lists the plan's tasks and the extra ones, without the service.
 func (f *Feature) Tasks() ([]plan.Task, error) {
 	spec, found, err := f.Folder.Spec()
 	if err != nil || !found {
@@ -36,11 +36,17 @@ func (f *Feature) Tasks() ([]plan.Task, error) {
 
 func allTasks(spec *store.Spec, journal *store.Journal) []plan.Task {
 	tasks := slices.Clone(spec.Plan.Tasks)
-	for _, entry := range slices.Concat(journal.Only(store.Rework), journal.Only(store.Owed)) {
-		if _, listed := spec.Plan.Task(entry.Task); !listed {
-			task, _ := journal.Task(spec.Plan, entry.Task)
+	add := func(id string) {
+		if _, listed := spec.Plan.Task(id); !listed {
+			task, _ := journal.Task(spec.Plan, id)
 			tasks = append(tasks, task)
 		}
+	}
+	for _, extra := range journal.Feature().Extras {
+		add(extra.Task)
+	}
+	for _, owed := range journal.Feature().Owed {
+		add(owed.Task)
 	}
 	return tasks
 }

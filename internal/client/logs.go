@@ -36,7 +36,7 @@ type LogLine struct {
 // LogName returns the task, or the role such as review-code, that a person means by typed.
 func (f *Feature) LogName(typed string) (string, error) {
 	journal, err := f.Folder.Journal()
-	if err != nil || len(journal.Of(typed)) > 0 {
+	if err != nil || journal.Of(typed).Known {
 		return typed, err
 	}
 	return f.TaskID(typed)
@@ -50,7 +50,7 @@ func (f *Feature) Logs(ctx context.Context, only string, follow bool, each func(
 		return err
 	}
 	l := &logs{feature: f, each: each, journal: journal, only: only, known: map[string]bool{},
-		checking: map[string]*store.Entry{}}
+		checking: map[string]*store.Committed{}}
 	return f.repeat(ctx, follow, l.read)
 }
 
@@ -60,12 +60,12 @@ type logs struct {
 	each    func(LogLine)
 	journal *store.Journal
 	only    string
-	// seen counts the journal entries that have been handled.
+	// seen counts the journal records that have been handled.
 	seen  int
 	known map[string]bool
 	open  []*output
-	// checking holds the commits whose checks have no entry yet, by task.
-	checking map[string]*store.Entry
+	// checking holds the commits whose checks have no record yet, by task.
+	checking map[string]*store.Committed
 }
 
 func (l *logs) read(last bool) error {
@@ -73,15 +73,15 @@ func (l *logs) read(last bool) error {
 	if err != nil {
 		return err
 	}
-	entries := l.journal.Ever()
-	for _, entry := range entries[l.seen:] {
-		if l.only == "" || entry.Task == l.only {
-			l.add(entry)
+	records := l.journal.Feature().Lifetime.Records
+	for _, record := range records[l.seen:] {
+		if l.only == "" || record.Head().Task == l.only {
+			l.add(record)
 		}
 	}
-	l.seen = len(entries)
-	for _, entry := range l.checking {
-		l.findChecks(entry)
+	l.seen = len(records)
+	for _, r := range l.checking {
+		l.findChecks(r)
 	}
 	l.drain(func(o *output) bool {
 		_, finished := job.Result(filepath.Dir(o.path))
@@ -90,24 +90,24 @@ func (l *logs) read(last bool) error {
 	return nil
 }
 
-func (l *logs) add(entry *store.Entry) {
-	about := LogLine{Task: entry.Task, Iteration: entry.Iteration, Source: entry.Agent}
-	delete(l.checking, entry.Task)
-	switch entry.Kind {
-	case store.Launched:
-		l.watch(job.Stdout(entry.Job), about, agent.NewTranscript(entry.Agent))
-		l.watch(job.Stderr(entry.Job), about, verbatim)
-	case store.Returned:
-		l.finish(job.Stdout(entry.Job), job.Stderr(entry.Job))
-		if outcome := entry.Outcome; outcome != nil {
-			why := cmp.Or(outcome.Report.Note, outcome.Detail)
-			l.emit(about, LogEnding, strings.TrimSuffix(string(outcome.Kind)+": "+why, ": "))
-		}
-	case store.Committed:
-		l.checking[entry.Task] = entry
-	case store.Checked:
-		for _, result := range entry.Checks {
-			about.Source = strings.TrimSpace(entry.Text + " check: " + result.Check.String())
+func (l *logs) add(record store.Record) {
+	about := LogLine{Task: record.Head().Task}
+	delete(l.checking, about.Task)
+	switch r := record.(type) {
+	case *store.Launched:
+		about.Iteration, about.Source = r.Iteration, r.Agent
+		l.watch(job.Stdout(r.Job), about, agent.NewTranscript(r.Agent))
+		l.watch(job.Stderr(r.Job), about, verbatim)
+	case *store.Returned:
+		about.Iteration, about.Source = r.Iteration, r.Agent
+		l.finish(job.Stdout(r.Job), job.Stderr(r.Job))
+		why := cmp.Or(r.Outcome.Report.Note, r.Outcome.Detail)
+		l.emit(about, LogEnding, strings.TrimSuffix(string(r.Outcome.Kind)+": "+why, ": "))
+	case *store.Committed:
+		l.checking[r.Task] = r
+	case *store.Checked:
+		for _, result := range r.Results {
+			about.Iteration, about.Source = r.Iteration, strings.TrimSpace(r.Occasion+" check: "+result.Check.String())
 			l.watch(result.Log, about, verbatim)
 			l.finish(result.Log)
 			if !exists(result.Log) && result.Excerpt != "" {
@@ -115,15 +115,15 @@ func (l *logs) add(entry *store.Entry) {
 			}
 			l.emit(about, LogEnding, verdict(result))
 		}
-	case store.Failed:
-		about.Source = "pawl"
-		path := entry.Job
+	case *store.Failed:
+		about.Iteration, about.Source = r.Iteration, "pawl"
+		path := r.Log
 		if exists(job.Stdout(path)) {
 			path = job.Stdout(path)
 		}
 		l.watch(path, about, verbatim)
 		l.finish(path)
-		l.emit(about, LogEnding, "attempt failed: "+entry.Text)
+		l.emit(about, LogEnding, "attempt failed: "+r.Reason)
 	}
 }
 
@@ -138,9 +138,9 @@ func verdict(result check.Result) string {
 }
 
 // findChecks watches the jobs that are running on a task's commit, which the journal names only once they have ended.
-func (l *logs) findChecks(entry *store.Entry) {
-	root := l.feature.instance().Jobs(entry.Task, strconv.Itoa(entry.Iteration))
-	about := LogLine{Task: entry.Task, Iteration: entry.Iteration, Source: "running check"}
+func (l *logs) findChecks(r *store.Committed) {
+	root := l.feature.instance().Jobs(r.Task, strconv.Itoa(r.Iteration))
+	about := LogLine{Task: r.Task, Iteration: r.Iteration, Source: "running check"}
 	_ = filepath.WalkDir(root, func(dir string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() && job.Started(dir) {
 			if _, finished := job.Result(dir); !finished {

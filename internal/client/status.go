@@ -63,7 +63,7 @@ func (f *Feature) completeQuestions(questions []workflows.QuestionStatus) error 
 		return err
 	}
 	for i, question := range questions {
-		if last := journal.Of(question.Task).Last(store.Returned); last != nil && last.Outcome.Report.Note != "" {
+		if last := journal.Of(question.Task).Return; last != nil && last.Outcome.Report.Note != "" {
 			questions[i].Text = last.Outcome.Report.Note
 		}
 	}
@@ -141,25 +141,20 @@ func (f *Feature) rebuildStatus(claim store.Claim, detail string) (workflows.Sta
 		status.Phases = append(status.Phases, phase.Name)
 	}
 	for _, task := range allTasks(spec, journal) {
-		entries := journal.Of(task.ID)
+		h := journal.Of(task.ID)
 		row := workflows.TaskStatus{ID: task.ID, Title: task.Title, Phase: task.Phase, State: workflows.TaskPending,
-			Attempts: len(entries.Only(store.Failed))}
-		for _, entry := range entries.Only(store.Returned) {
-			if entry.Handoff != nil {
-				row.Continuations++
-			}
-		}
-		switch last := entries.Last(store.Landed, store.Blocked); {
-		case entries.Standing() == store.Landed:
-			row.State, row.Commit, row.Attempts = workflows.TaskDone, last.Commit, row.Attempts+1
-			if last.Noop {
+			Attempts: len(h.Failures), Continuations: h.Continuations}
+		switch {
+		case h.Status == store.StatusLanded:
+			row.State, row.Commit, row.Attempts = workflows.TaskDone, h.Landed.Commit, row.Attempts+1
+			if h.Landed.Noop {
 				row.State = workflows.TaskNoop
 			}
-		case entries.Standing() == store.Blocked:
-			row.State, row.Reason = workflows.TaskBlocked, last.Text
-		case entries.Standing() == store.Skipped || task.Skipped:
+		case h.Status == store.StatusBlocked:
+			row.State, row.Reason = workflows.TaskBlocked, h.Blocked.Reason
+		case h.Status == store.StatusSkipped || task.Skipped:
 			row.State = workflows.TaskSkipped
-		case entries.Standing() == "" && task.Done:
+		case h.Status == 0 && task.Done:
 			row.State = workflows.TaskDone
 		}
 		status.Tasks = append(status.Tasks, row)

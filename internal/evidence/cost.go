@@ -43,19 +43,16 @@ func (c *Cost) add(outcome *agent.Outcome) {
 // Costs accounts for every launch that has ended, those before a fresh start included. Rows are in order of first use.
 func Costs(j *store.Journal) CostReport {
 	var total Cost
-	var launches store.Entries
-	for _, entry := range j.Ever() {
-		if entry.Kind == store.Returned && entry.Outcome != nil {
-			total.add(entry.Outcome)
-			launches = append(launches, entry)
-		}
+	launches := j.Feature().Lifetime.Returns
+	for _, launch := range launches {
+		total.add(&launch.Outcome)
 	}
 	report := CostReport{
 		Total:   total,
-		ByPhase: group(launches, func(e *store.Entry) string { return cmp.Or(e.Phase, "(no phase)") }),
-		ByTask:  group(launches, func(e *store.Entry) string { return e.Task }),
-		ByRole:  group(launches, func(e *store.Entry) string { return e.Role }),
-		ByModel: group(launches, func(e *store.Entry) string { return cmp.Or(e.Outcome.Usage.Model, e.Agent) }),
+		ByPhase: group(launches, func(e *store.Returned) string { return cmp.Or(e.Phase, "(no phase)") }),
+		ByTask:  group(launches, func(e *store.Returned) string { return e.Task }),
+		ByRole:  group(launches, func(e *store.Returned) string { return e.Role }),
+		ByModel: group(launches, func(e *store.Returned) string { return cmp.Or(e.Outcome.Usage.Model, e.Agent) }),
 	}
 	if lost, lacks := total.Lacks(j.Spend()); lacks {
 		report.Total.Spend = total.Plus(lost)
@@ -66,14 +63,14 @@ func Costs(j *store.Journal) CostReport {
 	return report
 }
 
-func group(launches store.Entries, key func(*store.Entry) string) []Cost {
+func group(launches []*store.Returned, key func(*store.Returned) string) []Cost {
 	rows, index := []Cost{}, map[string]int{}
-	for _, entry := range launches {
-		name := cmp.Or(Line(key(entry)), "(unknown)")
+	for _, launch := range launches {
+		name := cmp.Or(Line(key(launch)), "(unknown)")
 		if _, ok := index[name]; !ok {
 			index[name], rows = len(rows), append(rows, Cost{Name: name})
 		}
-		rows[index[name]].add(entry.Outcome)
+		rows[index[name]].add(&launch.Outcome)
 	}
 	return rows
 }

@@ -173,22 +173,22 @@ func diff(ctx context.Context, repo git.Repo, from, to string) (Diff, error) {
 // rounds returns each phase's and the feature's latest checks, and the merge queue's of the tip itself.
 func rounds(journal *store.Journal, within map[string]bool, tips []string) []Round {
 	all := []Round{}
-	for _, entry := range journal.Of("").Only(store.Checked) {
-		switch entry.Text {
+	for _, record := range journal.Feature().Checks {
+		switch record.Occasion {
 		case store.OnPhase, store.OnFinal:
 		case store.OnLanding, store.OnUndo:
-			if !slices.Contains(tips, entry.Commit) {
+			if !slices.Contains(tips, record.Commit) {
 				continue
 			}
 		default:
 			continue
 		}
-		if !within[entry.Commit] || len(entry.Checks) == 0 {
+		if !within[record.Commit] || len(record.Results) == 0 {
 			continue
 		}
-		round := Round{Occasion: entry.Text, Commit: entry.Commit, Checks: Checks(entry.Checks)}
-		if entry.Text == store.OnPhase {
-			round.Phase = Line(entry.Phase)
+		round := Round{Occasion: record.Occasion, Commit: record.Commit, Checks: Checks(record.Results)}
+		if record.Occasion == store.OnPhase {
+			round.Phase = Line(record.Phase)
 		}
 		all = slices.DeleteFunc(all, func(r Round) bool {
 			return r.Occasion == round.Occasion && r.Phase == round.Phase
@@ -199,18 +199,18 @@ func rounds(journal *store.Journal, within map[string]bool, tips []string) []Rou
 }
 
 func judgement(journal *store.Journal, tips []string) *Judgement {
-	for _, entry := range slices.Backward(journal.Of(store.Lead).Only(store.Returned)) {
-		if !slices.Contains(tips, entry.Commit) || entry.Outcome == nil {
+	for _, record := range slices.Backward(journal.Of(store.Lead).Returns) {
+		if !slices.Contains(tips, record.Commit) {
 			continue
 		}
-		note := strings.TrimSpace(Clean(entry.Outcome.Report.Note))
-		switch entry.Outcome.Kind {
+		note := strings.TrimSpace(Clean(record.Outcome.Report.Note))
+		switch record.Outcome.Kind {
 		case agent.Done, agent.Noop:
 			return &Judgement{Verdict: "found no obstacle", Text: note}
 		case agent.Question, agent.Blocked:
 			return &Judgement{Verdict: "asks a person to look", Text: note}
 		}
-		return &Judgement{Verdict: "did not complete", Text: Line(entry.Outcome.Detail)}
+		return &Judgement{Verdict: "did not complete", Text: Line(record.Outcome.Detail)}
 	}
 	return nil
 }

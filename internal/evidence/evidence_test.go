@@ -52,19 +52,19 @@ func (b *bench) commit(file, message string) string {
 }
 
 func (b *bench) land(task string, results ...check.Result) string {
-	b.note(store.Entry{Kind: store.Checked, Task: task, Checks: results})
+	b.note(&store.Checked{Header: store.Header{Task: task}, Results: results})
 	return b.commit(task+".txt", "Work\n\nPawl-Feature: shop\nPawl-Task: "+task+"\nPawl-Title: As committed")
 }
 
-func (b *bench) note(entry store.Entry) {
-	entry.ID = fmt.Sprint(len(b.journal.Ever()))
-	require.NoError(b, b.journal.Append(entry))
+func (b *bench) note(record store.Record) {
+	record.Head().ID = fmt.Sprint(len(b.journal.Feature().Lifetime.Records))
+	require.NoError(b, b.journal.Append(record))
 }
 
 func (b *bench) review(phase, commit string, kind agent.Kind, findings ...agent.Finding) {
-	b.note(store.Entry{Kind: store.Returned, Role: store.Review, Task: "review-code", Phase: phase,
+	b.note(&store.Returned{Header: store.Header{Task: "review-code"}, Launch: store.Launch{Role: store.Review, Phase: phase},
 		Commit:  commit,
-		Outcome: &agent.Outcome{Kind: kind, Detail: "exit 1", Report: agent.Report{Findings: findings}}})
+		Outcome: agent.Outcome{Kind: kind, Detail: "exit 1", Report: agent.Report{Findings: findings}}})
 }
 
 func (b *bench) gather(from, to string) *Evidence {
@@ -94,7 +94,7 @@ func TestOnlyACheckOrAPersonVerifiesACriterion(t *testing.T) {
 			{Text: "browser", Manual: true, Browser: true}, {Text: "dropped", Command: "make slow"},
 			{Text: "never ran", Command: "make other"}, {Text: "seen", Manual: true, Done: true}}})
 	b.spec.Settings.DropCheck = []string{"make slow", "make lint"}
-	b.note(store.Entry{Kind: store.Returned, Task: "T1", Outcome: &agent.Outcome{Report: agent.Report{
+	b.note(&store.Returned{Header: store.Header{Task: "T1"}, Outcome: agent.Outcome{Report: agent.Report{
 		Criteria: []agent.CriterionNote{{Text: "claimed", Done: true}, {Text: "looks", Done: true}}}}})
 	tip := b.land("T1", green("make sums"))
 
@@ -105,15 +105,15 @@ func TestOnlyACheckOrAPersonVerifiesACriterion(t *testing.T) {
 	assert.Len(t, e.Manual, 4)
 
 	scoped := check.Result{Check: check.Check{Run: "e2e", Paths: []string{"web/**"}}, Passed: true}
-	b.note(store.Entry{Kind: store.Checked, Task: "T1", Checks: []check.Result{scoped}})
+	b.note(&store.Checked{Header: store.Header{Task: "T1"}, Results: []check.Result{scoped}})
 	assert.Equal(t, Verified, standings(b.gather(b.base, tip).Tasks[0])["browser"])
 
-	b.note(store.Entry{Kind: store.Confirmed, Task: "T1"})
+	b.note(&store.Confirmed{Header: store.Header{Task: "T1"}})
 	e = b.gather(b.base, tip)
 	assert.Empty(t, e.Manual)
 	assert.Equal(t, Unverified, standings(e.Tasks[0])["claimed"], "a person confirms only the manual ones")
 
-	b.note(store.Entry{Kind: store.Reopened, Task: "T1"})
+	b.note(&store.Reopened{Header: store.Header{Task: "T1"}})
 	assert.Equal(t, Manual, standings(b.gather(b.base, tip).Tasks[0])["looks"])
 }
 
@@ -121,18 +121,18 @@ func TestEvidenceCoversExactlyItsCommits(t *testing.T) {
 	b := newBench(t, plan.Task{ID: "T1"}, plan.Task{ID: "T2", Title: "Pay", Phase: 1})
 	b.spec.Plan.Phases[0].Manual, b.spec.Plan.Phases[1].Manual = []string{"try the cart"}, []string{"try to pay"}
 	branchCheck := func(occasion, phase, commit, command string) {
-		b.note(store.Entry{Kind: store.Checked, Text: occasion, Phase: phase, Commit: commit,
-			Checks: []check.Result{green(command)}})
+		b.note(&store.Checked{Occasion: occasion, Phase: phase, Commit: commit,
+			Results: []check.Result{green(command)}})
 	}
 	judge := func(commit, note string) {
-		b.note(store.Entry{Kind: store.Returned, Task: "lead", Commit: commit,
-			Outcome: &agent.Outcome{Kind: agent.Question, Report: agent.Report{Note: note}}})
+		b.note(&store.Returned{Header: store.Header{Task: "lead"}, Commit: commit,
+			Outcome: agent.Outcome{Kind: agent.Question, Report: agent.Report{Note: note}}})
 	}
 	one := b.land("T1", green("true"))
 	branchCheck(store.OnPhase, "Cart", one, "cart tests")
 	b.review("Cart", one, agent.Done, agent.Finding{Severity: "low", Text: "of the cart"})
 	judge(one, "of the cart")
-	b.note(store.Entry{Kind: store.Committed, Task: "T2", Flags: []string{"deleted TestRefund"}})
+	b.note(&store.Committed{Header: store.Header{Task: "T2"}, Flags: []string{"deleted TestRefund"}})
 	two := b.land("T2", green("true"))
 	branchCheck(store.OnPhase, "Payment", two, "payment tests")
 	mine := b.commit("my file", "By hand")
@@ -154,16 +154,16 @@ func TestEvidenceCoversExactlyItsCommits(t *testing.T) {
 	judge(mine, "look at the refund")
 	assert.Equal(t, &Judgement{"asks a person to look", "look at the refund"}, b.gather(one, mine).Lead)
 
-	b.note(store.Entry{Kind: store.Closed, Phase: "Cart", Title: "approved"})
-	b.note(store.Entry{Kind: store.Closed, Title: "ended"})
+	b.note(&store.Closed{Phase: "Cart", How: "approved"})
+	b.note(&store.Closed{How: "ended"})
 	assert.Equal(t, e.Manual, b.gather(b.base, mine).Manual, "an approved phase's items are no longer open")
 }
 
 func TestTheLeadsWordOutlastsProgressMarksOnly(t *testing.T) {
 	b := newBench(t)
 	judged := b.land("T1")
-	b.note(store.Entry{Kind: store.Returned, Task: "lead", Commit: judged,
-		Outcome: &agent.Outcome{Kind: agent.Done}})
+	b.note(&store.Returned{Header: store.Header{Task: "lead"}, Commit: judged,
+		Outcome: agent.Outcome{Kind: agent.Done}})
 	assert.NotNil(t, b.gather(b.base, b.commit("plan.md", "Record progress\n\nPawl-Feature: shop")).Lead)
 	assert.Nil(t, b.gather(b.base, b.commit("code.go", "By hand")).Lead)
 }
@@ -172,8 +172,8 @@ func TestChecksThatProveLessSaySo(t *testing.T) {
 	b := newBench(t)
 	b.land("T1", check.Result{Check: check.Check{Run: "a"}, Tolerated: true},
 		check.Result{Check: check.Check{Run: "b"}, Unenforced: true})
-	b.note(store.Entry{Kind: store.Returned, Task: "T2",
-		Outcome: &agent.Outcome{Report: agent.Report{ExpectRed: true}}})
+	b.note(&store.Returned{Header: store.Header{Task: "T2"},
+		Outcome: agent.Outcome{Report: agent.Report{ExpectRed: true}}})
 	b.land("T2", check.Result{Check: check.Check{Run: "c"}})
 	e := b.gather(b.base, b.land("T3"))
 
@@ -214,11 +214,12 @@ func TestEmptyEvidenceHasListsInJSON(t *testing.T) {
 func TestCostsAddUpEveryWay(t *testing.T) {
 	b := newBench(t)
 	spent := func(task, role, phase string, usage agent.Usage) {
-		b.note(store.Entry{Kind: store.Returned, Task: task, Role: role, Phase: phase, Agent: "command",
-			Outcome: &agent.Outcome{Usage: usage}})
+		b.note(&store.Returned{Header: store.Header{Task: task},
+			Launch:  store.Launch{Role: role, Phase: phase, Agent: "command"},
+			Outcome: agent.Outcome{Usage: usage}})
 	}
 	spent("T1", "implement", "Cart", agent.Usage{Model: "big", CostUSD: 1, Known: true, OutputTokens: 5})
-	b.note(store.Entry{Kind: store.Restarted})
+	b.note(&store.Restarted{})
 	spent("T1", "implement", "Cart", agent.Usage{Model: "big", CostUSD: 0.5, Known: true, Estimated: true})
 	spent("lead", "lead", "", agent.Usage{})
 

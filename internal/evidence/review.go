@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/store"
 )
 
@@ -46,10 +45,10 @@ func (r Review) Verdict() string {
 
 // Reviews returns each reviewer's word on the commits that within accepts, or on any if it is nil.
 func Reviews(journal *store.Journal, within func(commit string) bool) []Review {
-	byName := map[string]store.Entries{}
-	for _, entry := range journal.Only(store.Returned) {
-		if entry.Role == store.Review && entry.Outcome != nil && (within == nil || within(entry.Commit)) {
-			byName[entry.Task] = append(byName[entry.Task], entry)
+	byName := map[string][]*store.Returned{}
+	for _, round := range journal.Feature().Returns {
+		if round.Role == store.Review && (within == nil || within(round.Commit)) {
+			byName[round.Task] = append(byName[round.Task], round)
 		}
 	}
 	reviews := []Review{}
@@ -59,40 +58,36 @@ func Reviews(journal *store.Journal, within func(commit string) bool) []Review {
 	return reviews
 }
 
-func review(name string, entries store.Entries) Review {
-	last := entries[len(entries)-1]
-	r := Review{Reviewer: Line(strings.TrimPrefix(name, "review-")), Commit: last.Commit, Completed: completed(last),
+func review(name string, rounds []*store.Returned) Review {
+	last := store.Last(rounds)
+	r := Review{Reviewer: Line(strings.TrimPrefix(name, "review-")), Commit: last.Commit, Completed: last.Completed(),
 		Note: Line(last.Outcome.Report.Note), Findings: []Finding{}}
 	if !r.Completed {
 		r.Note = cmp.Or(Line(last.Outcome.Detail), r.Note, string(last.Outcome.Kind))
 	}
 	// Only a later, complete review of the same phase settles a high finding.
 	reviewedLater, told := map[string]bool{}, map[string]bool{}
-	for _, entry := range slices.Backward(entries) {
-		for _, found := range entry.Outcome.Report.Findings {
+	for _, round := range slices.Backward(rounds) {
+		for _, found := range round.Outcome.Report.Findings {
 			finding := Finding{Severity: strings.ToLower(Line(found.Severity)),
 				Text:    strings.TrimSpace(Clean(found.Text)),
-				Earlier: entry != last}
+				Earlier: round != last}
 			switch {
 			case told[finding.Text]:
-			case finding.Severity == High && reviewedLater[entry.Phase]:
+			case finding.Severity == High && reviewedLater[round.Phase]:
 				r.Reworked = append(r.Reworked, finding)
 			default:
 				r.Findings = append(r.Findings, finding)
 			}
 			told[finding.Text] = true
 		}
-		if completed(entry) {
-			reviewedLater[entry.Phase] = true
+		if round.Completed() {
+			reviewedLater[round.Phase] = true
 			r.Rounds++
 		}
 	}
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return rank(a.Severity) - rank(b.Severity) })
 	return r
-}
-
-func completed(entry *store.Entry) bool {
-	return entry.Outcome.Kind == agent.Done || entry.Outcome.Kind == agent.Noop
 }
 
 var severityOrder = []string{High, "medium", "low"}

@@ -125,7 +125,7 @@ func NewRecords(spec *store.Spec, journal *store.Journal) *Records {
 	for i := range spec.Plan.Tasks {
 		r.planned[spec.Plan.Tasks[i].ID] = &spec.Plan.Tasks[i]
 	}
-	for _, owed := range journal.Only(store.Owed) {
+	for _, owed := range journal.Feature().Owed {
 		if r.planned[owed.Task] == nil { // the plan has lost it
 			task, _ := journal.Task(spec.Plan, owed.Task)
 			r.planned[task.ID] = &task
@@ -139,26 +139,25 @@ func (r *Records) Planned(id string) *plan.Task { return r.planned[id] }
 
 // Task returns what is known of a task. Finished says that its work is on the branch.
 func (r *Records) Task(id string, finished bool) Task {
-	entries := r.journal.Of(id)
-	task := Task{ID: Line(id), Note: strings.TrimSpace(Clean(entries.Note())), Checks: []Check{},
+	h := r.journal.Of(id)
+	task := Task{ID: Line(id), Note: strings.TrimSpace(Clean(h.Note)), Checks: []Check{},
 		Criteria: r.Criteria(id, finished)}
 	if planned := r.planned[id]; planned != nil {
 		task.Title = Line(planned.Title)
 		if planned.Phase < len(r.spec.Plan.Phases) {
 			task.Phase = Line(r.spec.Plan.Phases[planned.Phase].Name)
 		}
-	} else if rework := entries.Last(store.Rework); rework != nil {
-		task.Title, task.Phase = Line(rework.Title), Line(rework.Phase)
+	} else if h.Extra != nil {
+		task.Title, task.Phase = Line(h.Extra.Title), Line(h.Extra.Phase)
 	}
-	if entry := entries.Last(store.Committed); entry != nil {
-		task.Files, task.Flags = lines(entry.Files), lines(entry.Flags)
+	if h.Commit != nil {
+		task.Files, task.Flags = lines(h.Commit.Files), lines(h.Commit.Flags)
 	}
-	if entry := entries.Last(store.Checked); entry != nil {
-		task.Checks = Checks(entry.Checks)
+	if h.Checked != nil {
+		task.Checks = Checks(h.Checked.Results)
 	}
 	task.Unchecked = len(task.Checks) == 0
-	last := entries.Last(store.Returned)
-	if finished && last != nil && last.Outcome != nil && last.Outcome.Report.ExpectRed {
+	if finished && h.Return != nil && h.Return.Outcome.Report.ExpectRed {
 		for i, c := range task.Checks {
 			if c.Result == Failed {
 				task.Checks[i].Result = ExpectedRed
@@ -211,29 +210,24 @@ func (r *Records) Criteria(id string, finished bool) []Criterion {
 	return criteria
 }
 
-// observed is what a task's entries say about its criteria.
+// observed is what a task's records say about its criteria.
 type observed struct {
 	confirmed, covered bool
 	passed             map[string]bool
 	words              map[string]plan.CriterionNote
 }
 
-func observe(entries store.Entries) observed {
-	// A confirmation was of the work as it was then, so reopening the task takes it back.
-	last := entries.Last(store.Confirmed, store.Reopened)
-	seen := observed{confirmed: last != nil && last.Kind == store.Confirmed, passed: map[string]bool{},
-		words: map[string]plan.CriterionNote{}}
-	if entry := entries.Last(store.Checked); entry != nil {
-		for _, result := range entry.Checks {
+func observe(h store.History) observed {
+	seen := observed{confirmed: h.Confirmed, passed: map[string]bool{}, words: map[string]plan.CriterionNote{}}
+	if h.Checked != nil {
+		for _, result := range h.Checked.Results {
 			seen.passed[result.Check.Run] = result.Passed
 			seen.covered = seen.covered || result.Passed && len(result.Check.Paths) > 0 && !result.Check.Detected
 		}
 	}
-	for _, entry := range entries {
-		if entry.Outcome != nil {
-			for _, word := range entry.Outcome.Report.Criteria {
-				seen.words[word.Text] = plan.CriterionNote(word)
-			}
+	for _, returned := range h.Returns {
+		for _, word := range returned.Outcome.Report.Criteria {
+			seen.words[word.Text] = plan.CriterionNote(word)
 		}
 	}
 	return seen
@@ -263,7 +257,7 @@ func (r *Records) Manual(tasks []Task) []ManualItem {
 
 // approved reports whether a person has passed the gate at which a phase's manual items were shown.
 func (r *Records) approved(phase string) bool {
-	return slices.ContainsFunc(r.journal.Only(store.Closed), func(closed *store.Entry) bool {
-		return closed.Title == "approved" && (closed.Phase == phase || closed.Phase == "")
+	return slices.ContainsFunc(r.journal.Feature().Closings, func(closed *store.Closed) bool {
+		return closed.How == "approved" && closed.Covers(phase)
 	})
 }

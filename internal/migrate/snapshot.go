@@ -79,23 +79,22 @@ func (b *builder) restoreFeature(ctx context.Context) {
 }
 
 func (b *builder) restoreTask(t *flow.Task) {
-	old, entries := b.run.byID[t.ID], b.d.Journal.Of(t.ID)
+	old, h := b.run.byID[t.ID], b.d.Journal.Of(t.ID)
 	if old == nil {
 		old = &task{Counters: counters{Counters: t.Counters}}
 	}
 	t.Counters, t.LeadAnswers, t.Unchecked = old.Counters.current(), old.Answers, t.Unchecked || old.Unchecked
 	t.Question, t.Taken, t.ReservedFiles = old.Question, old.Taken, old.Holds
-	decided := entries.Last(store.Landed, store.Blocked, store.Skipped, store.Reopened)
-	ours := decided != nil && strings.HasPrefix(decided.ID, b.Instance+"/")
-	if ours && decided.Time.After(old.seen) && old.child == nil && decided.Kind != store.Landed {
+	ours := strings.HasPrefix(h.Decision.ID, b.Instance+"/")
+	if ours && h.Decision.Time.After(old.seen) && old.child == nil && h.Status != store.StatusLanded {
 		b.run.unhold(t.ID)
-		t.Question, t.Taken = "", t.Taken && decided.Kind == store.Blocked
-		if decided.Kind == store.Reopened {
+		t.Question, t.Taken = "", t.Taken && h.Status == store.StatusBlocked
+		if h.Status == store.StatusReopened {
 			t.Counters.Forgive()
 		}
 	}
-	for _, entry := range entries {
-		if entry.Kind == store.Noted && entry.Time.After(old.seen) && strings.HasPrefix(entry.Text, "You asked: ") {
+	for _, note := range b.d.Journal.Feature().Notes {
+		if note.Task == t.ID && note.Time.After(old.seen) && strings.HasPrefix(note.Text, "You asked: ") {
 			t.Question = ""
 		}
 	}
@@ -104,12 +103,12 @@ func (b *builder) restoreTask(t *flow.Task) {
 		b.restoreWorker(t, old.child)
 	case t.State != flow.TaskPending && t.State != flow.TaskBlocked:
 		t.Taken, t.Question = false, ""
-	case ours && decided.Kind == store.Blocked:
-		t.State, t.Reason, t.OutOfContinuations = flow.TaskBlocked, textutil.Cut(decided.Text, 400), old.OutOfContinuations
+	case ours && h.Status == store.StatusBlocked:
+		t.State, t.Reason, t.OutOfContinuations = flow.TaskBlocked, textutil.Cut(h.Blocked.Reason, 400), old.OutOfContinuations
 	case t.Taken:
 		t.State, t.Reason = flow.TaskBlocked, flow.TakenReason
 	}
-	if only := b.Selection.Only; len(only) > 0 && ours && decided.Kind == store.Reopened && !slices.Contains(only, t.ID) {
+	if only := b.Selection.Only; len(only) > 0 && ours && h.Status == store.StatusReopened && !slices.Contains(only, t.ID) {
 		b.Selection.Only = append(only, t.ID)
 	}
 }
@@ -131,7 +130,7 @@ func (b *builder) restoreWorker(t *flow.Task, c *child) {
 }
 
 func (b *builder) attach(key ...string) {
-	b.unsettled = b.unsettled.Plus(b.d.Settlement(b.d.Journal.Get(b.d.Key(key...))).Cost)
+	b.unsettled = b.unsettled.Plus(b.d.Settlement(b.d.Journal.ReturnOf(b.d.Key(key...))).Cost)
 }
 
 func (b *builder) restoreQueue() {
@@ -169,14 +168,12 @@ func (b *builder) restoreClosing() {
 	r := b.run
 	b.Passed, b.Reviews = r.passed, flow.Reviews{Commit: r.Examined.Commit, Ended: slices.Clone(r.Examined.Reviews)}
 	sources := map[string]flow.Source{store.OnPhase: flow.FromChecks, store.OnFinal: flow.FromChecks, store.Review: flow.FromFindings}
+	history := b.d.Journal.Feature()
 	for _, p := range b.Phases {
 		p.Rounds = map[flow.Source]int{}
-		for _, entry := range b.d.Journal.All() {
-			if entry.Kind == store.Closed && (entry.Phase == "" || entry.Phase == p.Name) {
-				clear(p.Rounds)
-			}
-			if entry.Kind == store.Rework && entry.Phase == p.Name && strings.HasPrefix(entry.ID, b.Instance+"/") {
-				p.Rounds[cmp.Or(sources[entry.Role], flow.FromPerson)]++
+		for _, extra := range history.Extras {
+			if extra.Phase == p.Name && extra.Seq > history.ClosedAt(p.Name) && strings.HasPrefix(extra.ID, b.Instance+"/") {
+				p.Rounds[cmp.Or(sources[extra.Cause], flow.FromPerson)]++
 			}
 		}
 	}
@@ -204,16 +201,16 @@ func (b *builder) restoreNotes() {
 			said[[2]string{event.Task, event.Text}]++
 		}
 	}
-	all := b.d.Journal.All()
-	for i, entry := range all {
+	history := b.d.Journal.Feature()
+	for _, entry := range history.Notes {
 		key := [2]string{entry.Task, textutil.Line(entry.Text, 300)}
-		if entry.Kind != store.Noted || !strings.HasPrefix(entry.ID, b.Instance+"/") || said[key] == 0 {
+		if !strings.HasPrefix(entry.ID, b.Instance+"/") || said[key] == 0 {
 			continue
 		}
 		said[key]--
 		note := b.QueueNote(entry.ID, entry.Task, entry.Text)
-		for _, later := range all[i:] {
-			if later.Kind == store.Launched && later.Role == store.Implement && (entry.Task == "" || entry.Task == later.Task) {
+		for _, later := range history.Launches {
+			if later.Seq > entry.Seq && later.Role == store.Implement && (entry.Task == "" || entry.Task == later.Task) {
 				note.State, note.DeliveredTo, note.Iteration = flow.Delivered, later.Task, later.Iteration
 				break
 			}

@@ -107,7 +107,7 @@ func (r *resolver) unmerged(ctx context.Context) error {
 			return err
 		}
 		tip, _ := r.repo.Resolve(ctx, claim.BranchRef())
-		if merged := journal.Only(store.Merged).Last(store.Merged); tip == "" || merged != nil && merged.Commit == tip {
+		if merged := store.Last(journal.Feature().Merges); tip == "" || merged != nil && merged.Commit == tip {
 			continue
 		}
 		if included, _ := r.repo.Contains(ctx, r.Spec.Base, tip); !included {

@@ -195,8 +195,8 @@ func (r *resolver) replaced(ctx context.Context) bool {
 
 // mergedAs returns the commit by which a base branch has the feature's tip, if it does: a replayed one, or the tip.
 func mergedAs(journal *store.Journal, tip string) string {
-	if entry := journal.Only(store.Merged).Last(store.Merged); entry != nil && entry.Commit == tip {
-		return entry.Text
+	if merged := store.Last(journal.Feature().Merges); merged != nil && merged.Commit == tip {
+		return merged.BaseTip
 	}
 	return tip
 }

@@ -44,7 +44,7 @@ type Resolved struct {
 	// SkipBlockers, Fresh and IncludeDirty are the request's, or the settings'.
 	SkipBlockers, Fresh, IncludeDirty bool
 	// Owed are entries for the journal, on the tasks that were ticked or removed since it last looked.
-	Owed []store.Entry
+	Owed []store.Record
 	// Notices are things to tell the user before starting.
 	Notices []string
 }

@@ -24,11 +24,7 @@ func (r *resolver) restoreTasks(context.Context) error {
 		unticked = r.owedAfresh(journal)
 	} else {
 		r.Owed = journal.Watch(r.earlier.Plan, r.Spec.Plan)
-		entries := journal.All()
-		for i := range r.Owed {
-			entries = append(entries, &r.Owed[i])
-		}
-		unticked = journal.Owe(r.Spec.Plan, entries)
+		unticked = journal.Owe(r.Spec.Plan, r.Owed)
 	}
 	if len(unticked) > 0 {
 		r.notice("Ticked while an agent ran, and so still to do: %s. `pawl skip %s` goes on without one.",
@@ -40,15 +36,15 @@ func (r *resolver) restoreTasks(context.Context) error {
 // owedAfresh carries the ticks that do not count over a fresh start, where tasks are known only by their titles.
 func (r *resolver) owedAfresh(journal *store.Journal) (unticked []string) {
 	titles := map[string]bool{}
-	for _, entry := range journal.Only(store.Owed) {
-		titles[entry.Listed.Title] = journal.Of(entry.Task).Standing() != store.Skipped
+	for _, owed := range journal.Feature().Owed {
+		titles[owed.Listed.Title] = journal.Of(owed.Task).Status != store.StatusSkipped
 	}
 	p := r.Spec.Plan
 	for i, task := range p.Tasks {
 		if titles[task.Title] && task.Done {
 			p.Tasks[i].Done, unticked = false, append(unticked, task.ID)
-			r.Owed = append(r.Owed, store.Entry{ID: uuid.NewString(), Kind: store.Owed, Task: task.ID, Listed: &p.Tasks[i],
-				Phase: p.Phases[task.Phase].Name})
+			r.Owed = append(r.Owed, &store.TaskOwed{Header: store.Header{ID: uuid.NewString(), Task: task.ID},
+				Listed: &p.Tasks[i], Phase: p.Phases[task.Phase].Name})
 		}
 	}
 	return unticked

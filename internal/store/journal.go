@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,25 +13,23 @@ import (
 )
 
 // Journal holds what history holds only by reference: notes, failures, check results and costs. A workflow
-// that opens takes stock from it. Only the service appends to it, and it is safe for concurrent use.
+// that opens starts from it. Only the service appends to it, and it is safe for concurrent use.
 type Journal struct {
 	path string
 
-	mu     sync.Mutex
-	offset int64
-	byID   map[string]*Entry
-	ever   Entries
-	// restart is where the entries since the last Restarted begin. The indexes hold only those.
-	restart int
-	byTask  map[string]Entries
-	byKind  map[Kind]Entries
-	spend   cost.Spend
+	mu      sync.Mutex
+	offset  int64
+	byID    map[string]Record
+	feature FeatureHistory
+	tasks   map[string]History
+	// read has the ids of the notes that agents have read, and learnt the texts in feature.Learnings.
+	read, learnt map[string]bool
 }
 
 // Journal reads the feature's journal.
 func (f Folder) Journal() (*Journal, error) {
-	j := &Journal{path: f.Path("journal.jsonl"), byID: map[string]*Entry{}, byTask: map[string]Entries{},
-		byKind: map[Kind]Entries{}}
+	j := &Journal{path: f.Path("journal.jsonl"), byID: map[string]Record{}, tasks: map[string]History{},
+		read: map[string]bool{}, learnt: map[string]bool{}}
 	return j, j.Refresh()
 }
 
@@ -41,34 +41,23 @@ func (j *Journal) Refresh() error {
 }
 
 func (j *Journal) catchUp() (err error) {
-	j.offset, err = disk.ReadLines(j.path, j.offset, func(entry *Entry) {
-		if entry == nil || j.byID[entry.ID] != nil {
-			return
-		}
-		j.byID[entry.ID] = entry
-		j.ever = append(j.ever, entry)
-		if entry.Kind == Restarted {
-			j.restart, j.byTask, j.byKind = len(j.ever), map[string]Entries{}, map[Kind]Entries{}
-		}
-		j.byTask[entry.Task] = append(j.byTask[entry.Task], entry)
-		j.byKind[entry.Kind] = append(j.byKind[entry.Kind], entry)
-		j.spend = j.spend.Plus(entry.Spend)
-		if entry.Kind == Returned && entry.Outcome != nil {
-			j.spend = j.spend.Plus(entry.Outcome.Usage.Spend())
+	j.offset, err = disk.ReadLines(j.path, j.offset, func(line json.RawMessage) {
+		if record := decode(line); record != nil && j.byID[record.Head().ID] == nil {
+			j.fold(record)
 		}
 	})
 	return err
 }
 
-// Append durably adds the entries that the journal does not have yet.
-func (j *Journal) Append(entries ...Entry) error {
+// Append durably adds the records that the journal does not have yet.
+func (j *Journal) Append(records ...Record) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	var fresh []Entry
-	for _, entry := range entries {
-		if j.byID[entry.ID] == nil {
-			entry.Time = time.Now()
-			fresh = append(fresh, entry)
+	var fresh []Record
+	for _, record := range records {
+		if head := record.Head(); j.byID[head.ID] == nil {
+			head.Kind, head.Time = kindOf(record), cmp.Or(head.Time, time.Now())
+			fresh = append(fresh, record)
 		}
 	}
 	if len(fresh) == 0 {
@@ -86,35 +75,42 @@ func locked[T any](j *Journal, read func() T) T {
 	return read()
 }
 
-// Get returns the entry with this id, or nil.
-func (j *Journal) Get(id string) *Entry { return locked(j, func() *Entry { return j.byID[id] }) }
-
-// All returns the entries since the feature was last started afresh.
-func (j *Journal) All() Entries {
-	return locked(j, func() Entries { return slices.Clip(j.ever[j.restart:]) })
+// Find returns the record with this id, or nil. It may be from before a fresh start.
+func Find[R Record](j *Journal, id string) R {
+	record, _ := locked(j, func() Record { return j.byID[id] }).(R)
+	return record
 }
 
-// Ever returns all entries, for an account of the spend.
-func (j *Journal) Ever() Entries { return locked(j, func() Entries { return slices.Clip(j.ever) }) }
+// ReturnOf returns how the launch with this id ended, or nil.
+func (j *Journal) ReturnOf(launch string) *Returned { return Find[*Returned](j, launch+returnSuffix) }
 
-// Of returns a task's entries. Those about the feature as a whole are under "".
-func (j *Journal) Of(task string) Entries {
-	return locked(j, func() Entries { return slices.Clip(j.byTask[task]) })
+// Marked reports whether a marker is set.
+func (j *Journal) Marked(m Marker) bool { return Find[*Note](j, string(m)) != nil }
+
+// WasRead reports whether some agent has had a note.
+func (j *Journal) WasRead(note *Note) bool { return locked(j, func() bool { return j.read[note.ID] }) }
+
+// Of returns the history of a task or role.
+func (j *Journal) Of(task string) History { return locked(j, func() History { return j.tasks[task] }) }
+
+// Feature returns the history of the feature as a whole.
+func (j *Journal) Feature() FeatureHistory {
+	return locked(j, func() FeatureHistory { return j.feature })
 }
 
-// Only returns the entries of one kind.
-func (j *Journal) Only(kind Kind) Entries {
-	return locked(j, func() Entries { return slices.Clip(j.byKind[kind]) })
+// StillLanded returns the landings of the tasks that count as landed now.
+func (j *Journal) StillLanded() []*Landed {
+	return slices.DeleteFunc(slices.Clone(j.Feature().Landings), func(l *Landed) bool { return j.Of(l.Task).Status != StatusLanded })
 }
 
 // Spend returns what the feature has cost.
-func (j *Journal) Spend() cost.Spend { return locked(j, func() cost.Spend { return j.spend }) }
+func (j *Journal) Spend() cost.Spend { return j.Feature().Lifetime.Spend }
 
-// SpentAtLeast makes up for lost entries, given a total that is known from elsewhere.
+// SpentAtLeast makes up for lost records, given a total that is known from elsewhere.
 func (j *Journal) SpentAtLeast(total cost.Spend) error {
 	lacking, lacks := j.Spend().Lacks(total)
 	if !lacks {
 		return nil
 	}
-	return j.Append(Entry{ID: fmt.Sprintf("spent/%d/%g", total.Runs, total.USD), Kind: Spent, Spend: lacking})
+	return j.Append(&Spent{Header: Header{ID: fmt.Sprintf("spent/%d/%g", total.Runs, total.USD)}, Spend: lacking})
 }

@@ -12,17 +12,17 @@ import (
 
 func TestARetriedLaunchCostsOnceAndAFreshStartKeepsOnlyTheSpend(t *testing.T) {
 	folder := Folder{Dir: t.TempDir()}
-	paid := Entry{ID: "T1/1", Kind: Returned, Task: "T1", Outcome: &agent.Outcome{Usage: agent.Usage{CostUSD: 2, Known: true}}}
+	paid := &Returned{Header: Header{ID: "T1/1", Task: "T1"}, Outcome: agent.Outcome{Usage: agent.Usage{CostUSD: 2, Known: true}}}
 	for range 2 { // as by a service and by the one that follows it
 		journal, err := folder.Journal()
 		require.NoError(t, err)
-		require.NoError(t, journal.Append(paid, Entry{ID: "landed", Kind: Landed, Task: "T1"}))
+		require.NoError(t, journal.Append(paid, &Landed{Header: Header{ID: "landed", Task: "T1"}}))
 		assert.Equal(t, cost.Spend{Runs: 1, USD: 2}, journal.Spend())
-		assert.Equal(t, Landed, journal.Of("T1").Standing())
+		assert.Equal(t, StatusLanded, journal.Of("T1").Status)
 	}
 	journal, err := folder.Journal()
 	require.NoError(t, err)
-	require.NoError(t, journal.Append(Entry{ID: "fresh", Kind: Restarted}))
+	require.NoError(t, journal.Append(&Restarted{Header{ID: "fresh"}}))
 	assert.Empty(t, journal.Of("T1"))
 	assert.Equal(t, cost.Spend{Runs: 1, USD: 2}, journal.Spend())
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,81 +15,82 @@ import (
 // An agent can reach the plan in the user's checkout. So what is ticked or removed there is waived only if that was
 // done at a time when no agent ran. Otherwise it is still owed.
 
-// Watch compares the plan as it is now with the one that the feature has taken in, and returns the entries that say
+// Watch compares the plan as it is now with the one that the feature has taken in, and returns the records that say
 // what is owed and what is waived. It has to be called before each launch and each return is recorded.
-func (j *Journal) Watch(taken, now *plan.Plan) []Entry {
-	var known, keys []string
-	earlier := j.Only(Waived)
-	if last := earlier.Last(Waived); last != nil {
-		known = last.Keys
-	}
-	var entries []Entry
-	since, agentRan := locked(j, func() int { return j.restart }), sync.OnceValue(j.agentRuns)
+func (j *Journal) Watch(taken, now *plan.Plan) []Record {
+	f := j.Feature()
+	known := cmp.Or(Last(f.waivers), &Waived{}).Digests
+	since := len(f.Lifetime.Records) - len(f.Records)
+	agentRuns := sync.OnceValue(func() bool {
+		return slices.ContainsFunc(f.Unreturned, func(l *Launched) bool { return l.Role != Operator && job.Started(l.Job) })
+	})
+	var records []Record
+	var digests []string
 	for _, loss := range losses(taken, now) {
-		key, own := textutil.Digest(string(loss.Kind), loss.Task, loss.Text), j.Of(loss.Task)
-		loss.ID = fmt.Sprintf("%d/owed/%s", since, key)
-		_, waived := slices.BinarySearch(known, key)
-		switch standing := own.Standing(); {
-		case j.Get(loss.ID) != nil || own.Last(Confirmed) != nil && loss.Kind == CriterionOwed:
-		case loss.Kind != CriterionOwed && (standing == Landed || standing == Skipped):
-		case waived || !agentRan():
-			keys = append(keys, key)
+		head := loss.Head()
+		digest, h := head.ID, j.Of(head.Task)
+		head.ID = fmt.Sprintf("%d/owed/%s", since, digest)
+		_, waived := slices.BinarySearch(known, digest)
+		switch _, criterion := loss.(*CriterionOwed); {
+		case Find[Record](j, head.ID) != nil, criterion && h.everConfirmed, !criterion && h.Done():
+		case waived || !agentRuns():
+			digests = append(digests, digest)
 		default:
-			entries = append(entries, loss)
+			records = append(records, loss)
 		}
 	}
-	if slices.Sort(keys); !slices.Equal(keys, known) {
-		entries = append(entries, Entry{ID: fmt.Sprintf("%d/waived/%d", since, len(earlier)), Kind: Waived, Keys: keys})
+	slices.Sort(digests)
+	if !slices.Equal(digests, known) {
+		records = append(records, &Waived{Header{ID: fmt.Sprintf("%d/waived/%d", since, len(f.waivers))}, digests})
 	}
-	return entries
+	return records
 }
 
-func (j *Journal) agentRuns() bool {
-	return slices.ContainsFunc(j.Only(Launched), func(launch *Entry) bool {
-		return launch.Role != Operator && j.Get(ReturnID(launch.ID)) == nil && job.Started(launch.Job)
-	})
+// lost returns a header whose id is the digest by which Waived knows the loss.
+func lost(kind, task, text string) Header {
+	return Header{ID: textutil.Digest(kind, task, text), Task: task}
 }
 
-// losses returns an entry for each task, check and manual criterion that taken asks for and now does not.
-func losses(taken, now *plan.Plan) []Entry {
+// losses returns a record for each task, check and manual criterion that taken asks for and now does not.
+func losses(taken, now *plan.Plan) []Record {
 	if taken == now {
 		return nil
 	}
 	listed, reworded := byID(now), Rewordings(taken, now)
-	entries := lostChecks("", taken.Checks, now.Checks)
+	records := lostChecks("", taken.Checks, now.Checks)
 	for _, task := range taken.Tasks {
 		current := listed[task.ID]
 		switch {
 		case task.Done || task.Skipped || reworded[task.ID] != "" && !listed[reworded[task.ID]].Done:
 			continue
 		case current == nil || current.Done || current.Skipped:
-			entries = append(entries, Entry{Kind: Owed, Task: task.ID, Listed: &task, Phase: taken.Phases[task.Phase].Name})
+			records = append(records, &TaskOwed{lost("owed", task.ID, ""), taken.Phases[task.Phase].Name, &task})
 		}
 		if current == nil {
 			continue
 		}
-		entries = append(entries, lostChecks(task.ID, task.Checks, current.Checks)...)
+		records = append(records, lostChecks(task.ID, task.Checks, current.Checks)...)
 		for _, criterion := range current.Criteria {
 			if criterion.Manual && criterion.Done && slices.Contains(task.Manual(), criterion.Text) {
-				entries = append(entries, Entry{Kind: CriterionOwed, Task: task.ID, Text: criterion.Text})
+				records = append(records, &CriterionOwed{lost("criterion-owed", task.ID, criterion.Text), criterion.Text})
 			}
 		}
 	}
-	return entries
+	return records
 }
 
-func lostChecks(task string, before, after []string) []Entry {
+func lostChecks(task string, before, after []string) []Record {
 	if slices.Equal(before, after) {
 		return nil
 	}
-	var entries []Entry
+	var records []Record
 	after = slices.Sorted(slices.Values(after))
 	for _, command := range before {
 		if _, kept := slices.BinarySearch(after, command); !kept {
-			entries = append(entries, Entry{Kind: CheckOwed, Task: task, Text: command})
+			records = append(records, &CheckOwed{lost("check-owed", task, command), command})
 		}
 	}
-	return entries
+	return records
 }
 
 func byID(p *plan.Plan) map[string]*plan.Task {
@@ -134,23 +136,29 @@ func Rewordings(old, now *plan.Plan) map[string]string {
 	return ids
 }
 
-// Owe puts back into a plan what these entries say is owed, and returns the tasks whose ticks it took back.
-func (j *Journal) Owe(p *plan.Plan, entries Entries) (unticked []string) {
+// Owe puts back into a plan what the journal and the unrecorded records say is owed, and returns the tasks whose ticks
+// it took back.
+func (j *Journal) Owe(p *plan.Plan, unrecorded []Record) (unticked []string) {
 	tasks := byID(p)
-	for _, entry := range entries {
-		task, own := tasks[entry.Task], j.Of(entry.Task)
-		switch standing := own.Standing(); {
-		case entry.Kind == CheckOwed && entry.Task == "" && !slices.Contains(p.Checks, entry.Text):
-			p.Checks = append(p.Checks, entry.Text)
-		case task == nil:
-		case entry.Kind == CheckOwed && !slices.Contains(task.Checks, entry.Text):
-			task.Checks = append(slices.Clip(task.Checks), entry.Text)
-		case entry.Kind == CriterionOwed && own.Last(Confirmed) == nil:
-			for i, criterion := range task.Criteria {
-				task.Criteria[i].Done = criterion.Done && criterion.Text != entry.Text
+	for _, record := range slices.Concat(j.Feature().Records, unrecorded) {
+		task := tasks[record.Head().Task]
+		switch r := record.(type) {
+		case *CheckOwed:
+			if r.Task == "" && !slices.Contains(p.Checks, r.Command) {
+				p.Checks = append(p.Checks, r.Command)
+			} else if task != nil && !slices.Contains(task.Checks, r.Command) {
+				task.Checks = append(slices.Clip(task.Checks), r.Command)
 			}
-		case entry.Kind == Owed && (task.Done || task.Skipped) && standing != Landed && standing != Skipped:
-			task.Done, task.Skipped, unticked = false, false, append(unticked, task.ID)
+		case *CriterionOwed:
+			if task != nil && !j.Of(r.Task).everConfirmed {
+				for i, criterion := range task.Criteria {
+					task.Criteria[i].Done = criterion.Done && criterion.Text != r.Criterion
+				}
+			}
+		case *TaskOwed:
+			if task != nil && (task.Done || task.Skipped) && !j.Of(r.Task).Done() {
+				task.Done, task.Skipped, unticked = false, false, append(unticked, task.ID)
+			}
 		}
 	}
 	return unticked

@@ -16,7 +16,6 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/client"
-	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
@@ -38,7 +37,7 @@ type fixture struct {
 	folder  store.Folder
 	spec    store.Spec
 	status  workflows.Status
-	entries []store.Entry
+	records []store.Record
 	now     time.Time
 }
 
@@ -62,36 +61,36 @@ func (s *fixture) task(task plan.Task, state workflows.TaskState) *workflows.Tas
 	return &s.status.Tasks[len(s.status.Tasks)-1]
 }
 
-func (s *fixture) note(after time.Duration, entry store.Entry) {
+func (s *fixture) note(after time.Duration, record store.Record) {
 	s.now = s.now.Add(after)
-	entry.ID, entry.Time = fmt.Sprint(len(s.entries)), s.now
-	s.entries = append(s.entries, entry)
+	record.Head().ID, record.Head().Time = fmt.Sprint(len(s.records)), s.now
+	s.records = append(s.records, record)
 }
 
 func (s *fixture) launch(task string, team, iteration int) {
-	s.note(time.Second, store.Entry{Kind: store.Launched, Role: store.Implement, Task: task, Team: team,
-		Iteration: iteration})
+	s.note(time.Second, &store.Launched{Header: store.Header{Task: task},
+		Launch: store.Launch{Role: store.Implement, Team: team, Iteration: iteration}})
 }
 
 // attempt records an agent's run and its check, which fails with any output.
 func (s *fixture) attempt(task string, team int, note, output string) {
 	s.launch(task, team, 1)
-	s.note(time.Minute, store.Entry{Kind: store.Returned, Role: store.Implement, Task: task,
-		Outcome: &agent.Outcome{
+	s.note(time.Minute, &store.Returned{Header: store.Header{Task: task}, Launch: store.Launch{Role: store.Implement},
+		Outcome: agent.Outcome{
 			Kind: agent.Done, Report: agent.Report{Note: note},
 			Usage: agent.Usage{CostUSD: 0.25, Known: true, Model: note}}})
-	s.note(0, store.Entry{Kind: store.Committed, Task: task, Files: []string{task + ".go"}})
-	s.note(5*time.Second, store.Entry{Kind: store.Checked, Task: task, Checks: []check.Result{
+	s.note(0, &store.Committed{Header: store.Header{Task: task}, Files: []string{task + ".go"}})
+	s.note(5*time.Second, &store.Checked{Header: store.Header{Task: task}, Results: []check.Result{
 		{Check: check.Check{Run: "make test"}, Passed: output == "", Excerpt: output, Elapsed: 5 * time.Second}}})
 	if output != "" {
-		s.note(0, store.Entry{Kind: store.Failed, Task: task, Text: "make test failed", Excerpt: output})
+		s.note(0, &store.Failed{Header: store.Header{Task: task}, Reason: "make test failed", Excerpt: output})
 	}
 }
 
 func (s *fixture) review(name string, findings ...agent.Finding) {
-	s.note(0, store.Entry{Kind: store.Launched, Role: store.Review, Task: "review-" + name})
-	s.note(time.Minute, store.Entry{Kind: store.Returned, Role: store.Review, Task: "review-" + name,
-		Commit: gateCommit, Outcome: &agent.Outcome{Kind: agent.Done, Report: agent.Report{Findings: findings},
+	s.note(0, &store.Launched{Header: store.Header{Task: "review-" + name}, Launch: store.Launch{Role: store.Review}})
+	s.note(time.Minute, &store.Returned{Header: store.Header{Task: "review-" + name}, Launch: store.Launch{Role: store.Review},
+		Commit: gateCommit, Outcome: agent.Outcome{Kind: agent.Done, Report: agent.Report{Findings: findings},
 			Usage: agent.Usage{Known: true}}})
 }
 
@@ -112,7 +111,9 @@ func (s *fixture) wait(reason workflows.Reason) {
 // snapshot is the fixture seven seconds after its last step.
 func (s *fixture) snapshot() Snapshot {
 	require.NoError(s, s.folder.SaveSpec(&s.spec))
-	require.NoError(s, disk.AppendLines(s.folder.Path("journal.jsonl"), s.entries, false))
+	journal, err := s.folder.Journal()
+	require.NoError(s, err)
+	require.NoError(s, journal.Append(s.records...))
 	snapshot, err := client.Snapshot{}.Next(s.folder, s.status)
 	require.NoError(s, err)
 	snapshot.Now, snapshot.Status.Spend = s.now.Add(7*time.Second), snapshot.Journal.Spend()
@@ -134,7 +135,7 @@ func shop(t testing.TB) *fixture {
 		workflows.TaskPending).WaitsFor = "T2"
 	s.attempt("T1", 1, "added it", "")
 	s.attempt("T3", 1, "tried the sandbox", "no key")
-	s.note(0, store.Entry{Kind: store.Blocked, Task: "T3", Text: "3 attempts failed"})
+	s.note(0, &store.Blocked{Header: store.Header{Task: "T3"}, Reason: "3 attempts failed"})
 	s.attempt("T2", 2, "first try", "FAIL")
 	s.launch("T2", 2, 2)
 	s.activity(2, "T2", "Edit pay.go")
@@ -152,7 +153,7 @@ func poisoned(t testing.TB) *fixture {
 			Criteria: []plan.Criterion{{Text: hostile, Manual: true}, {Text: "b" + hostile}}}, state)
 		task.Team, task.Holds, task.WaitsFor, task.Reason = i, []string{hostile}, hostile, hostile
 		s.attempt(id, i, hostile, hostile)
-		s.note(0, store.Entry{Kind: store.Committed, Task: id, Files: []string{hostile}, Flags: []string{hostile}})
+		s.note(0, &store.Committed{Header: store.Header{Task: id}, Files: []string{hostile}, Flags: []string{hostile}})
 		s.activity(i, id, hostile)
 	}
 	s.review(hostile, agent.Finding{Severity: "high", Text: hostile},

@@ -85,17 +85,14 @@ func gateDecision(s Snapshot, gate *workflows.GateStatus) decision {
 // reviewSummary sums up what the reviewers have said since the last approval, and the lead since the last landing.
 func reviewSummary(journal *store.Journal) string {
 	var text, lead string
-	reviewed := map[string]bool{}
-	for _, entry := range journal.All() {
+	history, reviewed := journal.Feature(), map[string]bool{}
+	closed, landed := store.Last(history.Closings), store.Last(history.Landings)
+	for _, r := range history.Returns {
 		switch {
-		case entry.Kind == store.Closed:
-			clear(reviewed)
-		case entry.Kind == store.Landed:
-			lead = ""
-		case entry.Kind == store.Returned && entry.Role == store.Review:
-			reviewed[entry.Commit] = true
-		case entry.Kind == store.Returned && entry.Role == store.Lead:
-			lead = Line(store.Entries{entry}.Note())
+		case r.Role == store.Review && (closed == nil || r.Seq > closed.Seq):
+			reviewed[r.Commit] = true
+		case r.Role == store.Lead && (landed == nil || r.Seq > landed.Seq):
+			lead = Line(r.Outcome.Report.Note)
 		}
 	}
 	for _, r := range evidence.Reviews(journal, func(commit string) bool { return reviewed[commit] }) {

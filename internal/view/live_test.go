@@ -146,11 +146,11 @@ func TestLiveShowsTheRunAtAGlance(t *testing.T) {
 func TestAGateSumsUpItsOwnReviews(t *testing.T) {
 	s := shop(t)
 	s.review("security")
-	s.entries[len(s.entries)-1].Commit = "earlier"
-	s.note(0, store.Entry{Kind: store.Closed})
+	store.Last(s.records).(*store.Returned).Commit = "earlier"
+	s.note(0, &store.Closed{})
 	s.review("code", agent.Finding{Severity: "high", Text: "a race"})
-	s.note(0, store.Entry{Kind: store.Returned, Role: store.Lead, Task: "lead",
-		Outcome: &agent.Outcome{Report: agent.Report{Note: "Mind the race"}}})
+	s.note(0, &store.Returned{Header: store.Header{Task: "lead"}, Launch: store.Launch{Role: store.Lead},
+		Outcome: agent.Outcome{Report: agent.Report{Note: "Mind the race"}}})
 	s.wait(workflows.ForGate)
 	assertHas(t, watch(t, s.snapshot()).screen(), `approval.\nReviewer code: 1 high.\nThe lead says: Mind the race`)
 }

@@ -46,8 +46,8 @@ func (s Snapshot) steps(manual []evidence.ManualItem) []step {
 	steps = append(steps, s.resumption()...)
 	if blocked := s.tasksIn(workflows.TaskBlocked); len(blocked) > 0 && !s.ended() {
 		steps = append(steps, s.unblocking(blocked[0])...)
-		if checked := s.Journal.Of(blocked[0].ID).Last(store.Checked); checked != nil {
-			for _, r := range checked.Checks {
+		if checked := s.Journal.Of(blocked[0].ID).Checked; checked != nil {
+			for _, r := range checked.Results {
 				if r.Red() && strings.HasSuffix(r.Detail, " 127") { // the shell did not find the program
 					steps = append(steps, step{"run --drop-check " + Quote(r.Check.Run), "if that check cannot run here"})
 				}
@@ -63,7 +63,7 @@ func (s Snapshot) steps(manual []evidence.ManualItem) []step {
 			steps = append(steps, step{"run --name " + Quote(s.Folder.Name), "try the delivery again"})
 		}
 		steps = append(steps, step{"diff", "see the changes"}, step{"report", "write the report as a web page"})
-		if s.Journal.Of("").Last(store.Merged) == nil && (s.Spec == nil || s.Spec.BaseBranch != "") {
+		if len(s.Journal.Feature().Merges) == 0 && (s.Spec == nil || s.Spec.BaseBranch != "") {
 			steps = append(steps, step{"merge", "check the work on its base branch, and merge it"})
 		}
 	case st.State == workflows.FeatureCancelled:
@@ -106,7 +106,7 @@ func (s Snapshot) unblocking(t workflows.TaskStatus) []step {
 	if t.Taken {
 		return []step{{"done " + id, "check and land your edits"}}
 	}
-	if t.Attempts == 0 && s.Journal.Of(t.ID).Last(store.Launched) == nil { // only the plan blocks it
+	if t.Attempts == 0 && s.Journal.Of(t.ID).Launch == nil { // only the plan blocks it
 		return []step{{"retry " + id, "run it now"}, {"skip " + id, "go on without it"}}
 	}
 	return []step{{"logs " + id, "see what the agent did"},

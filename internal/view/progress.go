@@ -8,6 +8,7 @@ import (
 
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
@@ -152,9 +153,10 @@ func (s Snapshot) workers() []worker {
 		}
 	}
 	slices.SortFunc(workers, func(a, b worker) int { return a.team - b.team })
-	for _, launch := range s.Journal.Only(store.Launched) {
+	for _, launch := range s.Journal.Feature().Unreturned {
+		h := s.Journal.Of(launch.Task)
 		if launch.Role == store.Implement || s.Status.Settled && launch.Role != store.Operator ||
-			s.Journal.Of(launch.Task).Last(store.Launched, store.Returned) != launch {
+			h.Launch != launch || h.Runs[len(h.Runs)-1].Return != nil {
 			continue
 		}
 		w := worker{task: Line(launch.Task), title: Line(launch.Phase), since: launch.Time}
@@ -166,19 +168,24 @@ func (s Snapshot) workers() []worker {
 
 func (s Snapshot) teamWorker(task workflows.TaskStatus, records *evidence.Records) worker {
 	w := worker{team: task.Team, task: Line(task.ID), title: Line(task.Title), activity: "preparing the worktree"}
-	entries := s.Journal.Of(task.ID)
-	if launch := entries.Last(store.Launched); launch != nil {
+	h := s.Journal.Of(task.ID)
+	if launch := h.Launch; launch != nil {
 		w.since, w.stage = launch.Time, when(launch.Iteration > 1, fmt.Sprintf("iteration %d", launch.Iteration))
 	}
-	steps := map[store.Kind]string{store.Launched: "the agent has started",
-		store.Returned:  "the agent has returned",
-		store.Committed: "running the checks", store.Checked: "the checks have run", store.Failed: "failed: "}
-	if step := entries.Last(store.Launched, store.Returned, store.Committed, store.Checked,
-		store.Failed); step != nil {
-		w.activity, w.seen = steps[step.Kind]+when(step.Kind == store.Failed, Line(step.Text)), step.Time
+	switch step := h.Step.(type) {
+	case *store.Launched:
+		w.activity, w.seen = "the agent has started", step.Time
+	case *store.Returned:
+		w.activity, w.seen = "the agent has returned", step.Time
+	case *store.Committed:
+		w.activity, w.seen = "running the checks", step.Time
+	case *store.Checked:
+		w.activity, w.seen = "the checks have run", step.Time
+	case *store.Failed:
+		w.activity, w.seen = "failed: "+Line(step.Reason), step.Time
 	}
 	s.addLastActivity(&w, store.TeamTree(task.Team), task.ID)
-	w.focus = Line(focus(entries, records.Criteria(task.ID, false)))
+	w.focus = Line(focus(h, records.Criteria(task.ID, false)))
 	return w
 }
 
@@ -191,15 +198,14 @@ func (s Snapshot) addLastActivity(w *worker, worktree, task string) {
 }
 
 // focus is what the present iteration is about: the last failure, what a predecessor left, or an open criterion.
-func focus(entries store.Entries, criteria []evidence.Criterion) string {
-	switch entry := entries.Last(store.Failed, store.Returned); {
-	case entry == nil:
-	case entry.Kind == store.Failed:
-		return "fixing: " + entry.Text
-	case entry.Handoff != nil && entry.Handoff.Remaining != "":
-		return entry.Handoff.Remaining
-	case entry.Outcome != nil && entry.Outcome.Report.Focus != "":
-		return entry.Outcome.Report.Focus
+func focus(h store.History, criteria []evidence.Criterion) string {
+	switch r := h.Result.(type) {
+	case *store.Failed:
+		return "fixing: " + r.Reason
+	case *store.Returned:
+		if left := cmp.Or(cmp.Or(r.Handoff, &plan.Handoff{}).Remaining, r.Outcome.Report.Focus); left != "" {
+			return left
+		}
 	}
 	for _, c := range criteria {
 		if !c.Met && c.Standing != evidence.Manual {
@@ -224,8 +230,8 @@ func (s Snapshot) remark(t workflows.TaskStatus) string {
 
 // explain says why a task is blocked, what was tried and where to look.
 func (s Snapshot) explain(t workflows.TaskStatus) string {
-	if entries := s.Journal.Of(t.ID); entries.Standing() == store.Blocked {
-		return cmp.Or(entries.Explain(), t.Reason)
+	if h := s.Journal.Of(t.ID); h.Status == store.StatusBlocked {
+		return cmp.Or(h.Explain(), t.Reason)
 	}
 	return cmp.Or(t.Reason, "It is marked as blocked in the plan.")
 }

@@ -138,8 +138,8 @@ func (p *page) addTasks(s Snapshot) {
 			if t.State == workflows.TaskBlocked {
 				row.Blocked = Clean(s.explain(t))
 			}
-			for _, failure := range last(s.Journal.Of(t.ID).Only(store.Failed), listLimit) {
-				row.Failures = append(row.Failures, item{Line(failure.Text),
+			for _, failure := range last(s.Journal.Of(t.ID).Failures, listLimit) {
+				row.Failures = append(row.Failures, item{Line(failure.Reason),
 					strings.TrimSpace(Clean(failure.Excerpt))})
 			}
 			rows.Tasks = append(rows.Tasks, row)
@@ -189,8 +189,8 @@ func (s Snapshot) waiting() []item {
 func checkRows(journal *store.Journal) []checkRow {
 	var rows []checkRow
 	index := map[string]int{}
-	for _, entry := range journal.Only(store.Checked) {
-		for _, c := range evidence.Checks(entry.Checks) {
+	for _, checked := range journal.Feature().Checks {
+		for _, c := range evidence.Checks(checked.Results) {
 			if _, ok := index[c.Command]; !ok {
 				index[c.Command], rows = len(rows), append(rows, checkRow{Command: c.Command})
 			}

@@ -47,9 +47,9 @@ func TestReport(t *testing.T) {
 		return sha
 	}
 	s.spec.Base, s.status.Commit = commit("README"), commit("cart.go")
-	s.note(time.Minute, store.Entry{Kind: store.Checked, Text: store.OnPhase, Phase: "Cart",
-		Commit: s.status.Commit,
-		Checks: []check.Result{{Check: check.Check{Run: "make e2e"}, Passed: true}}})
+	s.note(time.Minute, &store.Checked{Occasion: store.OnPhase, Phase: "Cart",
+		Commit:  s.status.Commit,
+		Results: []check.Result{{Check: check.Check{Run: "make e2e"}, Passed: true}}})
 	s.review("code", agent.Finding{Severity: "medium", Text: "rounding is lossy"})
 
 	page := reportIn(t, s.snapshot(), repo)

@@ -74,7 +74,7 @@ func newTimeline(s Snapshot) timeline {
 // lanes turns the journal into a bar per agent run and per run of checks.
 func lanes(s Snapshot) []lane {
 	var all []lane
-	add := func(launch *store.Entry, bar stretch) {
+	add := func(launch *store.Launched, bar stretch) {
 		l := lane{Name: "Branch checks", order: branchLane}
 		if launch != nil && launch.Role == store.Implement {
 			l = lane{Name: fmt.Sprintf("Team %d", launch.Team), order: launch.Team}
@@ -87,47 +87,42 @@ func lanes(s Snapshot) []lane {
 		}
 		all[at].Bars = append(all[at].Bars, bar)
 	}
-	for _, entry := range s.Journal.All() {
-		switch {
-		case entry.Kind == store.Launched:
-			add(entry, agentBar(s, entry))
-		case entry.Kind == store.Checked && len(entry.Checks) > 0:
-			var launch *store.Entry
-			for _, earlier := range s.Journal.Of(entry.Task).Only(store.Launched) {
-				if entry.Task != "" && !earlier.Time.After(entry.Time) {
-					launch = earlier
-				}
+	runs := map[string]int{} // how many of each task's have been met
+	for _, record := range s.Journal.Feature().Records {
+		task := record.Head().Task
+		switch r := record.(type) {
+		case *store.Launched:
+			add(r, agentBar(s, s.Journal.Of(task), runs[task]))
+			runs[task]++
+		case *store.Checked:
+			var launch *store.Launched
+			if runs[task] > 0 {
+				launch = s.Journal.Of(task).Runs[runs[task]-1].Launch
 			}
-			add(launch, checkBar(entry))
+			if len(r.Results) > 0 {
+				add(launch, checkBar(r))
+			}
 		}
 	}
 	slices.SortStableFunc(all, func(a, b lane) int { return a.order - b.order })
 	return all
 }
 
-func agentBar(s Snapshot, launch *store.Entry) stretch {
+func agentBar(s Snapshot, h store.History, run int) stretch {
+	launch := h.Runs[run].Launch
 	bar := stretch{from: launch.Time, to: s.Now, Label: when(launch.Role == store.Implement, Line(launch.Task))}
 	outcome, detail := "running", ""
-	entries := s.Journal.Of(launch.Task)
-	for _, entry := range entries[slices.Index(entries, launch)+1:] {
-		if entry.Kind == store.Launched {
-			if outcome == "running" {
-				outcome, bar.to = "stopped", bar.from
-			}
-			break
-		}
-		if entry.Kind == store.Returned && entry.Outcome != nil {
-			outcome, bar.to = string(entry.Outcome.Kind), entry.Time
-			detail = Money(spendOf(entry))
-			// An agent may have ended long before a stopped service came back to note it.
-			if o := entry.Outcome; !o.Started.IsZero() && !o.Ended.IsZero() {
-				bar.from, bar.to = o.Started, o.Ended
-			}
-		} else if entry.Kind == store.Failed {
-			outcome, detail = "failed", join(", ", fit(entry.Text, 200), detail)
+	if r := h.Runs[run].Return; r != nil {
+		outcome, detail, bar.to = string(r.Outcome.Kind), Money(cost.Spend{}.Plus(r.Outcome.Usage.Spend())), r.Time
+		// An agent may have ended long before a stopped service came back to note it.
+		if o := r.Outcome; !o.Started.IsZero() && !o.Ended.IsZero() {
+			bar.from, bar.to = o.Started, o.Ended
 		}
 	}
-	if outcome == "running" && (s.ended() || s.Status.Settled) {
+	for _, failed := range h.Runs[run].Failures {
+		outcome, detail = "failed", join(", ", fit(failed.Reason, 200), detail)
+	}
+	if outcome == "running" && (launch != h.Launch || s.ended() || s.Status.Settled) {
 		outcome, bar.to = "stopped", bar.from
 	}
 	bar.Tone = tone(outcome)
@@ -136,21 +131,16 @@ func agentBar(s Snapshot, launch *store.Entry) stretch {
 	return bar
 }
 
-func spendOf(entry *store.Entry) (spend cost.Spend) {
-	spend = spend.Plus(entry.Outcome.Usage.Spend())
-	return spend
-}
-
-func checkBar(entry *store.Entry) stretch {
-	bar := stretch{from: entry.Time, to: entry.Time, Tone: "check"}
-	for _, result := range entry.Checks {
+func checkBar(checked *store.Checked) stretch {
+	bar := stretch{from: checked.Time, to: checked.Time, Tone: "check"}
+	for _, result := range checked.Results {
 		bar.from = bar.from.Add(-result.Elapsed)
 	}
 	outcome := "passed"
-	if slices.ContainsFunc(entry.Checks, check.Result.Red) {
+	if slices.ContainsFunc(checked.Results, check.Result.Red) {
 		outcome, bar.Tone = "failed", "check red"
 	}
-	bar.Tip = fmt.Sprintf("Checks (%s): %s, %s", Line(cmp.Or(entry.Task, entry.Text)), outcome,
+	bar.Tip = fmt.Sprintf("Checks (%s): %s, %s", Line(cmp.Or(checked.Task, checked.Occasion)), outcome,
 		preciseDuration(bar.to.Sub(bar.from)))
 	return bar
 }

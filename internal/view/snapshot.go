@@ -51,18 +51,17 @@ func (s Snapshot) phaseName(index int) string {
 
 // span returns how long the feature has run since it was last started afresh, waits included.
 func (s Snapshot) span() time.Duration {
-	entries := s.Journal.All()
-	if len(entries) == 0 {
+	history := s.Journal.Feature()
+	if len(history.Records) == 0 {
 		return 0
 	}
+	start, end := history.Records[0].Head().Time, store.Last(history.Records).Head().Time
 	if !s.ended() {
-		return s.Now.Sub(entries[0].Time)
+		end = s.Now
+	} else if closed := store.Last(history.Closings); closed != nil && s.Status.State == workflows.FeatureDone {
+		end = closed.Time
 	}
-	end := entries[len(entries)-1]
-	if closed := entries.Last(store.Closed); closed != nil && s.Status.State == workflows.FeatureDone {
-		end = closed
-	}
-	return end.Time.Sub(entries[0].Time)
+	return end.Sub(start)
 }
 
 // spend describes the spend against the budget.

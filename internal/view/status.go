@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/workflows"
 )
@@ -201,14 +200,14 @@ func (out *sheet) attention(s Snapshot) {
 func (out *sheet) flagged(s Snapshot) {
 	var lines []string
 	for _, t := range s.Status.Tasks {
-		if committed := s.Journal.Of(t.ID).Last(store.Committed); committed != nil && t.Commit != "" {
+		if committed := s.Journal.Of(t.ID).Commit; committed != nil && t.Commit != "" {
 			for _, flag := range committed.Flags {
 				lines = append(lines, t.ID+": "+flag)
 			}
 		}
 	}
-	for _, entry := range s.Journal.Only(store.Checked) {
-		for _, r := range entry.Checks {
+	for _, checked := range s.Journal.Feature().Checks {
+		for _, r := range checked.Results {
 			if !r.Unenforced && !r.Tolerated {
 				continue
 			}

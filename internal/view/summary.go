@@ -8,7 +8,6 @@ import (
 
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -25,8 +24,8 @@ func Summary(w io.Writer, s Snapshot) {
 		return !client.Finished(t) || t.Commit == ""
 	})
 	order := map[string]int{}
-	for i, entry := range s.Journal.Only(store.Landed) {
-		order[entry.Task] = i + 1
+	for _, landing := range s.Journal.Feature().Landings {
+		order[landing.Task] = landing.Seq
 	}
 	slices.SortStableFunc(landed, func(a, b workflows.TaskStatus) int { return order[a.ID] - order[b.ID] })
 	unchecked := 0
@@ -167,8 +166,8 @@ func (s Snapshot) unfinished(t workflows.TaskStatus, records *evidence.Records) 
 }
 
 func (s Snapshot) remaining(t workflows.TaskStatus) string {
-	if entry := s.Journal.Of(t.ID).Last(store.Returned); entry != nil && entry.Handoff != nil {
-		return when(entry.Handoff.Remaining != "", "Remaining: "+entry.Handoff.Remaining)
+	if returned := s.Journal.Of(t.ID).Return; returned != nil && returned.Handoff != nil {
+		return when(returned.Handoff.Remaining != "", "Remaining: "+returned.Handoff.Remaining)
 	}
 	return ""
 }
@@ -179,7 +178,7 @@ func (s Snapshot) reservation(t workflows.TaskStatus, records *evidence.Records)
 		return "holds " + listed(t.Holds, listLimit)
 	case t.WaitsFor != "":
 		return "waits for " + Line(t.WaitsFor)
-	case planned != nil && len(planned.Files) > 0 && s.Journal.Of(t.ID).Last(store.Launched) != nil:
+	case planned != nil && len(planned.Files) > 0 && s.Journal.Of(t.ID).Launch != nil:
 		return "released " + listed(planned.Files, listLimit)
 	}
 	return "none"

@@ -165,7 +165,7 @@ Warnings
 
 func TestCostsSaysWhatItDoesNotKnow(t *testing.T) {
 	s := shop(t)
-	s.note(0, store.Entry{Kind: store.Returned, Task: "lead", Role: "lead", Outcome: &agent.Outcome{}})
+	s.note(0, &store.Returned{Header: store.Header{Task: "lead"}, Launch: store.Launch{Role: "lead"}, Outcome: agent.Outcome{}})
 	var text strings.Builder
 	Costs(&text, evidence.Costs(s.snapshot().Journal))
 	assertHas(t, text.String(), `Total: \$0.75 and 1 run of unknown cost`, `implement +3 .*\$0.75`, `lead +1 .*unknown`)
@@ -211,5 +211,5 @@ func TestNextReadsOnlyWhatChanged(t *testing.T) {
 	after, err := same.Next(s.folder, s.status)
 	require.NoError(t, err)
 	assert.Equal(t, "Edited", after.Spec.Plan.Title)
-	assert.NotEmpty(t, after.Journal.Of("T4"))
+	assert.True(t, after.Journal.Of("T4").Known)
 }

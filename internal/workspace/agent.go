@@ -28,8 +28,8 @@ type Session struct {
 	PlainAnswer bool
 	// Prompt is called only if the agent is yet to be launched. It readies the worktree too.
 	Prompt func() (Prompt, error)
-	// Started, if set, is called with the launch's entry once the agent has its prompt, and again on each attach.
-	Started func(launched *store.Entry) error
+	// Started, if set, is called with the launch's record once the agent has its prompt, and again on each attach.
+	Started func(launched *store.Launched) error
 }
 
 // Prompt is what an agent is told.
@@ -43,32 +43,35 @@ type Prompt struct {
 // glimpseEvery limits how often an agent's activity is written out for the live view.
 const glimpseEvery = 500 * time.Millisecond
 
-// RunAgent launches the session's agent, or attaches to it, and returns its Returned entry for the caller to
+// RunAgent launches the session's agent, or attaches to it, and returns its Returned record for the caller to
 // complete and record.
-func (d *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) (store.Entry, error) {
+func (d *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) (*store.Returned, error) {
 	id, dir := d.Key(s.Key...), d.Folder.Jobs(s.Key...)
-	entry := store.Entry{ID: id, Kind: store.Launched, Task: s.Task, Iteration: s.Iteration, Role: s.Role,
-		Agent: s.Permit.Agent, Team: s.Team, Phase: s.Phase, Job: dir, Permit: s.Permit.ID}
-	launch := d.launch(entry)
+	record := &store.Launched{Header: d.Header(s.Task, s.Key...), Launch: store.Launch{Iteration: s.Iteration, Role: s.Role,
+		Agent: s.Permit.Agent, Team: s.Team, Phase: s.Phase, Job: dir, Permit: s.Permit.ID}}
+	if earlier := store.Find[*store.Launched](d.Journal, id); earlier != nil {
+		record.Agent = earlier.Agent // the settings may have changed since
+	}
+	launch := d.launch(record)
 	if !job.Started(dir) {
 		choice, err := d.choice(s)
 		if err != nil {
-			return entry, err
+			return nil, err
 		}
 		prompt, err := s.Prompt()
 		if err != nil {
-			return entry, err
+			return nil, err
 		}
 		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return entry, err
+			return nil, err
 		}
 		if err := os.WriteFile(filepath.Join(dir, agent.PromptFile), []byte(d.Mask(prompt.Text)), 0o600); err != nil {
-			return entry, err
+			return nil, err
 		}
-		launch.Choice, entry.Agent, entry.Files = choice, choice.Name, tree.Conflicts
-		entry.Keys, entry.Text = prompt.Unread, prompt.Task
-		if err := d.Record(entry); err != nil {
-			return entry, err
+		launch.Choice, record.Agent, record.Conflicts = choice, choice.Name, tree.Conflicts
+		record.NewNotes, record.TaskDigest = prompt.Unread, prompt.Task
+		if err := d.Record(record); err != nil {
+			return nil, err
 		}
 		fault.Point("agent-recorded")
 	} else if choice, err := d.choice(s); err == nil && choice.Name == launch.Choice.Name {
@@ -84,44 +87,31 @@ func (d *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 			d.Show(tree.Name, s.Task, d.Brief(event.Text))
 		}
 	}
-	if launched := d.Journal.Get(id); launched != nil && s.Started != nil {
+	if launched := store.Find[*store.Launched](d.Journal, id); launched != nil && s.Started != nil {
 		launch.Started = func() error { return s.Started(launched) }
 	}
 	outcome, err := agent.Run(ctx, d.Jobs, launch)
 	fault.Point("agent-ended")
-	entry.Agent = launch.Choice.Name
-	return returned(entry, outcome), err
+	return record.Returned(outcome), err
 }
 
-func returned(launched store.Entry, outcome agent.Outcome) store.Entry {
-	launched.ID, launched.Kind, launched.Outcome, launched.Files = store.ReturnID(launched.ID), store.Returned, &outcome, nil
-	launched.Keys, launched.Text = nil, ""
-	return launched
-}
-
-// Settlement returns what a launch cost, given its Launched or its Returned entry.
-func (d *Feature) Settlement(entry *store.Entry) flow.Settlement {
+// Settlement returns what a launch cost, which is nothing yet if it has not returned.
+func (d *Feature) Settlement(returned *store.Returned) flow.Settlement {
 	paid := flow.Settlement{Total: d.Journal.Spend()}
-	if entry != nil && entry.Kind == store.Launched {
-		entry = d.Journal.Get(store.ReturnID(entry.ID))
-	}
-	if entry != nil {
-		paid.Permit, paid.Cost = entry.Permit, entry.Outcome.Usage.Spend()
+	if returned != nil {
+		paid.Permit, paid.Cost = returned.Permit, returned.Outcome.Usage.Spend()
 	}
 	return paid
 }
 
-// launch describes a launch as far as its entry does, which is enough to read its job.
-func (d *Feature) launch(entry store.Entry) agent.Launch {
-	if earlier := d.Journal.Get(entry.ID); earlier != nil {
-		entry.Agent = earlier.Agent // the settings may have changed since
-	}
+// launch describes a launch as far as its record does, which is enough to read its job.
+func (d *Feature) launch(record *store.Launched) agent.Launch {
 	settings := d.Spec.Settings
 	access := agent.ReadOnly
-	if entry.Role == store.Implement {
+	if record.Role == store.Implement {
 		access = agent.Access(settings.Permissions)
 	}
-	return agent.Launch{Choice: agent.Choice{Name: entry.Agent}, Access: access, Dir: entry.Job, Env: d.Env,
+	return agent.Launch{Choice: agent.Choice{Name: record.Agent}, Access: access, Dir: record.Job, Env: d.Env,
 		Repo: d.Spec.Repo, Secrets: d.Secrets, MaxTurns: settings.MaxTurns, HostCap: settings.MaxAgents,
 		Prices: settings.Prices, Idle: settings.Timeouts.Idle, Total: settings.Timeouts.Iteration,
 		AfterResult: settings.Timeouts.AfterResult}
@@ -139,17 +129,17 @@ func (d *Feature) choice(s Session) (agent.Choice, error) {
 	return choices[max(0, slices.IndexFunc(choices, func(c agent.Choice) bool { return c.Name == s.Permit.Agent }))], nil
 }
 
-// Collect stops the agents among these entries that nobody has seen return, and records what they did and cost.
-func (d *Feature) Collect(ctx context.Context, entries store.Entries) error {
-	for _, entry := range entries.Only(store.Launched) {
-		if d.Journal.Get(store.ReturnID(entry.ID)) != nil {
+// Collect stops the chosen agents that nobody has seen return, and records what they did and cost.
+func (d *Feature) Collect(ctx context.Context, chosen func(*store.Launched) bool) error {
+	for _, record := range d.Journal.Feature().Unreturned {
+		if !chosen(record) {
 			continue
 		}
-		if err := d.Jobs.StopUnder(ctx, entry.Job); err != nil {
+		if err := d.Jobs.StopUnder(ctx, record.Job); err != nil {
 			return err
 		}
-		if outcome, started := agent.Recorded(d.launch(*entry)); started {
-			if err := d.Record(returned(*entry, outcome)); err != nil {
+		if outcome, started := agent.Recorded(d.launch(record)); started {
+			if err := d.Record(record.Returned(outcome)); err != nil {
 				return err
 			}
 		}
@@ -160,10 +150,10 @@ func (d *Feature) Collect(ctx context.Context, entries store.Entries) error {
 // PhaseName returns the name of a task's phase.
 func (d *Feature) PhaseName(task plan.Task) string { return d.Spec.Plan.Phases[task.Phase].Name }
 
-// ProposalOf returns what a Returned entry's agent proposes, or nil if it has not finished or the entry is no such one.
-func ProposalOf(entry *store.Entry) *flow.Proposal {
-	if entry == nil || entry.Outcome == nil || entry.Outcome.Kind != agent.Done && entry.Outcome.Kind != agent.Noop {
+// ProposalOf returns what an agent proposes, or nil if it has not finished.
+func ProposalOf(record *store.Returned) *flow.Proposal {
+	if record == nil || !record.Completed() {
 		return nil
 	}
-	return &flow.Proposal{Noop: entry.Outcome.Kind == agent.Noop, ExpectRed: entry.Outcome.Report.ExpectRed}
+	return &flow.Proposal{Noop: record.Outcome.Kind == agent.Noop, ExpectRed: record.Outcome.Report.ExpectRed}
 }

@@ -13,14 +13,14 @@ import (
 )
 
 // Notes returns the notes that are for this task or for all.
-func (d *Feature) Notes(task string) store.Entries {
-	return slices.DeleteFunc(slices.Clone(d.Journal.Only(store.Noted)), func(note *store.Entry) bool {
-		return note.Text == "" || note.Task != "" && note.Task != task
+func (d *Feature) Notes(task string) []*store.Note {
+	return slices.DeleteFunc(slices.Clone(d.Journal.Feature().Notes), func(note *store.Note) bool {
+		return note.Task != "" && note.Task != task
 	})
 }
 
 // Briefing returns what every prompt has.
-func (d *Feature) Briefing(tree *worktree.Tree, notes store.Entries) prompt.Shared {
+func (d *Feature) Briefing(tree *worktree.Tree, notes []*store.Note) prompt.Shared {
 	p := d.Plan()
 	shared := prompt.Shared{Feature: d.Name, Branch: d.Branch(), PlanTitle: p.Title, Overview: p.Overview,
 		PlanPath: d.Reachable(tree, p.Paths[:1])[0],
@@ -38,15 +38,8 @@ func (d *Feature) Briefing(tree *worktree.Tree, notes store.Entries) prompt.Shar
 	for _, note := range notes {
 		shared.Notes = append(shared.Notes, note.Text)
 	}
-	learnt := map[string]bool{}
-	for _, entry := range d.Journal.Only(store.Returned) {
-		for _, learning := range entry.Outcome.Report.Learnings {
-			if !learnt[learning] {
-				shared.Learnings, learnt[learning] = append(shared.Learnings, learning), true
-			}
-		}
-	}
-	if found := d.Journal.Of(store.Research).Last(store.Returned); found != nil && found.Role == store.Research &&
+	shared.Learnings = slices.Clip(d.Journal.Feature().Learnings)
+	if found := d.Journal.Of(store.Research).Return; found != nil && found.Role == store.Research &&
 		found.Outcome.Kind == agent.Done {
 		shared.Research = found.Outcome.Report.Note
 	}

@@ -20,14 +20,6 @@ import (
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// LocksEntry is the id of the journal entry which says that some task has changed a lock file, so that set-up can
-// no longer be read from the spec alone.
-const LocksEntry = "lock-files-changed"
-
-// IgnoredEntry is the id of the journal entry which says that some task's checks could see ignored files, which
-// its commit lacks. The task checks then run once more at the end, on a clean checkout.
-const IgnoredEntry = "ignored-files-seen"
-
 // SetUp makes a worktree usable: `copy` and `setup`, whenever what they depend on has changed. Its jobs go in dir.
 // A command that fails is a Halt.
 func (d *Feature) SetUp(ctx context.Context, tree *worktree.Tree, seat Seat, dir string) error {
@@ -96,7 +88,7 @@ func (d *Feature) runSetUp(ctx context.Context, tree *worktree.Tree, seat Seat, 
 
 func (d *Feature) steps(ctx context.Context, tree *worktree.Tree) ([]check.Step, error) {
 	settings := d.Spec.Settings
-	if d.Journal.Get(LocksEntry) == nil && !settings.AutoCheck || settings.SetupGiven && settings.Setup == "" {
+	if !d.Journal.Marked(store.LocksChanged) && !settings.AutoCheck || settings.SetupGiven && settings.Setup == "" {
 		return d.Spec.Setup, nil
 	}
 	files, err := tree.Git.Paths(ctx, "ls-files", "-z")

@@ -69,23 +69,23 @@ func (d *Feature) Verify(ctx context.Context, tree *worktree.Tree, trial Trial) 
 			return nil, err
 		}
 	}
-	entry := store.Entry{ID: id, Kind: store.Checked, Commit: trial.Commit, Checks: results, Text: trial.Occasion,
-		Phase: trial.Phase}
+	record := &store.Checked{Header: store.Header{ID: id}, Commit: trial.Commit, Results: results,
+		Occasion: trial.Occasion, Phase: trial.Phase}
 	if trial.Occasion == "" {
-		entry.Task, entry.Iteration, entry.Team = trial.Seat.Task, trial.Seat.Iteration, trial.Seat.Team
+		record.Task, record.Iteration, record.Team = trial.Seat.Task, trial.Seat.Iteration, trial.Seat.Team
 	} else if red := FirstRed(results); red != nil {
 		d.Tell(id, "check.failed", "", fmt.Sprintf("%s check: %s", trial.Occasion, Failure(red)))
 	} else {
 		d.Tell(id, "check.passed", "", fmt.Sprintf("%s checks passed: %s", trial.Occasion, d.Brief(Commands(trial.Checks))))
 	}
-	return results, d.Record(entry)
+	return results, d.Record(record)
 }
 
 // Checks returns the feature's checks at every level, with those that --check auto has found.
 func (d *Feature) Checks() check.Set {
 	set := d.Spec.Checks
-	if found := d.Journal.Only(store.Detected).Last(store.Detected); found != nil && d.Spec.Settings.AutoCheck {
-		set = Union(set, *found.Set)
+	if found := d.Journal.Feature().Detected; !found.Empty() && d.Spec.Settings.AutoCheck {
+		set = Union(set, found)
 	}
 	return check.Set{
 		Task:  d.Spec.Undropped(set.Task),
@@ -94,15 +94,15 @@ func (d *Feature) Checks() check.Set {
 	}
 }
 
-// TaskChecks returns the checks of a task's commit. Rework must also pass the checks that called for it.
+// TaskChecks returns the checks of a task's commit. An extra task must also pass the checks that called for it.
 func (d *Feature) TaskChecks(id string) []check.Check {
 	set := d.Checks()
 	checks := slices.Concat(d.Spec.TaskChecks(d.Task(id)), set.Task)
-	if rework := d.Journal.Of(id).Last(store.Rework); rework != nil {
-		if rework.Role == store.OnPhase || rework.Role == store.OnFinal {
+	if extra := d.Journal.Of(id).Extra; extra != nil {
+		if extra.Cause == store.OnPhase || extra.Cause == store.OnFinal {
 			checks = append(checks, set.Phase...)
 		}
-		if rework.Role == store.OnFinal {
+		if extra.Cause == store.OnFinal {
 			checks = append(checks, set.Final...)
 		}
 	}

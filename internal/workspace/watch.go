@@ -25,23 +25,23 @@ func (d *Feature) watchPlan() error {
 }
 
 // RecordOwed records what Journal.Watch found, and tells of it. An agent's ticks in its own task are routine.
-func (d *Feature) RecordOwed(entries []store.Entry) error {
+func (d *Feature) RecordOwed(records []store.Record) error {
 	var tasks, checks []string
-	for _, entry := range entries {
-		switch {
-		case entry.Kind == store.Owed && d.Journal.Of(entry.Task).Last(store.Launched) == nil:
-			tasks = append(tasks, entry.Task)
-		case entry.Kind == store.CheckOwed && !slices.Contains(checks, entry.Text):
-			checks = append(checks, entry.Text)
+	for _, record := range records {
+		if owed, ok := record.(*store.TaskOwed); ok && d.Journal.Of(owed.Task).Launch == nil {
+			tasks = append(tasks, owed.Task)
+		}
+		if owed, ok := record.(*store.CheckOwed); ok && !slices.Contains(checks, owed.Command) {
+			checks = append(checks, owed.Command)
 		}
 	}
 	if len(tasks) > 0 {
-		d.Tell(entries[0].ID, "warning", "", fmt.Sprintf("Ticked or removed in the plan while an agent ran, and so still "+
+		d.Tell(records[0].Head().ID, "warning", "", fmt.Sprintf("Ticked or removed in the plan while an agent ran, and so still "+
 			"to do: %s. If that was you, say so with `pawl skip %s`.", textutil.Cut(strings.Join(tasks, ", "), 300), tasks[0]))
 	}
 	if len(checks) > 0 {
-		d.Tell(entries[0].ID+"/checks", "warning", "", "Removed from the plan while an agent ran, and so still run: "+
+		d.Tell(records[0].Head().ID+"/checks", "warning", "", "Removed from the plan while an agent ran, and so still run: "+
 			textutil.Line(strings.Join(checks, "; "), 600)+". If that was you, say so with `pawl run --drop-check`.")
 	}
-	return d.Journal.Append(entries...)
+	return d.Journal.Append(records...)
 }

@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -153,27 +154,46 @@ func (d *Feature) Mask(text string) string { return secret.Mask(text, d.Secrets)
 // Brief makes text fit for history: one short line with no secrets.
 func (d *Feature) Brief(text string) string { return textutil.Line(d.Mask(text), 300) }
 
-// Key returns an id for entries and events that is the same on every retry of a step.
+// Key returns an id for records and events that is the same on every retry of a step.
 func (d *Feature) Key(parts ...string) string {
 	return filepath.Join(append([]string{d.Instance}, parts...)...)
 }
 
-// Record appends to the journal.
-func (d *Feature) Record(entries ...store.Entry) error {
-	for i := range entries {
-		entry := &entries[i]
-		if entry.Kind == store.Launched || entry.Kind == store.Returned {
-			if err := d.watchPlan(); err != nil {
-				return err
+// Header returns that of a record of a task, with the id that Key makes.
+func (d *Feature) Header(task string, key ...string) store.Header {
+	return store.Header{ID: d.Key(key...), Task: task}
+}
+
+// Record masks the secrets in records, and appends them to the journal.
+func (d *Feature) Record(records ...store.Record) error {
+	var err error
+	for _, record := range records {
+		switch r := record.(type) {
+		case *store.Launched, *store.Returned:
+			err = cmp.Or(err, d.watchPlan())
+		case *store.Checked:
+			r.Results = slices.Clone(r.Results)
+			for i := range r.Results {
+				r.Results[i].Check.Run = d.Mask(r.Results[i].Check.Run)
 			}
-		}
-		entry.Title, entry.Text, entry.Excerpt = d.Mask(entry.Title), d.Mask(entry.Text), d.Mask(entry.Excerpt)
-		entry.Checks = slices.Clone(entry.Checks)
-		for j := range entry.Checks {
-			entry.Checks[j].Check.Run = d.Mask(entry.Checks[j].Check.Run)
+		case *store.Failed:
+			r.Reason, r.Excerpt = d.Mask(r.Reason), d.Mask(r.Excerpt)
+		case *store.Blocked:
+			r.Reason = d.Mask(r.Reason)
+		case *store.ExtraTask:
+			r.Title, r.Body = d.Mask(r.Title), d.Mask(r.Body)
+		case *store.Note:
+			r.Text = d.Mask(r.Text)
+		case *store.Asked:
+			r.Message, r.Reply = d.Mask(r.Message), d.Mask(r.Reply)
+		case *store.Delivered:
+			r.PullRequest = d.Mask(r.PullRequest)
 		}
 	}
-	return d.Journal.Append(entries...)
+	if err != nil {
+		return err
+	}
+	return d.Journal.Append(records...)
 }
 
 // Emit appends to the event log.
@@ -224,10 +244,8 @@ func (d *Feature) LiveHead(ctx context.Context) (string, error) {
 		return head, err
 	}
 	head = d.Spec.Base
-	for _, landed := range d.Journal.Only(store.Landed) {
-		if d.Journal.Of(landed.Task).Standing() == store.Landed {
-			head = landed.Commit
-		}
+	if landed := store.Last(d.Journal.StillLanded()); landed != nil {
+		head = landed.Commit
 	}
 	d.Tell(d.Key("restored", head), "warning", "",
 		fmt.Sprintf("%s was deleted, and is restored at %.10s", d.Branch(), head))

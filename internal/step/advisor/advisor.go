@@ -43,7 +43,7 @@ type Consultation struct {
 	message, status string
 }
 
-// Label is the name under which the agent's jobs and entries are kept, and which it gets as PAWL_TASK.
+// Label is the name under which the agent's jobs and records are kept, and which it gets as PAWL_TASK.
 func (c Consultation) Label() string {
 	if c.Role == store.Review {
 		return flow.Reviewer(c.Reviewer)
@@ -75,33 +75,33 @@ const Jobs = ".roles"
 
 // Consult runs the agent, on the commit To or else on the branch's tip.
 func Consult(ctx context.Context, d *workspace.Feature, in Consultation) (Advice, error) {
-	entry, err := consult(ctx, d, in, []string{Jobs, in.Label(), strconv.Itoa(in.Round)})
+	returned, err := consult(ctx, d, in, []string{Jobs, in.Label(), strconv.Itoa(in.Round)})
 	if err != nil {
 		return Advice{}, err
 	}
-	outcome := entry.Outcome
+	outcome := returned.Outcome
 	advice := Advice{Kind: outcome.Kind, Note: cmp.Or(outcome.Report.Note, outcome.Detail), ResetAt: outcome.ResetAt,
-		Paid: d.Settlement(entry)}
-	if high := entry.HighFindings(); len(high) > 0 {
+		Paid: d.Settlement(returned)}
+	if high := returned.HighFindings(); len(high) > 0 {
 		advice.High, advice.Signature = len(high), textutil.Digest(high...)
 	}
 	return advice, nil
 }
 
-func consult(ctx context.Context, d *workspace.Feature, in Consultation, key []string) (*store.Entry, error) {
+func consult(ctx context.Context, d *workspace.Feature, in Consultation, key []string) (*store.Returned, error) {
 	tree, err := d.Tree(ctx, in.Label())
 	if err != nil {
 		return nil, err
 	}
 	defer tree.Release()
-	if entry := d.Journal.Get(store.ReturnID(d.Key(key...))); entry != nil {
-		return entry, nil
+	if returned := d.Journal.ReturnOf(d.Key(key...)); returned != nil {
+		return returned, nil
 	}
-	seat := workspace.Seat{Role: in.Role, Task: in.Label(), Iteration: len(d.Journal.Of(in.Label()).Only(store.Launched)) + 1}
-	if launched := d.Journal.Get(d.Key(key...)); launched != nil {
+	seat := workspace.Seat{Role: in.Role, Task: in.Label(), Iteration: len(d.Journal.Of(in.Label()).Runs) + 1}
+	if launched := store.Find[*store.Launched](d.Journal, d.Key(key...)); launched != nil {
 		seat.Iteration = launched.Iteration
 	}
-	entry, err := d.RunAgent(ctx, tree, workspace.Session{Seat: seat, Permit: in.Permit, Key: key, Phase: in.Phase,
+	returned, err := d.RunAgent(ctx, tree, workspace.Session{Seat: seat, Permit: in.Permit, Key: key, Phase: in.Phase,
 		PlainAnswer: in.takesPlainAnswer(),
 		Prompt: func() (made workspace.Prompt, err error) {
 			head, err := d.Head(ctx)
@@ -120,6 +120,6 @@ func consult(ctx context.Context, d *workspace.Feature, in Consultation, key []s
 	if err != nil {
 		return nil, err
 	}
-	entry.Commit, entry.Title = in.To, strings.TrimSpace(in.Trigger+" "+in.Task)
-	return &entry, d.Record(entry)
+	returned.Commit, returned.Subject = in.To, d.Mask(strings.TrimSpace(in.Trigger+" "+in.Task))
+	return returned, d.Record(returned)
 }

@@ -38,23 +38,23 @@ func Operate(ctx context.Context, d *workspace.Feature, in Enquiry, feature Aske
 		return Advice{Note: Fallback("the feature has not opened yet")}, nil
 	}
 	key := []string{Jobs, store.Operator, textutil.Digest(in.ID)}
-	asked := d.Journal.Get("asked/" + in.ID)
+	asked := store.Find[*store.Asked](d.Journal, "asked/"+in.ID)
 	if asked == nil {
 		reply, relay, err := answer(ctx, d, in, feature, key)
 		if err != nil {
 			return Advice{}, err
 		}
-		asked = &store.Entry{ID: "asked/" + in.ID, Kind: store.Asked, Text: in.Text, Excerpt: reply}
+		asked = &store.Asked{Header: store.Header{ID: "asked/" + in.ID}, Message: in.Text, Reply: reply}
 		if relay {
-			asked.Title = "relay"
+			asked.Action = store.Relay
 		}
-		if err := d.Record(*asked); err != nil {
+		if err := d.Record(asked); err != nil {
 			return Advice{}, err
 		}
 	}
-	paid := d.Settlement(d.Journal.Get(d.Key(key...)))
+	paid := d.Settlement(d.Journal.ReturnOf(d.Key(key...)))
 	paid.Permit = d.Key(key...)
-	return Advice{Note: d.Mask(asked.Excerpt), Relay: asked.Title == "relay", Paid: paid}, nil
+	return Advice{Note: d.Mask(asked.Reply), Relay: asked.Action == store.Relay, Paid: paid}, nil
 }
 
 func answer(

@@ -37,9 +37,9 @@ func instructions(ctx context.Context, d *workspace.Feature, tree *worktree.Tree
 		return lead(ctx, d, shared, in)
 	}
 	data := prompt.Operator{Shared: shared, Status: in.status, Message: in.message}
-	asked := d.Journal.Only(store.Asked)
-	for _, entry := range asked[max(0, len(asked)-remembered):] {
-		data.History = append(data.History, prompt.Exchange{Message: entry.Text, Reply: entry.Excerpt})
+	asked := d.Journal.Feature().Asked
+	for _, record := range asked[max(0, len(asked)-remembered):] {
+		data.History = append(data.History, prompt.Exchange{Message: record.Message, Reply: record.Reply})
 	}
 	return d.Prompts().Operator(data)
 }
@@ -72,13 +72,13 @@ func review(
 }
 
 // lastFindings returns those of a reviewer's last round in a phase. A launch that did not complete is no round.
-func lastFindings(entries store.Entries, phase string) []agent.Finding {
-	for _, entry := range slices.Backward(entries.Only(store.Returned)) {
-		if entry.Phase != phase {
+func lastFindings(h store.History, phase string) []agent.Finding {
+	for _, record := range slices.Backward(h.Returns) {
+		if record.Phase != phase {
 			break
 		}
-		if o := entry.Outcome; o.Kind == agent.Done || o.Kind == agent.Noop || len(o.Report.Findings) > 0 {
-			return o.Report.Findings
+		if findings := record.Outcome.Report.Findings; record.Completed() || len(findings) > 0 {
+			return findings
 		}
 	}
 	return nil
@@ -98,9 +98,9 @@ func writeDiff(ctx context.Context, d *workspace.Feature, in Consultation, path 
 
 func lead(ctx context.Context, d *workspace.Feature, shared prompt.Shared, in Consultation) (string, error) {
 	data := prompt.Lead{Shared: shared, Trigger: in.Trigger}
-	for _, entry := range slices.Backward(d.Journal.Of(store.Lead).Only(store.Returned)) {
-		if note := entry.Outcome.Report.Note; note != "" && len(data.Memory) < remembered {
-			data.Memory = append(data.Memory, "("+entry.Title+") "+note)
+	for _, record := range slices.Backward(d.Journal.Of(store.Lead).Returns) {
+		if note := record.Outcome.Report.Note; note != "" && len(data.Memory) < remembered {
+			data.Memory = append(data.Memory, "("+record.Subject+") "+note)
 		}
 	}
 	slices.Reverse(data.Memory)
@@ -112,12 +112,11 @@ func lead(ctx context.Context, d *workspace.Feature, shared prompt.Shared, in Co
 		data.Matter = found.Markdown()
 		return d.Prompts().Lead(data)
 	}
-	task, entries := d.Task(in.Task), d.Journal.Of(in.Task)
-	data.Task, data.Matter = &task, entries.Note()
-	if failed, last := entries.Last(store.Failed), entries.Last(store.Returned); in.Trigger == OnFailure && failed != nil &&
-		last != nil {
-		data.Matter = fmt.Sprintf("%s\n\n%s\n\nWhat the agent did:\n%s\n\nIts edits are in %s.%s", failed.Text,
-			failed.Excerpt, last.Outcome.Trail, d.Worktree(store.TeamTree(last.Team)), entries.Explain())
+	task, h := d.Task(in.Task), d.Journal.Of(in.Task)
+	data.Task, data.Matter = &task, h.Note
+	if failed, last := store.Last(h.Failures), h.Return; in.Trigger == OnFailure && failed != nil && last != nil {
+		data.Matter = fmt.Sprintf("%s\n\n%s\n\nWhat the agent did:\n%s\n\nIts edits are in %s.%s", failed.Reason,
+			failed.Excerpt, last.Outcome.Trail, d.Worktree(store.TeamTree(last.Team)), h.Explain())
 	}
 	return d.Prompts().Lead(data)
 }

@@ -56,9 +56,8 @@ func Deliver(ctx context.Context, d *workspace.Feature, in Shipment) (flow.Shipp
 		}
 	}
 	if delivery.Pushed {
-		entry := store.Entry{ID: d.Key(DeliverJobs, strconv.Itoa(in.Round)), Kind: store.Delivered, Commit: in.Commit,
-			Text: delivery.PullRequest}
-		if err := d.Record(entry); err != nil {
+		head := d.Header("", DeliverJobs, strconv.Itoa(in.Round))
+		if err := d.Record(&store.Delivered{Header: head, Commit: in.Commit, PullRequest: delivery.PullRequest}); err != nil {
 			return delivery, err
 		}
 	}
@@ -93,15 +92,15 @@ func (s shipper) run(ctx context.Context, name string, argv ...string) (string, 
 
 // proposed returns the pull request that has all the code of a commit already, or "".
 func (s shipper) proposed(ctx context.Context, commit string) string {
-	for _, entry := range slices.Backward(s.d.Journal.Only(store.Delivered)) {
-		if entry.Text == "" {
+	for _, earlier := range slices.Backward(s.d.Journal.Feature().Deliveries) {
+		if earlier.PullRequest == "" {
 			continue
 		}
-		since, err := s.d.Repo.Log(ctx, entry.Commit+"..."+commit)
+		since, err := s.d.Repo.Log(ctx, earlier.Commit+"..."+commit)
 		if err != nil || slices.ContainsFunc(since, func(c git.Commit) bool { return c.Subject != progressSubject }) {
 			break
 		}
-		return entry.Text
+		return earlier.PullRequest
 	}
 	return ""
 }
@@ -125,21 +124,8 @@ func (s shipper) pullRequest(ctx context.Context, commit string) (string, error)
 		return url, nil
 	}
 	// Asking first is what makes it once, whether an earlier try, an earlier run or a person opened it.
-	url, err := s.run(
-		ctx,
-		"find",
-		"gh",
-		"pr",
-		"list",
-		"--head",
-		d.Branch(),
-		"--state",
-		"open",
-		"--json",
-		"url",
-		"--jq",
-		".[0].url // empty",
-	)
+	url, err := s.run(ctx, "find", "gh", "pr", "list", "--head", d.Branch(), "--state", "open", "--json", "url",
+		"--jq", ".[0].url // empty")
 	if err != nil || strings.HasPrefix(url, "http") {
 		return url, err
 	}

@@ -46,7 +46,7 @@ func Inspect(ctx context.Context, d *workspace.Feature, in PhaseEnd) (flow.Inspe
 		return inspection, err
 	}
 	trial := workspace.Trial{Key: key, Seat: seatOf(d, ""), Commit: synced.Head, Occasion: store.OnPhase, Phase: in.Phase}
-	if last := d.Journal.Only(store.Landed).Last(store.Landed); last != nil {
+	if last := store.Last(d.Journal.Feature().Landings); last != nil {
 		trial.Seat = seatOf(d, last.Task)
 	}
 	set := d.Checks()
@@ -58,7 +58,7 @@ func Inspect(ctx context.Context, d *workspace.Feature, in PhaseEnd) (flow.Inspe
 	if err != nil {
 		return flow.Inspection{}, err
 	}
-	if in.Final && d.Journal.Get(workspace.IgnoredEntry) != nil {
+	if in.Final && d.Journal.Marked(store.IgnoredSeen) {
 		owed = set.Task
 	}
 	trial.Checks = slices.Concat(owed, trial.Checks)
@@ -89,10 +89,10 @@ func unseen(ctx context.Context, d *workspace.Feature, checks []check.Check, hea
 		return nil, err
 	}
 	passed, ever := map[string]bool{}, map[string]bool{}
-	for _, entry := range d.Journal.Only(store.Checked) {
-		for _, result := range entry.Checks {
-			if name := result.Check.String(); !result.Red() && entry.Text != store.OnBase {
-				if ever[name] = true; same[entry.Commit] {
+	for _, record := range d.Journal.Feature().Checks {
+		for _, result := range record.Results {
+			if name := result.Check.String(); !result.Red() && record.Occasion != store.OnBase {
+				if ever[name] = true; same[record.Commit] {
 					passed[name] = true
 				}
 			}
@@ -111,9 +111,9 @@ func changedIn(ctx context.Context, d *workspace.Feature, in PhaseEnd, head stri
 		return changed, err
 	}
 	inPhase := map[string]bool{}
-	for _, entry := range d.Journal.Only(store.Committed) {
-		if d.PhaseName(d.Task(entry.Task)) == in.Phase {
-			for _, file := range entry.Files {
+	for _, record := range d.Journal.Feature().Commits {
+		if d.PhaseName(d.Task(record.Task)) == in.Phase {
+			for _, file := range record.Files {
 				inPhase[file] = true
 			}
 		}

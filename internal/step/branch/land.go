@@ -83,8 +83,8 @@ func Land(ctx context.Context, d *workspace.Feature, in Batch) (flow.Landing, er
 			return landing, nil
 		}
 		if red != nil {
-			back, err := bounce(d, in, tip.Task, store.Entry{Excerpt: red.Excerpt, Job: red.Log,
-				Text: "it was green alone, but with the work that has landed since, " + workspace.Failure(red)})
+			back, err := bounce(d, in, tip.Task, store.Failed{Excerpt: red.Excerpt, Log: red.Log,
+				Reason: "it was green alone, but with the work that has landed since, " + workspace.Failure(red)})
 			back.Blameless = false
 			landing.Bounced = append(landing.Bounced, back)
 			return landing, err
@@ -115,7 +115,7 @@ func edited(d *workspace.Feature, in Batch) ([]flow.Bounce, error) {
 		if i < 0 {
 			continue
 		}
-		back, err := bounce(d, in, unit[i].Task, store.Entry{Text: "the task was edited in the plan while its agent " +
+		back, err := bounce(d, in, unit[i].Task, store.Failed{Reason: "the task was edited in the plan while its agent " +
 			"worked, so the work goes back to be finished as the task now reads"})
 		if err != nil {
 			return nil, err
@@ -166,8 +166,8 @@ units:
 				return c, err
 			}
 			if len(conflicts) > 0 {
-				back, err := bounce(d, in, work.Task, store.Entry{Files: conflicts,
-					Text: "it conflicts with the work that has landed since, in " + strings.Join(conflicts, ", ")})
+				back, err := bounce(d, in, work.Task, store.Failed{Conflicts: conflicts,
+					Reason: "it conflicts with the work that has landed since, in " + strings.Join(conflicts, ", ")})
 				if c.Bounced = append(c.Bounced, back); err != nil {
 					return c, err
 				}
@@ -208,32 +208,28 @@ func tryTogether(
 
 // seatOf returns the seat of checks that run on the branch once this task is on it.
 func seatOf(d *workspace.Feature, task string) workspace.Seat {
-	seat := workspace.Seat{Role: store.Implement, Task: task}
-	if last := d.Journal.Of(task).Last(store.Launched); last != nil {
-		seat.Iteration = last.Iteration
-	}
-	seat.Team = d.Spec.Settings.Teams + 1 // so that ports derived from PAWL_TEAM clash with no team's
-	return seat
+	// A team of its own, so that ports derived from PAWL_TEAM clash with no other.
+	return workspace.Seat{Role: store.Implement, Task: task, Iteration: d.Journal.Of(task).Iteration(),
+		Team: d.Spec.Settings.Teams + 1}
 }
 
-func bounce(d *workspace.Feature, in Batch, task string, entry store.Entry) (flow.Bounce, error) {
-	entry.ID, entry.Kind = d.Key(".land", strconv.Itoa(in.Round), task), store.Failed
-	entry.Task, entry.Iteration = task, seatOf(d, task).Iteration
-	d.Tell(entry.ID, "task.failed", task, entry.Text)
-	failure := flow.Failure{Reason: d.Brief(entry.Text), Signature: textutil.Digest(entry.Text)}
-	return flow.Bounce{Task: task, Failure: failure, Blameless: true}, d.Record(entry)
+func bounce(d *workspace.Feature, in Batch, task string, failed store.Failed) (flow.Bounce, error) {
+	failed.Header, failed.Iteration = d.Header(task, LandJobs, strconv.Itoa(in.Round), task), d.Journal.Of(task).Iteration()
+	d.Tell(failed.ID, "task.failed", task, failed.Reason)
+	failure := flow.Failure{Reason: d.Brief(failed.Reason), Signature: textutil.Digest(failed.Reason)}
+	return flow.Bounce{Task: task, Failure: failure, Blameless: true}, d.Record(&failed)
 }
 
 func recordLanded(ctx context.Context, d *workspace.Feature, landing flow.Landing, err error) (flow.Landing, error) {
 	if err != nil {
 		return flow.Landing{}, err
 	}
-	var entries []store.Entry
+	var records []store.Record
 	for _, work := range landing.Landed {
-		entries = append(entries, store.Entry{ID: d.Key("landed", work.Commit), Kind: store.Landed, Task: work.Task,
+		records = append(records, &store.Landed{Header: d.Header(work.Task, "landed", work.Commit),
 			Commit: work.Commit, Noop: work.Noop})
 	}
-	if err := d.Record(entries...); err != nil {
+	if err := d.Record(records...); err != nil {
 		return flow.Landing{}, err
 	}
 	fault.Point("landing-recorded")

@@ -55,10 +55,8 @@ func Merge(ctx context.Context, d *workspace.Feature, in Merging) (Merged, error
 		return Merged{}, err
 	}
 	checks, seat := d.Checks().All(), seatOf(d, "")
-	for _, landed := range d.Journal.Only(store.Landed) {
-		if d.Journal.Of(landed.Task).Standing() == store.Landed {
-			checks, seat = append(checks, d.Spec.TaskChecks(d.Task(landed.Task))...), seatOf(d, landed.Task)
-		}
+	for _, landed := range d.Journal.StillLanded() {
+		checks, seat = append(checks, d.Spec.TaskChecks(d.Task(landed.Task))...), seatOf(d, landed.Task)
 	}
 	results, err := d.Try(ctx, tree, workspace.Trial{Key: []string{".merge"}, Seat: seat, Commit: m.Commit,
 		Checks: check.Select(checks, changed), Changed: changed, Occasion: store.OnMerge})
@@ -89,7 +87,7 @@ func Merge(ctx context.Context, d *workspace.Feature, in Merging) (Merged, error
 	}
 	d.Tell(d.Key("merged"), "feature.merged", "",
 		fmt.Sprintf("%s is at %.10s, with the work of %s", m.Branch, m.Commit, d.Branch()))
-	return m, d.Record(store.Entry{ID: d.Key("merged"), Kind: store.Merged, Commit: m.Source, Text: m.Commit})
+	return m, d.Record(&store.Merged{Header: d.Header("", "merged"), Commit: m.Source, BaseTip: m.Commit})
 }
 
 func replay(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, squash bool) (m Merged, err error) {
@@ -204,8 +202,8 @@ func takeInPlanEdits(ctx context.Context, d *workspace.Feature, tree *worktree.T
 func unmerged(ctx context.Context, d *workspace.Feature, m Merged) ([]git.Commit, error) {
 	selection := []string{m.Source, "^" + m.Commit, "^" + d.Spec.Base}
 	// An earlier merge replayed or squashed its commits, so git alone cannot tell that they are in.
-	for _, earlier := range d.Journal.Only(store.Merged) {
-		if still, _ := d.Repo.Contains(ctx, m.Commit, earlier.Text); still {
+	for _, earlier := range d.Journal.Feature().Merges {
+		if still, _ := d.Repo.Contains(ctx, m.Commit, earlier.BaseTip); still {
 			selection = append(selection, "^"+earlier.Commit)
 		}
 	}

@@ -36,10 +36,10 @@ type Synced struct {
 func Sync(ctx context.Context, d *workspace.Feature, in Progress) (Synced, error) {
 	if in.Stop != nil {
 		in.Stop.At = time.Now()
-		for _, entry := range d.Journal.Only(store.Returned) {
-			in.Stop.Decisions = append(in.Stop.Decisions, entry.Outcome.Report.Decisions...)
+		for _, returned := range d.Journal.Feature().Returns {
+			in.Stop.Decisions = append(in.Stop.Decisions, returned.Outcome.Report.Decisions...)
 		}
-		if err := d.Record(store.Entry{ID: d.Key("stop", strconv.Itoa(in.Round)), Kind: store.Stopped, Stop: in.Stop}); err != nil {
+		if err := d.Record(&store.Stopped{Header: d.Header("", "stop", strconv.Itoa(in.Round)), Stop: *in.Stop}); err != nil {
 			return Synced{}, err
 		}
 	}
@@ -68,7 +68,7 @@ func writeProgress(ctx context.Context, d *workspace.Feature, repo git.Repo) (Sy
 	}
 	synced := Synced{From: head, Head: head}
 	files, err := d.BranchFiles(ctx, head, nil, nil)
-	if err != nil || len(files) == 0 || len(d.Journal.Only(store.Launched))+len(d.Journal.Only(store.Confirmed)) == 0 {
+	if history := d.Journal.Feature(); err != nil || len(files) == 0 || len(history.Launches) == 0 && !history.Confirmed {
 		return synced, err
 	}
 	updates, err := stale(ctx, repo, head, files)

@@ -89,7 +89,7 @@ func Undo(ctx context.Context, d *workspace.Feature, in Removal) (flow.Undone, e
 		return flow.Undone{}, err
 	}
 	fault.Point("undo-moved")
-	if err := d.Record(store.Entry{ID: d.Key(".undo", round), Kind: store.Reopened, Task: in.Task}); err != nil {
+	if err := d.Record(&store.Reopened{Header: d.Header(in.Task, ".undo", round)}); err != nil {
 		return flow.Undone{}, err
 	}
 	if err := Reconcile(ctx, d, ".undo/"+round, r.To); err != nil {
@@ -117,16 +117,13 @@ func without(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, tas
 	if err != nil {
 		return r, err
 	}
-	merged := slices.ContainsFunc(
-		slices.Concat(d.Journal.Only(store.Merged), d.Journal.Only(store.Delivered)),
-		func(entry *store.Entry) bool {
-			had, _ := d.Repo.Contains(ctx, entry.Commit, finished[at].Commit)
-			return had
-		},
-	)
-	if !merged && d.Spec.BaseBranch != "" {
-		merged, _ = d.Repo.Contains(ctx, "refs/heads/"+d.Spec.BaseBranch, finished[at].Commit)
+	has := func(commit string) bool {
+		contains, _ := d.Repo.Contains(ctx, commit, finished[at].Commit)
+		return contains
 	}
+	merged := slices.ContainsFunc(d.Journal.Feature().Merges, func(m *store.Merged) bool { return has(m.Commit) }) ||
+		slices.ContainsFunc(d.Journal.Feature().Deliveries, func(m *store.Delivered) bool { return has(m.Commit) }) ||
+		d.Spec.BaseBranch != "" && has("refs/heads/"+d.Spec.BaseBranch)
 	// A merge commit cannot be replayed without losing what a person changed in it.
 	merges, err := d.Repo.Log(ctx, "--merges", finished[at].Commit+".."+r.From)
 	if err != nil {
@@ -196,8 +193,8 @@ func lastTask(r rewrite, before []store.Finished) string {
 
 // wasHeld reports whether a task's own commit is red by design.
 func wasHeld(d *workspace.Feature, task string) bool {
-	checked := d.Journal.Of(task).Last(store.Checked)
-	return checked != nil && workspace.FirstRed(checked.Checks) != nil
+	checked := d.Journal.Of(task).Checked
+	return checked != nil && workspace.FirstRed(checked.Results) != nil
 }
 
 // revert takes back the first of tasks with a new commit, so that no push has to be forced.

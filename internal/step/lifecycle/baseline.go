@@ -70,11 +70,9 @@ func baseline(ctx context.Context, d *workspace.Feature, in Request, start begin
 // withQuickTests makes task checks of the detected phase checks that were quick on the base.
 func withQuickTests(set check.Set, journal *store.Journal) check.Set {
 	quick := map[string]bool{}
-	for _, entry := range journal.Ever().Only(store.Checked) {
-		for _, result := range entry.Checks {
-			if entry.Text == store.OnBase {
-				quick[result.Check.String()] = result.Elapsed < check.QuickSuite
-			}
+	for _, checked := range journal.Feature().Lifetime.BaseChecks {
+		for _, result := range checked.Results {
+			quick[result.Check.String()] = result.Elapsed < check.QuickSuite
 		}
 	}
 	moved := check.Set{Task: slices.Clone(set.Task), Final: set.Final}

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bmizerany/assert"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/pawl/pawl/internal/check"
@@ -17,9 +17,9 @@ func TestOnlyDetectedTestsThatWereQuickOnTheBaseRunPerTask(t *testing.T) {
 	journal, err := store.Folder{Dir: t.TempDir()}.Journal()
 	require.NoError(t, err)
 	require.NoError(t, journal.Append(
-		store.Entry{ID: "base", Kind: store.Checked, Text: store.OnBase, Checks: []check.Result{
+		&store.Checked{Header: store.Header{ID: "base"}, Occasion: store.OnBase, Results: []check.Result{
 			{Check: quick, Elapsed: 29 * time.Second}, {Check: slow, Elapsed: 31 * time.Second}, {Check: given}}},
-		store.Entry{ID: "cached", Kind: store.Checked, Text: store.OnPhase, Checks: []check.Result{{Check: slow}}}))
+		&store.Checked{Header: store.Header{ID: "cached"}, Occasion: store.OnPhase, Results: []check.Result{{Check: slow}}}))
 
 	got := withQuickTests(check.Set{Task: []check.Check{vet}, Phase: []check.Check{quick, slow, given}}, journal)
 

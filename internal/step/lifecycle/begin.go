@@ -72,8 +72,9 @@ func startOver(ctx context.Context, d *workspace.Feature) error {
 	if err != nil {
 		return err
 	}
-	for _, entry := range d.Journal.Only(store.Launched) { // it may have files aside, and no ref
-		saved[entry.Task] = ""
+	history := d.Journal.Feature()
+	for _, launch := range history.Launches { // it may have files aside, and no ref
+		saved[launch.Task] = ""
 	}
 	for id := range saved {
 		if err := task.SetAside(ctx, d, id); err != nil {
@@ -85,10 +86,11 @@ func startOver(ctx context.Context, d *workspace.Feature) error {
 		return err
 	} else if found && slices.Equal(earlier.Plan.Paths, d.Spec.Plan.Paths) {
 		spec, states := d.Spec, workspace.States{}
-		for _, entry := range d.Journal.All() {
-			if entry.Kind == store.Landed || entry.Kind == store.Launched {
-				states[entry.Task] = plan.Pending
-			}
+		for _, launch := range history.Launches {
+			states[launch.Task] = plan.Pending
+		}
+		for _, landed := range history.Landings {
+			states[landed.Task] = plan.Pending
 		}
 		d.Spec = earlier
 		d.WriteInPlace(ctx, states)
@@ -98,13 +100,12 @@ func startOver(ctx context.Context, d *workspace.Feature) error {
 		}
 		spec.Known = store.Meet(nil, spec.Plan)
 	}
-	return d.Record(store.Entry{ID: d.Key("fresh"), Kind: store.Restarted})
+	return d.Record(&store.Restarted{Header: d.Header("", "fresh")})
 }
 
 // inherit takes over from the feature's earlier workflows, which may have been terminated in mid-step.
 func inherit(ctx context.Context, d *workspace.Feature, fresh bool) error {
-	operators := func(entry *store.Entry) bool { return entry.Role == store.Operator }
-	if err := d.Collect(ctx, slices.DeleteFunc(slices.Clone(d.Journal.Only(store.Launched)), operators)); err != nil {
+	if err := d.Collect(ctx, func(l *store.Launched) bool { return l.Role != store.Operator }); err != nil {
 		return err
 	}
 	for _, dir := range d.Jobs.Live() {

@@ -94,7 +94,7 @@ func Revise(_ context.Context, d *workspace.Feature, in Revision) (flow.Outline,
 	var removed []string
 	for _, old := range d.Spec.Plan.Tasks {
 		own := d.Journal.Of(old.ID)
-		if _, kept := p.Task(old.ID); !kept && !old.Done && own.Standing() != store.Landed && own.Last(store.Owed) == nil {
+		if _, kept := p.Task(old.ID); !kept && !old.Done && own.Status != store.StatusLanded && own.Owed == nil {
 			removed = append(removed, old.ID+" "+old.Title)
 		}
 	}

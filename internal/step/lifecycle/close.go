@@ -50,10 +50,7 @@ func Stop(ctx context.Context, d *workspace.Feature, in Stoppage) (flow.Settleme
 	if err := d.Jobs.StopUnder(ctx, d.Folder.Jobs(in.Folder)); err != nil {
 		return flow.Settlement{}, err
 	}
-	launched := d.Journal.Get(d.Key(in.Folder))
-	if launched == nil {
-		return d.Settlement(nil), nil
-	}
-	err := d.Collect(ctx, store.Entries{launched})
-	return d.Settlement(launched), err
+	id := d.Key(in.Folder)
+	err := d.Collect(ctx, func(l *store.Launched) bool { return l.ID == id })
+	return d.Settlement(d.Journal.ReturnOf(id)), err
 }

@@ -14,19 +14,33 @@ import (
 
 // Record puts the workflow's decisions in the journal, and sees that it has no less than the workflow's spend.
 func Record(d *workspace.Feature, decisions []flow.Decision, spend cost.Spend) error {
-	entries := make([]store.Entry, len(decisions))
+	records := make([]store.Record, len(decisions))
 	for i, decision := range decisions {
-		entry := store.Entry{ID: decision.ID, Kind: store.Kind(decision.Kind), Task: decision.Task, Text: decision.Text}
-		if closed := decision.Closed; closed != nil {
-			entry.Phase, entry.Commit, entry.Title, entry.Text = closed.Phase, closed.Commit, closed.How, closed.Checks
-		}
-		if added := decision.Added; added != nil {
-			entry.Kind, entry.Phase, entry.Commit, entry.Title = store.Rework, added.Phase, added.Commit, added.Title
-			entry.Role, entry.Text = describeExtra(d, added)
-		}
-		entries[i] = entry
+		records[i] = recordOf(d, decision)
 	}
-	return errors.Join(d.Record(entries...), d.Journal.SpentAtLeast(spend))
+	return errors.Join(d.Record(records...), d.Journal.SpentAtLeast(spend))
+}
+
+func recordOf(d *workspace.Feature, decision flow.Decision) store.Record {
+	head := store.Header{ID: decision.ID, Task: decision.Task}
+	switch decision.Kind {
+	case flow.Blocked:
+		return &store.Blocked{Header: head, Reason: decision.Text}
+	case flow.Skipped:
+		return &store.Skipped{Header: head}
+	case flow.Reopened:
+		return &store.Reopened{Header: head}
+	case flow.Confirmed:
+		return &store.Confirmed{Header: head}
+	case flow.Closed:
+		c := decision.Closed
+		return &store.Closed{Header: head, Phase: c.Phase, Commit: c.Commit, How: c.How, ChecksDigest: c.Checks}
+	case flow.Added:
+		added := decision.Added
+		cause, body := describeExtra(d, added)
+		return &store.ExtraTask{Header: head, Cause: cause, Commit: added.Commit, Phase: added.Phase, Title: added.Title, Body: body}
+	}
+	return &store.Note{Header: head, Text: decision.Text}
 }
 
 // describeExtra returns the cause and the instructions of an extra task.
@@ -45,10 +59,10 @@ func describeExtra(d *workspace.Feature, added *flow.AddedTask) (cause, text str
 func findingsText(d *workspace.Feature, commit string) string {
 	var text strings.Builder
 	text.WriteString("Reviewers found faults in the work so far. Fix each one; if one is mistaken, say why in your note.\n")
-	for _, entry := range d.Journal.Only(store.Returned) {
-		if entry.Role == store.Review && entry.Commit == commit {
-			for _, finding := range entry.HighFindings() {
-				fmt.Fprintf(&text, "\n- (%s) %s", strings.TrimPrefix(entry.Task, flow.Reviewer("")), finding)
+	for _, record := range d.Journal.Feature().Returns {
+		if record.Role == store.Review && record.Commit == commit {
+			for _, finding := range record.HighFindings() {
+				fmt.Fprintf(&text, "\n- (%s) %s", strings.TrimPrefix(record.Task, flow.Reviewer("")), finding)
 			}
 		}
 	}
@@ -56,9 +70,9 @@ func findingsText(d *workspace.Feature, commit string) string {
 }
 
 func redCheckText(d *workspace.Feature) string {
-	for _, entry := range slices.Backward(d.Journal.Of("").Only(store.Checked)) {
-		if red := workspace.FirstRed(entry.Checks); red != nil &&
-			(entry.Text == store.OnPhase || entry.Text == store.OnFinal) {
+	for _, record := range slices.Backward(d.Journal.Feature().Checks) {
+		if red := workspace.FirstRed(record.Results); red != nil &&
+			(record.Occasion == store.OnPhase || record.Occasion == store.OnFinal) {
 			return fmt.Sprintf("Each task passed its own checks, but on the branch as a whole %s. Find the cause and "+
 				"fix the code; do not weaken the check.\n\nThe end of its output (all of it is in %s):\n\n%s",
 				workspace.Failure(red), red.Log, red.Excerpt)

@@ -209,14 +209,14 @@ func takeStock(ctx context.Context, d *workspace.Feature, key string) (flow.Stoc
 // Stock returns where a feature stands by its stored plan and its journal, with the branch at head.
 func Stock(ctx context.Context, d *workspace.Feature, head string) flow.Stock {
 	stock := flow.Stock{Outline: outline(d), Head: head, Approved: d.Spec.Base, Spend: d.Journal.Spend()}
-	for _, closed := range d.Journal.Only(store.Closed) {
-		if kept, _ := d.Repo.Contains(ctx, head, closed.Commit); kept && closed.Title != "" {
+	for _, closed := range d.Journal.Feature().Closings {
+		if kept, _ := d.Repo.Contains(ctx, head, closed.Commit); kept && closed.How != "" {
 			stock.Approved = closed.Commit
 		}
-		stock.Finished = closed.Phase == "" && closed.Commit == head && closed.Text == checksDigest(d)
+		stock.Finished = closed.Phase == "" && closed.Commit == head && closed.ChecksDigest == checksDigest(d)
 	}
-	stock.Researched = d.Journal.Of(store.Research).Last(store.Returned) != nil
-	if asked := d.Journal.Of(store.Operator).Last(store.Launched); asked != nil && slices.Contains(d.Jobs.Live(), asked.Job) {
+	stock.Researched = d.Journal.Of(store.Research).Return != nil
+	if asked := d.Journal.Of(store.Operator).Launch; asked != nil && slices.Contains(d.Jobs.Live(), asked.Job) {
 		stock.Operator = asked.Permit
 	}
 	return stock

@@ -18,26 +18,22 @@ import (
 const titleBytes = 200_000
 
 func outline(d *workspace.Feature) flow.Outline {
-	p := d.Spec.Plan
+	p, history := d.Spec.Plan, d.Journal.Feature()
 	var o flow.Outline
 	for i, phase := range p.Phases {
 		o.Phases = append(o.Phases, flow.Phase{Name: d.Mask(phase.Name), Review: request.Reviewers(d.Spec, i)})
 	}
 	tasks, limit := slices.Clone(p.Tasks), min(500, titleBytes/len(p.Tasks))
-	for _, entry := range d.Journal.Only(store.Rework) {
-		task, _ := d.Journal.Task(p, entry.Task)
+	for _, extra := range history.Extras {
+		o.Extras = max(o.Extras, extraNumber(extra.Task))
+		task, _ := d.Journal.Task(p, extra.Task)
 		task.Stage = flow.ExtraStage
 		tasks = append(tasks, task)
 	}
 	removed := map[string]bool{}
-	for _, entry := range d.Journal.Only(store.Owed) {
-		if _, listed := p.Task(entry.Task); !listed && !removed[entry.Task] {
-			tasks, removed[entry.Task] = append(tasks, owedTask(d, entry.Task)), true
-		}
-	}
-	for _, entry := range slices.Concat(d.Journal.Only(store.Rework), d.Journal.Only(store.Landed)) {
-		if n, err := strconv.Atoi(strings.TrimPrefix(entry.Task, "fix-")); err == nil && entry.Task == flow.ExtraID(n) {
-			o.Extras = max(o.Extras, n)
+	for _, owed := range history.Owed {
+		if _, listed := p.Task(owed.Task); !listed && !removed[owed.Task] {
+			tasks, removed[owed.Task] = append(tasks, owedTask(d, owed.Task)), true
 		}
 	}
 	phaseOf, place := map[string]int{}, map[string]int{}
@@ -54,24 +50,28 @@ func outline(d *workspace.Feature) flow.Outline {
 		}
 		o.Tasks = append(o.Tasks, found)
 	}
-	for _, entry := range d.Journal.All() {
-		if i, ok := phaseOf[entry.Task]; ok && entry.Kind == store.Landed {
+	for _, landed := range history.Landings {
+		o.Extras = max(o.Extras, extraNumber(landed.Task))
+		if i, ok := phaseOf[landed.Task]; ok && landed.Seq > history.ClosedAt(o.Phases[i].Name) {
 			o.Phases[i].Due = true
-		}
-		for i := range o.Phases {
-			if entry.Kind == store.Closed && (entry.Phase == "" || entry.Phase == o.Phases[i].Name) {
-				o.Phases[i].Due = false
-			}
 		}
 	}
 	return o
+}
+
+// extraNumber returns N for the id fix-N, and 0 for any other.
+func extraNumber(id string) int {
+	if n, err := strconv.Atoi(strings.TrimPrefix(id, "fix-")); err == nil && id == flow.ExtraID(n) {
+		return n
+	}
+	return 0
 }
 
 // owedTask places a task that the plan has lost. One that has begun goes on; any other holds nothing up.
 func owedTask(d *workspace.Feature, id string) plan.Task {
 	task, _ := d.Journal.Task(d.Spec.Plan, id)
 	task.Stage, task.DependsOn = -1, nil
-	if d.Journal.Of(id).Last(store.Launched) == nil {
+	if d.Journal.Of(id).Launch == nil {
 		task.Phase, task.Stage = len(d.Spec.Plan.Phases)-1, flow.ExtraStage-1
 	}
 	return task
@@ -90,33 +90,22 @@ func shortTitle(title string, limit int) string {
 func find(d *workspace.Feature, task plan.Task, removed bool) flow.Found {
 	found := flow.Found{State: flow.TaskPending, Planned: flow.Planned{ID: task.ID, Phase: task.Phase, Stage: task.Stage,
 		Priority: task.Priority, Reserves: len(task.Files) > 0}}
-	entries, counters := d.Journal.Of(task.ID), &found.Counters
-	for _, entry := range entries {
-		switch {
-		case entry.Kind == store.Launched:
-			counters.Iteration = entry.Iteration
-		case entry.Kind == store.Failed:
-			counters.Attempts++
-		case entry.Handoff != nil:
-			counters.Continuations++
-		}
-	}
-	counters.Proposal = workspace.ProposalOf(entries.Last(store.Returned, store.Launched, store.Failed, store.Landed,
-		store.Reopened, store.Blocked))
-	switch decided := entries.Standing(); {
-	case decided == store.Landed:
-		landed := entries.Last(store.Landed)
-		found.State, found.Commit = flow.TaskDone, landed.Commit
-		if landed.Noop {
+	h, counters := d.Journal.Of(task.ID), &found.Counters
+	counters.Iteration, counters.Attempts, counters.Continuations = h.Iteration(), len(h.Failures), h.Continuations
+	counters.Proposal = workspace.ProposalOf(h.Unjudged)
+	switch {
+	case h.Status == store.StatusLanded:
+		found.State, found.Commit = flow.TaskDone, h.Landed.Commit
+		if h.Landed.Noop {
 			found.State = flow.TaskNoop
 		}
 		counters.Attempts += min(counters.Iteration, 1)
-		found.Unchecked = counters.Iteration > 0 && entries.Last(store.Checked) == nil &&
+		found.Unchecked = counters.Iteration > 0 && h.Checked == nil &&
 			len(d.Checks().Phase)+len(d.Checks().Final) == 0
-	case decided == store.Reopened: // a person has asked for it
-	case entries.Ticked(task):
+	case h.Status == store.StatusReopened: // a person has asked for it
+	case h.Ticked(task):
 		found.State = flow.TaskDone
-	case decided == store.Skipped || task.Skipped:
+	case h.Status == store.StatusSkipped || task.Skipped:
 		found.State = flow.TaskSkipped
 	case removed && counters.Iteration == 0:
 		found.State, found.Reason = flow.TaskBlocked, "it was removed from the plan while an agent ran"

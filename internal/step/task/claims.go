@@ -11,7 +11,6 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
-	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
@@ -23,7 +22,7 @@ func unfinished(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, 
 	if !in.Noop && !slices.ContainsFunc(changes, func(c git.Change) bool { return !own.Has(c.Path) || asksFor(task, c.Path) }) {
 		return []string{unchanged(ctx, d, tree, in)}, nil
 	}
-	last := d.Journal.Of(in.Task).Last(store.Returned)
+	last := d.Journal.Of(in.Task).Return
 	if in.Team == 0 || last == nil {
 		return nil, nil
 	}
@@ -41,8 +40,8 @@ func unfinished(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, 
 
 func unchanged(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal) string {
 	text := "nothing was changed, apart from the plan"
-	if last := d.Journal.Of(in.Task).Last(store.Returned); last != nil && in.Team > 0 {
-		text = "the agent reported done, but " + text + denied(last.Outcome)
+	if last := d.Journal.Of(in.Task).Return; last != nil && in.Team > 0 {
+		text = "the agent reported done, but " + text + denied(&last.Outcome)
 	}
 	if stashed, _ := tree.Git.Resolve(ctx, "refs/stash^"); stashed == tree.Base {
 		text += "; if the work was stashed, `git stash pop` brings it back"

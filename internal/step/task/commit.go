@@ -48,8 +48,8 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 		return Committed{}, err
 	}
 	defer tree.Release()
-	if made := d.Journal.Get(d.Key(in.key("committed")...)); made != nil { // its checks may have freed the worktree since
-		return committed(d, tree, in, made), nil
+	if made := store.Find[*store.Committed](d.Journal, d.Key(in.key("committed")...)); made != nil {
+		return committed(d, tree, in, made), nil // its checks may have freed the worktree since
 	}
 	ready := prepare
 	if in.Team == 0 && !job.Started(filepath.Join(d.Folder.Jobs(in.key("commit")...), "0")) {
@@ -59,13 +59,13 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 		return Committed{}, err
 	}
 	// The verdict of an earlier try stands, since that try may have taken back the edits that it refused.
-	if failed := d.Journal.Get(d.Key(in.key("failed")...)); failed != nil {
+	if failed := store.Find[*store.Failed](d.Journal, d.Key(in.key("failed")...)); failed != nil {
 		changes, err := edits(ctx, d, tree)
 		if err != nil {
 			return Committed{}, err
 		}
 		_, refused := refusals(ctx, d, tree, in, changes)
-		failure := &flow.Failure{Reason: d.Brief(failed.Text), Signature: textutil.Digest(failed.Text)}
+		failure := &flow.Failure{Reason: d.Brief(failed.Reason), Signature: textutil.Digest(failed.Reason)}
 		return Committed{Failure: failure}, tree.Revert(ctx, refused)
 	}
 	for try := range commitTries {
@@ -84,7 +84,10 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 		case exit.OK():
 			fault.Point("committed")
 			made, err := describe(ctx, d, tree, in)
-			return committed(d, tree, in, &made), err
+			if err != nil {
+				return Committed{}, err
+			}
+			return committed(d, tree, in, made), nil
 		case exit.Ending == job.NotStarted || strings.Contains(output, "failed to sign") || strings.Contains(output, "No space left"):
 			return Committed{}, fmt.Errorf("git commit: %s%s", exit.Error, output) // no agent can mend these
 		case exit.Ending == job.Exited && exit.Signal == 0 || exit.Ending == job.Deadline || exit.Ending == job.TooMuchOutput:
@@ -98,7 +101,7 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 			case job.TooMuchOutput:
 				text = "a git hook was " + exit.Error
 			}
-			failure, err := fail(d, in.Step, store.Entry{Text: text, Excerpt: output, Job: job.Stdout(dir)},
+			failure, err := fail(d, in.Step, store.Failed{Reason: text, Excerpt: output, Log: job.Stdout(dir)},
 				check.Signature(check.Result{Excerpt: output}))
 			return Committed{Failure: failure}, err
 		}
@@ -106,10 +109,10 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 	return Committed{}, errors.New("git commit was killed each time that it was started")
 }
 
-func committed(d *workspace.Feature, tree *worktree.Tree, in Proposal, made *store.Entry) Committed {
+func committed(d *workspace.Feature, tree *worktree.Tree, in Proposal, made *store.Committed) Committed {
 	work := flow.Work{Task: in.Task, Commit: made.Commit, Parent: tree.Base, Noop: len(made.Files) == 0}
-	if launched := d.Journal.Of(in.Task).Last(store.Launched); launched != nil && in.Team > 0 {
-		work.Saw = launched.Text
+	if launched := d.Journal.Of(in.Task).Launch; launched != nil && in.Team > 0 {
+		work.Saw = launched.TaskDigest
 	}
 	return Committed{Work: work}
 }
@@ -129,7 +132,7 @@ func stage(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Pr
 	reasons = append(reasons, undone...)
 	if len(reasons) > 0 {
 		text := strings.Join(reasons[:min(len(reasons), 20)], "; ")
-		failure, err := fail(d, in.Step, store.Entry{Text: text}, text)
+		failure, err := fail(d, in.Step, store.Failed{Reason: text}, text)
 		if err != nil {
 			return nil, err
 		}
@@ -146,15 +149,16 @@ func stage(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Pr
 		return nil, err
 	}
 	// The marks list the task's files, so those go on record before the commit that will hold both.
-	entries := []store.Entry{{ID: d.Key(in.key("staged")...), Kind: store.Committed, Task: in.Task,
-		Iteration: in.Iteration, Files: files, Edits: own}}
+	staged := &store.Committed{Header: d.Header(in.Task, in.key("staged")...), Iteration: in.Iteration, Files: files,
+		PlanEdits: own}
+	records := []store.Record{staged}
 	if len(check.LockFiles(files)) > 0 {
-		entries = append(entries, store.Entry{ID: workspace.LocksEntry, Kind: store.Noted})
+		records = append(records, store.LocksChanged.Record())
 	}
-	if err := d.Record(entries...); err != nil {
+	if err := d.Record(records...); err != nil {
 		return nil, err
 	}
-	if tree.Unmarked == entries[0].ID { // an earlier try of this step was cut off
+	if tree.Unmarked == staged.ID { // an earlier try of this step was cut off
 		tree.Unmarked = ""
 		if err := tree.Save(); err != nil {
 			return nil, err
@@ -190,34 +194,33 @@ func stage(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Pr
 }
 
 // stagedFor returns the record of what was staged for the proposal's commit.
-func stagedFor(d *workspace.Feature, in Proposal) *store.Entry {
-	return cmp.Or(d.Journal.Get(d.Key(in.key("staged")...)), &store.Entry{})
+func stagedFor(d *workspace.Feature, in Proposal) *store.Committed {
+	return cmp.Or(store.Find[*store.Committed](d.Journal, d.Key(in.key("staged")...)), &store.Committed{})
 }
 
 // describe records the commit that has just been made.
-func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal) (store.Entry, error) {
+func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal) (*store.Committed, error) {
 	if err := keepTrailers(ctx, d, tree, in); err != nil {
-		return store.Entry{}, err
+		return nil, err
 	}
 	commit, err := tree.Git.Resolve(ctx, "HEAD")
 	if err != nil {
-		return store.Entry{}, err
+		return nil, err
 	}
-	entry := store.Entry{ID: d.Key(in.key("committed")...), Kind: store.Committed, Task: in.Task,
-		Iteration: in.Iteration, Commit: commit}
 	staged := stagedFor(d, in).Files
-	entry.Files = staged
-	if tree.HasHook("pre-commit",
-		"post-commit") { // the checks must see the commit, and not what a hook made of the files after it
+	made := &store.Committed{Header: d.Header(in.Task, in.key("committed")...), Iteration: in.Iteration, Commit: commit,
+		Files: staged}
+	// The checks must see the commit, and not what a hook made of the files after it.
+	if tree.HasHook("pre-commit", "post-commit") {
 		if in.Team > 0 {
 			if _, err := tree.Tidy(ctx, commit); err != nil {
-				return store.Entry{}, err
+				return nil, err
 			}
 		}
-		if entry.Files, err = tree.Git.Changed(ctx, tree.Base, commit); err != nil {
-			return store.Entry{}, err
+		if made.Files, err = tree.Git.Changed(ctx, tree.Base, commit); err != nil {
+			return nil, err
 		}
-		entry.Files = slices.DeleteFunc(entry.Files, func(file string) bool {
+		made.Files = slices.DeleteFunc(made.Files, func(file string) bool {
 			return d.Plan().Files.Has(file) && !slices.Contains(staged, file)
 		})
 	}
@@ -225,25 +228,25 @@ func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in
 	go func() {
 		_ = writer.CloseWithError(tree.Git.Stream(ctx, writer, "diff-tree", "-p", "-M", "--unified=0", tree.Base, commit))
 	}()
-	entry.Flags = check.Flags(diff)
+	made.Flags = check.Flags(diff)
 	if _, err := io.Copy(io.Discard, diff); err != nil {
-		return store.Entry{}, err
+		return nil, err
 	}
 	scripts := guardFor(d, d.Task(in.Task)).scripts
-	for _, file := range entry.Files {
+	for _, file := range made.Files {
 		if slices.Contains(scripts, file) {
-			entry.Flags = append(entry.Flags, "changed "+file+", which a check runs")
+			made.Flags = append(made.Flags, "changed "+file+", which a check runs")
 		}
 	}
-	warnings := slices.Clone(entry.Flags)
+	warnings := slices.Clone(made.Flags)
 	if named := d.Task(in.Task).Files; len(named) > 0 {
-		outside := slices.DeleteFunc(slices.Clone(entry.Files), func(path string) bool { return glob.MatchAny(named, path) })
+		outside := slices.DeleteFunc(slices.Clone(made.Files), func(path string) bool { return glob.MatchAny(named, path) })
 		if len(outside) > 0 {
 			warnings = append(warnings, "changed outside its reservation: "+strings.Join(outside, ", "))
 		}
 	}
 	if len(warnings) > 0 {
-		d.Tell(entry.ID, "warning", in.Task, textutil.Line(strings.Join(warnings, "; "), 1000))
+		d.Tell(made.ID, "warning", in.Task, textutil.Line(strings.Join(warnings, "; "), 1000))
 	}
-	return entry, d.Record(entry)
+	return made, d.Record(made)
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/pawl/pawl/internal/glob"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/secret"
-	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
 )
@@ -32,7 +31,7 @@ type guard struct {
 
 func guardFor(d *workspace.Feature, task plan.Task) guard {
 	checks := asRunIn(".", d, slices.Concat(d.Checks().All(), d.TaskChecks(task.ID)))
-	if d.Journal.Of(task.ID).Last(store.Rework) != nil {
+	if d.Journal.Of(task.ID).Extra != nil {
 		task.Body = "" // a check's output names the check's script, which is no leave to change it
 	}
 	return guard{task: task, checks: checks, scripts: check.Scripts(checks),
@@ -113,8 +112,8 @@ func refusals(
 	var refused []git.Change
 	g, scan := guardFor(d, d.Task(in.Task)), newScanner(d, tree, secret.Removed)
 	conflicted := slices.Clone(tree.Conflicts)
-	for _, launched := range d.Journal.Of(in.Task).Only(store.Launched) {
-		conflicted = append(conflicted, launched.Files...)
+	for _, run := range d.Journal.Of(in.Task).Runs {
+		conflicted = append(conflicted, run.Launch.Conflicts...)
 	}
 	for _, change := range changes {
 		why := ""

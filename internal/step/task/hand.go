@@ -40,7 +40,7 @@ func Landed(ctx context.Context, d *workspace.Feature, task string) error {
 		return err
 	}
 	defer tree.Release()
-	if committed := d.Journal.Of(task).Last(store.Committed); committed != nil {
+	if committed := d.Journal.Of(task).Commit; committed != nil {
 		tree.Owner, tree.Clean = "", committed.Commit
 	}
 	return tree.Save()

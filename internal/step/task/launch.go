@@ -63,21 +63,21 @@ func RunAgent(ctx context.Context, d *workspace.Feature, in Launch) (Run, error)
 	}
 	defer tree.Release()
 	key := in.key("agent")
-	entry := d.Journal.Get(store.ReturnID(d.Key(key...)))
-	if entry == nil {
-		if entry, err = iterate(ctx, d, tree, in, key); err != nil {
+	returned := d.Journal.ReturnOf(d.Key(key...))
+	if returned == nil {
+		if returned, err = iterate(ctx, d, tree, in, key); err != nil {
 			return Run{}, err
 		}
 	}
-	outcome := entry.Outcome
+	outcome := &returned.Outcome
 	run := Run{
 		Kind:     outcome.Kind,
 		Reason:   d.Brief(cmp.Or(outcome.Detail, outcome.Report.Note)),
-		Handoff:  brief(entry.Handoff),
-		Proposal: workspace.ProposalOf(entry),
+		Handoff:  brief(returned.Handoff),
+		Proposal: workspace.ProposalOf(returned),
 		Elapsed:  outcome.Elapsed,
 		ResetAt:  outcome.ResetAt,
-		Paid:     d.Settlement(entry),
+		Paid:     d.Settlement(returned),
 	}
 	run.Paid.Permit = in.Permit.ID // a restored feature attaches to the launch with a new permit
 	switch {
@@ -86,35 +86,35 @@ func RunAgent(ctx context.Context, d *workspace.Feature, in Launch) (Run, error)
 	case outcome.Kind == agent.Blocked:
 		run.Reason = d.Brief(agent.Shorten(cmp.Or(outcome.Report.Note, outcome.Detail), reasonLimit))
 	case outcome.Kind == agent.Crash:
-		output := job.Tail(job.Stderr(entry.Job), 4000)
-		run.Failure, err = fail(d, in.Step, store.Entry{Text: "the agent crashed: " + outcome.Detail, Excerpt: output,
-			Job: job.Stderr(entry.Job)}, outcome.Detail+check.Signature(check.Result{Excerpt: output}))
-	case outcome.Kind == agent.Handoff && entry.Handoff == nil:
+		output := job.Tail(job.Stderr(returned.Job), 4000)
+		run.Failure, err = fail(d, in.Step, store.Failed{Reason: "the agent crashed: " + outcome.Detail, Excerpt: output,
+			Log: job.Stderr(returned.Job)}, outcome.Detail+check.Signature(check.Result{Excerpt: output}))
+	case outcome.Kind == agent.Handoff && returned.Handoff == nil:
 		text := "the agent handed off with no new change" + denied(outcome)
 		if note := outcome.Report.Note; note != "" {
 			text += ": " + agent.Shorten(note, reasonLimit)
 		}
-		run.Failure, err = fail(d, in.Step, store.Entry{Text: text}, "idle handoff")
+		run.Failure, err = fail(d, in.Step, store.Failed{Reason: text}, "idle handoff")
 	}
 	d.WriteInPlace(ctx, workspace.States{in.Task: plan.Running}) // this also takes back a tick of the agent's own
 	return run, err
 }
 
-func iterate(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Launch, key []string) (*store.Entry, error) {
+func iterate(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Launch, key []string) (*store.Returned, error) {
 	before := d.Folder.Jobs(in.key("before")...)
-	entry, err := d.RunAgent(ctx, tree, workspace.Session{Seat: in.seat(), Permit: in.Permit, Key: key,
+	returned, err := d.RunAgent(ctx, tree, workspace.Session{Seat: in.seat(), Permit: in.Permit, Key: key,
 		Phase:   d.PhaseName(d.Task(in.Task)),
 		Prompt:  func() (workspace.Prompt, error) { return makePrompt(ctx, d, tree, in, before) },
-		Started: func(launched *store.Entry) error { return sendReceipt(d, in, launched) }})
+		Started: func(launched *store.Launched) error { return sendReceipt(d, in, launched) }})
 	if err != nil {
 		return nil, err
 	}
-	if entry.Outcome.Kind == agent.Handoff {
-		if entry.Handoff, err = handoff(ctx, d, tree, in, entry.Outcome, before); err != nil {
+	if returned.Outcome.Kind == agent.Handoff {
+		if returned.Handoff, err = handoff(ctx, d, tree, in, &returned.Outcome, before); err != nil {
 			return nil, err
 		}
 	}
-	return &entry, d.Record(entry)
+	return returned, d.Record(returned)
 }
 
 // makePrompt readies the worktree, and only then reads the task and the notes, since set-up can take long.
@@ -125,7 +125,7 @@ func makePrompt(
 		return made, err
 	}
 	var changes []git.Change
-	if len(d.Journal.Of(in.Task)) > 0 { // a first iteration has no edits to find
+	if d.Journal.Of(in.Task).Known { // a first iteration has no edits to find
 		if changes, err = edits(ctx, d, tree); err != nil {
 			return made, err
 		}
@@ -141,7 +141,7 @@ func makePrompt(
 		textutil.Line(task.Title, 200), in.Iteration, in.Team, in.Permit.Agent))
 	made.Task = workspace.TaskDigest(task)
 	for _, note := range notes {
-		if !slices.ContainsFunc(d.Journal.Only(store.Read), func(read *store.Entry) bool { return slices.Contains(read.Keys, note.ID) }) {
+		if !d.Journal.WasRead(note) {
 			made.Unread = append(made.Unread, note.ID)
 		}
 	}
@@ -151,15 +151,15 @@ func makePrompt(
 	return made, err
 }
 
-func sendReceipt(d *workspace.Feature, in Launch, launched *store.Entry) error {
+func sendReceipt(d *workspace.Feature, in Launch, launched *store.Launched) error {
 	id := launched.ID + "/read"
-	if len(launched.Keys) == 0 || d.Journal.Get(id) != nil {
+	if len(launched.NewNotes) == 0 || store.Find[*store.NotesRead](d.Journal, id) != nil {
 		return nil
 	}
-	if err := in.Read(flow.Receipt{Task: in.Task, Iteration: in.Iteration, Notes: launched.Keys}); err != nil {
+	if err := in.Read(flow.Receipt{Task: in.Task, Iteration: in.Iteration, Notes: launched.NewNotes}); err != nil {
 		return err
 	}
-	return d.Record(store.Entry{ID: id, Kind: store.Read, Keys: launched.Keys})
+	return d.Record(&store.NotesRead{Header: store.Header{ID: id}, Notes: launched.NewNotes})
 }
 
 // handoff builds the successor's brief, or returns nil if the iteration changed nothing.
@@ -185,7 +185,7 @@ func handoff(
 	report := outcome.Report
 	h := &plan.Handoff{Task: in.Task, Files: worktree.Paths(changes), Done: report.Note, Remaining: report.Remaining,
 		Decisions: report.Decisions, DeadEnds: report.DeadEnds, LastCommit: tree.Base, DiffStat: stat}
-	if earlier := lastHandoff(d, in.Task); earlier != nil { // a decision holds for all the iterations after it
+	if earlier := d.Journal.Of(in.Task).Handoff; earlier != nil { // a decision holds for all the iterations after it
 		h.Decisions, h.DeadEnds = joined(earlier.Decisions, h.Decisions), joined(earlier.DeadEnds, h.DeadEnds)
 	}
 	return h, err
@@ -194,18 +194,6 @@ func handoff(
 func joined(earlier, later []string) []string {
 	return slices.Concat(earlier,
 		slices.DeleteFunc(slices.Clone(later), func(s string) bool { return slices.Contains(earlier, s) }))
-}
-
-func lastHandoff(d *workspace.Feature, task string) *plan.Handoff {
-	for _, entry := range slices.Backward(d.Journal.Of(task)) {
-		if entry.Handoff != nil {
-			return entry.Handoff
-		}
-		if entry.Kind == store.Reopened || entry.Kind == store.Committed {
-			break
-		}
-	}
-	return nil
 }
 
 // brief bounds a handoff for history.
@@ -219,7 +207,7 @@ func brief(h *plan.Handoff) *plan.Handoff {
 }
 
 func denied(outcome *agent.Outcome) string {
-	if outcome == nil || len(outcome.Denied) == 0 {
+	if len(outcome.Denied) == 0 {
 		return ""
 	}
 	return "; it was denied the tools " + strings.Join(outcome.Denied, ", ")
@@ -229,7 +217,7 @@ func denied(outcome *agent.Outcome) string {
 const earlierTasks = 8
 
 func instructions(d *workspace.Feature, tree *worktree.Tree, in Launch, task plan.Task, edited bool) prompt.Implement {
-	entries := d.Journal.Of(in.Task)
+	h := d.Journal.Of(in.Task)
 	task.Pointers = d.Reachable(tree, task.Pointers)
 	task.Guidance = strings.TrimSpace(task.Guidance + "\n\n" + d.Spec.Settings.Concerns[task.Concern].Guidance)
 	data := prompt.Implement{
@@ -238,10 +226,10 @@ func instructions(d *workspace.Feature, tree *worktree.Tree, in Launch, task pla
 		Iteration: in.Iteration,
 		Attempt:   in.Attempt,
 		Attempts:  in.Attempts,
-		LastNote:  entries.Note(),
+		LastNote:  h.Note,
 		Conflicts: tree.Conflicts,
 		Edits:     edited,
-		Handoff:   cmp.Or(in.Handoff, lastHandoff(d, in.Task)),
+		Handoff:   cmp.Or(in.Handoff, h.Handoff),
 		Protected: guardFor(d, task).patterns(),
 		EditOnly:  d.Spec.Settings.Permissions == string(agent.Edit),
 	}
@@ -256,17 +244,17 @@ func instructions(d *workspace.Feature, tree *worktree.Tree, in Launch, task pla
 	for _, work := range in.BuildsOn {
 		data.Held = append(data.Held, work.Task+" "+d.Task(work.Task).Title)
 	}
-	landed := d.Journal.Only(store.Landed)
-	for _, entry := range landed[max(0, len(landed)-earlierTasks):] {
-		if note := d.Journal.Of(entry.Task).Note(); note != "" && entry.Task != in.Task {
-			data.Earlier = append(data.Earlier, entry.Task+": "+textutil.Line(note, 500))
+	landed := d.Journal.Feature().Landings
+	for _, other := range landed[max(0, len(landed)-earlierTasks):] {
+		if note := d.Journal.Of(other.Task).Note; note != "" && other.Task != in.Task {
+			data.Earlier = append(data.Earlier, other.Task+": "+textutil.Line(note, 500))
 		}
 	}
-	if failed := entries.Last(store.Failed, store.Landed); failed != nil && failed.Kind == store.Failed {
-		data.Failure = &prompt.Failure{Summary: "Iteration " + strconv.Itoa(failed.Iteration) + ": " + failed.Text,
-			Excerpt: failed.Excerpt, Log: failed.Job}
+	if failed := h.Unfixed; failed != nil {
+		data.Failure = &prompt.Failure{Summary: "Iteration " + strconv.Itoa(failed.Iteration) + ": " + failed.Reason,
+			Excerpt: failed.Excerpt, Log: failed.Log}
 	}
-	if last := entries.Last(store.Returned); last != nil && last.Outcome.Report.Status == "" &&
+	if last := h.Return; last != nil && last.Outcome.Report.Status == "" &&
 		last.Outcome.Kind != agent.Done {
 		data.Recovery = strings.TrimSpace(fmt.Sprintf("Iteration %d ended early (%s).\n%s", last.Iteration,
 			cmp.Or(last.Outcome.Detail, string(last.Outcome.Kind)), last.Outcome.Trail))

@@ -35,7 +35,7 @@ func message(d *workspace.Feature, in Proposal, files []string) (string, error) 
 		return "", err
 	}
 	text.WriteString(textutil.Line(subject.String(), 200) + "\n\n")
-	note := d.Journal.Of(in.Task).Note()
+	note := d.Journal.Of(in.Task).Note
 	if in.Team == 0 {
 		note = "Finished by a person, with `pawl take` and `pawl done`."
 	}

@@ -33,26 +33,17 @@ func split(d *workspace.Feature, changes []git.Change) (inPlan, others []git.Cha
 	return inPlan, others
 }
 
-// staging returns the entry that was recorded just before pawl last wrote its marks for the task, or nil.
-func staging(d *workspace.Feature, task string) *store.Entry {
-	for _, entry := range slices.Backward(d.Journal.Of(task)) {
-		if entry.Kind == store.Committed && entry.Commit == "" {
-			return entry
-		}
-	}
-	return nil
-}
-
+// stagingID names the record that was written just before pawl last wrote its marks for the task.
 func stagingID(d *workspace.Feature, task string) string {
-	if entry := staging(d, task); entry != nil {
-		return entry.ID
+	if staged := d.Journal.Of(task).Staged; staged != nil {
+		return staged.ID
 	}
 	return ""
 }
 
 // planWork leaves in the plan's files only what is the owner's work, and returns those changes.
 func planWork(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, changes []git.Change) ([]git.Change, error) {
-	if staged := staging(d, tree.Owner); d.Spec.Tracked && staged != nil && staged.ID != tree.Unmarked && stored(ctx, d, staged) {
+	if staged := d.Journal.Of(tree.Owner).Staged; d.Spec.Tracked && staged != nil && staged.ID != tree.Unmarked && stored(ctx, d, staged) {
 		return unmark(ctx, d, tree, changes, staged)
 	}
 	if tree.ByHand() && d.Spec.Tracked {
@@ -73,10 +64,10 @@ func planWork(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, ch
 
 // unmark takes the marks of a commit that did not land out of the plan's files.
 func unmark(
-	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, changes []git.Change, staged *store.Entry,
+	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, changes []git.Change, staged *store.Committed,
 ) ([]git.Change, error) {
-	own := slices.Clone(staged.Edits)
-	if made := d.Journal.Of(tree.Owner).Last(store.Committed); tree.ByHand() && made.Commit != "" {
+	own := slices.Clone(staged.PlanEdits)
+	if made := d.Journal.Of(tree.Owner).Commit; tree.ByHand() && made.Commit != "" {
 		since, err := asEdits(ctx, tree, made.Commit, changes) // a person may go on editing while the checks run
 		if err != nil {
 			return nil, err
@@ -93,8 +84,8 @@ func unmark(
 
 // savedEdits returns a task's own edits to the plan's files in its saved work, which may be a commit with marks.
 func savedEdits(ctx context.Context, d *workspace.Feature, task, saved string) ([]git.Edit, error) {
-	if made := d.Journal.Of(task).Last(store.Committed); made != nil && made.Commit == saved && stored(ctx, d, staging(d, task)) {
-		return staging(d, task).Edits, nil
+	if h := d.Journal.Of(task); h.Commit != nil && h.Commit.Commit == saved && stored(ctx, d, h.Staged) {
+		return h.Staged.PlanEdits, nil
 	}
 	edits, err := d.Repo.Edits(ctx, "--no-walk", saved)
 	own := d.Plan().Files
@@ -102,8 +93,8 @@ func savedEdits(ctx context.Context, d *workspace.Feature, task, saved string) (
 }
 
 // stored reports whether git still has the blobs of a staging's edits, which no ref holds.
-func stored(ctx context.Context, d *workspace.Feature, staged *store.Entry) bool {
-	return staged != nil && !slices.ContainsFunc(staged.Edits, func(edit git.Edit) bool {
+func stored(ctx context.Context, d *workspace.Feature, staged *store.Committed) bool {
+	return staged != nil && !slices.ContainsFunc(staged.PlanEdits, func(edit git.Edit) bool {
 		return edit.After != "" && d.Repo.Do(ctx, "cat-file", "-e", edit.After) != nil
 	})
 }

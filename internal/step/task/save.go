@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/fault"
-	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
 )
@@ -21,8 +20,8 @@ func putAway(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) err
 		return nil
 	}
 	// What a check that was stopped has left on top of the commit is no part of the work.
-	last := d.Journal.Of(tree.Owner).Last(store.Committed, store.Launched)
-	if head, _ := tree.Git.Resolve(ctx, "HEAD"); last != nil && last.Commit == head && !tree.ByHand() {
+	made := d.Journal.Of(tree.Owner).NewCommit
+	if head, _ := tree.Git.Resolve(ctx, "HEAD"); made != "" && made == head && !tree.ByHand() {
 		if _, err := tree.Tidy(ctx, head); err != nil {
 			return err
 		}

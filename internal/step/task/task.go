@@ -46,13 +46,13 @@ func (s Step) key(step string) []string {
 	return []string{s.Task, strconv.Itoa(s.Iteration), step + "-" + strconv.Itoa(s.Round)}
 }
 
-func fail(d *workspace.Feature, s Step, entry store.Entry, signature string) (*flow.Failure, error) {
-	entry.ID, entry.Kind, entry.Task, entry.Iteration = d.Key(s.key("failed")...), store.Failed, s.Task, s.Iteration
-	if err := d.Record(entry); err != nil {
+func fail(d *workspace.Feature, s Step, failed store.Failed, signature string) (*flow.Failure, error) {
+	failed.Header, failed.Iteration = d.Header(s.Task, s.key("failed")...), s.Iteration
+	if err := d.Record(&failed); err != nil {
 		return nil, err
 	}
-	d.Tell(entry.ID, "task.failed", s.Task, entry.Text)
-	return &flow.Failure{Reason: d.Brief(entry.Text), Signature: textutil.Digest(signature)}, nil
+	d.Tell(failed.ID, "task.failed", s.Task, failed.Reason)
+	return &flow.Failure{Reason: d.Brief(failed.Reason), Signature: textutil.Digest(signature)}, nil
 }
 
 // prepare gives the task the worktree, at the branch's tip, with the held commits and the task's saved work on top.
@@ -159,7 +159,7 @@ func edits(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) ([]gi
 		return nil, err
 	}
 	if len(tree.Ignored) > 0 {
-		if err := d.Record(store.Entry{ID: workspace.IgnoredEntry, Kind: store.Noted}); err != nil {
+		if err := d.Record(store.IgnoredSeen.Record()); err != nil {
 			return nil, err
 		}
 	}
@@ -181,14 +181,15 @@ func Shelve(ctx context.Context, d *workspace.Feature, s Step) (Shelved, error) 
 	if err := d.Jobs.StopUnder(ctx, d.Folder.Jobs(s.Task)); err != nil {
 		return Shelved{}, err
 	}
-	if err := d.Collect(ctx, d.Journal.Of(s.Task)); err != nil {
+	if err := d.Collect(ctx, func(l *store.Launched) bool { return l.Task == s.Task }); err != nil {
 		return Shelved{}, err
 	}
-	last := d.Journal.Of(s.Task).Last(store.Launched)
-	shelved := Shelved{Paid: d.Settlement(last)}
-	if last != nil {
-		shelved.Iteration, shelved.Proposal = last.Iteration, workspace.ProposalOf(d.Journal.Get(store.ReturnID(last.ID)))
+	h := d.Journal.Of(s.Task)
+	var returned *store.Returned
+	if h.Launch != nil {
+		returned = d.Journal.ReturnOf(h.Launch.ID)
 	}
+	shelved := Shelved{Iteration: h.Iteration(), Proposal: workspace.ProposalOf(returned), Paid: d.Settlement(returned)}
 	if s.Team > 0 {
 		return shelved, Salvage(ctx, d, func(name, owner string) bool { return name == s.tree() && owner == s.Task })
 	}

@@ -48,14 +48,9 @@ func Verify(ctx context.Context, d *workspace.Feature, in Examination) (Verdict,
 			return Verdict{}, err
 		}
 	}
-	var files []string
-	if committed := d.Journal.Of(in.Task).Last(store.Committed); committed != nil {
-		files = committed.Files
-	}
+	files := d.Journal.Of(in.Task).Files()
 	for _, work := range in.BuildsOn {
-		if committed := d.Journal.Of(work.Task).Last(store.Committed); committed != nil {
-			files = slices.Concat(files, committed.Files)
-		}
+		files = slices.Concat(files, d.Journal.Of(work.Task).Files())
 	}
 	files = scope(d, in.Task, files)
 	checks, later := d.TaskChecks(in.Task), d.Checks()
@@ -90,7 +85,7 @@ func Verify(ctx context.Context, d *workspace.Feature, in Examination) (Verdict,
 	}
 	red := workspace.FirstRed(results)
 	if red != nil && (!in.ExpectRed || in.Work.Noop) {
-		failure, err := fail(d, in.Step, store.Entry{Text: workspace.Failure(red), Excerpt: red.Excerpt, Job: red.Log},
+		failure, err := fail(d, in.Step, store.Failed{Reason: workspace.Failure(red), Excerpt: red.Excerpt, Log: red.Log},
 			check.Signature(*red))
 		return Verdict{Failure: failure}, err
 	}
@@ -99,8 +94,7 @@ func Verify(ctx context.Context, d *workspace.Feature, in Examination) (Verdict,
 	}
 	fault.Point("commit-saved")
 	if !found.Empty() {
-		entry := store.Entry{ID: d.Key(in.key("detected")...), Kind: store.Detected, Set: &found}
-		if err := d.Record(entry); err != nil {
+		if err := d.Record(&store.Detected{Header: d.Header("", in.key("detected")...), Checks: found}); err != nil {
 			return Verdict{}, err
 		}
 	}
@@ -118,14 +112,14 @@ func selected(checks []check.Check, files []string, noop bool) []check.Check {
 	return slices.DeleteFunc(check.Set{Task: checks}.All(), needsFiles)
 }
 
-// scope returns the files that decide which checks apply. Rework answers for all that the feature has changed.
+// scope returns the files that decide which checks apply. An extra task answers for all that the feature has changed.
 func scope(d *workspace.Feature, task string, files []string) []string {
-	if d.Journal.Of(task).Last(store.Rework) == nil {
+	if d.Journal.Of(task).Extra == nil {
 		return files
 	}
 	files = slices.Clone(files)
-	for _, entry := range d.Journal.Only(store.Committed) {
-		files = append(files, entry.Files...)
+	for _, commit := range d.Journal.Feature().Commits {
+		files = append(files, commit.Files...)
 	}
 	slices.Sort(files)
 	return slices.Compact(files)
@@ -138,8 +132,8 @@ func detect(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) (che
 	}
 	files, err := tree.Git.Paths(ctx, "ls-files", "-z")
 	found := check.Detect(tree.Dir(), files, false) // a new project's suite is quick
-	if earlier := d.Journal.Only(store.Detected).Last(store.Detected); earlier != nil {
-		found = workspace.Union(*earlier.Set, found)
+	if earlier := d.Journal.Feature().Detected; !earlier.Empty() {
+		found = workspace.Union(earlier, found)
 	}
 	return found, err
 }
