@@ -101,7 +101,7 @@ func (a *Activities) Take(ctx context.Context, in task.Step) (string, error) {
 // SetAside has a task start without its saved work.
 func (a *Activities) SetAside(ctx context.Context, in task.Step) (None, error) {
 	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *workspace.Feature, in task.Step) (None, error) {
-		return None{}, task.SetAside(ctx, d, in.Task)
+		return None{}, d.SetAside(ctx, in.Task)
 	})
 }
 

@@ -89,6 +89,9 @@ func (f Folder) Worktrees() string { return f.Path("worktrees") }
 // Worktree returns the path of the worktree with this name.
 func (f Folder) Worktree(name string) string { return filepath.Join(f.Worktrees(), name) }
 
+// LandTree names the worktree in which the branch is rebuilt and checked.
+const LandTree = "land"
+
 // TeamTree names a team's worktree.
 func TeamTree(team int) string { return "team-" + strconv.Itoa(team) }
 

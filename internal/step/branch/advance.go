@@ -16,9 +16,6 @@ import (
 	"github.com/pawl/pawl/internal/workspace"
 )
 
-// LandTree names the worktree in which the branch is rebuilt and checked.
-const LandTree = "land"
-
 // errMoved says that a branch is no longer where a step found it.
 var errMoved = errors.New("the branch has moved")
 

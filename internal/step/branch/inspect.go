@@ -24,7 +24,7 @@ const InspectJobs = ".milestone"
 
 // Inspect brings the plan up to date and runs the checks of a phase's end on the branch's tip.
 func Inspect(ctx context.Context, d *workspace.Feature, in PhaseEnd) (flow.Inspection, error) {
-	tree, err := d.Tree(ctx, LandTree)
+	tree, err := d.Tree(ctx, store.LandTree)
 	if err != nil {
 		return flow.Inspection{}, err
 	}
@@ -34,14 +34,14 @@ func Inspect(ctx context.Context, d *workspace.Feature, in PhaseEnd) (flow.Inspe
 	synced, err := disk.Once(d.Folder.Jobs(key...)+".json", func() (Synced, error) {
 		head, err := d.LiveHead(ctx)
 		if err == nil {
-			err = Reconcile(ctx, d, stock, head) // someone may have rewound or rebased the branch
+			err = d.Reconcile(ctx, stock, head) // someone may have rewound or rebased the branch
 		}
 		if err != nil {
 			return Synced{}, err
 		}
 		return writeProgress(ctx, d, tree.Shared)
 	})
-	inspection := flow.Inspection{Commit: synced.Head, Rewritten: reconciled(d, stock)}
+	inspection := flow.Inspection{Commit: synced.Head, Rewritten: d.Reconciled(stock)}
 	if err != nil || slices.ContainsFunc(inspection.Rewritten, func(work flow.Work) bool { return work.Commit == "" }) {
 		return inspection, err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/plan"
-	"github.com/pawl/pawl/internal/step/task"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
@@ -42,7 +41,7 @@ type candidate struct {
 
 // Land puts as much of a batch on the branch as it can with at most one run of the checks.
 func Land(ctx context.Context, d *workspace.Feature, in Batch) (flow.Landing, error) {
-	tree, err := d.Tree(ctx, LandTree)
+	tree, err := d.Tree(ctx, store.LandTree)
 	if err != nil {
 		return flow.Landing{}, err
 	}
@@ -234,7 +233,7 @@ func recordLanded(ctx context.Context, d *workspace.Feature, landing flow.Landin
 	}
 	fault.Point("landing-recorded")
 	for _, work := range landing.Landed {
-		if err := task.Landed(ctx, d, work.Task); err != nil {
+		if err := freeTakeTree(ctx, d, work.Task); err != nil {
 			return flow.Landing{}, err
 		}
 	}
@@ -242,4 +241,20 @@ func recordLanded(ctx context.Context, d *workspace.Feature, landing flow.Landin
 	fault.Point("plan-written")
 	landing.PlanChanged = d.Plan().Changed
 	return landing, nil
+}
+
+// freeTakeTree frees the worktree in which a person finished a task, if there is one.
+func freeTakeTree(ctx context.Context, d *workspace.Feature, task string) error {
+	if state, err := worktree.Peek(d.Folder, store.HandTree(task)); err != nil || state.Owner != task {
+		return err
+	}
+	tree, err := d.Tree(ctx, store.HandTree(task))
+	if err != nil {
+		return err
+	}
+	defer tree.Release()
+	if committed := d.Journal.Of(task).Commit; committed != nil {
+		tree.Owner, tree.Clean = "", committed.Commit
+	}
+	return tree.Save()
 }

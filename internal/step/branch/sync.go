@@ -49,7 +49,7 @@ func Sync(ctx context.Context, d *workspace.Feature, in Progress) (Synced, error
 				"If that was not you, an agent has left its worktree: see `git status`.")
 		}
 	}
-	tree, err := d.Tree(ctx, LandTree)
+	tree, err := d.Tree(ctx, store.LandTree)
 	if err != nil {
 		return Synced{}, err
 	}

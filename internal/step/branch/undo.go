@@ -41,7 +41,7 @@ type rewrite struct {
 // Undo drops a task's commit, or reverts it where it has been pushed or merged, or lies under a merge commit. It
 // changes nothing unless every later task still applies and passes its checks.
 func Undo(ctx context.Context, d *workspace.Feature, in Removal) (flow.Undone, error) {
-	tree, err := d.Tree(ctx, LandTree)
+	tree, err := d.Tree(ctx, store.LandTree)
 	if err != nil {
 		return flow.Undone{}, err
 	}
@@ -92,7 +92,7 @@ func Undo(ctx context.Context, d *workspace.Feature, in Removal) (flow.Undone, e
 	if err := d.Record(&store.Reopened{Header: d.Header(in.Task, ".undo", round)}); err != nil {
 		return flow.Undone{}, err
 	}
-	if err := Reconcile(ctx, d, ".undo/"+round, r.To); err != nil {
+	if err := d.Reconcile(ctx, ".undo/"+round, r.To); err != nil {
 		return flow.Undone{}, err
 	}
 	d.WriteInPlace(ctx, nil)

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/check"
-	"github.com/pawl/pawl/internal/step/branch"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
@@ -24,7 +23,7 @@ func baseline(ctx context.Context, d *workspace.Feature, in Request, start begin
 		return nil
 	}
 	if digest != d.Spec.BaselineOf {
-		name := branch.LandTree
+		name := store.LandTree
 		if in.Reload {
 			name = "base" // the other may be in use
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/request"
-	"github.com/pawl/pawl/internal/step/task"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/workspace"
 )
@@ -77,7 +76,7 @@ func startOver(ctx context.Context, d *workspace.Feature) error {
 		saved[launch.Task] = ""
 	}
 	for id := range saved {
-		if err := task.SetAside(ctx, d, id); err != nil {
+		if err := d.SetAside(ctx, id); err != nil {
 			return err
 		}
 	}
@@ -117,5 +116,5 @@ func inherit(ctx context.Context, d *workspace.Feature, fresh bool) error {
 			}
 		}
 	}
-	return task.Salvage(ctx, d, func(name, owner string) bool { return fresh || name != store.HandTree(owner) })
+	return d.SaveWorktrees(ctx, func(name, owner string) bool { return fresh || name != store.HandTree(owner) })
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/packed"
-	"github.com/pawl/pawl/internal/step/task"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/workspace"
 )
@@ -25,7 +24,7 @@ func Close(ctx context.Context, d *workspace.Feature, in Ending) error {
 	if err := d.Jobs.StopUnder(ctx, d.Folder.Jobs()); err != nil {
 		return err
 	}
-	if err := task.Salvage(ctx, d, func(name, owner string) bool { return name != store.HandTree(owner) }); err != nil {
+	if err := d.SaveWorktrees(ctx, func(name, owner string) bool { return name != store.HandTree(owner) }); err != nil {
 		return err
 	}
 	if err := disk.Save(d.StatusFile(), in.Status.Value); err != nil {

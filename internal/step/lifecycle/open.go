@@ -17,7 +17,6 @@ import (
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/packed"
 	"github.com/pawl/pawl/internal/request"
-	"github.com/pawl/pawl/internal/step/branch"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
@@ -196,7 +195,7 @@ func takeStock(ctx context.Context, d *workspace.Feature, key string) (flow.Stoc
 	if err != nil {
 		return flow.Stock{}, err
 	}
-	if err := branch.Reconcile(ctx, d, key, head); err != nil {
+	if err := d.Reconcile(ctx, key, head); err != nil {
 		return flow.Stock{}, err
 	}
 	last, _, _ := disk.Load[flow.Status](d.StatusFile()) // it is only a second witness of the spend

@@ -19,7 +19,7 @@ import (
 // unfinished returns the reasons why the agent's own word, or the files, show that the task is not done.
 func unfinished(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal, changes []git.Change) ([]string, error) {
 	task, own := d.Task(in.Task), d.Plan().Files
-	if !in.Noop && !slices.ContainsFunc(changes, func(c git.Change) bool { return !own.Has(c.Path) || asksFor(task, c.Path) }) {
+	if !in.Noop && !slices.ContainsFunc(changes, func(c git.Change) bool { return !own.Has(c.Path) || workspace.AsksFor(task, c.Path) }) {
 		return []string{unchanged(ctx, d, tree, in)}, nil
 	}
 	last := d.Journal.Of(in.Task).Return

@@ -60,7 +60,7 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 	}
 	// The verdict of an earlier try stands, since that try may have taken back the edits that it refused.
 	if failed := store.Find[*store.Failed](d.Journal, d.Key(in.key("failed")...)); failed != nil {
-		changes, err := edits(ctx, d, tree)
+		changes, err := d.Edits(ctx, tree)
 		if err != nil {
 			return Committed{}, err
 		}
@@ -119,11 +119,11 @@ func committed(d *workspace.Feature, tree *worktree.Tree, in Proposal, made *sto
 
 // stage puts the task's files and the plan's marks in the index, and the message in dir.
 func stage(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal, dir string) (*flow.Failure, error) {
-	changes, err := edits(ctx, d, tree)
+	changes, err := d.Edits(ctx, tree)
 	if err != nil {
 		return nil, err
 	}
-	changes = withoutCredentials(d, tree, changes)
+	changes = d.WithoutCredentials(tree, changes)
 	reasons, refused := refusals(ctx, d, tree, in, changes)
 	undone, err := unfinished(ctx, d, tree, in, changes)
 	if err != nil {
@@ -139,12 +139,12 @@ func stage(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Pr
 		fault.Point("refused") // on record first, so that no edit is taken back unsaid
 		return failure, tree.Revert(ctx, refused)
 	}
-	if err := keepOutside(ctx, d, tree, in.Task, changes, nil); err != nil {
+	if err := d.KeepOutside(ctx, tree, in.Task, changes, nil); err != nil {
 		return nil, err
 	}
 	files := worktree.Paths(changes)
-	inPlan, _ := split(d, changes)
-	own, err := asEdits(ctx, tree, tree.Base, inPlan)
+	inPlan, _ := d.SplitPlan(changes)
+	own, err := workspace.AsEdits(ctx, tree, tree.Base, inPlan)
 	if err != nil {
 		return nil, err
 	}

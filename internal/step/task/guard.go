@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/git"
@@ -49,37 +48,23 @@ func asRunIn(dir string, d *workspace.Feature, checks []check.Check) []check.Che
 }
 
 func (g guard) patterns() []string {
-	return slices.DeleteFunc(slices.Concat(g.scripts, g.settings), g.named)
-}
-
-// named reports whether the task is about this file. To mention it among its steps is less than that.
-func (g guard) named(path string) bool {
-	return glob.MatchAny(g.task.Files, path) || mentions(g.task.Title, path)
-}
-
-func (g guard) mentioned(path string) bool {
-	return g.named(path) || mentions(g.task.Body, path)
-}
-
-func mentions(text, path string) bool {
-	return strings.Contains(text, path) && utf8.ValidString(path) &&
-		regexp.MustCompile(`(^|[^\w./-]|\./)`+regexp.QuoteMeta(path)+`($|[^\w/-])`).MatchString(text)
+	return slices.DeleteFunc(slices.Concat(g.scripts, g.settings), func(path string) bool { return workspace.Names(g.task, path) })
 }
 
 // forbids returns why the task may not make this change, or "".
 func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Change) string {
 	path := change.Path
 	switch {
-	case slices.Contains(g.scripts, path) && !g.named(path) && (!change.Untracked || !g.mentioned(path)):
+	case slices.Contains(g.scripts, path) && !workspace.Names(g.task, path) && (!change.Untracked || !workspace.Mentions(g.task, path)):
 		return path + " is run by a check"
-	case glob.MatchAny(g.settings, path) && !g.mentioned(path):
+	case glob.MatchAny(g.settings, path) && !workspace.Mentions(g.task, path):
 		return path + " is protected"
-	case !change.Untracked && !g.mentioned(path) &&
+	case !change.Untracked && !workspace.Mentions(g.task, path) &&
 		glob.MatchAny([]string{cmp.Or(tree.OwnHooks(), ".husky"), ".husky", ".pre-commit-config.yaml", "lefthook.yml"}, path):
 		return path + " is a git hook"
-	case change.Untracked && !g.named(path) && shadowsMakefile(tree, path):
+	case change.Untracked && !workspace.Names(g.task, path) && shadowsMakefile(tree, path):
 		return path + " would be read in place of the Makefile"
-	case check.Guarded(path) && !change.Untracked && !g.named(path):
+	case check.Guarded(path) && !change.Untracked && !workspace.Names(g.task, path):
 		var before bytes.Buffer
 		after, _ := os.ReadFile(filepath.Join(tree.Dir(), path))
 		if tree.Git.Stream(ctx, &before, "cat-file", "--filters", tree.Base+":"+path) == nil {
@@ -110,7 +95,7 @@ func refusals(
 ) ([]string, []git.Change) {
 	var reasons []string
 	var refused []git.Change
-	g, scan := guardFor(d, d.Task(in.Task)), newScanner(d, tree, secret.Removed)
+	g, scan := guardFor(d, d.Task(in.Task)), d.NewScanner(tree, secret.Removed)
 	conflicted := slices.Clone(tree.Conflicts)
 	for _, run := range d.Journal.Of(in.Task).Runs {
 		conflicted = append(conflicted, run.Launch.Conflicts...)
@@ -127,7 +112,7 @@ func refusals(
 		}
 		if why != "" {
 			reasons, refused = append(reasons, why+", so that edit was taken back"), append(refused, change)
-		} else if why = unfit(ctx, scan, change, slices.Contains(conflicted, change.Path)); why != "" {
+		} else if why = unfit(ctx, tree, scan, change, slices.Contains(conflicted, change.Path)); why != "" {
 			reasons = append(reasons, why)
 		}
 	}
@@ -135,17 +120,17 @@ func refusals(
 }
 
 // unfit returns why a changed file cannot be committed as it is, or "".
-func unfit(ctx context.Context, scan *scanner, change git.Change, conflicted bool) string {
+func unfit(ctx context.Context, tree *worktree.Tree, scan *workspace.Scanner, change git.Change, conflicted bool) string {
 	if change.InSubmodule {
 		return "files inside the submodule " + change.Path + " were edited, which no commit here can hold"
 	}
 	if strings.HasSuffix(change.Path, "/") {
 		return change.Path + " is a git repository of its own; remove its .git so that its files can be committed"
 	}
-	if conflicted && hasMarkers(filepath.Join(scan.tree.Dir(), change.Path)) {
+	if conflicted && hasMarkers(filepath.Join(tree.Dir(), change.Path)) {
 		return change.Path + " still has conflict markers"
 	}
-	switch found := scan.added(ctx, change); {
+	switch found := scan.Added(ctx, change); {
 	case slices.Contains(found, secret.Removed):
 		return change.Path + " has " + secret.Removed + " where a secret was; read the environment variable in its place"
 	case len(found) > 0:
@@ -158,7 +143,7 @@ func unfit(ctx context.Context, scan *scanner, change git.Change, conflicted boo
 var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
 
 func hasMarkers(path string) bool {
-	file := openRegular(path)
+	file := workspace.OpenRegular(path)
 	if file == nil {
 		return false
 	}

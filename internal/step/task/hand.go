@@ -3,7 +3,6 @@ package task
 import (
 	"context"
 
-	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
 )
@@ -22,26 +21,10 @@ func Take(ctx context.Context, d *workspace.Feature, s Step) (string, error) {
 func catchUp(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, s Step) error {
 	if tree.Owner == s.Task && tree.Exists() {
 		if current, err := d.Repo.Contains(ctx, tree.Base, d.BranchRef()); err == nil && !current {
-			if err := putAway(ctx, d, tree); err != nil {
+			if err := d.PutAway(ctx, tree); err != nil {
 				return err
 			}
 		}
 	}
 	return prepare(ctx, d, tree, s)
-}
-
-// Landed frees the worktree in which a person finished a task, if there is one.
-func Landed(ctx context.Context, d *workspace.Feature, task string) error {
-	if state, err := worktree.Peek(d.Folder, store.HandTree(task)); err != nil || state.Owner != task {
-		return err
-	}
-	tree, err := d.Tree(ctx, store.HandTree(task))
-	if err != nil {
-		return err
-	}
-	defer tree.Release()
-	if committed := d.Journal.Of(task).Commit; committed != nil {
-		tree.Owner, tree.Clean = "", committed.Commit
-	}
-	return tree.Save()
 }

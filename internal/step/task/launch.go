@@ -126,12 +126,12 @@ func makePrompt(
 	}
 	var changes []git.Change
 	if d.Journal.Of(in.Task).Known { // a first iteration has no edits to find
-		if changes, err = edits(ctx, d, tree); err != nil {
+		if changes, err = d.Edits(ctx, tree); err != nil {
 			return made, err
 		}
 	}
 	if len(changes) > 0 {
-		snapshot, err := safeSnapshot(ctx, d, tree, changes)
+		snapshot, err := d.SafeSnapshot(ctx, tree, changes)
 		if err = cmp.Or(err, disk.Save(before, snapshot)); err != nil {
 			return made, err
 		}
@@ -169,7 +169,7 @@ func handoff(
 	if !tree.Exists() {
 		return nil, nil
 	}
-	changes, err := edits(ctx, d, tree)
+	changes, err := d.Edits(ctx, tree)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +177,7 @@ func handoff(
 	if err != nil || before == "" && len(changes) == 0 {
 		return nil, err
 	}
-	after, err := safeSnapshot(ctx, d, tree, changes)
+	after, err := d.SafeSnapshot(ctx, tree, changes)
 	if err != nil || after == before {
 		return nil, err
 	}

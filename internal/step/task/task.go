@@ -10,7 +10,6 @@ import (
 
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/flow"
-	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
@@ -60,13 +59,13 @@ func prepare(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, s S
 	if tree.Owner == s.Task && tree.Exists() {
 		return nil
 	}
-	if err := saveLateEdits(ctx, d, tree, s.Task); err != nil {
+	if err := d.SaveLateEdits(ctx, tree, s.Task); err != nil {
 		return err
 	}
-	if err := putAway(ctx, d, tree); err != nil {
+	if err := d.PutAway(ctx, tree); err != nil {
 		return err
 	}
-	if err := Salvage(ctx, d, func(name, owner string) bool { return name != tree.Name && owner == s.Task }); err != nil {
+	if err := d.SaveWorktrees(ctx, func(name, owner string) bool { return name != tree.Name && owner == s.Task }); err != nil {
 		return err
 	}
 	refs, err := d.Repo.Points(ctx, d.BranchRef(), d.WorkRef(s.Task))
@@ -95,39 +94,12 @@ func prepare(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, s S
 		d.Tell(d.Key("moved", filepath.Base(tree.MovedTo)), "warning", s.Task,
 			"git had forgotten a worktree, so it was made anew. What it held is in "+tree.MovedTo)
 	}
-	if err := restore(ctx, d, tree, s.Task, saved); err != nil {
+	if err := d.RestoreWork(ctx, tree, s.Task, saved); err != nil {
 		return err
 	}
 	fault.Point("worktree-prepared")
 	tree.Owner, tree.Clean = s.Task, ""
 	return tree.Save()
-}
-
-// restore puts the task's saved work, if it has any, and the files that were put aside for it into the worktree.
-func restore(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, task, saved string) error {
-	tree.Conflicts, tree.Unmarked = nil, stagingID(d, task)
-	if saved == "" {
-		return tree.PutBack(task)
-	}
-	conflicts, err := tree.Apply(ctx, saved)
-	if err != nil {
-		return err
-	}
-	tree.Conflicts = slices.DeleteFunc(conflicts, d.Plan().Files.Has)
-	_ = tree.Submodules(ctx) // a submodule that cannot follow the saved work stays where the branch has it
-	changes, err := tree.Fold(ctx)
-	if err != nil {
-		return err
-	}
-	own, err := savedEdits(ctx, d, task, saved)
-	if err != nil {
-		return err
-	}
-	inPlan, _ := split(d, changes)
-	if _, err := showOnly(ctx, tree, inPlan, own); err != nil {
-		return err
-	}
-	return tree.PutBack(task)
 }
 
 // stack checks out base with the held commits on top, and returns the last of them.
@@ -150,22 +122,6 @@ func stack(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, base 
 		}
 	}
 	return base, nil
-}
-
-// edits returns the owner's work in a worktree as plain edits on its base, less any to the plan's marks and tasks.
-func edits(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) ([]git.Change, error) {
-	changes, err := tree.Fold(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if len(tree.Ignored) > 0 {
-		if err := d.Record(store.IgnoredSeen.Record()); err != nil {
-			return nil, err
-		}
-	}
-	inPlan, work := split(d, changes)
-	inPlan, err = planWork(ctx, d, tree, inPlan)
-	return append(work, inPlan...), err
 }
 
 // Shelved is what Shelve found.
@@ -191,7 +147,7 @@ func Shelve(ctx context.Context, d *workspace.Feature, s Step) (Shelved, error) 
 	}
 	shelved := Shelved{Iteration: h.Iteration(), Proposal: workspace.ProposalOf(returned), Paid: d.Settlement(returned)}
 	if s.Team > 0 {
-		return shelved, Salvage(ctx, d, func(name, owner string) bool { return name == s.tree() && owner == s.Task })
+		return shelved, d.SaveWorktrees(ctx, func(name, owner string) bool { return name == s.tree() && owner == s.Task })
 	}
 	// A person keeps their worktree, with their edits uncommitted as they left them.
 	tree, err := d.Tree(ctx, s.tree())
@@ -200,7 +156,7 @@ func Shelve(ctx context.Context, d *workspace.Feature, s Step) (Shelved, error) 
 	}
 	defer tree.Release()
 	if tree.Owner == s.Task && tree.Exists() {
-		_, err = edits(ctx, d, tree)
+		_, err = d.Edits(ctx, tree)
 	}
 	return shelved, err
 }

@@ -1,4 +1,4 @@
-package task
+package workspace
 
 import (
 	"cmp"
@@ -7,15 +7,33 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/pawl/pawl/internal/fault"
-	"github.com/pawl/pawl/internal/workspace"
+	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// putAway saves the owner's work to its ref, puts aside what a ref cannot hold, and frees the worktree.
-func putAway(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) error {
+// Edits returns the owner's work in a worktree as plain edits on its base, less any to the plan's marks and tasks.
+func (d *Feature) Edits(ctx context.Context, tree *worktree.Tree) ([]git.Change, error) {
+	changes, err := tree.Fold(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(tree.Ignored) > 0 {
+		if err := d.Record(store.IgnoredSeen.Record()); err != nil {
+			return nil, err
+		}
+	}
+	inPlan, work := d.SplitPlan(changes)
+	inPlan, err = d.planWork(ctx, tree, inPlan)
+	return append(work, inPlan...), err
+}
+
+// PutAway saves the owner's work to its ref, puts aside what a ref cannot hold, and frees the worktree.
+func (d *Feature) PutAway(ctx context.Context, tree *worktree.Tree) error {
 	if tree.Owner == "" || !tree.Exists() {
 		return nil
 	}
@@ -26,7 +44,7 @@ func putAway(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) err
 			return err
 		}
 	}
-	commit, err := saveWork(ctx, d, tree, tree.Owner)
+	commit, err := d.saveWork(ctx, tree, tree.Owner)
 	if err != nil {
 		return err
 	}
@@ -41,16 +59,16 @@ func putAway(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) err
 
 // saveWork returns a commit of the owner's work, or the base if there is none. What no commit can hold goes to the
 // aside folder of this name.
-func saveWork(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, aside string) (string, error) {
-	changes, err := edits(ctx, d, tree)
+func (d *Feature) saveWork(ctx context.Context, tree *worktree.Tree, aside string) (string, error) {
+	changes, err := d.Edits(ctx, tree)
 	if err != nil {
 		return "", err
 	}
-	changes, unsafe, err := withoutSecrets(ctx, d, tree, withoutCredentials(d, tree, changes))
+	changes, unsafe, err := d.withoutSecrets(ctx, tree, d.WithoutCredentials(tree, changes))
 	if err != nil {
 		return "", err
 	}
-	if err := keepOutside(ctx, d, tree, aside, changes, unsafe); err != nil {
+	if err := d.KeepOutside(ctx, tree, aside, changes, unsafe); err != nil {
 		return "", err
 	}
 	if len(changes) == 0 {
@@ -74,14 +92,14 @@ func free(ctx context.Context, tree *worktree.Tree, commit string) error {
 	return tree.Save()
 }
 
-// saveLateEdits saves what a person has edited in their worktree since it was freed. That becomes the task's work,
+// SaveLateEdits saves what a person has edited in their worktree since it was freed. That becomes the task's work,
 // unless the task has other work by now.
-func saveLateEdits(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, task string) error {
+func (d *Feature) SaveLateEdits(ctx context.Context, tree *worktree.Tree, task string) error {
 	if !tree.ByHand() || tree.Owner != "" || !tree.Exists() {
 		return nil
 	}
-	tree.Owner, tree.Base, tree.Unmarked = task, cmp.Or(tree.Clean, tree.Base), stagingID(d, task)
-	commit, err := saveWork(ctx, d, tree, fmt.Sprintf("%s-%d", tree.Name, time.Now().Unix()))
+	tree.Owner, tree.Base, tree.Unmarked = task, cmp.Or(tree.Clean, tree.Base), d.stagingID(task)
+	commit, err := d.saveWork(ctx, tree, fmt.Sprintf("%s-%d", tree.Name, time.Now().Unix()))
 	if err != nil {
 		return err
 	}
@@ -103,8 +121,8 @@ func saveLateEdits(ctx context.Context, d *workspace.Feature, tree *worktree.Tre
 	return free(ctx, tree, commit)
 }
 
-// Salvage puts away the work in the worktrees that chosen picks. No job may be alive in them.
-func Salvage(ctx context.Context, d *workspace.Feature, chosen func(name, owner string) bool) error {
+// SaveWorktrees puts away the work in the worktrees that chosen picks. No job may be alive in them.
+func (d *Feature) SaveWorktrees(ctx context.Context, chosen func(name, owner string) bool) error {
 	for _, name := range d.WorktreeNames() {
 		state, err := worktree.Peek(d.Folder, name)
 		if err != nil {
@@ -118,7 +136,7 @@ func Salvage(ctx context.Context, d *workspace.Feature, chosen func(name, owner 
 			return err
 		}
 		if tree.Owner == state.Owner {
-			err = putAway(ctx, d, tree)
+			err = d.PutAway(ctx, tree)
 		}
 		tree.Release()
 		if err != nil {
@@ -129,8 +147,8 @@ func Salvage(ctx context.Context, d *workspace.Feature, chosen func(name, owner 
 }
 
 // SetAside moves a task's saved work out of its way, to where it can still be found.
-func SetAside(ctx context.Context, d *workspace.Feature, task string) error {
-	if err := Salvage(ctx, d, func(_, owner string) bool { return owner == task }); err != nil {
+func (d *Feature) SetAside(ctx context.Context, task string) error {
+	if err := d.SaveWorktrees(ctx, func(_, owner string) bool { return owner == task }); err != nil {
 		return err
 	}
 	earlier := d.Aside(fmt.Sprintf("%s-%d", task, time.Now().UnixNano()))
@@ -147,4 +165,31 @@ func SetAside(ctx context.Context, d *workspace.Feature, task string) error {
 	_, err = d.Repo.Feed(ctx, "update "+d.SavedRef(saved)+" "+saved+"\ndelete "+d.WorkRef(task)+"\n", "update-ref",
 		"--stdin")
 	return err
+}
+
+// RestoreWork puts the task's saved work, if it has any, and the files that were put aside for it into the worktree.
+func (d *Feature) RestoreWork(ctx context.Context, tree *worktree.Tree, task, saved string) error {
+	tree.Conflicts, tree.Unmarked = nil, d.stagingID(task)
+	if saved == "" {
+		return tree.PutBack(task)
+	}
+	conflicts, err := tree.Apply(ctx, saved)
+	if err != nil {
+		return err
+	}
+	tree.Conflicts = slices.DeleteFunc(conflicts, d.Plan().Files.Has)
+	_ = tree.Submodules(ctx) // a submodule that cannot follow the saved work stays where the branch has it
+	changes, err := tree.Fold(ctx)
+	if err != nil {
+		return err
+	}
+	own, err := d.savedEdits(ctx, task, saved)
+	if err != nil {
+		return err
+	}
+	inPlan, _ := d.SplitPlan(changes)
+	if _, err := showOnly(ctx, tree, inPlan, own); err != nil {
+		return err
+	}
+	return tree.PutBack(task)
 }

@@ -1,4 +1,4 @@
-package task
+package workspace
 
 import (
 	"context"
@@ -13,15 +13,14 @@ import (
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textmerge"
 	"github.com/pawl/pawl/internal/textutil"
-	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
 // A file of the plan may hold more than the plan, as a README with a to-do list does. A task may edit it, but the
 // tasks in it are its author's and the marks are pawl's.
 
-// split returns the changes to the plan's files, and the others.
-func split(d *workspace.Feature, changes []git.Change) (inPlan, others []git.Change) {
+// SplitPlan returns the changes to the plan's files, and the others.
+func (d *Feature) SplitPlan(changes []git.Change) (inPlan, others []git.Change) {
 	own := d.Plan().Files
 	for _, change := range changes {
 		if own.Has(change.Path) {
@@ -34,7 +33,7 @@ func split(d *workspace.Feature, changes []git.Change) (inPlan, others []git.Cha
 }
 
 // stagingID names the record that was written just before pawl last wrote its marks for the task.
-func stagingID(d *workspace.Feature, task string) string {
+func (d *Feature) stagingID(task string) string {
 	if staged := d.Journal.Of(task).Staged; staged != nil {
 		return staged.ID
 	}
@@ -42,16 +41,16 @@ func stagingID(d *workspace.Feature, task string) string {
 }
 
 // planWork leaves in the plan's files only what is the owner's work, and returns those changes.
-func planWork(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, changes []git.Change) ([]git.Change, error) {
-	if staged := d.Journal.Of(tree.Owner).Staged; d.Spec.Tracked && staged != nil && staged.ID != tree.Unmarked && stored(ctx, d, staged) {
-		return unmark(ctx, d, tree, changes, staged)
+func (d *Feature) planWork(ctx context.Context, tree *worktree.Tree, changes []git.Change) ([]git.Change, error) {
+	if staged := d.Journal.Of(tree.Owner).Staged; d.Spec.Tracked && staged != nil && staged.ID != tree.Unmarked && d.stored(ctx, staged) {
+		return d.unmark(ctx, tree, changes, staged)
 	}
 	if tree.ByHand() && d.Spec.Tracked {
 		return changes, nil
 	}
 	var kept []git.Change
 	for _, change := range changes {
-		edited, err := keepProse(ctx, d, tree, change)
+		edited, err := d.keepProse(ctx, tree, change)
 		if err != nil {
 			return nil, err
 		}
@@ -63,12 +62,10 @@ func planWork(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, ch
 }
 
 // unmark takes the marks of a commit that did not land out of the plan's files.
-func unmark(
-	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, changes []git.Change, staged *store.Committed,
-) ([]git.Change, error) {
+func (d *Feature) unmark(ctx context.Context, tree *worktree.Tree, changes []git.Change, staged *store.Committed) ([]git.Change, error) {
 	own := slices.Clone(staged.PlanEdits)
 	if made := d.Journal.Of(tree.Owner).Commit; tree.ByHand() && made.Commit != "" {
-		since, err := asEdits(ctx, tree, made.Commit, changes) // a person may go on editing while the checks run
+		since, err := AsEdits(ctx, tree, made.Commit, changes) // a person may go on editing while the checks run
 		if err != nil {
 			return nil, err
 		}
@@ -83,8 +80,8 @@ func unmark(
 }
 
 // savedEdits returns a task's own edits to the plan's files in its saved work, which may be a commit with marks.
-func savedEdits(ctx context.Context, d *workspace.Feature, task, saved string) ([]git.Edit, error) {
-	if h := d.Journal.Of(task); h.Commit != nil && h.Commit.Commit == saved && stored(ctx, d, h.Staged) {
+func (d *Feature) savedEdits(ctx context.Context, task, saved string) ([]git.Edit, error) {
+	if h := d.Journal.Of(task); h.Commit != nil && h.Commit.Commit == saved && d.stored(ctx, h.Staged) {
 		return h.Staged.PlanEdits, nil
 	}
 	edits, err := d.Repo.Edits(ctx, "--no-walk", saved)
@@ -93,14 +90,14 @@ func savedEdits(ctx context.Context, d *workspace.Feature, task, saved string) (
 }
 
 // stored reports whether git still has the blobs of a staging's edits, which no ref holds.
-func stored(ctx context.Context, d *workspace.Feature, staged *store.Committed) bool {
+func (d *Feature) stored(ctx context.Context, staged *store.Committed) bool {
 	return staged != nil && !slices.ContainsFunc(staged.PlanEdits, func(edit git.Edit) bool {
 		return edit.After != "" && d.Repo.Do(ctx, "cat-file", "-e", edit.After) != nil
 	})
 }
 
-// asEdits stores the changed files, and returns how they differ from a commit's.
-func asEdits(ctx context.Context, tree *worktree.Tree, commit string, changes []git.Change) ([]git.Edit, error) {
+// AsEdits stores the changed files, and returns how they differ from a commit's.
+func AsEdits(ctx context.Context, tree *worktree.Tree, commit string, changes []git.Change) ([]git.Edit, error) {
 	var edits []git.Edit
 	for _, change := range changes {
 		before, err := tree.Git.BlobAt(ctx, commit, change.Path)
@@ -135,9 +132,9 @@ func showOnly(ctx context.Context, tree *worktree.Tree, changes []git.Change, ed
 		if err != nil {
 			return nil, err
 		}
-		here := workspace.ReadVersion(tree.Dir(), edit.Path)
+		here := ReadVersion(tree.Dir(), edit.Path)
 		merged, conflict := textmerge.Merge(before, here.Text, after, textmerge.Markers)
-		if _, err := workspace.WritePlan(tree, workspace.Versions{edit.Path: {Text: merged, Missing: edit.After == ""}}); err != nil {
+		if _, err := WritePlan(tree, Versions{edit.Path: {Text: merged, Missing: edit.After == ""}}); err != nil {
 			return nil, err
 		}
 		if conflict {
@@ -152,14 +149,14 @@ func showOnly(ctx context.Context, tree *worktree.Tree, changes []git.Change, ed
 
 // keepProse takes back those of an agent's edits to a file of the plan that change its tasks, and reports whether any
 // are left.
-func keepProse(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, change git.Change) (bool, error) {
+func (d *Feature) keepProse(ctx context.Context, tree *worktree.Tree, change git.Change) (bool, error) {
 	var edited []byte
-	if file := openRegular(filepath.Join(tree.Dir(), change.Path)); file != nil {
+	if file := OpenRegular(filepath.Join(tree.Dir(), change.Path)); file != nil {
 		edited, _ = io.ReadAll(file) // what cannot be read is put back
 		_ = file.Close()
 	}
 	// Agents keep progress in a plan's JSON and side files out of habit, so there an edit counts only if it is asked for.
-	asked := tree.ByHand() || asksFor(d.Task(tree.Owner), change.Path)
+	asked := tree.ByHand() || AsksFor(d.Task(tree.Owner), change.Path)
 	switch source := d.Spec.IsSource(d.Plan().Plan, change.Path); {
 	case asked && len(edited) > 0 && change.Untracked && (source || !d.Spec.Tracked): // it is not on the branch
 		tree.Keep(change.Path)
@@ -175,7 +172,7 @@ func keepProse(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, c
 		return false, err
 	}
 	text, whole := plan.KeepProse(base, string(edited), func(text string) (*plan.Plan, error) {
-		return readInstead(d, tree, change.Path, text)
+		return d.readInstead(tree, change.Path, text)
 	})
 	if !whole {
 		d.Tell(d.Key(tree.Owner, "plan-edit", textutil.Digest(string(edited))), "warning", tree.Owner,
@@ -188,7 +185,7 @@ func keepProse(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, c
 }
 
 // readInstead reads the plan that a file of the worktree is part of, as it would be with this text.
-func readInstead(d *workspace.Feature, tree *worktree.Tree, file, text string) (*plan.Plan, error) {
+func (d *Feature) readInstead(tree *worktree.Tree, file, text string) (*plan.Plan, error) {
 	root := file
 	for _, path := range d.Plan().Paths {
 		if relative, inside := d.Spec.InRepo(path); inside && worktree.Within([]string{relative}, file) {
@@ -199,10 +196,4 @@ func readInstead(d *workspace.Feature, tree *worktree.Tree, file, text string) (
 		return nil, err
 	}
 	return store.LoadPlan([]string{filepath.Join(tree.Dir(), root)}, tree.Dir(), d.Spec.Settings, nil)
-}
-
-// asksFor reports whether the task may be about an edit to this file of the plan.
-func asksFor(task plan.Task, file string) bool {
-	name, g := filepath.Base(file), guard{task: task}
-	return g.mentioned(file) || mentions(task.Title, name) || strings.HasPrefix(strings.ToLower(name), "readme")
 }

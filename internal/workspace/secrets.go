@@ -1,4 +1,4 @@
-package task
+package workspace
 
 import (
 	"context"
@@ -11,24 +11,24 @@ import (
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/textutil"
-	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// scanner finds the secrets that a task has put in a worktree's files.
-type scanner struct {
+// Scanner finds the secrets that a task has put in a worktree's files.
+type Scanner struct {
 	tree   *worktree.Tree
 	values []string
 	// inRepo remembers which values the repository has already, such as a development password.
 	inRepo map[string]bool
 }
 
-func newScanner(d *workspace.Feature, tree *worktree.Tree, more ...string) *scanner {
-	return &scanner{tree: tree, values: slices.Concat(d.Secrets, more), inRepo: map[string]bool{}}
+// NewScanner looks for the user's secrets, and for more values.
+func (d *Feature) NewScanner(tree *worktree.Tree, more ...string) *Scanner {
+	return &Scanner{tree: tree, values: slices.Concat(d.Secrets, more), inRepo: map[string]bool{}}
 }
 
-// added returns the secrets in a changed file, its name or a submodule's commits, that were not there before.
-func (s *scanner) added(ctx context.Context, change git.Change) []string {
+// Added returns the secrets in a changed file, its name or a submodule's commits, that were not there before.
+func (s *Scanner) Added(ctx context.Context, change git.Change) []string {
 	if len(s.values) == 0 {
 		return nil
 	}
@@ -39,7 +39,7 @@ func (s *scanner) added(ctx context.Context, change git.Change) []string {
 	}
 	target, _ := os.Readlink(filepath.Join(s.tree.Dir(), path))
 	_, _ = io.WriteString(finder, path+"|"+target+"|") // a Finder cannot fail
-	if file := openRegular(filepath.Join(s.tree.Dir(), path)); file != nil {
+	if file := OpenRegular(filepath.Join(s.tree.Dir(), path)); file != nil {
 		_, _ = io.Copy(finder, file) // what cannot be read cannot be staged either
 		_ = file.Close()
 	}
@@ -52,7 +52,7 @@ func (s *scanner) added(ctx context.Context, change git.Change) []string {
 	return slices.DeleteFunc(found, func(value string) bool { return slices.Contains(before.Found, value) })
 }
 
-func (s *scanner) repoHas(ctx context.Context, value string) bool {
+func (s *Scanner) repoHas(ctx context.Context, value string) bool {
 	if _, known := s.inRepo[value]; !known {
 		_, err := s.tree.Git.Feed(ctx, strings.Join(secret.Spellings(value), "\n"), "grep", "--quiet", "--fixed-strings",
 			"-f", "-", s.tree.Base)
@@ -61,8 +61,8 @@ func (s *scanner) repoHas(ctx context.Context, value string) bool {
 	return s.inRepo[value]
 }
 
-// openRegular returns nil for all but a plain file that can be read.
-func openRegular(path string) *os.File {
+// OpenRegular returns nil for all but a plain file that can be read.
+func OpenRegular(path string) *os.File {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
@@ -75,19 +75,17 @@ func openRegular(path string) *os.File {
 
 // withoutSecrets takes the secrets out of work that is to be saved. It returns the changes that git may now have, and
 // those that it may not.
-func withoutSecrets(
-	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, changes []git.Change,
-) (safe, unsafe []git.Change, err error) {
-	scan := newScanner(d, tree)
+func (d *Feature) withoutSecrets(ctx context.Context, tree *worktree.Tree, changes []git.Change) (safe, unsafe []git.Change, err error) {
+	scan := d.NewScanner(tree)
 	for _, change := range changes {
-		found := scan.added(ctx, change)
+		found := scan.Added(ctx, change)
 		if len(found) > 0 {
 			if err := secret.Remove(filepath.Join(tree.Dir(), change.Path), found); err != nil {
 				return nil, nil, err
 			}
 			d.Tell(d.Key(tree.Owner, "secret", textutil.Digest(change.Path)), "warning", tree.Owner,
 				change.Path+" held the value of a secret environment variable, which is left out of the saved work")
-			found = scan.added(ctx, change)
+			found = scan.Added(ctx, change)
 		}
 		if len(found) == 0 {
 			safe = append(safe, change)
@@ -98,10 +96,10 @@ func withoutSecrets(
 	return safe, unsafe, nil
 }
 
-// safeSnapshot returns a tree of the changes, less the files with secrets, which must not get into git's objects.
-func safeSnapshot(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, changes []git.Change) (string, error) {
-	scan := newScanner(d, tree)
+// SafeSnapshot returns a tree of the changes, less the files with secrets, which must not get into git's objects.
+func (d *Feature) SafeSnapshot(ctx context.Context, tree *worktree.Tree, changes []git.Change) (string, error) {
+	scan := d.NewScanner(tree)
 	return tree.Snapshot(ctx, slices.DeleteFunc(slices.Clone(changes), func(change git.Change) bool {
-		return change.Untracked && worktree.Sensitive(change.Path) || len(scan.added(ctx, change)) > 0
+		return change.Untracked && worktree.Sensitive(change.Path) || len(scan.Added(ctx, change)) > 0
 	}))
 }

@@ -1,4 +1,4 @@
-package task
+package workspace
 
 import (
 	"context"
@@ -13,12 +13,11 @@ import (
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/glob"
 	"github.com/pawl/pawl/internal/textutil"
-	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// withoutCredentials leaves new files of credentials in the worktree and out of git, unless the task names them.
-func withoutCredentials(d *workspace.Feature, tree *worktree.Tree, changes []git.Change) []git.Change {
+// WithoutCredentials leaves new files of credentials in the worktree and out of git, unless the task names them.
+func (d *Feature) WithoutCredentials(tree *worktree.Tree, changes []git.Change) []git.Change {
 	return slices.DeleteFunc(changes, func(change git.Change) bool {
 		if !change.Untracked || !worktree.Sensitive(change.Path) || glob.MatchAny(d.Task(tree.Owner).Files, change.Path) {
 			return false
@@ -29,11 +28,9 @@ func withoutCredentials(d *workspace.Feature, tree *worktree.Tree, changes []git
 	})
 }
 
-// keepOutside copies the owner's work that no commit will hold to the aside folder of this name, and says so. Unsafe
+// KeepOutside copies the owner's work that no commit will hold to the aside folder of this name, and says so. Unsafe
 // are the files that were left out for a secret in them.
-func keepOutside(
-	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, name string, changes, unsafe []git.Change,
-) error {
+func (d *Feature) KeepOutside(ctx context.Context, tree *worktree.Tree, name string, changes, unsafe []git.Change) error {
 	inSubmodules, err := tree.InSubmodules(ctx)
 	if err != nil {
 		return err
@@ -66,7 +63,7 @@ func keepOutside(
 		if strings.HasSuffix(change.Path, "/") {
 			because("it is a git repository of its own", change.Path)
 		}
-		if err := keepCommit(ctx, d, tree, change); err != nil {
+		if err := d.keepCommit(ctx, tree, change); err != nil {
 			return err
 		}
 	}
@@ -83,11 +80,11 @@ func keepOutside(
 	return tree.Save()
 }
 
-func keepCommit(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, change git.Change) error {
+func (d *Feature) keepCommit(ctx context.Context, tree *worktree.Tree, change git.Change) error {
 	if !change.NewCommit {
 		return nil
 	}
-	where, err := tree.KeepCommit(ctx, change.Path, len(newScanner(d, tree).added(ctx, change)) > 0)
+	where, err := tree.KeepCommit(ctx, change.Path, len(d.NewScanner(tree).Added(ctx, change)) > 0)
 	if err == nil && where != "" {
 		d.Tell(d.Key("submodule", textutil.Digest(where)), "warning", tree.Owner, fmt.Sprintf(
 			"The submodule %s is at a commit that no remote has; push that before the branch. It is saved as %s",

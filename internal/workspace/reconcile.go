@@ -1,4 +1,4 @@
-package branch
+package workspace
 
 import (
 	"context"
@@ -6,11 +6,10 @@ import (
 
 	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/store"
-	"github.com/pawl/pawl/internal/workspace"
 )
 
 // Reconcile makes the journal agree with the branch on what is done.
-func Reconcile(ctx context.Context, d *workspace.Feature, key, head string) error {
+func (d *Feature) Reconcile(ctx context.Context, key, head string) error {
 	finished, err := d.Finished(ctx, d.Repo, d.Spec.Base, head)
 	if err != nil {
 		return err
@@ -52,8 +51,8 @@ func Reconcile(ctx context.Context, d *workspace.Feature, key, head string) erro
 	return d.Record(records...)
 }
 
-// reconciled returns the tasks that Reconcile changed under this key: with their commits now, or none if dropped.
-func reconciled(d *workspace.Feature, key string) []flow.Work {
+// Reconciled returns the tasks that Reconcile changed under this key: with their commits now, or none if dropped.
+func (d *Feature) Reconciled(key string) []flow.Work {
 	var works []flow.Work
 	prefix := d.Key(key) + "/"
 	for _, record := range d.Journal.Feature().Records {
