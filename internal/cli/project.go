@@ -8,6 +8,7 @@ import (
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
 )
@@ -18,7 +19,7 @@ func (a *app) project(ctx context.Context) client.Repository {
 		return here
 	}
 	for dir := a.cwd; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if exists(filepath.Join(dir, ".git")) {
+		if disk.Exists(filepath.Join(dir, ".git")) {
 			return client.Repository{Git: a.repo(dir)}
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	sdk "go.temporal.io/sdk/client"
 
 	"github.com/pawl/pawl/internal/client"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/plan"
@@ -39,7 +40,7 @@ type user struct {
 }
 
 func newUser(t *testing.T) *user {
-	root := store.Real(t.TempDir())
+	root := disk.Real(t.TempDir())
 	u := &user{T: t, dir: filepath.Join(root, "repo")}
 	for _, dir := range []string{u.dir, root + "/bin"} {
 		require.NoError(t, os.Mkdir(dir, 0o700))

@@ -5,13 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/pawl/pawl/internal/client"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
-	"github.com/pawl/pawl/internal/store"
 )
 
 // target is the feature that a command acts on.
@@ -77,7 +76,7 @@ func (a *app) choose(ctx context.Context, here client.Repository, o *runOptions)
 	case err != nil:
 	case claim != nil:
 		o.Name, o.Plans = claim.Name, claim.Plans
-		if exists(claim.Repo) {
+		if disk.Exists(claim.Repo) {
 			o.Repo = claim.Repo
 		}
 		a.tell("Continuing the feature %s.", claim.Name)
@@ -90,14 +89,9 @@ func (a *app) choose(ctx context.Context, here client.Repository, o *runOptions)
 
 // short writes a path from the current directory, if it is not far from there.
 func (a *app) short(path string) string {
-	relative, err := filepath.Rel(store.Real(a.cwd), store.Real(path))
+	relative, err := filepath.Rel(disk.Real(a.cwd), disk.Real(path))
 	if err != nil || len(relative) >= len(path) || strings.HasPrefix(relative, "../../../") {
 		return path
 	}
 	return relative
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

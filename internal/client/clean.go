@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/store"
@@ -71,7 +72,7 @@ func (f *Feature) clean(ctx context.Context, c *Cleaned) error {
 		c.Kept = append(c.Kept, KeptPath{f.Folder.Aside(entry.Name()), "it is work that git does not hold"})
 	}
 	for _, path := range []string{f.Folder.AllJobs(), f.Folder.EnvFile()} {
-		if exists(path) {
+		if disk.Exists(path) {
 			err := os.RemoveAll(path)
 			if err != nil {
 				return err
@@ -111,7 +112,7 @@ func (f *Feature) inUse(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer jobs.Close()
-	own := store.Real(f.Folder.Dir) + "/"
+	own := disk.Real(f.Folder.Dir) + "/"
 	if slices.ContainsFunc(jobs.Live(), func(dir string) bool { return strings.HasPrefix(dir, own) }) {
 		return "one of its agents or checks is still running", nil
 	}

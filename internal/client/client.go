@@ -5,7 +5,6 @@ package client
 import (
 	"context"
 	"errors"
-	"os"
 	"sync"
 
 	sdk "go.temporal.io/sdk/client"
@@ -62,9 +61,4 @@ func (c *Client) sendEnv(flags config.Flags) (id string, answered func(error), e
 			request.Withdraw(c.home, id)
 		}
 	}, err
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

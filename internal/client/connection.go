@@ -51,7 +51,7 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 	if old != nil && stops != old.stops && !c.service.Status(c.home).Running {
 		return nil, errStopped
 	}
-	if old != nil && !exists(c.home.Dir) {
+	if old != nil && !disk.Exists(c.home.Dir) {
 		return nil,
 			fmt.Errorf("%s was deleted, and the service with it; `pawl run PLAN` goes on from the branch", c.home.Dir)
 	}

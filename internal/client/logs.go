@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/store"
 )
@@ -68,6 +69,13 @@ type logs struct {
 	checking map[string]*store.Committed
 }
 
+// output is a job's file that has not been read to its end.
+type output struct {
+	job.Reader
+	about  LogLine
+	decode func([]byte) []agent.Event
+}
+
 func (l *logs) read(last bool) error {
 	err := l.journal.Refresh()
 	if err != nil {
@@ -84,7 +92,7 @@ func (l *logs) read(last bool) error {
 		l.findChecks(r)
 	}
 	l.drain(func(o *output) bool {
-		_, finished := job.Result(filepath.Dir(o.path))
+		_, finished := job.Result(filepath.Dir(o.Path))
 		return last || finished
 	})
 	return nil
@@ -110,7 +118,7 @@ func (l *logs) add(record store.Record) {
 			about.Iteration, about.Source = r.Iteration, strings.TrimSpace(r.Occasion+" check: "+result.Check.String())
 			l.watch(result.Log, about, verbatim)
 			l.finish(result.Log)
-			if !exists(result.Log) && result.Excerpt != "" {
+			if !disk.Exists(result.Log) && result.Excerpt != "" {
 				l.emit(about, LogOutput, result.Excerpt)
 			}
 			l.emit(about, LogEnding, verdict(result))
@@ -118,7 +126,7 @@ func (l *logs) add(record store.Record) {
 	case *store.Failed:
 		about.Iteration, about.Source = r.Iteration, "pawl"
 		path := r.Log
-		if exists(job.Stdout(path)) {
+		if disk.Exists(job.Stdout(path)) {
 			path = job.Stdout(path)
 		}
 		l.watch(path, about, verbatim)
@@ -154,14 +162,14 @@ func (l *logs) findChecks(r *store.Committed) {
 func (l *logs) watch(path string, about LogLine, decode func([]byte) []agent.Event) {
 	if filepath.IsAbs(path) && !l.known[path] {
 		l.known[path] = true
-		l.open = append(l.open, &output{path: path, about: about, decode: decode})
+		l.open = append(l.open, &output{Reader: job.Reader{Path: path}, about: about, decode: decode})
 	}
 }
 
 // finish passes on the rest of these files.
 func (l *logs) finish(paths ...string) {
 	l.open = slices.DeleteFunc(l.open, func(o *output) bool {
-		if slices.Contains(paths, o.path) {
+		if slices.Contains(paths, o.Path) {
 			l.copy(o, true)
 			return true
 		}
@@ -179,13 +187,13 @@ func (l *logs) drain(complete func(*output) bool) {
 }
 
 func (l *logs) copy(o *output, whole bool) {
-	err := o.read(whole, func(line job.Line) {
+	err := o.Read(whole, func(line job.Line) {
 		for _, event := range o.decode(line.Text) {
 			l.emit(o.about, event.Kind, event.Text)
 		}
 		if line.Cut() {
 			l.emit(o.about, agent.EventNotice, fmt.Sprintf("a line of %d bytes was cut at the limit of %d MB; "+
-				"all of it is in %s", line.Length, job.MaxLine>>20, o.path))
+				"all of it is in %s", line.Length, job.MaxLine>>20, o.Path))
 		}
 	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
 )
@@ -53,10 +54,10 @@ func (r Repository) hasBranch(ctx context.Context, name string) bool {
 
 // claimOf returns the most recent feature with a file or folder that is this plan, or holds it, or lies in it.
 func (r Repository) claimOf(found plan.Found) *store.Claim {
-	other := store.Real(found.Path) + "/"
+	other := disk.Real(found.Path) + "/"
 	for i, claim := range r.Claims {
 		for _, path := range claim.Plans {
-			path = store.Real(path) + "/"
+			path = disk.Real(path) + "/"
 			if strings.HasPrefix(other, path) || strings.HasPrefix(path, other) {
 				return &r.Claims[i]
 			}

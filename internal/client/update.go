@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -59,7 +60,7 @@ func updateOrReopen[T any](ctx context.Context, f *Feature, m workflows.Command[
 		return reply, err
 	}
 	input := workflows.Input{Repo: f.Claim.Repo, Name: f.Claim.Name, Paused: true}
-	if !exists(input.Repo) {
+	if !disk.Exists(input.Repo) {
 		input.Repo = f.Repo.Dir
 	}
 	return f.client.start(ctx, input, config.Flags{}, func(workflows.Input) sdk.UpdateWorkflowOptions {

@@ -8,6 +8,7 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // CostReport is a feature's spend over all its runs. Each list adds up to Total.
@@ -66,7 +67,7 @@ func Costs(j *store.Journal) CostReport {
 func group(launches []*store.Returned, key func(*store.Returned) string) []Cost {
 	rows, index := []Cost{}, map[string]int{}
 	for _, launch := range launches {
-		name := cmp.Or(Line(key(launch)), "(unknown)")
+		name := cmp.Or(textutil.OneLine(key(launch)), "(unknown)")
 		if _, ok := index[name]; !ok {
 			index[name], rows = len(rows), append(rows, Cost{Name: name})
 		}

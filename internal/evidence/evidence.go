@@ -1,5 +1,5 @@
 // Package evidence collects what is known of a feature's work, for a person who must decide whether to trust it.
-// Every text in its results has been through Clean.
+// Every text in its results has been through textutil.Clean.
 package evidence
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // Evidence is what there is to know of a feature's branch between two commits.
@@ -89,7 +90,7 @@ func Gather(ctx context.Context, repo git.Repo, folder store.Folder, from, to st
 	if err != nil {
 		return nil, err
 	}
-	e := &Evidence{Feature: Line(folder.Name), Branch: Line(folder.Branch()), Tasks: []Task{}, Cost: journal.Spend()}
+	e := &Evidence{Feature: textutil.OneLine(folder.Name), Branch: textutil.OneLine(folder.Branch()), Tasks: []Task{}, Cost: journal.Spend()}
 	if e.From, err = resolve(ctx, repo, from); err != nil {
 		return nil, err
 	}
@@ -112,7 +113,7 @@ func Gather(ctx context.Context, repo git.Repo, folder store.Folder, from, to st
 		task := records.Task(landed.ID, true)
 		task.Commit, task.Noop = landed.Commit, landed.Noop
 		if task.Title == "" {
-			task.Title = Line(landed.Title)
+			task.Title = textutil.OneLine(landed.Title)
 		}
 		e.Tasks = append(e.Tasks, task)
 	}
@@ -138,7 +139,7 @@ func (e *Evidence) readCommits(ctx context.Context, repo git.Repo, name string) 
 	for _, commit := range commits {
 		within[commit.SHA] = true
 		if commit.Trailer(store.TrailerFeature) != name {
-			e.Outside = append(e.Outside, Commit{SHA: commit.SHA, Subject: Line(commit.Subject)})
+			e.Outside = append(e.Outside, Commit{SHA: commit.SHA, Subject: textutil.OneLine(commit.Subject)})
 		}
 	}
 	for _, commit := range slices.Backward(commits) {
@@ -162,7 +163,7 @@ func diff(ctx context.Context, repo git.Repo, from, to string) (Diff, error) {
 		if len(fields) < 3 {
 			continue
 		}
-		file := File{Path: Line(fields[2]), Binary: fields[0] == "-"}
+		file := File{Path: textutil.OneLine(fields[2]), Binary: fields[0] == "-"}
 		file.Added, _ = strconv.Atoi(fields[0])
 		file.Deleted, _ = strconv.Atoi(fields[1])
 		d.Files, d.Added, d.Deleted = append(d.Files, file), d.Added+file.Added, d.Deleted+file.Deleted
@@ -188,7 +189,7 @@ func rounds(journal *store.Journal, within map[string]bool, tips []string) []Rou
 		}
 		round := Round{Occasion: record.Occasion, Commit: record.Commit, Checks: Checks(record.Results)}
 		if record.Occasion == store.OnPhase {
-			round.Phase = Line(record.Phase)
+			round.Phase = textutil.OneLine(record.Phase)
 		}
 		all = slices.DeleteFunc(all, func(r Round) bool {
 			return r.Occasion == round.Occasion && r.Phase == round.Phase
@@ -203,14 +204,14 @@ func judgement(journal *store.Journal, tips []string) *Judgement {
 		if !slices.Contains(tips, record.Commit) {
 			continue
 		}
-		note := strings.TrimSpace(Clean(record.Outcome.Report.Note))
+		note := strings.TrimSpace(textutil.Clean(record.Outcome.Report.Note))
 		switch record.Outcome.Kind {
 		case agent.Done, agent.Noop:
 			return &Judgement{Verdict: "found no obstacle", Text: note}
 		case agent.Question, agent.Blocked:
 			return &Judgement{Verdict: "asks a person to look", Text: note}
 		}
-		return &Judgement{Verdict: "did not complete", Text: Line(record.Outcome.Detail)}
+		return &Judgement{Verdict: "did not complete", Text: textutil.OneLine(record.Outcome.Detail)}
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ const (
 // it makes no heading, link, image, mention or HTML.
 func (e *Evidence) Markdown() string {
 	head := fmt.Sprintf("# Evidence for %s at %s\n\nBranch %s, from %s to %s.\n\n- %s\n", literal(e.Feature, shortText),
-		Short(e.Commit), code(e.Branch, shortText), Short(e.From), Line(e.Commit),
+		Short(e.Commit), code(e.Branch, shortText), Short(e.From), textutil.OneLine(e.Commit),
 		strings.ReplaceAll(e.Summary(), "\n", "\n- "))
 	if e.Lead != nil {
 		head += "\n## The lead " + e.Lead.Verdict + "\n" + fenced(e.Lead.Text, 2*longText)
@@ -186,14 +186,14 @@ var active = regexp.MustCompile(`(?i)[^\pL\pM\pN ,.;:'"()?!/%+=…-]|:\S|www\.|\
 // literal leaves plain words as they are, and puts anything else in a code span: backslashes would spoil it in a
 // terminal, and would not stop a mention. It must not start a line.
 func literal(text string, limit int) string {
-	if text = textutil.Cut(Line(text), limit); !active.MatchString(text) {
+	if text = textutil.Line(text, limit); !active.MatchString(text) {
 		return text
 	}
 	return code(text, limit)
 }
 
 func code(text string, limit int) string {
-	text = textutil.Cut(Line(text), limit)
+	text = textutil.Line(text, limit)
 	fence := fenceFor(text, 1)
 	if len(fence) > 1 || text == "" {
 		text = " " + text + " "
@@ -202,7 +202,7 @@ func code(text string, limit int) string {
 }
 
 func fenced(text string, limit int) string {
-	if text = textutil.Cut(Clean(text), limit); text == "" {
+	if text = textutil.Cut(textutil.Clean(text), limit); text == "" {
 		return ""
 	}
 	fence := fenceFor(text, 3)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // High is the severity of a finding that brings rework.
@@ -60,17 +61,17 @@ func Reviews(journal *store.Journal, within func(commit string) bool) []Review {
 
 func review(name string, rounds []*store.Returned) Review {
 	last := store.Last(rounds)
-	r := Review{Reviewer: Line(strings.TrimPrefix(name, "review-")), Commit: last.Commit, Completed: last.Completed(),
-		Note: Line(last.Outcome.Report.Note), Findings: []Finding{}}
+	r := Review{Reviewer: textutil.OneLine(strings.TrimPrefix(name, "review-")), Commit: last.Commit, Completed: last.Completed(),
+		Note: textutil.OneLine(last.Outcome.Report.Note), Findings: []Finding{}}
 	if !r.Completed {
-		r.Note = cmp.Or(Line(last.Outcome.Detail), r.Note, string(last.Outcome.Kind))
+		r.Note = cmp.Or(textutil.OneLine(last.Outcome.Detail), r.Note, string(last.Outcome.Kind))
 	}
 	// Only a later, complete review of the same phase settles a high finding.
 	reviewedLater, told := map[string]bool{}, map[string]bool{}
 	for _, round := range slices.Backward(rounds) {
 		for _, found := range round.Outcome.Report.Findings {
-			finding := Finding{Severity: strings.ToLower(Line(found.Severity)),
-				Text:    strings.TrimSpace(Clean(found.Text)),
+			finding := Finding{Severity: strings.ToLower(textutil.OneLine(found.Severity)),
+				Text:    strings.TrimSpace(textutil.Clean(found.Text)),
 				Earlier: round != last}
 			switch {
 			case told[finding.Text]:

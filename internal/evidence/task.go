@@ -8,6 +8,7 @@ import (
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // Task is what is known of one task's work.
@@ -56,9 +57,9 @@ type Check struct {
 func Checks(results []check.Result) []Check {
 	checks := make([]Check, len(results))
 	for i, r := range results {
-		c := Check{Command: Line(r.Check.String()), Result: Passed, Elapsed: r.Elapsed}
+		c := Check{Command: textutil.OneLine(r.Check.String()), Result: Passed, Elapsed: r.Elapsed}
 		if !r.Passed {
-			c.Result, c.Detail, c.Excerpt = Failed, Line(r.Detail), strings.TrimSpace(Clean(r.Excerpt))
+			c.Result, c.Detail, c.Excerpt = Failed, textutil.OneLine(r.Detail), strings.TrimSpace(textutil.Clean(r.Excerpt))
 			if r.Tolerated {
 				c.Result = Tolerated
 			} else if r.Unenforced {
@@ -140,15 +141,15 @@ func (r *Records) Planned(id string) *plan.Task { return r.planned[id] }
 // Task returns what is known of a task. Finished says that its work is on the branch.
 func (r *Records) Task(id string, finished bool) Task {
 	h := r.journal.Of(id)
-	task := Task{ID: Line(id), Note: strings.TrimSpace(Clean(h.Note)), Checks: []Check{},
+	task := Task{ID: textutil.OneLine(id), Note: strings.TrimSpace(textutil.Clean(h.Note)), Checks: []Check{},
 		Criteria: r.Criteria(id, finished)}
 	if planned := r.planned[id]; planned != nil {
-		task.Title = Line(planned.Title)
+		task.Title = textutil.OneLine(planned.Title)
 		if planned.Phase < len(r.spec.Plan.Phases) {
-			task.Phase = Line(r.spec.Plan.Phases[planned.Phase].Name)
+			task.Phase = textutil.OneLine(r.spec.Plan.Phases[planned.Phase].Name)
 		}
 	} else if h.Extra != nil {
-		task.Title, task.Phase = Line(h.Extra.Title), Line(h.Extra.Phase)
+		task.Title, task.Phase = textutil.OneLine(h.Extra.Title), textutil.OneLine(h.Extra.Phase)
 	}
 	if h.Commit != nil {
 		task.Files, task.Flags = lines(h.Commit.Files), lines(h.Commit.Flags)
@@ -187,7 +188,7 @@ func (r *Records) Criteria(id string, finished bool) []Criterion {
 	seen := observe(r.journal.Of(id))
 	for _, planned := range all {
 		word := seen.words[planned.Text]
-		c := Criterion{Text: Line(planned.Text), Standing: Unverified, Notes: Line(word.Notes),
+		c := Criterion{Text: textutil.OneLine(planned.Text), Standing: Unverified, Notes: textutil.OneLine(word.Notes),
 			Met: finished || planned.Done || word.Done}
 		manual := planned.Manual || slices.Contains(dropped, planned.Text)
 		switch {
@@ -246,9 +247,9 @@ func (r *Records) Manual(tasks []Task) []ManualItem {
 		}
 	}
 	for _, phase := range r.spec.Plan.Phases {
-		if name := Line(phase.Name); len(phase.Manual) > 0 && touched[name] && !r.approved(phase.Name) {
+		if name := textutil.OneLine(phase.Name); len(phase.Manual) > 0 && touched[name] && !r.approved(phase.Name) {
 			for _, text := range phase.Manual {
-				items = append(items, ManualItem{Phase: name, Text: Line(text)})
+				items = append(items, ManualItem{Phase: name, Text: textutil.OneLine(text)})
 			}
 		}
 	}

@@ -4,42 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/store"
 )
-
-func TestClean(t *testing.T) {
-	for text, want := range map[string]string{
-		"plain\ttext\n日本語 👩‍💻":                                   "plain\ttext\n日本語 👩‍💻",
-		"\x1b[31;1mred\x1b[0m\x1b[2J":                            "red",
-		"\x1b]0;title\x07a\x1b]8;;http://x\x1b\\b\x1b]8;;\x1b\\": "ab",
-		"\x1b]0;never closed, and still shown":                   "0;never closed, and still shown",
-		"\u009b31mone\x1bc\x1bPq\x1b\\":                          "one",
-		"safe\rovertyped\r\nnext\b\x00\x07\x7f":                  "safe\novertyped\nnext",
-		"a\u202ecba\u2066":                                       "acba",
-		"\xff\x9b":                                               "\uFFFD",
-	} {
-		assert.Equal(t, want, Clean(text), "%q", text)
-	}
-}
-
-func TestCleanLeavesNoControlCode(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"\x1b", "[", "]", "m", "3", "\\", "\a", "\r", "\n", "\x9b", "\xc2", "é", "P",
-		"\x00"})
-	rapid.Check(t, func(t *rapid.T) {
-		clean := Clean(strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), ""))
-		require.True(t, utf8.ValidString(clean))
-		require.False(t, strings.ContainsFunc(clean, func(c rune) bool { return c != '\n' && unicode.IsControl(c) }))
-		require.Equal(t, clean, Clean(clean))
-	})
-}
 
 func TestMoney(t *testing.T) {
 	for want, spend := range map[string]cost.Spend{

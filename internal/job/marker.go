@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/environ"
 )
 
@@ -71,18 +72,12 @@ func digest(text string) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-// resolve gives one spelling to a path, whose last parts need not exist.
+// resolve is disk.Real for a path that may be relative.
 func resolve(path string) string {
 	if abs, err := filepath.Abs(path); err == nil {
 		path = abs
 	}
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
+	return disk.Real(path)
 }
 
 func under(path, dir string) bool {

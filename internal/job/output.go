@@ -24,15 +24,6 @@ type Line struct {
 // Cut reports whether Text is only the start of the line.
 func (l Line) Cut() bool { return l.Length > len(l.Text) }
 
-// Add lengthens the line.
-func (l *Line) Add(text []byte) {
-	l.Text = append(l.Text, text[:min(len(text), MaxLine-len(l.Text))]...)
-	l.Length += len(text)
-}
-
-// Reset empties the line, and keeps its memory for the next.
-func (l *Line) Reset() { *l = Line{Text: l.Text[:0]} }
-
 // Stdout is the path of the job's stdout.
 func Stdout(dir string) string { return filepath.Join(dir, "stdout") }
 
@@ -40,20 +31,32 @@ func Stdout(dir string) string { return filepath.Join(dir, "stdout") }
 func Stderr(dir string) string { return filepath.Join(dir, "stderr") }
 
 // Lines passes on each line of a finished file.
-func Lines(path string, line func(Line)) error {
-	file, err := os.Open(path)
+func Lines(path string, line func(Line)) error { return (&Reader{Path: path}).Read(true, line) }
+
+// Reader reads a file as it grows, without keeping it open.
+type Reader struct {
+	Path   string
+	offset int64
+	lines  splitter
+}
+
+// Read passes on each new line. Once the file is whole, its last line needs no line break.
+func (r *Reader) Read(whole bool, line func(Line)) error {
+	file, err := os.Open(r.Path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	lines := splitter{from: file, line: line}
-	for more := true; more; {
-		if more, err = lines.step(); err != nil {
-			return err
-		}
+	r.lines.from, r.lines.line = file, line
+	_, err = file.Seek(r.offset, io.SeekStart)
+	for more := true; more && err == nil; {
+		more, err = r.lines.step()
 	}
-	lines.flush()
-	return nil
+	r.offset, _ = file.Seek(0, io.SeekCurrent)
+	if whole && err == nil {
+		r.lines.flush()
+	}
+	return err
 }
 
 // splitter reads lines from a file that may still grow, which bufio.Scanner cannot do.
@@ -70,10 +73,11 @@ func (s *splitter) step() (more bool, err error) {
 	n, err := s.from.Read(chunk[:])
 	for piece := range bytes.Lines(chunk[:n]) {
 		text, whole := bytes.CutSuffix(piece, []byte("\n"))
-		s.partial.Add(text)
+		s.partial.Text = append(s.partial.Text, text[:min(len(text), MaxLine-len(s.partial.Text))]...)
+		s.partial.Length += len(text)
 		if whole {
 			s.line(s.partial)
-			s.partial.Reset()
+			s.partial = Line{Text: s.partial.Text[:0]}
 		}
 	}
 	if errors.Is(err, io.EOF) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/plan"
 )
 
@@ -27,19 +28,8 @@ func Meet(known []plan.Known, p *plan.Plan) []plan.Known {
 
 // InRepo returns a file's path in the repository, with symbolic links followed, if that is where it really is.
 func (s *Spec) InRepo(path string) (string, bool) {
-	relative, err := filepath.Rel(s.Repo, Real(path))
+	relative, err := filepath.Rel(s.Repo, disk.Real(path))
 	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
-}
-
-// Real follows the symbolic links in a path whose last parts need not exist.
-func Real(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if dir := filepath.Dir(path); dir != path {
-		return filepath.Join(Real(dir), filepath.Base(path))
-	}
-	return path
 }
 
 // PlanFiles is the set of paths in the repository that are the plan's own. Only pawl marks them.

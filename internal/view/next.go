@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -115,13 +114,7 @@ func (s Snapshot) unblocking(t workflows.TaskStatus) []step {
 }
 
 // Quote makes a text one argument for a shell, with no control code left in it.
-func Quote(text string) string {
-	quoted, err := syntax.Quote(text, syntax.LangBash)
-	if err != nil {
-		return "TASK"
-	}
-	return quoted
-}
+func Quote(text string) string { return textutil.Quote(Clean(text)) }
 
 // featureFlag names the feature where a bare command would act on a more recent one.
 func (s Snapshot) featureFlag() string {

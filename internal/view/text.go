@@ -20,10 +20,10 @@ import (
 const columns = 80
 
 // Clean strips control codes and escape sequences. It keeps newlines and tabs.
-func Clean(text string) string { return evidence.Clean(text) }
+func Clean(text string) string { return textutil.Clean(text) }
 
 // Line is Clean for text that must stay on one line.
-func Line(text string) string { return evidence.Line(text) }
+func Line(text string) string { return textutil.OneLine(text) }
 
 // Money describes a spend: "$1.20", "about $1.20", "$1.20 (notional)", "unknown".
 func Money(s cost.Spend) string { return evidence.Money(s) }

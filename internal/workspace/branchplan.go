@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
@@ -238,7 +239,7 @@ func (b *branchPlan) readIn(dir string, versions Versions) (*plan.Plan, error) {
 		}
 	}
 	for _, source := range b.live.Sources { // under the names that it was read by, which may be links
-		version, onBranch := copies[store.Real(source.Path)]
+		version, onBranch := copies[disk.Real(source.Path)]
 		if !onBranch {
 			version = Version{Text: string(source.Data)}
 		}

@@ -1,12 +1,12 @@
 package workspace
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/prompt"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/worktree"
@@ -55,10 +55,8 @@ func (d *Feature) Reachable(tree *worktree.Tree, paths []string) []string {
 			path = filepath.Join(d.Spec.Repo, path)
 		}
 		spelt[i] = path
-		if relative, ok := strings.CutPrefix(path, d.Spec.Repo+"/"); ok {
-			if _, err := os.Stat(filepath.Join(tree.Dir(), relative)); err == nil {
-				spelt[i] = relative
-			}
+		if relative, ok := strings.CutPrefix(path, d.Spec.Repo+"/"); ok && disk.Exists(filepath.Join(tree.Dir(), relative)) {
+			spelt[i] = relative
 		}
 	}
 	return spelt

@@ -106,7 +106,7 @@ func namedButIgnored(tree *worktree.Tree, named []string) []string {
 		return paths
 	}
 	for _, pattern := range named { // git lists an ignored folder, and not what is in it
-		matches, _ := doublestar.Glob(os.DirFS(tree.Dir()), strings.TrimSuffix(pattern, "/"), doublestar.WithNoFollow())
+		matches, _ := expand(os.DirFS(tree.Dir()), pattern, doublestar.WithNoFollow())
 		for _, path := range matches {
 			if worktree.Within(tree.Ignored, path) && !worktree.Within(paths, path) && !slices.Contains(paths, path+"/") {
 				paths = append(paths, path)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
@@ -151,7 +152,7 @@ func replace(files []plan.File) error {
 		if unchanged([]plan.File{file}) {
 			continue
 		}
-		path := store.Real(file.Path)
+		path := disk.Real(file.Path)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
@@ -32,12 +33,9 @@ func (d *Feature) SetUp(ctx context.Context, tree *worktree.Tree, seat Seat, dir
 // bringHooks copies hooks that lie in the checkout but not in git, as husky's do, or commits would pass them by.
 func (d *Feature) bringHooks(tree *worktree.Tree) error {
 	relative := tree.OwnHooks()
-	if _, err := os.Stat(tree.Hooks); relative == "" || err == nil {
-		return nil
-	}
 	source := filepath.Join(d.Spec.Repo, relative)
-	if _, err := os.Stat(source); err != nil {
-		return nil //nolint:nilerr // the user has no hooks there either
+	if relative == "" || disk.Exists(tree.Hooks) || !disk.Exists(source) {
+		return nil
 	}
 	tree.Keep(relative + "/")
 	return errors.Join(os.CopyFS(tree.Hooks, os.DirFS(source)), tree.Save())
@@ -98,12 +96,22 @@ func (d *Feature) steps(ctx context.Context, tree *worktree.Tree) ([]check.Step,
 	return check.DetectSetup(tree.Dir(), files), err
 }
 
+// expand lists what a pattern names, as internal/glob reads it, but that one such as *.env is looked for in the root
+// alone: at any depth, each step would walk the whole checkout with its dependencies.
+func expand(root fs.FS, pattern string, options ...doublestar.GlobOption) ([]string, error) {
+	pattern = strings.TrimPrefix(filepath.Clean(pattern), "/")
+	if _, err := fs.Stat(root, pattern); err == nil { // a real name may look like a pattern
+		return []string{pattern}, nil
+	}
+	return doublestar.Glob(root, pattern, options...)
+}
+
 // copies returns the checkout's files that `copy` names, and a stamp that changes when they do.
 func (d *Feature) copies() (files []string, stamp string, err error) {
 	checkout := os.DirFS(d.Spec.Repo)
 	var parts []string
 	for _, pattern := range d.Spec.Settings.Copy {
-		matches, err := doublestar.Glob(checkout, filepath.Clean(pattern))
+		matches, err := expand(checkout, pattern)
 		if err != nil {
 			return nil, "", fmt.Errorf("copy: %q: %w", pattern, err)
 		}
@@ -160,7 +168,7 @@ func copiedSecrets(spec *store.Spec) []string {
 	var variables []string
 	checkout := os.DirFS(spec.Repo)
 	for _, pattern := range spec.Settings.Copy {
-		matches, _ := doublestar.Glob(checkout, filepath.Clean(pattern))
+		matches, _ := expand(checkout, pattern)
 		for _, match := range slices.DeleteFunc(matches, func(path string) bool { return !worktree.Sensitive(path) }) {
 			text, _ := fs.ReadFile(checkout, match)
 			for line := range strings.Lines(string(text)) {

@@ -14,7 +14,7 @@ func (t *Tree) PutAside(name string, paths []string) ([]string, error) {
 	dir := t.folder.Aside(name)
 	others, _ := os.ReadDir(t.folder.Aside(""))
 	paths = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path string) bool {
-		return !exists(filepath.Join(t.Dir(), path)) || t.hasSame(t.Shared.Dir, path) ||
+		return !Present(filepath.Join(t.Dir(), path)) || t.hasSame(t.Shared.Dir, path) ||
 			slices.ContainsFunc(others, func(other os.DirEntry) bool {
 				return other.Name() != name && t.hasSame(t.folder.Aside(other.Name()), path)
 			})

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/store"
 )
@@ -100,7 +101,7 @@ func (t *Tree) Fold(ctx context.Context) ([]git.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	if status.Head != t.Base || status.Branch != "" || status.Staged || exists(filepath.Join(t.GitDir, "MERGE_HEAD")) {
+	if status.Head != t.Base || status.Branch != "" || status.Staged || disk.Exists(filepath.Join(t.GitDir, "MERGE_HEAD")) {
 		if err := t.comeBack(ctx, status); err != nil {
 			return nil, err
 		}

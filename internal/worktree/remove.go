@@ -22,11 +22,11 @@ var ErrUnsaved = errors.New("it holds unsaved work")
 func Unsaved(ctx context.Context, repo git.Repo, dir string) (bool, error) {
 	state, _, err := disk.Load[State](dir + ".json")
 	t := Tree{State: state, Git: repo.In(dir), Name: filepath.Base(dir)}
-	if err != nil || !exists(dir) {
+	if err != nil || !Present(dir) {
 		return false, err
 	}
 	unknown := t.GitDir == "" // with no state, any edit may be somebody's
-	if !t.Exists() && (!unknown || !exists(filepath.Join(dir, ".git"))) {
+	if !t.Exists() && (!unknown || !Present(filepath.Join(dir, ".git"))) {
 		return t.Owner != "" || unknown || t.ByHand(), nil
 	}
 	status, err := t.Git.Status(ctx)
@@ -103,7 +103,7 @@ func (t *Tree) Discard() error {
 	paths := []string{t.Dir(), t.Dir() + ".json", t.Dir() + ".glimpse"}
 	// git gives a pruned entry's name to the next worktree, which may be another feature's.
 	if link, err := os.ReadFile(filepath.Join(t.GitDir, "gitdir")); err == nil &&
-		filepath.Dir(strings.TrimSpace(string(link))) == store.Real(t.Dir()) {
+		filepath.Dir(strings.TrimSpace(string(link))) == disk.Real(t.Dir()) {
 		paths = append(paths, t.GitDir)
 	}
 	for _, path := range paths {

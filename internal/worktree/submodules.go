@@ -7,19 +7,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
 )
 
 // Submodules fills the submodules, from the user's own copies where they have them: those need no network, and
 // have commits that were never pushed.
 func (t *Tree) Submodules(ctx context.Context) error {
-	if !exists(filepath.Join(t.Dir(), ".gitmodules")) {
+	if !disk.Exists(filepath.Join(t.Dir(), ".gitmodules")) {
 		return nil
 	}
 	records, _ := t.Git.Paths(ctx, "config", "-z", "--file", ".gitmodules", "--get-regexp", `^submodule\..*\.path$`)
 	for _, record := range records {
 		key, path, _ := strings.Cut(record, "\n")
-		if own := filepath.Join(t.Shared.Dir, path); filepath.IsLocal(path) && exists(filepath.Join(own, ".git")) {
+		if own := filepath.Join(t.Shared.Dir, path); filepath.IsLocal(path) && disk.Exists(filepath.Join(own, ".git")) {
 			_ = t.Git.Do(ctx, "-c", strings.TrimSuffix(key, "path")+"url="+own, "-c", "protocol.file.allow=always",
 				"submodule", "update", "--quiet", "--force", "--init", "--", path)
 		}
@@ -29,7 +30,7 @@ func (t *Tree) Submodules(ctx context.Context) error {
 
 // InSubmodules returns the edited and the new files inside the submodules, at any depth.
 func (t *Tree) InSubmodules(ctx context.Context) ([]string, error) {
-	if !exists(filepath.Join(t.Dir(), ".gitmodules")) {
+	if !disk.Exists(filepath.Join(t.Dir(), ".gitmodules")) {
 		return nil, nil
 	}
 	dirs, err := t.Git.Paths(ctx, "submodule", "foreach", "--quiet", "--recursive", `printf '%s\0' "$displaypath"`)
@@ -63,7 +64,7 @@ func (t *Tree) KeepCommit(ctx context.Context, submodule string, private bool) (
 	if pushed, err := inside.Run(ctx, "for-each-ref", "--contains", commit, "refs/remotes/"); err != nil || pushed != "" {
 		return "", err
 	}
-	if own := filepath.Join(t.Shared.Dir, submodule); !private && exists(filepath.Join(own, ".git")) {
+	if own := filepath.Join(t.Shared.Dir, submodule); !private && disk.Exists(filepath.Join(own, ".git")) {
 		ref := t.folder.SavedRef(commit)
 		return ref + " in " + own, t.Shared.In(own).Do(ctx, "-c", "protocol.file.allow=always", "fetch", "--quiet",
 			"--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", inside.Dir, "+HEAD:"+ref)

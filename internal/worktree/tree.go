@@ -91,7 +91,7 @@ func (t *Tree) Save() error { return disk.Save(t.Dir()+".json", t.State) }
 // Exists reports whether the worktree is there and git knows it. It mends the link to git, should an agent have
 // deleted that or run `git init` over it.
 func (t *Tree) Exists() bool {
-	if t.GitDir == "" || !exists(t.GitDir) || !exists(t.Dir()) {
+	if t.GitDir == "" || !disk.Exists(t.GitDir) || !Present(t.Dir()) {
 		return false
 	}
 	link := filepath.Join(t.Dir(), ".git")
@@ -149,7 +149,7 @@ func (t *Tree) Tidy(ctx context.Context, commit string) ([]string, error) {
 }
 
 func (t *Tree) create(ctx context.Context, commit string) error {
-	if (t.Owner != "" || t.ByHand()) && exists(t.Dir()) { // git has forgotten a worktree that may hold work
+	if (t.Owner != "" || t.ByHand()) && Present(t.Dir()) { // git has forgotten a worktree that may hold work
 		t.MovedTo = t.folder.Aside(fmt.Sprintf("%s-%d", t.Name, time.Now().Unix()))
 		if err := errors.Join(os.MkdirAll(t.folder.Aside(""), 0o700), os.Rename(t.Dir(), t.MovedTo)); err != nil {
 			return err
@@ -197,7 +197,7 @@ func (t *Tree) OwnHooks() string {
 
 // HasHook reports whether a commit here runs any of these hooks.
 func (t *Tree) HasHook(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(t.Hooks, name)) })
+	return slices.ContainsFunc(names, func(name string) bool { return Present(filepath.Join(t.Hooks, name)) })
 }
 
 func (t *Tree) sweep(ctx context.Context) error {
@@ -212,7 +212,8 @@ func (t *Tree) sweep(ctx context.Context) error {
 	return t.Git.Do(ctx, args...)
 }
 
-func exists(path string) bool {
+// Present reports whether anything is at a path, even a link that leads nowhere.
+func Present(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }

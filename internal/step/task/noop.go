@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,7 +17,7 @@ func missingFiles(ctx context.Context, d *workspace.Feature, tree *worktree.Tree
 	var missing, tracked []string
 	for _, file := range task.Files {
 		use := useOf(task, file)
-		if use == notNeeded || strings.ContainsAny(file, "*?{") || isThere(tree.Dir(), file) {
+		if use == notNeeded || strings.ContainsAny(file, "*?{") || worktree.Present(filepath.Join(tree.Dir(), file)) {
 			continue
 		}
 		if use == needed && tracked == nil {
@@ -29,17 +28,12 @@ func missingFiles(ctx context.Context, d *workspace.Feature, tree *worktree.Tree
 		}
 		// A plan may leave out the folders above a file, or point to one that only the checkout has.
 		end := "/" + strings.TrimSuffix(file, "/") + "/"
-		if use == created || !isThere(d.Spec.Repo, file) &&
+		if use == created || !worktree.Present(filepath.Join(d.Spec.Repo, file)) &&
 			!slices.ContainsFunc(tracked, func(path string) bool { return strings.Contains(path+"/", end) }) {
 			missing = append(missing, file)
 		}
 	}
 	return missing, nil
-}
-
-func isThere(dir, file string) bool {
-	_, err := os.Lstat(filepath.Join(dir, file))
-	return err == nil
 }
 
 // use is what a task wants of a file that it names.
