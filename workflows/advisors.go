@@ -25,7 +25,7 @@ func (f *feature) launch(ctx workflow.Context, c advisor.Consultation, sharers i
 		return advisor.Advice{}, false
 	}
 	c.Feature, c.Round, c.Permit = f.Feature, f.round(role), *permit
-	advice, err := do(ctx, role+", "+permit.Agent, steps.Consult, c)
+	advice, err := do(ctx, role+" by "+permit.Agent, steps.Consult, c)
 	if err != nil {
 		advice = advisor.Advice{Kind: agent.Crash, Note: pauseFor(err).Detail,
 			Paid: f.stopJobs(ctx, path.Join(advisor.Jobs, role, strconv.Itoa(c.Round)))}

@@ -72,7 +72,7 @@ func (f *feature) toShow(ctx workflow.Context) shown {
 		f.Ledger.Spend.USD, strings.ReplaceAll(strings.TrimSpace(s.phase+"\n"+at.Detail), "`", "'"))
 	s.phase = cmp.Or(s.phase, f.shown.phase)
 	if at.Settled && !f.Ended {
-		s.waitsFor = "Waiting for you: " + at.Detail
+		s.waitsFor = "Your turn: " + at.Detail
 	}
 	return s
 }

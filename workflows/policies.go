@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -115,17 +116,26 @@ func noticeRetries() temporal.RetryPolicy {
 		MaximumAttempts: activities.NoticeAttempts}
 }
 
+// shownEvents are the events after which a write to the store is named, since the Web UI's timeline shows a local
+// activity by its type alone.
+func shownEvents() []string {
+	return []string{"feature.started", "feature.waiting", "feature.blocked", "feature.resumed", "feature.done", "feature.cancelled",
+		"task.done", "task.added", "task.blocked", "task.continued", "task.retried", "task.skipped", "task.undone", "phase.done",
+		"review.done", "gate.opened", "gate.approved", "question.asked", "question.answered", "message.queued", "message.delivered",
+		"limit.reached", "budget.warning", "delivery.done", "delivery.failed", "warning"}
+}
+
 // record writes to the journal and the event log, within the workflow task.
 func record(ctx workflow.Context, records activities.Records) error {
-	summary := "Write to the journal"
-	if n := len(records.Events); n > 0 {
-		last := records.Events[n-1]
-		summary = plain(last.Type + " " + last.Task + " " + last.Text)
+	name, summary := "Record", "Write to the journal"
+	for _, event := range records.Events {
+		if slices.Contains(shownEvents(), event.Type) {
+			name, summary = event.Type, plain(event.Task+" "+event.Text)
+		}
 	}
-	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: 30 * time.Second,
-		Summary:     summary,
+	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: 30 * time.Second, Summary: summary,
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumAttempts: 5}})
-	return workflow.ExecuteLocalActivity(ctx, steps.Record, records).Get(ctx, nil)
+	return workflow.ExecuteLocalActivity(ctx, name, records).Get(ctx, nil)
 }
 
 // plain makes a user's text a summary, which the Web UI reads as Markdown.

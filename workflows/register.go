@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	sdkactivity "go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
@@ -18,6 +19,9 @@ type activity[In, Out any] = func(context.Context, In) (Out, error)
 func Register(w worker.Registry, acts *activities.Activities) {
 	RegisterWorkflows(w)
 	w.RegisterActivity(acts)
+	for _, name := range shownEvents() {
+		w.RegisterActivityWithOptions(acts.Record, sdkactivity.RegisterOptions{Name: name})
+	}
 }
 
 // RegisterIntake adds to a worker of the shared queue the little that runs there. Any other workflow type fails

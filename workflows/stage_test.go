@@ -117,6 +117,9 @@ func (s *stage) prepare(now time.Time) {
 		Interceptors: []interceptor.WorkerInterceptor{&patient{}}})
 	RegisterWorkflows(s.env)
 	s.env.RegisterActivityWithOptions(s.steps, sdkactivity.RegisterOptions{SkipInvalidStructFunctions: true})
+	for _, name := range shownEvents() {
+		s.env.RegisterActivityWithOptions(s.steps.Record, sdkactivity.RegisterOptions{Name: name})
+	}
 	s.env.OnSignalExternalWorkflow(mock.Anything, mock.Anything, mock.Anything, mock.Anything, mock.Anything).Return(
 		func(_, to, _, name string, payload any) error {
 			s.mu.Lock()
