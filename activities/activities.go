@@ -77,12 +77,13 @@ func perform[In, Out any](ctx context.Context, a *Activities, ref store.Ref, in 
 	step func(context.Context, *workspace.Feature, In) (Out, error),
 ) (Out, error) {
 	return watch(ctx, a, func() (out Out, err error) {
-		d, err := a.workspaces.Open(ref)
+		f, err := a.workspaces.Open(ref)
 		if err != nil {
 			return out, err
 		}
-		if out, err = step(ctx, d, in); err != nil {
-			err = masked{err, d.Mask(err.Error())}
+		out, err = step(ctx, f, in)
+		if err != nil {
+			err = masked{err, f.Mask(err.Error())}
 		}
 		return out, err
 	})

@@ -33,7 +33,7 @@ func (a *Activities) TryCommit(ctx context.Context, in task.Proposal) (Tried[tas
 }
 
 // TryVerify is Verify, for as long as it is quick.
-func (a *Activities) TryVerify(ctx context.Context, in task.Examination) (Tried[task.Verdict], error) {
+func (a *Activities) TryVerify(ctx context.Context, in task.CheckRequest) (Tried[task.Verdict], error) {
 	return briefly(ctx, a.Verify, in)
 }
 

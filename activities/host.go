@@ -77,12 +77,12 @@ func Instance(firstRunID string) string { return firstRunID[max(0, len(firstRunI
 func owned[In, Out any](
 	step func(context.Context, *workspace.Feature, In) (Out, error),
 ) func(context.Context, *workspace.Feature, In) (Out, error) {
-	return func(ctx context.Context, d *workspace.Feature, in In) (out Out, err error) {
-		if d.Spec != nil {
-			if err := d.SaveOwner(activity.GetInfo(ctx).WorkflowExecution.ID); err != nil {
+	return func(ctx context.Context, f *workspace.Feature, in In) (out Out, err error) {
+		if f.Spec != nil {
+			if err := f.SaveOwner(activity.GetInfo(ctx).WorkflowExecution.ID); err != nil {
 				return out, err
 			}
 		}
-		return step(ctx, d, in)
+		return step(ctx, f, in)
 	}
 }

@@ -52,31 +52,32 @@ type Granted struct {
 }
 
 // Operate has the operator agent answer one message.
-func (a *Activities) Operate(ctx context.Context, in advisor.Enquiry) (Answered, error) {
+func (a *Activities) Operate(ctx context.Context, in advisor.Message) (Answered, error) {
 	return perform(ctx, a, in.Feature, in, owned(a.operate))
 }
 
-func (a *Activities) operate(ctx context.Context, d *workspace.Feature, in advisor.Enquiry) (answered Answered, err error) {
+func (a *Activities) operate(ctx context.Context, f *workspace.Feature, in advisor.Message) (answered Answered, err error) {
 	if err := textutil.CheckSize(in.Text, "the message"); err != nil {
 		answered.Note = "No agent has read this: " + err.Error()
 		return answered, nil //nolint:nilerr // the refusal is the reply
 	}
-	claim, _, err := d.Claim()
+	claim, _, err := f.Claim()
 	if err != nil {
 		return answered, err
 	}
-	answered.Advice, err = advisor.Operate(ctx, d, in, advisor.Asked{Status: a.status(ctx, d, claim),
-		Permit: func(id string) (flow.Permit, error) { return a.permit(ctx, d, claim, id) }})
+	answered.Advice, err = advisor.Operate(ctx, f, in, advisor.Asked{Status: a.status(ctx, f, claim),
+		Permit: func(id string) (flow.Permit, error) { return a.permit(ctx, f, claim, id) }})
 	// The feature may have opened or ended while the agent worked.
-	if claim, _, _ = d.Claim(); claim.Ended == "" {
+	claim, _, _ = f.Claim()
+	if claim.Ended == "" {
 		answered.WorkflowID = claim.WorkflowID
 	}
 	return answered, err
 }
 
-func (a *Activities) permit(ctx context.Context, d *workspace.Feature, claim store.Claim, id string) (flow.Permit, error) {
+func (a *Activities) permit(ctx context.Context, f *workspace.Feature, claim store.Claim, id string) (flow.Permit, error) {
 	if claim.Ended != "" {
-		return advisor.PermitAlone(d, id)
+		return advisor.PermitAlone(f, id)
 	}
 	var granted Granted
 	handle, err := a.deps.Client.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{WorkflowID: claim.WorkflowID,
@@ -87,7 +88,7 @@ func (a *Activities) permit(ctx context.Context, d *workspace.Feature, claim sto
 	_, missing := errors.AsType[*serviceerror.NotFound](err)
 	switch {
 	case missing:
-		return advisor.PermitAlone(d, id)
+		return advisor.PermitAlone(f, id)
 	case err != nil:
 		return flow.Permit{}, unreachable{err}
 	case granted.Refusal != "":
@@ -97,10 +98,10 @@ func (a *Activities) permit(ctx context.Context, d *workspace.Feature, claim sto
 }
 
 // status returns the feature's status as JSON, or nothing if it cannot be had: the operator can say that too.
-func (a *Activities) status(ctx context.Context, d *workspace.Feature, claim store.Claim) string {
+func (a *Activities) status(ctx context.Context, f *workspace.Feature, claim store.Claim) string {
 	var status json.RawMessage
 	if claim.Ended != "" {
-		status, _ = os.ReadFile(d.StatusFile())
+		status, _ = os.ReadFile(f.StatusFile())
 	} else if value, err := a.deps.Client.QueryWorkflow(ctx, claim.WorkflowID, "", StatusQuery); err == nil {
 		_ = value.Get(&status)
 	}

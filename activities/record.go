@@ -49,9 +49,9 @@ type Posting struct {
 
 // Record writes records once, and starts a Notice for each event that a notifier wants. It is a local activity.
 func (a *Activities) Record(ctx context.Context, in Records) (None, error) {
-	d, err := a.workspaces.Open(in.Feature)
+	f, err := a.workspaces.Open(in.Feature)
 	if err == nil {
-		err = a.record(ctx, d, in)
+		err = a.record(ctx, f, in)
 	}
 	if disk.Full(err) {
 		return None{}, temporal.NewNonRetryableApplicationError(err.Error(), DiskError, nil)
@@ -60,48 +60,48 @@ func (a *Activities) Record(ctx context.Context, in Records) (None, error) {
 	return None{}, err
 }
 
-func (a *Activities) record(ctx context.Context, d *workspace.Feature, in Records) error {
+func (a *Activities) record(ctx context.Context, f *workspace.Feature, in Records) error {
 	events := make([]store.Event, len(in.Events))
 	for i, e := range in.Events {
 		events[i] = store.Event{ID: e.ID, Type: e.Type, Task: e.Task, Text: e.Text, Attention: e.Attention}
 	}
 	// People must hear of a full disk above all, so the notices go out whatever became of the files.
-	err := errors.Join(lifecycle.Record(d, in.Decisions, in.Spend), d.Emit(events...))
+	err := errors.Join(lifecycle.Record(f, in.Decisions, in.Spend), f.Emit(events...))
 	for _, event := range events {
-		err = errors.Join(err, a.announce(ctx, d, event))
+		err = errors.Join(err, a.announce(ctx, f, event))
 	}
 	return err
 }
 
 // heard passes on an event that a step has emitted. The step does not depend on that.
-func (a *Activities) heard(d *workspace.Feature, event store.Event) {
+func (a *Activities) heard(f *workspace.Feature, event store.Event) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	if err := a.announce(ctx, d, event); err != nil {
-		a.deps.Log.Warn("a notice was not started", "feature", d.Name, "type", event.Type, "error", err)
+	if err := a.announce(ctx, f, event); err != nil {
+		a.deps.Log.Warn("a notice was not started", "feature", f.Name, "type", event.Type, "error", err)
 	}
 }
 
-func (a *Activities) announce(ctx context.Context, d *workspace.Feature, event store.Event) error {
-	if d.Spec == nil {
+func (a *Activities) announce(ctx context.Context, f *workspace.Feature, event store.Event) error {
+	if f.Spec == nil {
 		return nil
 	}
-	a.deps.Log.Info("event", "repository", d.Spec.Repo, "feature", d.Name, "type", event.Type, "task", event.Task)
+	a.deps.Log.Info("event", "repository", f.Spec.Repo, "feature", f.Name, "type", event.Type, "task", event.Task)
 	if a.deps.Metrics != nil {
 		a.deps.Metrics.WithTags(map[string]string{"event": event.Type}).Counter("pawl_events").Inc(1)
 	}
-	notice := notify.Notice{ID: textutil.Digest(event.ID), Type: event.Type, Feature: d.Name, Text: d.Mask(event.Text),
-		Repo: d.Spec.Repo, Branch: d.Branch(), Task: event.Task, Ticket: d.Spec.Plan.Ticket, Time: time.Now(),
+	notice := notify.Notice{ID: textutil.Digest(event.ID), Type: event.Type, Feature: f.Name, Text: f.Mask(event.Text),
+		Repo: f.Spec.Repo, Branch: f.Branch(), Task: event.Task, Ticket: f.Spec.Plan.Ticket, Time: time.Now(),
 		Attention: event.Attention}
-	for _, target := range d.Spec.Settings.Notify {
+	for _, target := range f.Spec.Settings.Notify {
 		if !target.Wants(notice) {
 			continue
 		}
 		_, err := a.deps.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-			ID: fmt.Sprintf("%s/notice/%s-%s", d.WorkflowID(), notice.ID, target.ID()), TaskQueue: a.deps.Queue,
+			ID: fmt.Sprintf("%s/notice/%s-%s", f.WorkflowID(), notice.ID, target.ID()), TaskQueue: a.deps.Queue,
 			WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-			StaticSummary:         event.Type + " to " + d.Brief(target.String()),
-		}, NoticeType, Posting{Feature: d.Ref, Notifier: target.ID(), Notice: notice})
+			StaticSummary:         event.Type + " to " + f.Brief(target.String()),
+		}, NoticeType, Posting{Feature: f.Ref, Notifier: target.ID(), Notice: notice})
 		if started := (*serviceerror.WorkflowExecutionAlreadyStarted)(nil); err != nil && !errors.As(err, &started) {
 			return err
 		}
@@ -113,23 +113,24 @@ const noticeFailed = "notice.failed"
 
 // Post sends a notice. Its retries are Temporal's, so that they outlast the service.
 func (a *Activities) Post(ctx context.Context, in Posting) (None, error) {
-	d, err := a.workspaces.Open(in.Feature)
-	if err != nil || d.Spec == nil {
+	f, err := a.workspaces.Open(in.Feature)
+	if err != nil || f.Spec == nil {
 		return None{}, err
 	}
-	i := slices.IndexFunc(d.Spec.Settings.Notify, func(target notify.Target) bool { return target.ID() == in.Notifier })
+	i := slices.IndexFunc(f.Spec.Settings.Notify, func(target notify.Target) bool { return target.ID() == in.Notifier })
 	if i < 0 { // it has left the settings
 		return None{}, nil
 	}
-	target := d.Spec.Settings.Notify[i]
-	if err = a.deps.Sender.Send(ctx, target, in.Notice, d.Spec.Repo, d.Env); err == nil {
+	target := f.Spec.Settings.Notify[i]
+	err = a.deps.Sender.Send(ctx, target, in.Notice, f.Spec.Repo, f.Env)
+	if err == nil {
 		return None{}, nil
 	}
 	var options temporal.ApplicationErrorOptions
 	if failed := (*notify.Error)(nil); errors.As(err, &failed) {
 		options.NonRetryable, options.NextRetryDelay = failed.Permanent, failed.RetryAfter
 	}
-	failure := temporal.NewApplicationErrorWithOptions(d.Brief(err.Error()), "notifier", options)
+	failure := temporal.NewApplicationErrorWithOptions(f.Brief(err.Error()), "notifier", options)
 	if in.Notice.Type == noticeFailed { // or a broken notifier would be told of its failures for ever
 		return None{}, failure
 	}
@@ -137,7 +138,7 @@ func (a *Activities) Post(ctx context.Context, in Posting) (None, error) {
 	if options.NonRetryable || activity.GetInfo(ctx).Attempt >= NoticeAttempts {
 		outlook = "it is given up"
 	}
-	d.Tell("notice/"+in.Notice.ID+"/"+in.Notifier+"/"+outlook, noticeFailed, in.Notice.Task,
-		fmt.Sprintf("The notice %s did not reach %s (%s); %s.", in.Notice.Type, target, d.Brief(err.Error()), outlook))
+	f.Tell("notice/"+in.Notice.ID+"/"+in.Notifier+"/"+outlook, noticeFailed, in.Notice.Task,
+		fmt.Sprintf("The notice %s did not reach %s (%s); %s.", in.Notice.Type, target, f.Brief(err.Error()), outlook))
 	return None{}, failure
 }

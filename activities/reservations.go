@@ -52,8 +52,8 @@ const shownFiles = 20
 
 // Reserve asks for a lease on a task's files. It does not wait: the feature is signalled when a lease ends.
 func (a *Activities) Reserve(ctx context.Context, in Lease) (Grant, error) {
-	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *workspace.Feature, in Lease) (grant Grant, err error) {
-		in.Files = d.Task(in.Task).Files
+	return perform(ctx, a, in.Feature, in, func(ctx context.Context, f *workspace.Feature, in Lease) (grant Grant, err error) {
+		in.Files = f.Task(in.Task).Files
 		start := a.deps.Client.NewWithStartWorkflowOperation(client.StartWorkflowOptions{
 			ID: ReservationsID(in.Feature), TaskQueue: a.deps.Queue, WorkflowTaskTimeout: WorkflowTaskTimeout,
 			WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,

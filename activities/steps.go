@@ -29,8 +29,8 @@ func (a *Activities) Open(ctx context.Context, in lifecycle.Request) (lifecycle.
 
 // Adjust takes in the environment and the budget of a resume.
 func (a *Activities) Adjust(ctx context.Context, in lifecycle.Adjustment) (*float64, error) {
-	return perform(ctx, a, in.Feature, in, func(_ context.Context, d *workspace.Feature, in lifecycle.Adjustment) (*float64, error) {
-		return lifecycle.Adjust(d, a.deps.Home, in)
+	return perform(ctx, a, in.Feature, in, func(_ context.Context, f *workspace.Feature, in lifecycle.Adjustment) (*float64, error) {
+		return lifecycle.Adjust(f, a.deps.Home, in)
 	})
 }
 
@@ -41,15 +41,15 @@ func (a *Activities) Revise(ctx context.Context, in lifecycle.Revision) (packed.
 }
 
 // Stop ends the jobs of steps that were cancelled.
-func (a *Activities) Stop(ctx context.Context, in lifecycle.Stoppage) (flow.Settlement, error) {
+func (a *Activities) Stop(ctx context.Context, in lifecycle.StopRequest) (flow.Settlement, error) {
 	return perform(ctx, a, in.Feature, in, lifecycle.Stop)
 }
 
 // Close marks a feature as ended.
 func (a *Activities) Close(ctx context.Context, in lifecycle.Ending) (None, error) {
 	defer a.workspaces.Forget(in.Feature)
-	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *workspace.Feature, in lifecycle.Ending) (None, error) {
-		return None{}, lifecycle.Close(ctx, d, in)
+	return perform(ctx, a, in.Feature, in, func(ctx context.Context, f *workspace.Feature, in lifecycle.Ending) (None, error) {
+		return None{}, lifecycle.Close(ctx, f, in)
 	})
 }
 
@@ -58,9 +58,9 @@ const ReceiptSignal = "receipt"
 
 // RunAgent runs one iteration of a task.
 func (a *Activities) RunAgent(ctx context.Context, in task.Launch) (task.Run, error) {
-	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *workspace.Feature, in task.Launch) (task.Run, error) {
+	return perform(ctx, a, in.Feature, in, func(ctx context.Context, f *workspace.Feature, in task.Launch) (task.Run, error) {
 		in.Read = func(receipt flow.Receipt) error {
-			claim, _, err := d.Claim()
+			claim, _, err := f.Claim()
 			if err != nil {
 				return err
 			}
@@ -69,22 +69,23 @@ func (a *Activities) RunAgent(ctx context.Context, in task.Launch) (task.Run, er
 			}
 			return nil
 		}
-		return task.RunAgent(ctx, d, in)
+		return task.RunAgent(ctx, f, in)
 	})
 }
 
 // Commit commits a task's work.
 func (a *Activities) Commit(ctx context.Context, in task.Proposal) (task.Committed, error) {
-	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *workspace.Feature, in task.Proposal) (c task.Committed, err error) {
-		if in.Reserved, err = a.reservedByOthers(ctx, in.Feature, in.Task); err != nil {
+	return perform(ctx, a, in.Feature, in, func(ctx context.Context, f *workspace.Feature, in task.Proposal) (c task.Committed, err error) {
+		in.Reserved, err = a.reservedByOthers(ctx, in.Feature, in.Task)
+		if err != nil {
 			return c, err
 		}
-		return task.Commit(ctx, d, in)
+		return task.Commit(ctx, f, in)
 	})
 }
 
 // Verify checks a task's commit.
-func (a *Activities) Verify(ctx context.Context, in task.Examination) (task.Verdict, error) {
+func (a *Activities) Verify(ctx context.Context, in task.CheckRequest) (task.Verdict, error) {
 	return perform(ctx, a, in.Feature, in, task.Verify)
 }
 
@@ -100,8 +101,8 @@ func (a *Activities) Take(ctx context.Context, in task.Step) (string, error) {
 
 // SetAside has a task start without its saved work.
 func (a *Activities) SetAside(ctx context.Context, in task.Step) (None, error) {
-	return perform(ctx, a, in.Feature, in, func(ctx context.Context, d *workspace.Feature, in task.Step) (None, error) {
-		return None{}, d.SetAside(ctx, in.Task)
+	return perform(ctx, a, in.Feature, in, func(ctx context.Context, f *workspace.Feature, in task.Step) (None, error) {
+		return None{}, f.SetAside(ctx, in.Task)
 	})
 }
 
@@ -123,7 +124,7 @@ func (a *Activities) Sync(ctx context.Context, in branch.Progress) (branch.Synce
 // Tip returns the commit that the branch is at.
 func (a *Activities) Tip(ctx context.Context, in store.Ref) (string, error) {
 	return perform(ctx, a, in, in,
-		func(ctx context.Context, d *workspace.Feature, _ store.Ref) (string, error) { return d.Head(ctx) })
+		func(ctx context.Context, f *workspace.Feature, _ store.Ref) (string, error) { return f.Head(ctx) })
 }
 
 // Undo takes a task's commit off the branch.

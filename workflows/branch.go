@@ -70,7 +70,7 @@ func (f *feature) runChecks(ctx workflow.Context, c flow.Closing) {
 
 // stopJobs ends what a failed or cancelled step has left running, and returns what its agent cost.
 func (f *feature) stopJobs(ctx workflow.Context, folder string) flow.Settlement {
-	paid, _ := do(lasting(ctx), "Stop what is left", steps.Stop, lifecycle.Stoppage{Feature: f.Feature, Folder: folder})
+	paid, _ := do(lasting(ctx), "Stop what is left", steps.Stop, lifecycle.StopRequest{Feature: f.Feature, Folder: folder})
 	return paid // if that failed, the feature's end stops them
 }
 

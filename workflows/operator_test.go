@@ -22,7 +22,7 @@ type operator struct {
 
 func (o *operator) start(first any) {
 	o.expect().Operate(anything, anything).
-		DoAndReturn(func(_ context.Context, in advisor.Enquiry) (activities.Answered, error) {
+		DoAndReturn(func(_ context.Context, in advisor.Message) (activities.Answered, error) {
 			advice := advisor.Advice{Note: "re " + in.Text, Relay: in.Text == "relay", Paid: flow.Settlement{Permit: "asked"}}
 			return after(time.Hour, activities.Answered{Advice: advice, WorkflowID: "feature"})
 		}).AnyTimes()

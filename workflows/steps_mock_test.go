@@ -12,6 +12,8 @@ import (
 	context "context"
 	reflect "reflect"
 
+	gomock "go.uber.org/mock/gomock"
+
 	activities "github.com/pawl/pawl/activities"
 	flow "github.com/pawl/pawl/internal/flow"
 	packed "github.com/pawl/pawl/internal/packed"
@@ -20,7 +22,6 @@ import (
 	lifecycle "github.com/pawl/pawl/internal/step/lifecycle"
 	task "github.com/pawl/pawl/internal/step/task"
 	store "github.com/pawl/pawl/internal/store"
-	gomock "go.uber.org/mock/gomock"
 )
 
 // MockSteps is a mock of Steps interface.
@@ -198,7 +199,7 @@ func (mr *MockStepsMockRecorder) Open(arg0, arg1 any) *gomock.Call {
 }
 
 // Operate mocks base method.
-func (m *MockSteps) Operate(arg0 context.Context, arg1 advisor.Enquiry) (activities.Answered, error) {
+func (m *MockSteps) Operate(arg0 context.Context, arg1 advisor.Message) (activities.Answered, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Operate", arg0, arg1)
 	ret0, _ := ret[0].(activities.Answered)
@@ -348,7 +349,7 @@ func (mr *MockStepsMockRecorder) Shelve(arg0, arg1 any) *gomock.Call {
 }
 
 // Stop mocks base method.
-func (m *MockSteps) Stop(arg0 context.Context, arg1 lifecycle.Stoppage) (flow.Settlement, error) {
+func (m *MockSteps) Stop(arg0 context.Context, arg1 lifecycle.StopRequest) (flow.Settlement, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Stop", arg0, arg1)
 	ret0, _ := ret[0].(flow.Settlement)
@@ -438,7 +439,7 @@ func (mr *MockStepsMockRecorder) TryLand(arg0, arg1 any) *gomock.Call {
 }
 
 // TryVerify mocks base method.
-func (m *MockSteps) TryVerify(arg0 context.Context, arg1 task.Examination) (activities.Tried[task.Verdict], error) {
+func (m *MockSteps) TryVerify(arg0 context.Context, arg1 task.CheckRequest) (activities.Tried[task.Verdict], error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "TryVerify", arg0, arg1)
 	ret0, _ := ret[0].(activities.Tried[task.Verdict])
@@ -468,7 +469,7 @@ func (mr *MockStepsMockRecorder) Undo(arg0, arg1 any) *gomock.Call {
 }
 
 // Verify mocks base method.
-func (m *MockSteps) Verify(arg0 context.Context, arg1 task.Examination) (task.Verdict, error) {
+func (m *MockSteps) Verify(arg0 context.Context, arg1 task.CheckRequest) (task.Verdict, error) {
 	m.ctrl.T.Helper()
 	ret := m.ctrl.Call(m, "Verify", arg0, arg1)
 	ret0, _ := ret[0].(task.Verdict)

@@ -163,7 +163,7 @@ func (t *taskRun) examine(ctx workflow.Context) *flow.TaskResult {
 	verdict := task.Verdict{Failure: committed.Failure}
 	if verdict.Failure == nil {
 		verdict, err = doQuickly(ctx, t.Task+": checks", steps.TryVerify, steps.Verify,
-			task.Examination{Step: t.step(), Work: committed.Work, ExpectRed: c.Proposal.ExpectRed})
+			task.CheckRequest{Step: t.step(), Work: committed.Work, ExpectRed: c.Proposal.ExpectRed})
 		if err != nil {
 			return halted(ctx, err)
 		}

@@ -235,7 +235,7 @@ func TestRefusedCommitIsAFailedAttemptWithNoChecks(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.expect().Commit(anything, anything).Return(task.Committed{Failure: failure("nothing changed")}, nil)
 		w.expect().Verify(anything, anything).
-			DoAndReturn(func(_ context.Context, in task.Examination) (task.Verdict, error) {
+			DoAndReturn(func(_ context.Context, in task.CheckRequest) (task.Verdict, error) {
 				assert.Equal(t, 2, in.Iteration)
 				return task.Verdict{Unchecked: true}, nil
 			})

@@ -217,7 +217,7 @@ func (w *world) commit(_ context.Context, in task.Proposal) (task.Committed, err
 		Noop:   in.Noop}}, nil
 }
 
-func (w *world) verify(_ context.Context, in task.Examination) (task.Verdict, error) {
+func (w *world) verify(_ context.Context, in task.CheckRequest) (task.Verdict, error) {
 	verdict, last := task.Verdict{AwaitingGreen: in.ExpectRed}, w.last(in.Task).turn
 	if last.red != "" && in.Team > 0 {
 		verdict.Failure = failure(last.red)

@@ -117,9 +117,9 @@ func TestRunKeepsFlagsAndSecretsOutOfHistoryAndOffTheScreen(t *testing.T) {
 	u.temporal, u.env = s, append(u.env, "API_TOKEN=tok-4f9a7c21b8")
 	u.write("stray.txt", "uncommitted")
 	u.write("docs/plans/next.md", "# Next\n\n- [ ] Something else\n")
-	var parcel request.Payload
+	var payload request.Payload
 	s.answer = func(context.Context, int) (err error) {
-		parcel, err = request.Receive(u.home, s.starts[0].Parcel)
+		payload, err = request.Receive(u.home, s.starts[0].Parcel)
 		return err
 	}
 	o := u.pawl(exitBlocked, runArgs("--check", "login tok-4f9a7c21b8", "--lead=false")...)
@@ -130,9 +130,9 @@ func TestRunKeepsFlagsAndSecretsOutOfHistoryAndOffTheScreen(t *testing.T) {
 	assert.Equal(t, []any{s.starts[0]}, s.updates[0].Args)
 	_, err = request.Receive(u.home, s.starts[0].Parcel)
 	assert.Error(t, err, "the environment is not left on disk once the request is answered")
-	assert.Equal(t, []string{"true", "login tok-4f9a7c21b8"}, parcel.Flags.Check)
-	assert.Equal(t, new(false), parcel.Flags.Lead)
-	assert.Nil(t, parcel.Flags.Teams, "a flag that was not given must leave an earlier run's alone")
+	assert.Equal(t, []string{"true", "login tok-4f9a7c21b8"}, payload.Flags.Check)
+	assert.Equal(t, new(false), payload.Flags.Lead)
+	assert.Nil(t, payload.Flags.Teams, "a flag that was not given must leave an earlier run's alone")
 	for _, said := range []string{"the command true", "Billing", "Permissions", "login ", "$50.00", "stray.txt"} {
 		assert.Contains(t, o.stderr, said)
 	}

@@ -91,13 +91,16 @@ func Gather(ctx context.Context, repo git.Repo, folder store.Folder, from, to st
 		return nil, err
 	}
 	e := &Evidence{Feature: textutil.OneLine(folder.Name), Branch: textutil.OneLine(folder.Branch()), Tasks: []Task{}, Cost: journal.Spend()}
-	if e.From, err = resolve(ctx, repo, from); err != nil {
+	e.From, err = resolve(ctx, repo, from)
+	if err != nil {
 		return nil, err
 	}
-	if e.Commit, err = resolve(ctx, repo, to); err != nil {
+	e.Commit, err = resolve(ctx, repo, to)
+	if err != nil {
 		return nil, err
 	}
-	if e.Diff, err = diff(ctx, repo, e.From, e.Commit); err != nil {
+	e.Diff, err = diff(ctx, repo, e.From, e.Commit)
+	if err != nil {
 		return nil, err
 	}
 	within, err := e.readCommits(ctx, repo, folder.Name)

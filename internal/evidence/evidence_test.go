@@ -78,10 +78,10 @@ func green(command string) check.Result {
 	return check.Result{Check: check.Check{Run: command}, Passed: true}
 }
 
-func standings(task Task) map[string]Standing {
-	all := map[string]Standing{}
+func statuses(task Task) map[string]Status {
+	all := map[string]Status{}
 	for _, c := range task.Criteria {
-		all[c.Text] = c.Standing
+		all[c.Text] = c.Status
 	}
 	return all
 }
@@ -98,23 +98,23 @@ func TestOnlyACheckOrAPersonVerifiesACriterion(t *testing.T) {
 		Criteria: []agent.CriterionNote{{Text: "claimed", Done: true}, {Text: "looks", Done: true}}}}})
 	tip := b.land("T1", green("make sums"))
 
-	want := map[string]Standing{"sums": Verified, "claimed": Unverified, "ticked": Unverified, "looks": Manual,
+	want := map[string]Status{"sums": Verified, "claimed": Unverified, "ticked": Unverified, "looks": Manual,
 		"browser": Manual, "dropped": Manual, "never ran": Unverified, "seen": Verified, "`make lint` passes": Manual}
 	e := b.gather(b.base, tip)
-	assert.Equal(t, want, standings(e.Tasks[0]))
+	assert.Equal(t, want, statuses(e.Tasks[0]))
 	assert.Len(t, e.Manual, 4)
 
 	scoped := check.Result{Check: check.Check{Run: "e2e", Paths: []string{"web/**"}}, Passed: true}
 	b.note(&store.Checked{Header: store.Header{Task: "T1"}, Results: []check.Result{scoped}})
-	assert.Equal(t, Verified, standings(b.gather(b.base, tip).Tasks[0])["browser"])
+	assert.Equal(t, Verified, statuses(b.gather(b.base, tip).Tasks[0])["browser"])
 
 	b.note(&store.Confirmed{Header: store.Header{Task: "T1"}})
 	e = b.gather(b.base, tip)
 	assert.Empty(t, e.Manual)
-	assert.Equal(t, Unverified, standings(e.Tasks[0])["claimed"], "a person confirms only the manual ones")
+	assert.Equal(t, Unverified, statuses(e.Tasks[0])["claimed"], "a person confirms only the manual ones")
 
 	b.note(&store.Reopened{Header: store.Header{Task: "T1"}})
-	assert.Equal(t, Manual, standings(b.gather(b.base, tip).Tasks[0])["looks"])
+	assert.Equal(t, Manual, statuses(b.gather(b.base, tip).Tasks[0])["looks"])
 }
 
 func TestEvidenceCoversExactlyItsCommits(t *testing.T) {
@@ -185,7 +185,7 @@ func TestAHighFindingStandsUntilItsPhaseIsReviewedAgain(t *testing.T) {
 	b := newBench(t)
 	high := func(text string) agent.Finding { return agent.Finding{Severity: "high", Text: text} }
 	low := agent.Finding{Severity: "low", Text: "naming"}
-	b.review("Cart", "a", agent.Done, high("mended"), high("stalemate"), low)
+	b.review("Cart", "a", agent.Done, high("fixed"), high("stalemate"), low)
 	b.review("Cart", "b", agent.Done, high("stalemate"), low)
 	b.review("Payment", "c", agent.Done, high("not seen again"))
 	b.review("Payment", "d", agent.Crash)
@@ -195,7 +195,7 @@ func TestAHighFindingStandsUntilItsPhaseIsReviewedAgain(t *testing.T) {
 	assert.Equal(t, "did not complete", reviews[0].Verdict())
 	assert.Equal(t, []Finding{{"high", "not seen again", true}, {"high", "stalemate", true}, {"low", "naming", true}},
 		reviews[0].Findings)
-	assert.Equal(t, []Finding{{"high", "mended", true}}, reviews[0].Reworked)
+	assert.Equal(t, []Finding{{"high", "fixed", true}}, reviews[0].Reworked)
 }
 
 func TestGatherNamesACommitThatIsGone(t *testing.T) {

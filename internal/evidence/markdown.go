@@ -157,7 +157,7 @@ func taskItem(t Task) string {
 		text += "  - unchecked: no check is on record\n"
 	}
 	return text + nested(t.Checks, checkItem) + nested(t.Criteria, func(c Criterion) string {
-		return "  - " + string(c.Standing) + ": " + literal(c.Text, shortText) + suffix("; ", c.By, shortText) +
+		return "  - " + string(c.Status) + ": " + literal(c.Text, shortText) + suffix("; ", c.By, shortText) +
 			suffix("; the agent says: ", c.Notes, shortText) + "\n"
 	})
 }
@@ -186,7 +186,8 @@ var active = regexp.MustCompile(`(?i)[^\pL\pM\pN ,.;:'"()?!/%+=…-]|:\S|www\.|\
 // literal leaves plain words as they are, and puts anything else in a code span: backslashes would spoil it in a
 // terminal, and would not stop a mention. It must not start a line.
 func literal(text string, limit int) string {
-	if text = textutil.Line(text, limit); !active.MatchString(text) {
+	text = textutil.Line(text, limit)
+	if !active.MatchString(text) {
 		return text
 	}
 	return code(text, limit)
@@ -202,7 +203,8 @@ func code(text string, limit int) string {
 }
 
 func fenced(text string, limit int) string {
-	if text = textutil.Cut(textutil.Clean(text), limit); text == "" {
+	text = textutil.Cut(textutil.Clean(text), limit)
+	if text == "" {
 		return ""
 	}
 	fence := fenceFor(text, 3)
@@ -213,7 +215,8 @@ func fenced(text string, limit int) string {
 func fenceFor(text string, least int) string {
 	run := 0
 	for _, c := range text {
-		if run++; c != '`' {
+		run++
+		if c != '`' {
 			run = 0
 		}
 		least = max(least, run+1)

@@ -10,7 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/textutil"
 )
 
-// High is the severity of a finding that brings rework.
+// High is the severity of a finding that brings an extra task.
 const High = "high"
 
 // Review is one reviewer's word, over all its rounds.

@@ -15,14 +15,14 @@ func (e *Evidence) Summary() string {
 
 // proof says what was checked.
 func (e *Evidence) proof() string {
-	results, standings := map[Result]int{}, map[Standing]int{}
+	results, statuses := map[Result]int{}, map[Status]int{}
 	unchecked := 0
 	for _, task := range e.Tasks {
 		for _, c := range task.Checks {
 			results[c.Result]++
 		}
 		for _, c := range task.Criteria {
-			standings[c.Standing]++
+			statuses[c.Status]++
 		}
 		if task.Unchecked {
 			unchecked++
@@ -37,8 +37,8 @@ func (e *Evidence) proof() string {
 	if unchecked > 0 {
 		text += "; " + Count(unchecked, "task") + " unchecked"
 	}
-	if len(standings) > 0 {
-		text += ". Criteria: " + tally(standings, Verified, Unverified, Manual)
+	if len(statuses) > 0 {
+		text += ". Criteria: " + tally(statuses, Verified, Unverified, Manual)
 	}
 	return text + "."
 }

@@ -71,23 +71,23 @@ func Checks(results []check.Result) []Check {
 	return checks
 }
 
-// Standing says how far a criterion can be trusted.
-type Standing string
+// Status says how far a criterion can be trusted.
+type Status string
 
-// The standings of a criterion.
+// The statuses of a criterion.
 const (
 	// Verified means that a check of its own passed, or that a person confirmed it.
-	Verified Standing = "verified"
+	Verified Status = "verified"
 	// Unverified has at most the agent's word.
-	Unverified Standing = "unverified"
+	Unverified Status = "unverified"
 	// Manual waits for a person.
-	Manual Standing = "manual"
+	Manual Status = "manual"
 )
 
 // Criterion is one acceptance criterion.
 type Criterion struct {
-	Text     string   `json:"text"`
-	Standing Standing `json:"standing"`
+	Text   string `json:"text"`
+	Status Status `json:"standing"`
 	// Met says that it is verified, or that the agent says it holds.
 	Met bool `json:"met"`
 	// By says what verified it, and Notes what the agent said of it.
@@ -188,7 +188,7 @@ func (r *Records) Criteria(id string, finished bool) []Criterion {
 	seen := observe(r.journal.Of(id))
 	for _, planned := range all {
 		word := seen.words[planned.Text]
-		c := Criterion{Text: textutil.OneLine(planned.Text), Standing: Unverified, Notes: textutil.OneLine(word.Notes),
+		c := Criterion{Text: textutil.OneLine(planned.Text), Status: Unverified, Notes: textutil.OneLine(word.Notes),
 			Met: finished || planned.Done || word.Done}
 		manual := planned.Manual || slices.Contains(dropped, planned.Text)
 		switch {
@@ -199,12 +199,12 @@ func (r *Records) Criteria(id string, finished bool) []Criterion {
 		case finished && planned.Browser && seen.covered:
 			c.By = "a check that covers the task's files passed"
 		case manual:
-			c.Standing, c.Met = Manual, false
+			c.Status, c.Met = Manual, false
 		case finished && planned.Command != "" && seen.passed[planned.Command]:
 			c.By = "its own check passed"
 		}
 		if c.By != "" {
-			c.Standing, c.Met = Verified, true
+			c.Status, c.Met = Verified, true
 		}
 		criteria = append(criteria, c)
 	}
@@ -241,7 +241,7 @@ func (r *Records) Manual(tasks []Task) []ManualItem {
 	for _, task := range tasks {
 		touched[task.Phase] = true
 		for _, c := range task.Criteria {
-			if c.Standing == Manual {
+			if c.Status == Manual {
 				items = append(items, ManualItem{Task: task.ID, Text: c.Text})
 			}
 		}

@@ -39,7 +39,8 @@ func newCapture(path string, secrets []string, room *atomic.Int64) (*capture, er
 		return nil, err
 	}
 	c := &capture{file: file, room: room, masked: secret.NewWriter(file, secrets)}
-	if c.outlet, c.inlet, err = os.Pipe(); err != nil {
+	c.outlet, c.inlet, err = os.Pipe()
+	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	c.raw, _ = c.outlet.SyscallConn() // fails only for a nil file

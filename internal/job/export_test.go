@@ -9,7 +9,7 @@ const RecordName = recordName
 func Inhibitor() string { return inhibitor[0] }
 
 // SetIdleTimeout must be called before the first job.
-func (r *Runner) SetIdleTimeout(d time.Duration) { r.crew.timeout = d }
+func (r *Runner) SetIdleTimeout(d time.Duration) { r.supervisors.timeout = d }
 
 // Alive reports whether pid is a process that can still run.
 func Alive(pid int) bool {

@@ -121,7 +121,8 @@ func (f *family) stop(grace time.Duration) error {
 		}
 		if len(members) == 0 {
 			// One scan can miss a process in the middle of a fork or an exec.
-			if clean++; clean == 2 {
+			clean++
+			if clean == 2 {
 				return nil
 			}
 			continue
@@ -137,7 +138,8 @@ func (f *family) stop(grace time.Duration) error {
 			}
 		}
 		if !polite {
-			if rounds++; rounds > killRounds {
+			rounds++
+			if rounds > killRounds {
 				return fmt.Errorf("process %d of the job cannot be killed; stop it yourself", members[0].PID)
 			}
 		}

@@ -107,7 +107,8 @@ func (s Spec) absolute() (Spec, error) {
 	}
 	for _, path := range paths {
 		var err error
-		if *path, err = filepath.Abs(*path); err != nil {
+		*path, err = filepath.Abs(*path)
+		if err != nil {
 			return s, err
 		}
 	}

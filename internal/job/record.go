@@ -159,7 +159,8 @@ func (f recordFile) settle() (*Exit, error) {
 		return nil, err
 	}
 	defer f.unlock()
-	if r, err = f.read(); err != nil || r.Exit != nil { // it may have ended just before the lock came free
+	r, err = f.read()
+	if err != nil || r.Exit != nil { // it may have ended just before the lock came free
 		return r.Exit, err
 	}
 	if r.Start == nil {

@@ -134,7 +134,8 @@ func (r *Runner) admit(ctx context.Context, spec Spec) (leave func(), err error)
 		return func() {}, nil
 	}
 	pool := digest(spec.Pool)
-	if leave, err = r.lockPool(ctx, pool); err != nil {
+	leave, err = r.lockPool(ctx, pool)
+	if err != nil {
 		return nil, err
 	}
 	entries, err := r.entries()

@@ -37,12 +37,12 @@ type Options struct {
 
 // Runner starts jobs and attaches to them. It is safe for concurrent use, also beside Runners in other processes.
 type Runner struct {
-	registry  string
-	unwatched time.Duration
-	maxOutput int64
-	crew      *crew
-	cancel    context.CancelFunc
-	upkeep    sync.WaitGroup
+	registry    string
+	unwatched   time.Duration
+	maxOutput   int64
+	supervisors *supervisors
+	cancel      context.CancelFunc
+	upkeep      sync.WaitGroup
 }
 
 // NewRunner returns a Runner, which at once starts to clear up after jobs that were lost while there was none.
@@ -57,12 +57,13 @@ func NewRunner(o Options) (*Runner, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the supervisor: %w", err)
 	}
-	if program, err = filepath.Abs(program); err != nil {
+	program, err = filepath.Abs(program)
+	if err != nil {
 		return nil, err
 	}
 	registry := resolve(o.Dir)
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &Runner{registry: registry, unwatched: cmp.Or(o.Unwatched, defaultUnwatched), cancel: cancel, crew: &crew{
+	r := &Runner{registry: registry, unwatched: cmp.Or(o.Unwatched, defaultUnwatched), cancel: cancel, supervisors: &supervisors{
 		argv: slices.Concat([]string{program}, o.Supervisor[1:]), registry: registryID(registry),
 		log: filepath.Join(registry, "supervisor.log"), timeout: idleTimeout,
 	}}
@@ -85,15 +86,16 @@ func (r *Runner) keepUp(ctx context.Context, stayAwake bool) {
 
 // Warm has a supervisor ready ahead of need.
 func (r *Runner) Warm() {
-	if l, err := r.crew.take(); err == nil { // Start will meet the same error, and report it
-		r.crew.put(l)
+	l, err := r.supervisors.take()
+	if err == nil { // Start will meet the same error, and report it
+		r.supervisors.put(l)
 	}
 }
 
 // Close lets idle supervisors go. Running jobs go on.
 func (r *Runner) Close() {
 	r.cancel()
-	r.crew.close()
+	r.supervisors.close()
 	r.upkeep.Wait()
 }
 
@@ -122,8 +124,11 @@ func (r *Runner) Start(ctx context.Context, spec Spec) (*Job, error) {
 		}
 		if err == nil { // the pool is full, or somebody else is launching this job
 			_ = pause(ctx, pollPause)
-		} else if deaths++; deaths >= launchTries && !Started(spec.Dir) {
-			return nil, fmt.Errorf("%w; see %s", err, r.crew.log)
+			continue
+		}
+		deaths++
+		if deaths >= launchTries && !Started(spec.Dir) {
+			return nil, fmt.Errorf("%w; see %s", err, r.supervisors.log)
 		}
 	}
 }
@@ -152,11 +157,11 @@ func (r *Runner) launch(ctx context.Context, spec Spec) (*Job, error) {
 		return nil, err
 	}
 	defer leave()
-	l, err := r.crew.take()
+	l, err := r.supervisors.take()
 	if err != nil {
 		return nil, err
 	}
-	mark := newMark(r.crew.registry)
+	mark := newMark(r.supervisors.registry)
 	o := order{Spec: spec, Mark: mark, Entry: r.entryPath(spec.Pool, mark), Unwatched: r.unwatched, MaxOutput: r.maxOutput}
 	answer, err := l.ask(ctx, o)
 	if err != nil {
@@ -187,7 +192,8 @@ func (l *link) ask(ctx context.Context, o order) (answer report, err error) {
 			_ = l.process.Kill()
 		}
 	})()
-	if err = l.orders.Encode(o); err == nil {
+	err = l.orders.Encode(o)
+	if err == nil {
 		err = l.reports.Decode(&answer)
 	}
 	return answer, err
@@ -220,7 +226,7 @@ func (r *Runner) release(l *link, last report) {
 		_ = l.conn.Close()
 		return
 	}
-	r.crew.put(l)
+	r.supervisors.put(l)
 }
 
 func pause(ctx context.Context, d time.Duration) error {

@@ -18,7 +18,8 @@ func (h *wakeHold) set(wanted bool) {
 	if wanted == h.wanted {
 		return
 	}
-	if h.wanted = wanted; !wanted {
+	h.wanted = wanted
+	if !wanted {
 		if h.stdin != nil {
 			_ = h.stdin.Close()
 		}
@@ -26,7 +27,8 @@ func (h *wakeHold) set(wanted bool) {
 	}
 	cmd := exec.Command(inhibitor[0], inhibitor[1:]...)
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
-	if h.stdin, _ = cmd.StdinPipe(); h.stdin != nil && cmd.Start() == nil {
+	h.stdin, _ = cmd.StdinPipe()
+	if h.stdin != nil && cmd.Start() == nil {
 		go func() { _ = cmd.Wait() }()
 	}
 }

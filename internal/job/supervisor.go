@@ -51,7 +51,7 @@ type supervisor struct {
 }
 
 // Supervise is the main function of a supervisor process, and returns its exit code. It runs the jobs that a Runner
-// sends over stdin, one at a time. When the Runner is gone, it finishes the job in hand and returns.
+// sends over stdin, one at a time. When the Runner is gone, it finishes its current job and returns.
 func Supervise() int {
 	conn, _ := net.FileConn(os.Stdin)
 	socket, ok := conn.(*net.UnixConn)

@@ -89,7 +89,8 @@ func (j *Job) Follow(ctx context.Context, line func(Line)) (Exit, error) {
 	lines := splitter{from: stdout, line: line}
 	exit, err := j.watch(ctx, lines.step)
 	for more := true; more && err == nil; {
-		if more, err = lines.step(); more && err == nil {
+		more, err = lines.step()
+		if more && err == nil {
 			err = ctx.Err()
 		}
 	}
@@ -168,7 +169,8 @@ func (j *Job) watch(ctx context.Context, step func() (more bool, err error)) (Ex
 			file.touch()
 		}
 		if step != nil {
-			if more, err = step(); err != nil {
+			more, err = step()
+			if err != nil {
 				return Exit{}, err
 			}
 		}

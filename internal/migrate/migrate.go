@@ -150,7 +150,7 @@ func (h Host) stop(ctx context.Context, claim store.Claim, folders []string) err
 	d, err := h.Workspaces.Open(claim.Ref)
 	for _, folder := range folders {
 		if err == nil {
-			_, err = lifecycle.Stop(ctx, d, lifecycle.Stoppage{Feature: claim.Ref, Folder: folder})
+			_, err = lifecycle.Stop(ctx, d, lifecycle.StopRequest{Feature: claim.Ref, Folder: folder})
 		}
 	}
 	return err

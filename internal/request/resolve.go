@@ -43,7 +43,7 @@ type Resolved struct {
 	From, Only string
 	// SkipBlockers, Fresh and IncludeDirty are the request's, or the settings'.
 	SkipBlockers, Fresh, IncludeDirty bool
-	// Owed are entries for the journal, on the tasks that were ticked or removed since it last looked.
+	// Owed are records for the journal, on the tasks that were ticked or removed since it last looked.
 	Owed []store.Record
 	// Notices are things to tell the user before starting.
 	Notices []string

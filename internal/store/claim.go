@@ -104,7 +104,8 @@ func (f Folder) SaveOwner(workflowID string) error {
 // OwnerOf returns the owner of a job under root, and the folder of all that owner's jobs.
 func OwnerOf(root, job string) (owner Owner, dir string, found bool) {
 	for dir = job; len(dir) > len(root); dir = filepath.Dir(dir) {
-		if owner, found, _ = disk.Load[Owner](filepath.Join(dir, ownerFile)); found {
+		owner, found, _ = disk.Load[Owner](filepath.Join(dir, ownerFile))
+		if found {
 			break
 		}
 	}

@@ -45,7 +45,8 @@ func (f Folder) Events() *Events { return &Events{folder: f, seen: map[string]bo
 func (e *Events) Append(events ...Event) (err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.offset, err = e.folder.ReadEvents(e.offset, func(old Event) { e.seen[old.ID] = true }); err != nil {
+	e.offset, err = e.folder.ReadEvents(e.offset, func(old Event) { e.seen[old.ID] = true })
+	if err != nil {
 		return err
 	}
 	var fresh []Event

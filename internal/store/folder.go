@@ -95,8 +95,8 @@ const LandTree = "land"
 // TeamTree names a team's worktree.
 func TeamTree(team int) string { return "team-" + strconv.Itoa(team) }
 
-// HandTree names the worktree in which a person finishes a task.
-func HandTree(task string) string { return "take-" + task }
+// TakeTree names the worktree in which a person finishes a task.
+func TakeTree(task string) string { return "take-" + task }
 
 // Aside is the folder for the work of a task, or of a worktree, that no ref can hold. With "" it is that of all.
 func (f Folder) Aside(name string) string { return f.Path("aside", name) }

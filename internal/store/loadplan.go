@@ -23,7 +23,8 @@ func LoadPlan(paths []string, root string, settings config.Settings, env []strin
 	count := map[string]int{}
 	for i, phase := range p.Phases {
 		name := cmp.Or(textutil.Line(phase.Name, 120), "Tasks")
-		if count[name]++; count[name] > 1 {
+		count[name]++
+		if count[name] > 1 {
 			name = fmt.Sprintf("%s (%d)", name, count[name])
 		}
 		p.Phases[i].Name = name

@@ -22,8 +22,8 @@ import (
 // Patience bounds every wait. It is long so that a loaded machine fails nothing.
 const Patience = 3 * time.Minute
 
-// Rig is one test's world.
-type Rig struct {
+// Fixture is one test's world.
+type Fixture struct {
 	T      testing.TB
 	Binary string
 	// Root holds the rest. Out is where scripted agents leave their traces.
@@ -32,7 +32,7 @@ type Rig struct {
 	Env []string
 }
 
-// prelude begins every scripted agent. It logs the launch, keeps the prompt, and offers three verbs.
+// prelude begins every scripted agent. It logs the launch, keeps the prompt, and offers three commands.
 const prelude = `task=$PAWL_TASK; n=$PAWL_ITERATION
 cat > "$OUT/prompt-$task-$n"
 echo "$PAWL_ROLE $task $n $$" >> "$OUT/launches"
@@ -41,12 +41,12 @@ report() { printf '{"status":"%s","note":"%s"%s}\n' "$1" "$2" "${3:+,$3}"; }
 await() { while [ -d "$OUT" ] && [ ! -e "$OUT/$1" ]; do sleep 0.05; done; }
 `
 
-// New returns a rig with an empty repository on the branch main, and an agent that writes <task>.txt.
-func New(t testing.TB) *Rig {
+// New returns a fixture with an empty repository on the branch main, and an agent that writes <task>.txt.
+func New(t testing.TB) *Fixture {
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
-	r := &Rig{T: t, Binary: Binary(t), Root: root, Repo: filepath.Join(root, "repo"), Home: filepath.Join(root, "state"),
+	r := &Fixture{T: t, Binary: Binary(t), Root: root, Repo: filepath.Join(root, "repo"), Home: filepath.Join(root, "state"),
 		Out: filepath.Join(root, "out")}
 	for _, dir := range []string{r.Repo, r.Out, filepath.Join(root, "user")} {
 		require.NoError(t, os.Mkdir(dir, 0o755))
@@ -61,7 +61,7 @@ func New(t testing.TB) *Rig {
 	return r
 }
 
-func (r *Rig) close() {
+func (r *Fixture) close() {
 	if r.T.Failed() {
 		r.T.Logf("events:\n%s", r.Try("events").Stdout)
 	}
@@ -73,7 +73,7 @@ func (r *Rig) close() {
 }
 
 // Agent replaces the script of the agent, from its next launch on.
-func (r *Rig) Agent(script string) {
+func (r *Fixture) Agent(script string) {
 	path := filepath.Join(r.Out, "agent.sh")
 	require.NoError(r.T, os.WriteFile(path+".new", []byte(prelude+script+"\n"), 0o644))
 	require.NoError(r.T, os.Rename(path+".new", path))
@@ -83,12 +83,12 @@ func (r *Rig) Agent(script string) {
 const AgentCmd = `sh "$OUT/agent.sh"`
 
 // Signal lets agents that `await name` go on.
-func (r *Rig) Signal(name string) {
+func (r *Fixture) Signal(name string) {
 	require.NoError(r.T, os.WriteFile(filepath.Join(r.Out, name), nil, 0o644))
 }
 
 // Write puts a file in the checkout. A script is made executable.
-func (r *Rig) Write(name, content string) {
+func (r *Fixture) Write(name, content string) {
 	path, mode := filepath.Join(r.Repo, name), os.FileMode(0o644)
 	if strings.HasPrefix(content, "#!") {
 		mode = 0o755
@@ -98,7 +98,7 @@ func (r *Rig) Write(name, content string) {
 }
 
 // Commit writes a file and commits it.
-func (r *Rig) Commit(name, content string) {
+func (r *Fixture) Commit(name, content string) {
 	r.Write(name, content)
 	r.Git("add", "--", name)
 	r.Git("commit", "--quiet", "--message", "Add "+name)
@@ -120,8 +120,8 @@ type Outcome struct {
 	Stdout, Stderr string
 }
 
-// Exec runs any program in the checkout, with the rig's environment.
-func (r *Rig) Exec(program string, args ...string) Outcome {
+// Exec runs any program in the checkout, with the fixture's environment.
+func (r *Fixture) Exec(program string, args ...string) Outcome {
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
@@ -134,7 +134,7 @@ func (r *Rig) Exec(program string, args ...string) Outcome {
 }
 
 // Git runs git, which must succeed, and returns its trimmed output.
-func (r *Rig) Git(args ...string) string {
+func (r *Fixture) Git(args ...string) string {
 	r.T.Helper()
 	out := r.Exec("git", args...)
 	require.Zero(r.T, out.Code, "git %v: %s", args, out.Stderr)
@@ -142,10 +142,10 @@ func (r *Rig) Git(args ...string) string {
 }
 
 // Try runs pawl, however that ends.
-func (r *Rig) Try(args ...string) Outcome { return r.Exec(r.Binary, args...) }
+func (r *Fixture) Try(args ...string) Outcome { return r.Exec(r.Binary, args...) }
 
 // Pawl runs pawl, which must exit with this code.
-func (r *Rig) Pawl(code int, args ...string) Outcome {
+func (r *Fixture) Pawl(code int, args ...string) Outcome {
 	r.T.Helper()
 	out := r.Try(args...)
 	require.Equal(r.T, code, out.Code, "pawl %v\n%s%s", args, out.Stdout, out.Stderr)
@@ -158,7 +158,7 @@ func RunArgs(plan string, flags ...string) []string {
 }
 
 // Start starts pawl in a process group of its own, with its output in Out/pawl.log. It is killed at the test's end.
-func (r *Rig) Start(args ...string) *exec.Cmd {
+func (r *Fixture) Start(args ...string) *exec.Cmd {
 	log, err := os.OpenFile(filepath.Join(r.Out, "pawl.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	require.NoError(r.T, err)
 	defer log.Close()
@@ -170,7 +170,7 @@ func (r *Rig) Start(args ...string) *exec.Cmd {
 }
 
 // Status returns the status of the latest feature.
-func (r *Rig) Status() workflows.Status {
+func (r *Fixture) Status() workflows.Status {
 	r.T.Helper()
 	var status workflows.Status
 	require.NoError(r.T, json.Unmarshal([]byte(r.Pawl(0, "status", "--json").Stdout), &status))
@@ -187,14 +187,14 @@ type Service struct {
 }
 
 // Service returns the state of the service, and does not start it.
-func (r *Rig) Service() Service {
+func (r *Fixture) Service() Service {
 	var service Service
 	require.NoError(r.T, json.Unmarshal([]byte(r.Try("service", "status", "--json").Stdout), &service))
 	return service
 }
 
 // Until waits for a condition.
-func (r *Rig) Until(what string, condition func() bool) {
+func (r *Fixture) Until(what string, condition func() bool) {
 	r.T.Helper()
 	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(50 * time.Millisecond) {
 		require.True(r.T, time.Now().Before(deadline), "gave up waiting until %s", what)
@@ -202,13 +202,13 @@ func (r *Rig) Until(what string, condition func() bool) {
 }
 
 // Read returns a file of Out, or "" if there is none.
-func (r *Rig) Read(name string) string {
+func (r *Fixture) Read(name string) string {
 	data, _ := os.ReadFile(filepath.Join(r.Out, name))
 	return string(data)
 }
 
 // Launched returns the task of each launch in a role, in order.
-func (r *Rig) Launched(role string) []string {
+func (r *Fixture) Launched(role string) []string {
 	var tasks []string
 	for line := range strings.Lines(r.Read("launches")) {
 		if fields := strings.Fields(line); len(fields) == 4 && fields[0] == role {
@@ -219,6 +219,6 @@ func (r *Rig) Launched(role string) []string {
 }
 
 // Landed returns the tasks on pawl/demo, oldest first.
-func (r *Rig) Landed() []string {
+func (r *Fixture) Landed() []string {
 	return strings.Fields(r.Git("log", "--reverse", "--format=%(trailers:key=Pawl-Task,valueonly)", "pawl/demo", "--"))
 }

@@ -96,7 +96,7 @@ func (s *fixture) review(name string, findings ...agent.Finding) {
 
 func (s *fixture) activity(team int, task, text string) {
 	s.now = s.now.Add(time.Second)
-	data, err := json.Marshal(store.Glimpse{Task: task, Text: text, Time: s.now})
+	data, err := json.Marshal(store.LastActivity{Task: task, Text: text, Time: s.now})
 	require.NoError(s, err)
 	require.NoError(s, os.WriteFile(s.folder.Worktree(store.TeamTree(team))+".glimpse", data, 0o600))
 }

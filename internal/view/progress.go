@@ -89,7 +89,7 @@ func (s Snapshot) criteria() criteria {
 			if criterion.Met {
 				c.met++
 			}
-			switch criterion.Standing {
+			switch criterion.Status {
 			case evidence.Verified:
 				c.verified++
 			case evidence.Manual:
@@ -191,7 +191,7 @@ func (s Snapshot) teamWorker(task workflows.TaskStatus, records *evidence.Record
 
 // addLastActivity adds a worktree's last activity, unless that is out of date or an earlier task's.
 func (s Snapshot) addLastActivity(w *worker, worktree, task string) {
-	if latest, ok := s.Folder.Glimpse(worktree); ok && latest.Task == task && latest.Time.After(w.seen) &&
+	if latest, ok := s.Folder.LastActivity(worktree); ok && latest.Task == task && latest.Time.After(w.seen) &&
 		latest.Time.After(w.since) {
 		w.activity, w.seen = fit(latest.Text, 400), latest.Time
 	}
@@ -208,7 +208,7 @@ func focus(h store.History, criteria []evidence.Criterion) string {
 		}
 	}
 	for _, c := range criteria {
-		if !c.Met && c.Standing != evidence.Manual {
+		if !c.Met && c.Status != evidence.Manual {
 			return c.Text
 		}
 	}

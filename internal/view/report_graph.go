@@ -59,7 +59,7 @@ func newGraph(s Snapshot) graph {
 	return g
 }
 
-// ordered returns a phase's tasks as the plan has them, and rework after them, one at a time.
+// ordered returns a phase's tasks as the plan has them, and extra tasks after them, one at a time.
 func ordered(tasks []workflows.TaskStatus, records *evidence.Records) (planned []plan.Task, source []int) {
 	for i := range tasks {
 		source = append(source, i)

@@ -93,7 +93,7 @@ func TestALongWaitLeavesTheWorkItsRoom(t *testing.T) {
 	assert.Equal(t, "7 Mar 12:02", line.Ticks[len(line.Ticks)-1].Label)
 }
 
-// tangle has a long chain, a wide stage, a web of dependencies, and rework.
+// tangle has a long chain, a wide stage, a web of dependencies, and an extra task.
 func tangle(t *testing.T) *fixture {
 	s := newFixture(t, "Chain", "Wide", "Web")
 	for i := range 300 {

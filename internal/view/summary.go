@@ -99,7 +99,7 @@ func Only(w io.Writer, s Snapshot, task string, launched bool) Result {
 	}
 	out.verbatim("Checks:      ", cmp.Or(strings.Join(checks, "\n"), when(t.Unchecked, "none; unchecked"), "none ran"))
 	for _, c := range work.Criteria {
-		if c.Standing == evidence.Manual && client.Finished(t) {
+		if c.Status == evidence.Manual && client.Finished(t) {
 			out.hang("By hand:     ", c.Text)
 		}
 	}

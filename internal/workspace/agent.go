@@ -19,7 +19,7 @@ import (
 
 // Session is one launch of an agent, in any role.
 type Session struct {
-	Seat
+	Actor
 	Permit flow.Permit
 	// Key is the launch's place among the instance's jobs.
 	Key   []string
@@ -40,21 +40,21 @@ type Prompt struct {
 	Task   string
 }
 
-// glimpseEvery limits how often an agent's activity is written out for the live view.
-const glimpseEvery = 500 * time.Millisecond
+// activityEvery limits how often an agent's activity is written out for the live view.
+const activityEvery = 500 * time.Millisecond
 
 // RunAgent launches the session's agent, or attaches to it, and returns its Returned record for the caller to
 // complete and record.
-func (d *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) (*store.Returned, error) {
-	id, dir := d.Key(s.Key...), d.Folder.Jobs(s.Key...)
-	record := &store.Launched{Header: d.Header(s.Task, s.Key...), Launch: store.Launch{Iteration: s.Iteration, Role: s.Role,
+func (f *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) (*store.Returned, error) {
+	id, dir := f.Key(s.Key...), f.Folder.Jobs(s.Key...)
+	record := &store.Launched{Header: f.Header(s.Task, s.Key...), Launch: store.Launch{Iteration: s.Iteration, Role: s.Role,
 		Agent: s.Permit.Agent, Team: s.Team, Phase: s.Phase, Job: dir, Permit: s.Permit.ID}}
-	if earlier := store.Find[*store.Launched](d.Journal, id); earlier != nil {
+	if earlier := store.Find[*store.Launched](f.Journal, id); earlier != nil {
 		record.Agent = earlier.Agent // the settings may have changed since
 	}
-	launch := d.launch(record)
+	launch := f.launch(record)
 	if !job.Started(dir) {
-		choice, err := d.choice(s)
+		choice, err := f.choice(s)
 		if err != nil {
 			return nil, err
 		}
@@ -65,39 +65,39 @@ func (d *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
 		}
-		if err := os.WriteFile(filepath.Join(dir, agent.PromptFile), []byte(d.Mask(prompt.Text)), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, agent.PromptFile), []byte(f.Mask(prompt.Text)), 0o600); err != nil {
 			return nil, err
 		}
 		launch.Choice, record.Agent, record.Conflicts = choice, choice.Name, tree.Conflicts
 		record.NewNotes, record.TaskDigest = prompt.Unread, prompt.Task
-		if err := d.Record(record); err != nil {
+		if err := f.Record(record); err != nil {
 			return nil, err
 		}
 		fault.Point("agent-recorded")
-	} else if choice, err := d.choice(s); err == nil && choice.Name == launch.Choice.Name {
+	} else if choice, err := f.choice(s); err == nil && choice.Name == launch.Choice.Name {
 		launch.Choice = choice
 	}
 	var shown time.Time
-	d.Show(tree.Name, s.Task, "agent at work")
-	launch.Cwd, launch.Env, launch.BudgetUSD = tree.Dir(), d.JobEnv(s.Seat, tree), s.Permit.ShareUSD
-	launch.FreeOnSubscription, launch.PlainAnswer = !d.Spec.Settings.BudgetGiven, s.PlainAnswer
+	f.Show(tree.Name, s.Task, "agent at work")
+	launch.Cwd, launch.Env, launch.BudgetUSD = tree.Dir(), f.JobEnv(s.Actor, tree), s.Permit.ShareUSD
+	launch.FreeOnSubscription, launch.PlainAnswer = !f.Spec.Settings.BudgetGiven, s.PlainAnswer
 	launch.Observe = func(event agent.Event) {
-		if event.Kind != "result" && time.Since(shown) > glimpseEvery {
+		if event.Kind != "result" && time.Since(shown) > activityEvery {
 			shown = time.Now()
-			d.Show(tree.Name, s.Task, d.Brief(event.Text))
+			f.Show(tree.Name, s.Task, f.Brief(event.Text))
 		}
 	}
-	if launched := store.Find[*store.Launched](d.Journal, id); launched != nil && s.Started != nil {
+	if launched := store.Find[*store.Launched](f.Journal, id); launched != nil && s.Started != nil {
 		launch.Started = func() error { return s.Started(launched) }
 	}
-	outcome, err := agent.Run(ctx, d.Jobs, launch)
+	outcome, err := agent.Run(ctx, f.Jobs, launch)
 	fault.Point("agent-ended")
 	return record.Returned(outcome), err
 }
 
 // Settlement returns what a launch cost, which is nothing yet if it has not returned.
-func (d *Feature) Settlement(returned *store.Returned) flow.Settlement {
-	paid := flow.Settlement{Total: d.Journal.Spend()}
+func (f *Feature) Settlement(returned *store.Returned) flow.Settlement {
+	paid := flow.Settlement{Total: f.Journal.Spend()}
 	if returned != nil {
 		paid.Permit, paid.Cost = returned.Permit, returned.Outcome.Usage.Spend()
 	}
@@ -105,24 +105,24 @@ func (d *Feature) Settlement(returned *store.Returned) flow.Settlement {
 }
 
 // launch describes a launch as far as its record does, which is enough to read its job.
-func (d *Feature) launch(record *store.Launched) agent.Launch {
-	settings := d.Spec.Settings
+func (f *Feature) launch(record *store.Launched) agent.Launch {
+	settings := f.Spec.Settings
 	access := agent.ReadOnly
 	if record.Role == store.Implement {
 		access = agent.Access(settings.Permissions)
 	}
-	return agent.Launch{Choice: agent.Choice{Name: record.Agent}, Access: access, Dir: record.Job, Env: d.Env,
-		Repo: d.Spec.Repo, Secrets: d.Secrets, MaxTurns: settings.MaxTurns, HostCap: settings.MaxAgents,
+	return agent.Launch{Choice: agent.Choice{Name: record.Agent}, Access: access, Dir: record.Job, Env: f.Env,
+		Repo: f.Spec.Repo, Secrets: f.Secrets, MaxTurns: settings.MaxTurns, HostCap: settings.MaxAgents,
 		Prices: settings.Prices, Idle: settings.Timeouts.Idle, Total: settings.Timeouts.Iteration,
 		AfterResult: settings.Timeouts.AfterResult}
 }
 
-func (d *Feature) choice(s Session) (agent.Choice, error) {
+func (f *Feature) choice(s Session) (agent.Choice, error) {
 	role := s.Role
 	if role == store.Review {
 		role = s.Task
 	}
-	choices, err := request.Agents(d.Spec.Settings, role, d.Env)
+	choices, err := request.Agents(f.Spec.Settings, role, f.Env)
 	if err != nil {
 		return agent.Choice{}, err
 	}
@@ -130,16 +130,16 @@ func (d *Feature) choice(s Session) (agent.Choice, error) {
 }
 
 // Collect stops the chosen agents that nobody has seen return, and records what they did and cost.
-func (d *Feature) Collect(ctx context.Context, chosen func(*store.Launched) bool) error {
-	for _, record := range d.Journal.Feature().Unreturned {
+func (f *Feature) Collect(ctx context.Context, chosen func(*store.Launched) bool) error {
+	for _, record := range f.Journal.Feature().Unreturned {
 		if !chosen(record) {
 			continue
 		}
-		if err := d.Jobs.StopUnder(ctx, record.Job); err != nil {
+		if err := f.Jobs.StopUnder(ctx, record.Job); err != nil {
 			return err
 		}
-		if outcome, started := agent.Recorded(d.launch(record)); started {
-			if err := d.Record(record.Returned(outcome)); err != nil {
+		if outcome, started := agent.Recorded(f.launch(record)); started {
+			if err := f.Record(record.Returned(outcome)); err != nil {
 				return err
 			}
 		}
@@ -148,7 +148,7 @@ func (d *Feature) Collect(ctx context.Context, chosen func(*store.Launched) bool
 }
 
 // PhaseName returns the name of a task's phase.
-func (d *Feature) PhaseName(task plan.Task) string { return d.Spec.Plan.Phases[task.Phase].Name }
+func (f *Feature) PhaseName(task plan.Task) string { return f.Spec.Plan.Phases[task.Phase].Name }
 
 // ProposalOf returns what an agent proposes, or nil if it has not finished.
 func ProposalOf(record *store.Returned) *flow.Proposal {

@@ -49,28 +49,28 @@ type branchPlan struct {
 	strays []string
 }
 
-func (d *Feature) branchPlan(ctx context.Context, states States) (*branchPlan, error) {
-	b := &branchPlan{Feature: d, live: d.Plan(), plain: Versions{}, own: Versions{}}
+func (f *Feature) branchPlan(ctx context.Context, states States) (*branchPlan, error) {
+	b := &branchPlan{Feature: f, live: f.Plan(), plain: Versions{}, own: Versions{}}
 	b.checkedOut = sync.OnceValue(func() string {
-		name, _ := d.Repo.Branch(ctx) // as good as detached
+		name, _ := f.Repo.Branch(ctx) // as good as detached
 		return name
 	})
-	if !d.Spec.Tracked {
+	if !f.Spec.Tracked {
 		return b, nil
 	}
-	b.progress = d.Journal.Progress(d.Name, d.Spec, b.live.Plan, states)
-	files, _, err := d.render(ctx, b.live, b.progress)
+	b.progress = f.Journal.Progress(f.Name, f.Spec, b.live.Plan, states)
+	files, _, err := f.render(ctx, b.live, b.progress)
 	if err != nil {
 		return nil, err
 	}
 	for _, source := range b.live.Sources {
-		path, _ := d.Spec.InRepo(source.Path)
+		path, _ := f.Spec.InRepo(source.Path)
 		b.own[path] = Version{Text: string(source.Data)}
 	}
 	for _, file := range files {
 		b.paths, b.plain[file.Path] = append(b.paths, file.Path), Version{Text: string(file.Data)}
 		if _, isSource := b.own[file.Path]; !isSource {
-			b.own[file.Path] = ReadVersion(d.Spec.Repo, file.Path)
+			b.own[file.Path] = ReadVersion(f.Spec.Repo, file.Path)
 		}
 	}
 	return b, nil
@@ -83,8 +83,8 @@ func ReadVersion(dir, path string) Version {
 }
 
 // BranchFiles returns the plan's files for a commit on top of tip. Edited has those that the commit itself changes.
-func (d *Feature) BranchFiles(ctx context.Context, tip string, states States, edited Versions) (Versions, error) {
-	b, err := d.branchPlan(ctx, states)
+func (f *Feature) BranchFiles(ctx context.Context, tip string, states States, edited Versions) (Versions, error) {
+	b, err := f.branchPlan(ctx, states)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,8 @@ func (b *branchPlan) files(ctx context.Context, tip string, edited Versions) (Ve
 		if version, isEdited := edited[path]; isEdited {
 			theirs[path] = version
 		} else if !b.unedited(blobs[0][path], blobs[1][path]) || !b.isOwn(path, blobs[0][path]) && b.checkedOut() == b.Branch() {
-			if theirs[path], err = b.version(ctx, path, blobs[1][path]); err != nil {
+			theirs[path], err = b.version(ctx, path, blobs[1][path])
+			if err != nil {
 				return nil, err
 			}
 		}

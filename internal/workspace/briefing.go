@@ -13,33 +13,33 @@ import (
 )
 
 // Notes returns the notes that are for this task or for all.
-func (d *Feature) Notes(task string) []*store.Note {
-	return slices.DeleteFunc(slices.Clone(d.Journal.Feature().Notes), func(note *store.Note) bool {
+func (f *Feature) Notes(task string) []*store.Note {
+	return slices.DeleteFunc(slices.Clone(f.Journal.Feature().Notes), func(note *store.Note) bool {
 		return note.Task != "" && note.Task != task
 	})
 }
 
 // Briefing returns what every prompt has.
-func (d *Feature) Briefing(tree *worktree.Tree, notes []*store.Note) prompt.Shared {
-	p := d.Plan()
-	shared := prompt.Shared{Feature: d.Name, Branch: d.Branch(), PlanTitle: p.Title, Overview: p.Overview,
-		PlanPath: d.Reachable(tree, p.Paths[:1])[0],
+func (f *Feature) Briefing(tree *worktree.Tree, notes []*store.Note) prompt.Shared {
+	p := f.Plan()
+	shared := prompt.Shared{Feature: f.Name, Branch: f.Branch(), PlanTitle: p.Title, Overview: p.Overview,
+		PlanPath: f.Reachable(tree, p.Paths[:1])[0],
 		Context:  prompt.Read(p.Context...), Pointers: slices.Clone(p.Pointers)}
 	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-		found := prompt.Read(filepath.Join(d.Spec.Repo, name), filepath.Join(tree.Dir(), name))
+		found := prompt.Read(filepath.Join(f.Spec.Repo, name), filepath.Join(tree.Dir(), name))
 		if len(found) > 0 && (len(shared.Instructions) == 0 || shared.Instructions[0].Text != found[0].Text) {
 			shared.Instructions = append(shared.Instructions, prompt.Document{Path: name, Text: found[0].Text})
 		}
 	}
-	shared.Pointers = d.Reachable(tree, append(shared.Pointers, d.Spec.Settings.Context...))
+	shared.Pointers = f.Reachable(tree, append(shared.Pointers, f.Spec.Settings.Context...))
 	for i, document := range shared.Context {
-		shared.Context[i].Path = d.Reachable(tree, []string{document.Path})[0]
+		shared.Context[i].Path = f.Reachable(tree, []string{document.Path})[0]
 	}
 	for _, note := range notes {
 		shared.Notes = append(shared.Notes, note.Text)
 	}
-	shared.Learnings = slices.Clip(d.Journal.Feature().Learnings)
-	if found := d.Journal.Of(store.Research).Return; found != nil && found.Role == store.Research &&
+	shared.Learnings = slices.Clip(f.Journal.Feature().Learnings)
+	if found := f.Journal.Of(store.Research).Return; found != nil && found.Role == store.Research &&
 		found.Outcome.Kind == agent.Done {
 		shared.Research = found.Outcome.Report.Note
 	}
@@ -48,14 +48,14 @@ func (d *Feature) Briefing(tree *worktree.Tree, notes []*store.Note) prompt.Shar
 
 // Reachable spells paths as an agent should open them: in its own worktree where that has them, so that it has no
 // call to enter the user's checkout.
-func (d *Feature) Reachable(tree *worktree.Tree, paths []string) []string {
+func (f *Feature) Reachable(tree *worktree.Tree, paths []string) []string {
 	spelt := make([]string, len(paths))
 	for i, path := range paths {
 		if !filepath.IsAbs(path) {
-			path = filepath.Join(d.Spec.Repo, path)
+			path = filepath.Join(f.Spec.Repo, path)
 		}
 		spelt[i] = path
-		if relative, ok := strings.CutPrefix(path, d.Spec.Repo+"/"); ok && disk.Exists(filepath.Join(tree.Dir(), relative)) {
+		if relative, ok := strings.CutPrefix(path, f.Spec.Repo+"/"); ok && disk.Exists(filepath.Join(tree.Dir(), relative)) {
 			spelt[i] = relative
 		}
 	}
@@ -63,6 +63,6 @@ func (d *Feature) Reachable(tree *worktree.Tree, paths []string) []string {
 }
 
 // Prompts returns the templates, with the repository's overrides.
-func (d *Feature) Prompts() prompt.Library {
-	return prompt.Library{Repo: d.Spec.Repo, Spill: d.Folder.Jobs(".long")}
+func (f *Feature) Prompts() prompt.Library {
+	return prompt.Library{Repo: f.Spec.Repo, Spill: f.Folder.Jobs(".long")}
 }

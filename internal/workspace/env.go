@@ -15,22 +15,23 @@ import (
 )
 
 // EnvOf returns the environment of the feature's latest run or resume, or else the service's own.
-func (o *Manager) EnvOf(folder store.Folder) ([]string, error) {
+func (m *Manager) EnvOf(folder store.Folder) ([]string, error) {
 	env, found, err := folder.Env()
 	if err != nil || found {
 		return env, err
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if env, found = o.envs[folder.Dir]; found {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	env, found = m.envs[folder.Dir]
+	if found {
 		return env, nil
 	}
-	return o.Env, nil
+	return m.Env, nil
 }
 
 // DropSecrets takes an ended feature's environment, and its copies of the user's credentials, off the disk. The
 // environment stays in memory, for a job that starts just then.
-func (o *Manager) DropSecrets(ctx context.Context, folder store.Folder) error {
+func (m *Manager) DropSecrets(ctx context.Context, folder store.Folder) error {
 	env, found, err := folder.Env()
 	if err != nil || !found {
 		return err
@@ -52,12 +53,12 @@ func (o *Manager) DropSecrets(ctx context.Context, folder store.Folder) error {
 	if claim, _, err := folder.Claim(); err != nil || claim.Ended == "" {
 		return err
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.envs == nil {
-		o.envs = map[string][]string{}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.envs == nil {
+		m.envs = map[string][]string{}
 	}
-	o.envs[folder.Dir] = env
+	m.envs[folder.Dir] = env
 	return os.Remove(folder.EnvFile())
 }
 
@@ -76,7 +77,8 @@ func removeSecrets(ctx context.Context, folder store.Folder, spec *store.Spec, e
 				places = append(places, filepath.Join(tree.Dir(), path))
 			}
 		}
-		if tree.Release(); err != nil {
+		tree.Release()
+		if err != nil {
 			return err
 		}
 	}

@@ -17,9 +17,9 @@ import (
 )
 
 // WithoutCredentials leaves new files of credentials in the worktree and out of git, unless the task names them.
-func (d *Feature) WithoutCredentials(tree *worktree.Tree, changes []git.Change) []git.Change {
+func (f *Feature) WithoutCredentials(tree *worktree.Tree, changes []git.Change) []git.Change {
 	return slices.DeleteFunc(changes, func(change git.Change) bool {
-		if !change.Untracked || !worktree.Sensitive(change.Path) || glob.MatchAny(d.Task(tree.Owner).Files, change.Path) {
+		if !change.Untracked || !worktree.Sensitive(change.Path) || glob.MatchAny(f.Task(tree.Owner).Files, change.Path) {
 			return false
 		}
 		tree.Keep(change.Path)
@@ -30,7 +30,7 @@ func (d *Feature) WithoutCredentials(tree *worktree.Tree, changes []git.Change) 
 
 // KeepOutside copies the owner's work that no commit will hold to the aside folder of this name, and says so. Unsafe
 // are the files that were left out for a secret in them.
-func (d *Feature) KeepOutside(ctx context.Context, tree *worktree.Tree, name string, changes, unsafe []git.Change) error {
+func (f *Feature) KeepOutside(ctx context.Context, tree *worktree.Tree, name string, changes, unsafe []git.Change) error {
 	inSubmodules, err := tree.InSubmodules(ctx)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func (d *Feature) KeepOutside(ctx context.Context, tree *worktree.Tree, name str
 			why[path] = reason
 		}
 	}
-	ignored := namedButIgnored(tree, d.Task(tree.Owner).Files)
+	ignored := namedButIgnored(tree, f.Task(tree.Owner).Files)
 	tree.Withhold(ignored...)
 	because("git ignores it", ignored...)
 	because("it is inside a submodule", inSubmodules...)
@@ -53,7 +53,7 @@ func (d *Feature) KeepOutside(ctx context.Context, tree *worktree.Tree, name str
 	for _, path := range tree.Withheld {
 		switch {
 		case !slices.Contains(tree.Kept, path):
-		case d.Plan().Files.Has(path):
+		case f.Plan().Files.Has(path):
 			because("your plan lies there, and git does not track it", path)
 		default:
 			because("it looks like credentials", path)
@@ -63,7 +63,7 @@ func (d *Feature) KeepOutside(ctx context.Context, tree *worktree.Tree, name str
 		if strings.HasSuffix(change.Path, "/") {
 			because("it is a git repository of its own", change.Path)
 		}
-		if err := d.keepCommit(ctx, tree, change); err != nil {
+		if err := f.keepCommit(ctx, tree, change); err != nil {
 			return err
 		}
 	}
@@ -75,18 +75,18 @@ func (d *Feature) KeepOutside(ctx context.Context, tree *worktree.Tree, name str
 		aside[i] = path + " (" + why[path] + ")"
 	}
 	list := textutil.Line(strings.Join(aside, ", "), 1000)
-	d.Tell(d.Key("aside", name, textutil.Digest(list)), "warning", tree.Owner,
-		fmt.Sprintf("Not in git: %s. A copy is in %s", list, d.Aside(name)))
+	f.Tell(f.Key("aside", name, textutil.Digest(list)), "warning", tree.Owner,
+		fmt.Sprintf("Not in git: %s. A copy is in %s", list, f.Aside(name)))
 	return tree.Save()
 }
 
-func (d *Feature) keepCommit(ctx context.Context, tree *worktree.Tree, change git.Change) error {
+func (f *Feature) keepCommit(ctx context.Context, tree *worktree.Tree, change git.Change) error {
 	if !change.NewCommit {
 		return nil
 	}
-	where, err := tree.KeepCommit(ctx, change.Path, len(d.NewScanner(tree).Added(ctx, change)) > 0)
+	where, err := tree.KeepCommit(ctx, change.Path, len(f.NewScanner(tree).Added(ctx, change)) > 0)
 	if err == nil && where != "" {
-		d.Tell(d.Key("submodule", textutil.Digest(where)), "warning", tree.Owner, fmt.Sprintf(
+		f.Tell(f.Key("submodule", textutil.Digest(where)), "warning", tree.Owner, fmt.Sprintf(
 			"The submodule %s is at a commit that no remote has; push that before the branch. It is saved as %s",
 			change.Path, where))
 	}

@@ -31,31 +31,31 @@ type Plan struct {
 }
 
 // Plan reads the user's plan again if it has been edited.
-func (d *Feature) Plan() *Plan {
-	d.cache.mu.Lock()
-	defer d.cache.mu.Unlock()
-	last := d.cache.live
-	if last == nil || last.spec != d.Spec {
-		last = &Plan{Plan: d.Spec.Plan, Files: d.Spec.PlanFiles(d.Spec.Plan), OnDisk: true, spec: d.Spec}
-		d.cache.live = last
+func (f *Feature) Plan() *Plan {
+	f.cache.mu.Lock()
+	defer f.cache.mu.Unlock()
+	last := f.cache.live
+	if last == nil || last.spec != f.Spec {
+		last = &Plan{Plan: f.Spec.Plan, Files: f.Spec.PlanFiles(f.Spec.Plan), OnDisk: true, spec: f.Spec}
+		f.cache.live = last
 	}
 	if last.Tracker != "" || unchanged(last.Sources) {
 		return last
 	}
-	p, err := store.LoadPlan(last.Paths, d.Spec.Repo, d.Spec.Settings, nil)
-	if err != nil || plan.Identify(p, d.Spec.Known) == 0 {
+	p, err := store.LoadPlan(last.Paths, f.Spec.Repo, f.Spec.Settings, nil)
+	if err != nil || plan.Identify(p, f.Spec.Known) == 0 {
 		stale := *last
 		stale.OnDisk = false
 		return &stale
 	}
-	d.cache.live = &Plan{
+	f.cache.live = &Plan{
 		Plan:    p,
-		Files:   d.Spec.PlanFiles(p),
+		Files:   f.Spec.PlanFiles(p),
 		OnDisk:  true,
-		Changed: shape(p) != shape(d.Spec.Plan),
-		spec:    d.Spec,
+		Changed: shape(p) != shape(f.Spec.Plan),
+		spec:    f.Spec,
 	}
-	return d.cache.live
+	return f.cache.live
 }
 
 func unchanged(sources []plan.File) bool {
@@ -74,9 +74,9 @@ func shape(p *plan.Plan) string {
 }
 
 // Task returns a task with its text as it is now, and its checks as they were fixed.
-func (d *Feature) Task(id string) plan.Task {
-	fixed, known := d.Journal.Task(d.Spec.Plan, id)
-	task, ok := d.Plan().Task(id)
+func (f *Feature) Task(id string) plan.Task {
+	fixed, known := f.Journal.Task(f.Spec.Plan, id)
+	task, ok := f.Plan().Task(id)
 	if !ok || !known {
 		return fixed
 	}
@@ -90,13 +90,13 @@ type States = map[string]plan.State
 
 // render returns the plan's files with progress written in: those for the branch, by their path in the repository,
 // and those to write where they lie.
-func (d *Feature) render(ctx context.Context, p *Plan, progress plan.Progress) (branch, inPlace []plan.File, err error) {
+func (f *Feature) render(ctx context.Context, p *Plan, progress plan.Progress) (branch, inPlace []plan.File, err error) {
 	files, err := plan.Render(p.Plan, progress)
 	for i, file := range files {
-		path, onBranch := d.Spec.InRepo(file.Path)
-		onBranch = onBranch && d.Spec.Tracked
+		path, onBranch := f.Spec.InRepo(file.Path)
+		onBranch = onBranch && f.Spec.Tracked
 		if onBranch && i >= len(p.Sources) {
-			ignored, err := d.Repo.Ignored(ctx, path)
+			ignored, err := f.Repo.Ignored(ctx, path)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -115,28 +115,28 @@ func (d *Feature) render(ctx context.Context, p *Plan, progress plan.Progress) (
 
 // WriteInPlace brings an untracked plan, or a tracker, up to date. The plan is a display, so a failure is a warning
 // and the next call makes up for it.
-func (d *Feature) WriteInPlace(ctx context.Context, states States) {
-	d.cache.inPlace.Lock()
-	defer d.cache.inPlace.Unlock()
-	if err := d.writeInPlace(ctx, states); err != nil {
-		d.Tell(d.Key("plan", textutil.Digest(err.Error())), "warning", "",
+func (f *Feature) WriteInPlace(ctx context.Context, states States) {
+	f.cache.inPlace.Lock()
+	defer f.cache.inPlace.Unlock()
+	if err := f.writeInPlace(ctx, states); err != nil {
+		f.Tell(f.Key("plan", textutil.Digest(err.Error())), "warning", "",
 			"Progress was not written to the plan: "+err.Error())
 	}
 }
 
-func (d *Feature) writeInPlace(ctx context.Context, states States) error {
+func (f *Feature) writeInPlace(ctx context.Context, states States) error {
 	for range 5 {
-		p := d.Plan()
+		p := f.Plan()
 		if p.Tracker != "" {
-			return plan.Track(ctx, p.Plan, d.Journal.Progress(d.Name, d.Spec, p.Plan, states), d.Env)
+			return plan.Track(ctx, p.Plan, f.Journal.Progress(f.Name, f.Spec, p.Plan, states), f.Env)
 		}
-		if d.Spec.Tracked && len(p.Files) == 1 && p.Format != "thoughts" {
+		if f.Spec.Tracked && len(p.Files) == 1 && p.Format != "thoughts" {
 			return nil // no file but the tracked one
 		}
 		if !p.OnDisk {
 			return errors.New(p.Paths[0] + " is gone, or no longer reads as this feature's plan")
 		}
-		_, files, err := d.render(ctx, p, d.Journal.Progress(d.Name, d.Spec, p.Plan, states))
+		_, files, err := f.render(ctx, p, f.Journal.Progress(f.Name, f.Spec, p.Plan, states))
 		if err != nil {
 			return err
 		}

@@ -103,15 +103,18 @@ func (b *branchPlan) takenIn(ctx context.Context, tip string, paths []string) (V
 	for _, path := range paths {
 		found := false
 		for _, blob := range blobs[path] {
-			if taken[path] = ReadVersion(b.copies(path), blob); b.isOwn(path, blob) {
+			taken[path] = ReadVersion(b.copies(path), blob)
+			if b.isOwn(path, blob) {
 				taken[path] = b.own[path] // it came from the branch, as by a squash
 			}
-			if found = !taken[path].Missing; found {
+			found = !taken[path].Missing
+			if found {
 				break
 			}
 		}
 		if !found {
-			if taken[path], err = b.version(ctx, path, atFork[0][path]); err != nil {
+			taken[path], err = b.version(ctx, path, atFork[0][path])
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -20,8 +20,8 @@ import (
 // tasks in it are its author's and the marks are pawl's.
 
 // SplitPlan returns the changes to the plan's files, and the others.
-func (d *Feature) SplitPlan(changes []git.Change) (inPlan, others []git.Change) {
-	own := d.Plan().Files
+func (f *Feature) SplitPlan(changes []git.Change) (inPlan, others []git.Change) {
+	own := f.Plan().Files
 	for _, change := range changes {
 		if own.Has(change.Path) {
 			inPlan = append(inPlan, change)
@@ -33,24 +33,24 @@ func (d *Feature) SplitPlan(changes []git.Change) (inPlan, others []git.Change) 
 }
 
 // stagingID names the record that was written just before pawl last wrote its marks for the task.
-func (d *Feature) stagingID(task string) string {
-	if staged := d.Journal.Of(task).Staged; staged != nil {
+func (f *Feature) stagingID(task string) string {
+	if staged := f.Journal.Of(task).Staged; staged != nil {
 		return staged.ID
 	}
 	return ""
 }
 
 // planWork leaves in the plan's files only what is the owner's work, and returns those changes.
-func (d *Feature) planWork(ctx context.Context, tree *worktree.Tree, changes []git.Change) ([]git.Change, error) {
-	if staged := d.Journal.Of(tree.Owner).Staged; d.Spec.Tracked && staged != nil && staged.ID != tree.Unmarked && d.stored(ctx, staged) {
-		return d.unmark(ctx, tree, changes, staged)
+func (f *Feature) planWork(ctx context.Context, tree *worktree.Tree, changes []git.Change) ([]git.Change, error) {
+	if staged := f.Journal.Of(tree.Owner).Staged; f.Spec.Tracked && staged != nil && staged.ID != tree.Unmarked && f.stored(ctx, staged) {
+		return f.unmark(ctx, tree, changes, staged)
 	}
-	if tree.ByHand() && d.Spec.Tracked {
+	if tree.Taken() && f.Spec.Tracked {
 		return changes, nil
 	}
 	var kept []git.Change
 	for _, change := range changes {
-		edited, err := d.keepProse(ctx, tree, change)
+		edited, err := f.keepProse(ctx, tree, change)
 		if err != nil {
 			return nil, err
 		}
@@ -62,9 +62,9 @@ func (d *Feature) planWork(ctx context.Context, tree *worktree.Tree, changes []g
 }
 
 // unmark takes the marks of a commit that did not land out of the plan's files.
-func (d *Feature) unmark(ctx context.Context, tree *worktree.Tree, changes []git.Change, staged *store.Committed) ([]git.Change, error) {
+func (f *Feature) unmark(ctx context.Context, tree *worktree.Tree, changes []git.Change, staged *store.Committed) ([]git.Change, error) {
 	own := slices.Clone(staged.PlanEdits)
-	if made := d.Journal.Of(tree.Owner).Commit; tree.ByHand() && made.Commit != "" {
+	if made := f.Journal.Of(tree.Owner).Commit; tree.Taken() && made.Commit != "" {
 		since, err := AsEdits(ctx, tree, made.Commit, changes) // a person may go on editing while the checks run
 		if err != nil {
 			return nil, err
@@ -80,19 +80,19 @@ func (d *Feature) unmark(ctx context.Context, tree *worktree.Tree, changes []git
 }
 
 // savedEdits returns a task's own edits to the plan's files in its saved work, which may be a commit with marks.
-func (d *Feature) savedEdits(ctx context.Context, task, saved string) ([]git.Edit, error) {
-	if h := d.Journal.Of(task); h.Commit != nil && h.Commit.Commit == saved && d.stored(ctx, h.Staged) {
+func (f *Feature) savedEdits(ctx context.Context, task, saved string) ([]git.Edit, error) {
+	if h := f.Journal.Of(task); h.Commit != nil && h.Commit.Commit == saved && f.stored(ctx, h.Staged) {
 		return h.Staged.PlanEdits, nil
 	}
-	edits, err := d.Repo.Edits(ctx, "--no-walk", saved)
-	own := d.Plan().Files
+	edits, err := f.Repo.Edits(ctx, "--no-walk", saved)
+	own := f.Plan().Files
 	return slices.DeleteFunc(edits, func(edit git.Edit) bool { return !own.Has(edit.Path) }), err
 }
 
 // stored reports whether git still has the blobs of a staging's edits, which no ref holds.
-func (d *Feature) stored(ctx context.Context, staged *store.Committed) bool {
+func (f *Feature) stored(ctx context.Context, staged *store.Committed) bool {
 	return staged != nil && !slices.ContainsFunc(staged.PlanEdits, func(edit git.Edit) bool {
-		return edit.After != "" && d.Repo.Do(ctx, "cat-file", "-e", edit.After) != nil
+		return edit.After != "" && f.Repo.Do(ctx, "cat-file", "-e", edit.After) != nil
 	})
 }
 
@@ -106,7 +106,8 @@ func AsEdits(ctx context.Context, tree *worktree.Tree, commit string, changes []
 		}
 		edit := git.Edit{Path: change.Path, Before: before}
 		if content, unread := os.ReadFile(filepath.Join(tree.Dir(), change.Path)); unread == nil {
-			if edit.After, err = tree.Git.Blob(ctx, change.Path, content); err != nil {
+			edit.After, err = tree.Git.Blob(ctx, change.Path, content)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -149,16 +150,16 @@ func showOnly(ctx context.Context, tree *worktree.Tree, changes []git.Change, ed
 
 // keepProse takes back those of an agent's edits to a file of the plan that change its tasks, and reports whether any
 // are left.
-func (d *Feature) keepProse(ctx context.Context, tree *worktree.Tree, change git.Change) (bool, error) {
+func (f *Feature) keepProse(ctx context.Context, tree *worktree.Tree, change git.Change) (bool, error) {
 	var edited []byte
 	if file := OpenRegular(filepath.Join(tree.Dir(), change.Path)); file != nil {
 		edited, _ = io.ReadAll(file) // what cannot be read is put back
 		_ = file.Close()
 	}
 	// Agents keep progress in a plan's JSON and side files out of habit, so there an edit counts only if it is asked for.
-	asked := tree.ByHand() || AsksFor(d.Task(tree.Owner), change.Path)
-	switch source := d.Spec.IsSource(d.Plan().Plan, change.Path); {
-	case asked && len(edited) > 0 && change.Untracked && (source || !d.Spec.Tracked): // it is not on the branch
+	asked := tree.Taken() || AsksFor(f.Task(tree.Owner), change.Path)
+	switch source := f.Spec.IsSource(f.Plan().Plan, change.Path); {
+	case asked && len(edited) > 0 && change.Untracked && (source || !f.Spec.Tracked): // it is not on the branch
 		tree.Keep(change.Path)
 		tree.Withhold(change.Path)
 		return false, tree.Save()
@@ -172,10 +173,10 @@ func (d *Feature) keepProse(ctx context.Context, tree *worktree.Tree, change git
 		return false, err
 	}
 	text, whole := plan.KeepProse(base, string(edited), func(text string) (*plan.Plan, error) {
-		return d.readInstead(tree, change.Path, text)
+		return f.readInstead(tree, change.Path, text)
 	})
 	if !whole {
-		d.Tell(d.Key(tree.Owner, "plan-edit", textutil.Digest(string(edited))), "warning", tree.Owner,
+		f.Tell(f.Key(tree.Owner, "plan-edit", textutil.Digest(string(edited))), "warning", tree.Owner,
 			"The agent changed tasks in "+change.Path+", and those edits were taken back")
 	}
 	if text == base {
@@ -185,15 +186,15 @@ func (d *Feature) keepProse(ctx context.Context, tree *worktree.Tree, change git
 }
 
 // readInstead reads the plan that a file of the worktree is part of, as it would be with this text.
-func (d *Feature) readInstead(tree *worktree.Tree, file, text string) (*plan.Plan, error) {
+func (f *Feature) readInstead(tree *worktree.Tree, file, text string) (*plan.Plan, error) {
 	root := file
-	for _, path := range d.Plan().Paths {
-		if relative, inside := d.Spec.InRepo(path); inside && worktree.Within([]string{relative}, file) {
+	for _, path := range f.Plan().Paths {
+		if relative, inside := f.Spec.InRepo(path); inside && worktree.Within([]string{relative}, file) {
 			root = relative
 		}
 	}
 	if err := tree.Write(file, []byte(text)); err != nil {
 		return nil, err
 	}
-	return store.LoadPlan([]string{filepath.Join(tree.Dir(), root)}, tree.Dir(), d.Spec.Settings, nil)
+	return store.LoadPlan([]string{filepath.Join(tree.Dir(), root)}, tree.Dir(), f.Spec.Settings, nil)
 }

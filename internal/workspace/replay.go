@@ -27,12 +27,12 @@ func WritePlan(tree *worktree.Tree, files Versions) ([]string, error) {
 
 // Replay commits a commit's changes on top of the worktree's HEAD, with the plan's marks written afresh. On a conflict
 // in more than those it returns the files, and leaves HEAD where it was.
-func (d *Feature) Replay(ctx context.Context, tree *worktree.Tree, commit string, states States) (string, []string, error) {
+func (f *Feature) Replay(ctx context.Context, tree *worktree.Tree, commit string, states States) (string, []string, error) {
 	conflicts, err := tree.Apply(ctx, commit)
 	if err != nil {
 		return "", nil, err
 	}
-	conflicts, err = d.SettlePlan(ctx, tree, Merging{From: commit + "^", To: commit, Conflicts: conflicts}, states)
+	conflicts, err = f.SettlePlan(ctx, tree, Merging{From: commit + "^", To: commit, Conflicts: conflicts}, states)
 	if err != nil || len(conflicts) > 0 {
 		return "", conflicts, err
 	}
@@ -52,11 +52,11 @@ type Merging struct {
 
 // SettlePlan stages the plan's files afresh after a merge; with no states, only if they conflict. If more than marks
 // conflict, it returns those files and takes the merge back.
-func (d *Feature) SettlePlan(ctx context.Context, tree *worktree.Tree, m Merging, states States) ([]string, error) {
+func (f *Feature) SettlePlan(ctx context.Context, tree *worktree.Tree, m Merging, states States) ([]string, error) {
 	if states == nil && len(m.Conflicts) == 0 {
 		return nil, nil
 	}
-	b, err := d.branchPlan(ctx, states)
+	b, err := f.branchPlan(ctx, states)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,8 @@ func (b *branchPlan) brought(ctx context.Context, head string, m Merging) (Versi
 			continue
 		}
 		for i, side := range sides {
-			if side[path], err = b.version(ctx, path, blobs[i+1][path]); err != nil {
+			side[path], err = b.version(ctx, path, blobs[i+1][path])
+			if err != nil {
 				return nil, nil, err
 			}
 		}

@@ -17,39 +17,39 @@ import (
 )
 
 // Edits returns the owner's work in a worktree as plain edits on its base, less any to the plan's marks and tasks.
-func (d *Feature) Edits(ctx context.Context, tree *worktree.Tree) ([]git.Change, error) {
+func (f *Feature) Edits(ctx context.Context, tree *worktree.Tree) ([]git.Change, error) {
 	changes, err := tree.Fold(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if len(tree.Ignored) > 0 {
-		if err := d.Record(store.IgnoredSeen.Record()); err != nil {
+		if err := f.Record(store.IgnoredSeen.Record()); err != nil {
 			return nil, err
 		}
 	}
-	inPlan, work := d.SplitPlan(changes)
-	inPlan, err = d.planWork(ctx, tree, inPlan)
+	inPlan, work := f.SplitPlan(changes)
+	inPlan, err = f.planWork(ctx, tree, inPlan)
 	return append(work, inPlan...), err
 }
 
 // PutAway saves the owner's work to its ref, puts aside what a ref cannot hold, and frees the worktree.
-func (d *Feature) PutAway(ctx context.Context, tree *worktree.Tree) error {
+func (f *Feature) PutAway(ctx context.Context, tree *worktree.Tree) error {
 	if tree.Owner == "" || !tree.Exists() {
 		return nil
 	}
 	// What a check that was stopped has left on top of the commit is no part of the work.
-	made := d.Journal.Of(tree.Owner).NewCommit
-	if head, _ := tree.Git.Resolve(ctx, "HEAD"); made != "" && made == head && !tree.ByHand() {
+	made := f.Journal.Of(tree.Owner).NewCommit
+	if head, _ := tree.Git.Resolve(ctx, "HEAD"); made != "" && made == head && !tree.Taken() {
 		if _, err := tree.Tidy(ctx, head); err != nil {
 			return err
 		}
 	}
-	commit, err := d.saveWork(ctx, tree, tree.Owner)
+	commit, err := f.saveWork(ctx, tree, tree.Owner)
 	if err != nil {
 		return err
 	}
 	if commit != tree.Base {
-		if err := tree.Git.Do(ctx, "update-ref", d.WorkRef(tree.Owner), commit); err != nil {
+		if err := tree.Git.Do(ctx, "update-ref", f.WorkRef(tree.Owner), commit); err != nil {
 			return err
 		}
 	}
@@ -59,16 +59,16 @@ func (d *Feature) PutAway(ctx context.Context, tree *worktree.Tree) error {
 
 // saveWork returns a commit of the owner's work, or the base if there is none. What no commit can hold goes to the
 // aside folder of this name.
-func (d *Feature) saveWork(ctx context.Context, tree *worktree.Tree, aside string) (string, error) {
-	changes, err := d.Edits(ctx, tree)
+func (f *Feature) saveWork(ctx context.Context, tree *worktree.Tree, aside string) (string, error) {
+	changes, err := f.Edits(ctx, tree)
 	if err != nil {
 		return "", err
 	}
-	changes, unsafe, err := d.withoutSecrets(ctx, tree, d.WithoutCredentials(tree, changes))
+	changes, unsafe, err := f.withoutSecrets(ctx, tree, f.WithoutCredentials(tree, changes))
 	if err != nil {
 		return "", err
 	}
-	if err := d.KeepOutside(ctx, tree, aside, changes, unsafe); err != nil {
+	if err := f.KeepOutside(ctx, tree, aside, changes, unsafe); err != nil {
 		return "", err
 	}
 	if len(changes) == 0 {
@@ -83,7 +83,8 @@ func (d *Feature) saveWork(ctx context.Context, tree *worktree.Tree, aside strin
 
 // free gives up a worktree whose work is in commit. A person's is left at that commit, so that any later edit shows.
 func free(ctx context.Context, tree *worktree.Tree, commit string) error {
-	if tree.Owner = ""; tree.ByHand() {
+	tree.Owner = ""
+	if tree.Taken() {
 		if err := tree.Git.Do(ctx, "reset", "--quiet", commit); err != nil {
 			return err
 		}
@@ -94,24 +95,24 @@ func free(ctx context.Context, tree *worktree.Tree, commit string) error {
 
 // SaveLateEdits saves what a person has edited in their worktree since it was freed. That becomes the task's work,
 // unless the task has other work by now.
-func (d *Feature) SaveLateEdits(ctx context.Context, tree *worktree.Tree, task string) error {
-	if !tree.ByHand() || tree.Owner != "" || !tree.Exists() {
+func (f *Feature) SaveLateEdits(ctx context.Context, tree *worktree.Tree, task string) error {
+	if !tree.Taken() || tree.Owner != "" || !tree.Exists() {
 		return nil
 	}
-	tree.Owner, tree.Base, tree.Unmarked = task, cmp.Or(tree.Clean, tree.Base), d.stagingID(task)
-	commit, err := d.saveWork(ctx, tree, fmt.Sprintf("%s-%d", tree.Name, time.Now().Unix()))
+	tree.Owner, tree.Base, tree.Unmarked = task, cmp.Or(tree.Clean, tree.Base), f.stagingID(task)
+	commit, err := f.saveWork(ctx, tree, fmt.Sprintf("%s-%d", tree.Name, time.Now().Unix()))
 	if err != nil {
 		return err
 	}
-	saved, err := d.Repo.Resolve(ctx, d.WorkRef(task))
+	saved, err := f.Repo.Resolve(ctx, f.WorkRef(task))
 	if err != nil {
 		return err
 	}
 	if commit != tree.Base {
-		ref := d.WorkRef(task)
+		ref := f.WorkRef(task)
 		if saved != "" {
-			ref = d.SavedRef(commit)
-			d.Tell(d.Key("late", commit), "warning", task, "The task has gone on since you took it, so what you edited "+
+			ref = f.SavedRef(commit)
+			f.Tell(f.Key("late", commit), "warning", task, "The task has gone on since you took it, so what you edited "+
 				"afterwards is saved apart. `git cherry-pick -n "+ref+"` brings it in.")
 		}
 		if err := tree.Git.Do(ctx, "update-ref", ref, commit); err != nil {
@@ -122,21 +123,21 @@ func (d *Feature) SaveLateEdits(ctx context.Context, tree *worktree.Tree, task s
 }
 
 // SaveWorktrees puts away the work in the worktrees that chosen picks. No job may be alive in them.
-func (d *Feature) SaveWorktrees(ctx context.Context, chosen func(name, owner string) bool) error {
-	for _, name := range d.WorktreeNames() {
-		state, err := worktree.Peek(d.Folder, name)
+func (f *Feature) SaveWorktrees(ctx context.Context, chosen func(name, owner string) bool) error {
+	for _, name := range f.WorktreeNames() {
+		state, err := worktree.Peek(f.Folder, name)
 		if err != nil {
 			return err
 		}
 		if state.Owner == "" || !chosen(name, state.Owner) {
 			continue
 		}
-		tree, err := d.Tree(ctx, name)
+		tree, err := f.Tree(ctx, name)
 		if err != nil {
 			return err
 		}
 		if tree.Owner == state.Owner {
-			err = d.PutAway(ctx, tree)
+			err = f.PutAway(ctx, tree)
 		}
 		tree.Release()
 		if err != nil {
@@ -147,29 +148,29 @@ func (d *Feature) SaveWorktrees(ctx context.Context, chosen func(name, owner str
 }
 
 // SetAside moves a task's saved work out of its way, to where it can still be found.
-func (d *Feature) SetAside(ctx context.Context, task string) error {
-	if err := d.SaveWorktrees(ctx, func(_, owner string) bool { return owner == task }); err != nil {
+func (f *Feature) SetAside(ctx context.Context, task string) error {
+	if err := f.SaveWorktrees(ctx, func(_, owner string) bool { return owner == task }); err != nil {
 		return err
 	}
-	earlier := d.Aside(fmt.Sprintf("%s-%d", task, time.Now().UnixNano()))
-	err := os.Rename(d.Aside(task), earlier)
+	earlier := f.Aside(fmt.Sprintf("%s-%d", task, time.Now().UnixNano()))
+	err := os.Rename(f.Aside(task), earlier)
 	if err == nil {
-		d.Tell(d.Key("aside", filepath.Base(earlier)), "warning", task, "The files that were put aside are now in "+earlier)
+		f.Tell(f.Key("aside", filepath.Base(earlier)), "warning", task, "The files that were put aside are now in "+earlier)
 	} else if !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	saved, err := d.Repo.Resolve(ctx, d.WorkRef(task))
+	saved, err := f.Repo.Resolve(ctx, f.WorkRef(task))
 	if err != nil || saved == "" {
 		return err
 	}
-	_, err = d.Repo.Feed(ctx, "update "+d.SavedRef(saved)+" "+saved+"\ndelete "+d.WorkRef(task)+"\n", "update-ref",
+	_, err = f.Repo.Feed(ctx, "update "+f.SavedRef(saved)+" "+saved+"\ndelete "+f.WorkRef(task)+"\n", "update-ref",
 		"--stdin")
 	return err
 }
 
 // RestoreWork puts the task's saved work, if it has any, and the files that were put aside for it into the worktree.
-func (d *Feature) RestoreWork(ctx context.Context, tree *worktree.Tree, task, saved string) error {
-	tree.Conflicts, tree.Unmarked = nil, d.stagingID(task)
+func (f *Feature) RestoreWork(ctx context.Context, tree *worktree.Tree, task, saved string) error {
+	tree.Conflicts, tree.Unmarked = nil, f.stagingID(task)
 	if saved == "" {
 		return tree.PutBack(task)
 	}
@@ -177,17 +178,17 @@ func (d *Feature) RestoreWork(ctx context.Context, tree *worktree.Tree, task, sa
 	if err != nil {
 		return err
 	}
-	tree.Conflicts = slices.DeleteFunc(conflicts, d.Plan().Files.Has)
+	tree.Conflicts = slices.DeleteFunc(conflicts, f.Plan().Files.Has)
 	_ = tree.Submodules(ctx) // a submodule that cannot follow the saved work stays where the branch has it
 	changes, err := tree.Fold(ctx)
 	if err != nil {
 		return err
 	}
-	own, err := d.savedEdits(ctx, task, saved)
+	own, err := f.savedEdits(ctx, task, saved)
 	if err != nil {
 		return err
 	}
-	inPlan, _ := d.SplitPlan(changes)
+	inPlan, _ := f.SplitPlan(changes)
 	if _, err := showOnly(ctx, tree, inPlan, own); err != nil {
 		return err
 	}

@@ -23,8 +23,8 @@ type Scanner struct {
 }
 
 // NewScanner looks for the user's secrets, and for more values.
-func (d *Feature) NewScanner(tree *worktree.Tree, more ...string) *Scanner {
-	return &Scanner{tree: tree, values: slices.Concat(d.Secrets, more), inRepo: map[string]bool{}}
+func (f *Feature) NewScanner(tree *worktree.Tree, more ...string) *Scanner {
+	return &Scanner{tree: tree, values: slices.Concat(f.Secrets, more), inRepo: map[string]bool{}}
 }
 
 // Added returns the secrets in a changed file, its name or a submodule's commits, that were not there before.
@@ -75,15 +75,15 @@ func OpenRegular(path string) *os.File {
 
 // withoutSecrets takes the secrets out of work that is to be saved. It returns the changes that git may now have, and
 // those that it may not.
-func (d *Feature) withoutSecrets(ctx context.Context, tree *worktree.Tree, changes []git.Change) (safe, unsafe []git.Change, err error) {
-	scan := d.NewScanner(tree)
+func (f *Feature) withoutSecrets(ctx context.Context, tree *worktree.Tree, changes []git.Change) (safe, unsafe []git.Change, err error) {
+	scan := f.NewScanner(tree)
 	for _, change := range changes {
 		found := scan.Added(ctx, change)
 		if len(found) > 0 {
 			if err := secret.Remove(filepath.Join(tree.Dir(), change.Path), found); err != nil {
 				return nil, nil, err
 			}
-			d.Tell(d.Key(tree.Owner, "secret", textutil.Digest(change.Path)), "warning", tree.Owner,
+			f.Tell(f.Key(tree.Owner, "secret", textutil.Digest(change.Path)), "warning", tree.Owner,
 				change.Path+" held the value of a secret environment variable, which is left out of the saved work")
 			found = scan.Added(ctx, change)
 		}
@@ -97,8 +97,8 @@ func (d *Feature) withoutSecrets(ctx context.Context, tree *worktree.Tree, chang
 }
 
 // SafeSnapshot returns a tree of the changes, less the files with secrets, which must not get into git's objects.
-func (d *Feature) SafeSnapshot(ctx context.Context, tree *worktree.Tree, changes []git.Change) (string, error) {
-	scan := d.NewScanner(tree)
+func (f *Feature) SafeSnapshot(ctx context.Context, tree *worktree.Tree, changes []git.Change) (string, error) {
+	scan := f.NewScanner(tree)
 	return tree.Snapshot(ctx, slices.DeleteFunc(slices.Clone(changes), func(change git.Change) bool {
 		return change.Untracked && worktree.Sensitive(change.Path) || len(scan.Added(ctx, change)) > 0
 	}))

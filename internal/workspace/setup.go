@@ -23,17 +23,17 @@ import (
 
 // SetUp makes a worktree usable: `copy` and `setup`, whenever what they depend on has changed. Its jobs go in dir.
 // A command that fails is a Halt.
-func (d *Feature) SetUp(ctx context.Context, tree *worktree.Tree, seat Seat, dir string) error {
-	if err := d.runSetUp(ctx, tree, seat, dir); err != nil {
+func (f *Feature) SetUp(ctx context.Context, tree *worktree.Tree, actor Actor, dir string) error {
+	if err := f.runSetUp(ctx, tree, actor, dir); err != nil {
 		return err
 	}
-	return d.bringHooks(tree)
+	return f.bringHooks(tree)
 }
 
 // bringHooks copies hooks that lie in the checkout but not in git, as husky's do, or commits would pass them by.
-func (d *Feature) bringHooks(tree *worktree.Tree) error {
+func (f *Feature) bringHooks(tree *worktree.Tree) error {
 	relative := tree.OwnHooks()
-	source := filepath.Join(d.Spec.Repo, relative)
+	source := filepath.Join(f.Spec.Repo, relative)
 	if relative == "" || disk.Exists(tree.Hooks) || !disk.Exists(source) {
 		return nil
 	}
@@ -41,33 +41,34 @@ func (d *Feature) bringHooks(tree *worktree.Tree) error {
 	return errors.Join(os.CopyFS(tree.Hooks, os.DirFS(source)), tree.Save())
 }
 
-func (d *Feature) runSetUp(ctx context.Context, tree *worktree.Tree, seat Seat, dir string) error {
-	steps, err := d.steps(ctx, tree)
+func (f *Feature) runSetUp(ctx context.Context, tree *worktree.Tree, actor Actor, dir string) error {
+	steps, err := f.steps(ctx, tree)
 	if err != nil {
 		return err
 	}
-	copies, stamp, err := d.copies()
+	copies, stamp, err := f.copies()
 	if err != nil || len(steps)+len(copies) == 0 {
 		return err
 	}
-	if stamp = textutil.Digest(stamp, check.Stamp(tree.Dir(), steps)); stamp == tree.Stamp {
+	stamp = textutil.Digest(stamp, check.Stamp(tree.Dir(), steps))
+	if stamp == tree.Stamp {
 		return nil
 	}
-	if err := d.copyInto(ctx, tree, copies); err != nil {
+	if err := f.copyInto(ctx, tree, copies); err != nil {
 		return err
 	}
 	commands := make([]check.Check, len(steps))
 	for i, step := range steps {
 		commands[i] = check.Check{Run: step.Run, Dir: step.Dir}
-		d.Show(tree.Name, seat.Task, "setting up: "+d.Brief(step.Run))
+		f.Show(tree.Name, actor.Task, "setting up: "+f.Brief(step.Run))
 	}
-	results, err := check.Run(ctx, d.Jobs, check.Request{Dir: dir, Worktree: tree.Dir(), Checks: commands,
-		Env: d.JobEnv(seat, tree), Secrets: d.Secrets, Timeout: d.Spec.Settings.Timeouts.Check})
+	results, err := check.Run(ctx, f.Jobs, check.Request{Dir: dir, Worktree: tree.Dir(), Checks: commands,
+		Env: f.JobEnv(actor, tree), Secrets: f.Secrets, Timeout: f.Spec.Settings.Timeouts.Check})
 	if err != nil {
 		return err
 	}
 	if red := FirstRed(results); red != nil {
-		return &Halt{Cause: HaltSetup, Text: d.Mask(fmt.Sprintf("the set-up command `%s` failed (%s); mend it, or set "+
+		return &Halt{Cause: HaltSetup, Text: f.Mask(fmt.Sprintf("the set-up command `%s` failed (%s); fix it, or set "+
 			"`setup` in pawl.yaml\n%s", red.Check, red.Detail, red.Excerpt))}
 	}
 	made, err := tree.Untracked(ctx)
@@ -84,10 +85,10 @@ func (d *Feature) runSetUp(ctx context.Context, tree *worktree.Tree, seat Seat, 
 	return tree.Save()
 }
 
-func (d *Feature) steps(ctx context.Context, tree *worktree.Tree) ([]check.Step, error) {
-	settings := d.Spec.Settings
-	if !d.Journal.Marked(store.LocksChanged) && !settings.AutoCheck || settings.SetupGiven && settings.Setup == "" {
-		return d.Spec.Setup, nil
+func (f *Feature) steps(ctx context.Context, tree *worktree.Tree) ([]check.Step, error) {
+	settings := f.Spec.Settings
+	if !f.Journal.Marked(store.LocksChanged) && !settings.AutoCheck || settings.SetupGiven && settings.Setup == "" {
+		return f.Spec.Setup, nil
 	}
 	files, err := tree.Git.Paths(ctx, "ls-files", "-z")
 	if settings.SetupGiven {
@@ -107,10 +108,10 @@ func expand(root fs.FS, pattern string, options ...doublestar.GlobOption) ([]str
 }
 
 // copies returns the checkout's files that `copy` names, and a stamp that changes when they do.
-func (d *Feature) copies() (files []string, stamp string, err error) {
-	checkout := os.DirFS(d.Spec.Repo)
+func (f *Feature) copies() (files []string, stamp string, err error) {
+	checkout := os.DirFS(f.Spec.Repo)
 	var parts []string
-	for _, pattern := range d.Spec.Settings.Copy {
+	for _, pattern := range f.Spec.Settings.Copy {
 		matches, err := expand(checkout, pattern)
 		if err != nil {
 			return nil, "", fmt.Errorf("copy: %q: %w", pattern, err)
@@ -131,7 +132,7 @@ func (d *Feature) copies() (files []string, stamp string, err error) {
 	return files, textutil.Digest(parts...), nil
 }
 
-func (d *Feature) copyInto(ctx context.Context, tree *worktree.Tree, files []string) error {
+func (f *Feature) copyInto(ctx context.Context, tree *worktree.Tree, files []string) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -143,7 +144,7 @@ func (d *Feature) copyInto(ctx context.Context, tree *worktree.Tree, files []str
 		if _, isTracked := slices.BinarySearch(tracked, file); isTracked {
 			continue
 		}
-		source := filepath.Join(d.Spec.Repo, file)
+		source := filepath.Join(f.Spec.Repo, file)
 		info, err := os.Stat(source)
 		if err != nil {
 			return err

@@ -19,7 +19,7 @@ import (
 type Trial struct {
 	// Key is the trial's place among the instance's jobs.
 	Key     []string
-	Seat    Seat
+	Actor   Actor
 	Commit  string
 	Checks  []check.Check
 	Changed []string
@@ -28,77 +28,78 @@ type Trial struct {
 }
 
 // Try checks out the trial's commit, unless the trial is already under way there, and verifies it.
-func (d *Feature) Try(ctx context.Context, tree *worktree.Tree, trial Trial) ([]check.Result, error) {
+func (f *Feature) Try(ctx context.Context, tree *worktree.Tree, trial Trial) ([]check.Result, error) {
 	if len(trial.Checks) == 0 {
 		return nil, nil
 	}
-	if _, err := os.Stat(d.Folder.Jobs(trial.Key...)); errors.Is(err, os.ErrNotExist) {
+	if _, err := os.Stat(f.Folder.Jobs(trial.Key...)); errors.Is(err, os.ErrNotExist) {
 		if err := tree.Reset(ctx, trial.Commit); err != nil {
 			return nil, err
 		}
 	}
-	return d.Verify(ctx, tree, trial)
+	return f.Verify(ctx, tree, trial)
 }
 
 // Verify runs a trial in a worktree that has its commit, and records the results. A set-up that fails there is a
 // red check: the commit broke it.
-func (d *Feature) Verify(ctx context.Context, tree *worktree.Tree, trial Trial) ([]check.Result, error) {
-	id, dir := d.Key(trial.Key...), d.Folder.Jobs(trial.Key...)
+func (f *Feature) Verify(ctx context.Context, tree *worktree.Tree, trial Trial) ([]check.Result, error) {
+	id, dir := f.Key(trial.Key...), f.Folder.Jobs(trial.Key...)
 	if len(trial.Checks) == 0 {
 		return nil, nil
 	}
-	if err := tree.Soil(); err != nil {
+	if err := tree.MarkDirty(); err != nil {
 		return nil, err
 	}
 	var results []check.Result
 	var halt *Halt
-	switch err := d.SetUp(ctx, tree, trial.Seat, filepath.Join(dir, "setup")); {
+	switch err := f.SetUp(ctx, tree, trial.Actor, filepath.Join(dir, "setup")); {
 	case errors.As(err, &halt) && trial.Occasion != store.OnBase:
 		results = []check.Result{{Check: check.Check{Run: "set-up"}, Detail: "failed", Excerpt: halt.Text}}
 	case err != nil:
 		return nil, err
 	default:
-		d.Show(tree.Name, trial.Seat.Task, "checking: "+d.Brief(Commands(trial.Checks)))
+		f.Show(tree.Name, trial.Actor.Task, "checking: "+f.Brief(Commands(trial.Checks)))
 		request := check.Request{Dir: dir, Worktree: tree.Dir(), Checks: trial.Checks, Changed: trial.Changed,
-			Env: d.JobEnv(trial.Seat, tree), Secrets: d.Secrets, Timeout: d.Spec.Settings.Timeouts.Check,
-			Checkout: d.Spec.Repo, All: trial.Occasion == store.OnBase}
-		if d.Spec.Settings.AllowRed && trial.Occasion != store.OnBase {
-			request.Baseline = d.Spec.Baseline
+			Env: f.JobEnv(trial.Actor, tree), Secrets: f.Secrets, Timeout: f.Spec.Settings.Timeouts.Check,
+			Checkout: f.Spec.Repo, All: trial.Occasion == store.OnBase}
+		if f.Spec.Settings.AllowRed && trial.Occasion != store.OnBase {
+			request.Baseline = f.Spec.Baseline
 		}
-		if results, err = check.Run(ctx, d.Jobs, request); err != nil {
+		results, err = check.Run(ctx, f.Jobs, request)
+		if err != nil {
 			return nil, err
 		}
 	}
 	record := &store.Checked{Header: store.Header{ID: id}, Commit: trial.Commit, Results: results,
 		Occasion: trial.Occasion, Phase: trial.Phase}
 	if trial.Occasion == "" {
-		record.Task, record.Iteration, record.Team = trial.Seat.Task, trial.Seat.Iteration, trial.Seat.Team
+		record.Task, record.Iteration, record.Team = trial.Actor.Task, trial.Actor.Iteration, trial.Actor.Team
 	} else if red := FirstRed(results); red != nil {
-		d.Tell(id, "check.failed", "", fmt.Sprintf("%s check: %s", trial.Occasion, Failure(red)))
+		f.Tell(id, "check.failed", "", fmt.Sprintf("%s check: %s", trial.Occasion, Failure(red)))
 	} else {
-		d.Tell(id, "check.passed", "", fmt.Sprintf("%s checks passed: %s", trial.Occasion, d.Brief(Commands(trial.Checks))))
+		f.Tell(id, "check.passed", "", fmt.Sprintf("%s checks passed: %s", trial.Occasion, f.Brief(Commands(trial.Checks))))
 	}
-	return results, d.Record(record)
+	return results, f.Record(record)
 }
 
 // Checks returns the feature's checks at every level, with those that --check auto has found.
-func (d *Feature) Checks() check.Set {
-	set := d.Spec.Checks
-	if found := d.Journal.Feature().Detected; !found.Empty() && d.Spec.Settings.AutoCheck {
+func (f *Feature) Checks() check.Set {
+	set := f.Spec.Checks
+	if found := f.Journal.Feature().Detected; !found.Empty() && f.Spec.Settings.AutoCheck {
 		set = Union(set, found)
 	}
 	return check.Set{
-		Task:  d.Spec.Undropped(set.Task),
-		Phase: d.Spec.Undropped(set.Phase),
-		Final: d.Spec.Undropped(set.Final),
+		Task:  f.Spec.Undropped(set.Task),
+		Phase: f.Spec.Undropped(set.Phase),
+		Final: f.Spec.Undropped(set.Final),
 	}
 }
 
 // TaskChecks returns the checks of a task's commit. An extra task must also pass the checks that called for it.
-func (d *Feature) TaskChecks(id string) []check.Check {
-	set := d.Checks()
-	checks := slices.Concat(d.Spec.TaskChecks(d.Task(id)), set.Task)
-	if extra := d.Journal.Of(id).Extra; extra != nil {
+func (f *Feature) TaskChecks(id string) []check.Check {
+	set := f.Checks()
+	checks := slices.Concat(f.Spec.TaskChecks(f.Task(id)), set.Task)
+	if extra := f.Journal.Of(id).Extra; extra != nil {
 		if extra.Cause == store.OnPhase || extra.Cause == store.OnFinal {
 			checks = append(checks, set.Phase...)
 		}

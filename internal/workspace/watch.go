@@ -11,24 +11,25 @@ import (
 )
 
 // watchPlan records what was taken out of the user's plan, and whether an agent may have done it.
-func (d *Feature) watchPlan() error {
-	live := d.Plan()
+func (f *Feature) watchPlan() error {
+	live := f.Plan()
 	now := live.Plan
 	if !live.OnDisk || live.Tracker != "" {
 		var err error
-		if now, err = store.LoadPlan(live.Paths, d.Spec.Repo, d.Spec.Settings, d.Env); err != nil {
+		now, err = store.LoadPlan(live.Paths, f.Spec.Repo, f.Spec.Settings, f.Env)
+		if err != nil {
 			return nil //nolint:nilerr // a plan that cannot be read ends nothing
 		}
-		plan.Identify(now, d.Spec.Known)
+		plan.Identify(now, f.Spec.Known)
 	}
-	return d.RecordOwed(d.Journal.Watch(d.Spec.Plan, now))
+	return f.RecordOwed(f.Journal.Watch(f.Spec.Plan, now))
 }
 
 // RecordOwed records what Journal.Watch found, and tells of it. An agent's ticks in its own task are routine.
-func (d *Feature) RecordOwed(records []store.Record) error {
+func (f *Feature) RecordOwed(records []store.Record) error {
 	var tasks, checks []string
 	for _, record := range records {
-		if owed, ok := record.(*store.TaskOwed); ok && d.Journal.Of(owed.Task).Launch == nil {
+		if owed, ok := record.(*store.TaskOwed); ok && f.Journal.Of(owed.Task).Launch == nil {
 			tasks = append(tasks, owed.Task)
 		}
 		if owed, ok := record.(*store.CheckOwed); ok && !slices.Contains(checks, owed.Command) {
@@ -36,12 +37,12 @@ func (d *Feature) RecordOwed(records []store.Record) error {
 		}
 	}
 	if len(tasks) > 0 {
-		d.Tell(records[0].Head().ID, "warning", "", fmt.Sprintf("Ticked or removed in the plan while an agent ran, and so still "+
+		f.Tell(records[0].Head().ID, "warning", "", fmt.Sprintf("Ticked or removed in the plan while an agent ran, and so still "+
 			"to do: %s. If that was you, say so with `pawl skip %s`.", textutil.Cut(strings.Join(tasks, ", "), 300), tasks[0]))
 	}
 	if len(checks) > 0 {
-		d.Tell(records[0].Head().ID+"/checks", "warning", "", "Removed from the plan while an agent ran, and so still run: "+
+		f.Tell(records[0].Head().ID+"/checks", "warning", "", "Removed from the plan while an agent ran, and so still run: "+
 			textutil.Line(strings.Join(checks, "; "), 600)+". If that was you, say so with `pawl run --drop-check`.")
 	}
-	return d.Journal.Append(records...)
+	return f.Journal.Append(records...)
 }

@@ -1,4 +1,4 @@
-// Package workspace lays out a feature for one step of work: its spec, environment, records and live plan, with the
+// Package workspace opens a feature for one step of work: its spec, environment, records and live plan, with the
 // actions that several kinds of step share.
 package workspace
 
@@ -25,7 +25,7 @@ import (
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// Manager hands out desks, and keeps what is costly to read again for each step.
+// Manager hands out workspaces, and keeps what is costly to read again for each step.
 type Manager struct {
 	Home home.Home
 	Jobs *job.Runner
@@ -40,7 +40,7 @@ type Manager struct {
 	envs map[string][]string
 }
 
-// cache is what the desks of one feature share.
+// cache is what the workspaces of one feature share.
 type cache struct {
 	journal *store.Journal
 	events  *store.Events
@@ -72,17 +72,17 @@ type Feature struct {
 	heard func(*Feature, store.Event)
 }
 
-// Feature lays out a feature.
-func (o *Manager) Open(ref store.Ref) (*Feature, error) {
+// Open reads a feature for one step.
+func (m *Manager) Open(ref store.Ref) (*Feature, error) {
 	if !filepath.IsLocal(ref.Key) || !filepath.IsLocal(ref.Name) {
 		return nil, fmt.Errorf("%q in %q names no feature", ref.Name, ref.Key)
 	}
-	folder := store.At(o.Home, ref)
-	shared, err := o.cache(folder)
+	folder := store.At(m.Home, ref)
+	shared, err := m.cache(folder)
 	if err != nil {
 		return nil, err
 	}
-	env, err := o.EnvOf(folder)
+	env, err := m.EnvOf(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -90,42 +90,42 @@ func (o *Manager) Open(ref store.Ref) (*Feature, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Feature{Folder: folder, Journal: shared.journal, Jobs: o.Jobs, cache: shared, heard: o.Heard}
-	d.Use(spec, env)
-	return d, nil
+	f := &Feature{Folder: folder, Journal: shared.journal, Jobs: m.Jobs, cache: shared, heard: m.Heard}
+	f.Use(spec, env)
+	return f, nil
 }
 
-// Use has the desk work from this spec and environment.
-func (d *Feature) Use(spec *store.Spec, env []string) {
-	d.Spec, d.Env, d.Secrets = spec, agent.CleanEnv(env), secret.Values(env)
+// Use has the step work from this spec and environment.
+func (f *Feature) Use(spec *store.Spec, env []string) {
+	f.Spec, f.Env, f.Secrets = spec, agent.CleanEnv(env), secret.Values(env)
 	if spec != nil {
-		d.Secrets = append(d.Secrets, copiedSecrets(spec)...)
-		d.Repo = git.Repo{Dir: spec.Repo, Env: slices.Concat(d.Env, spec.Identity)}
+		f.Secrets = append(f.Secrets, copiedSecrets(spec)...)
+		f.Repo = git.Repo{Dir: spec.Repo, Env: slices.Concat(f.Env, spec.Identity)}
 	}
 }
 
-func (o *Manager) cache(folder store.Folder) (*cache, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if shared := o.caches[folder.Dir]; shared != nil {
+func (m *Manager) cache(folder store.Folder) (*cache, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if shared := m.caches[folder.Dir]; shared != nil {
 		return shared, shared.journal.Refresh()
 	}
 	journal, err := folder.Journal()
 	if err != nil {
 		return nil, err
 	}
-	if o.caches == nil {
-		o.caches = map[string]*cache{}
+	if m.caches == nil {
+		m.caches = map[string]*cache{}
 	}
-	o.caches[folder.Dir] = &cache{journal: journal, events: folder.Events()}
-	return o.caches[folder.Dir], nil
+	m.caches[folder.Dir] = &cache{journal: journal, events: folder.Events()}
+	return m.caches[folder.Dir], nil
 }
 
 // Forget frees the memory that a feature which has ended holds.
-func (o *Manager) Forget(ref store.Ref) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	delete(o.caches, store.At(o.Home, ref).Dir)
+func (m *Manager) Forget(ref store.Ref) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.caches, store.At(m.Home, ref).Dir)
 }
 
 func (s *cache) readSpec(folder store.Folder) (*store.Spec, error) {
@@ -149,128 +149,129 @@ func (s *cache) readSpec(folder store.Folder) (*store.Spec, error) {
 }
 
 // Mask hides the user's secrets in text.
-func (d *Feature) Mask(text string) string { return secret.Mask(text, d.Secrets) }
+func (f *Feature) Mask(text string) string { return secret.Mask(text, f.Secrets) }
 
 // Brief makes text fit for history: one short line with no secrets.
-func (d *Feature) Brief(text string) string { return textutil.Line(d.Mask(text), 300) }
+func (f *Feature) Brief(text string) string { return textutil.Line(f.Mask(text), 300) }
 
 // Key returns an id for records and events that is the same on every retry of a step.
-func (d *Feature) Key(parts ...string) string {
-	return filepath.Join(append([]string{d.Instance}, parts...)...)
+func (f *Feature) Key(parts ...string) string {
+	return filepath.Join(append([]string{f.Instance}, parts...)...)
 }
 
 // Header returns that of a record of a task, with the id that Key makes.
-func (d *Feature) Header(task string, key ...string) store.Header {
-	return store.Header{ID: d.Key(key...), Task: task}
+func (f *Feature) Header(task string, key ...string) store.Header {
+	return store.Header{ID: f.Key(key...), Task: task}
 }
 
 // Record masks the secrets in records, and appends them to the journal.
-func (d *Feature) Record(records ...store.Record) error {
+func (f *Feature) Record(records ...store.Record) error {
 	var err error
 	for _, record := range records {
 		switch r := record.(type) {
 		case *store.Launched, *store.Returned:
-			err = cmp.Or(err, d.watchPlan())
+			err = cmp.Or(err, f.watchPlan())
 		case *store.Checked:
 			r.Results = slices.Clone(r.Results)
 			for i := range r.Results {
-				r.Results[i].Check.Run = d.Mask(r.Results[i].Check.Run)
+				r.Results[i].Check.Run = f.Mask(r.Results[i].Check.Run)
 			}
 		case *store.Failed:
-			r.Reason, r.Excerpt = d.Mask(r.Reason), d.Mask(r.Excerpt)
+			r.Reason, r.Excerpt = f.Mask(r.Reason), f.Mask(r.Excerpt)
 		case *store.Blocked:
-			r.Reason = d.Mask(r.Reason)
+			r.Reason = f.Mask(r.Reason)
 		case *store.ExtraTask:
-			r.Title, r.Body = d.Mask(r.Title), d.Mask(r.Body)
+			r.Title, r.Body = f.Mask(r.Title), f.Mask(r.Body)
 		case *store.Note:
-			r.Text = d.Mask(r.Text)
+			r.Text = f.Mask(r.Text)
 		case *store.Asked:
-			r.Message, r.Reply = d.Mask(r.Message), d.Mask(r.Reply)
+			r.Message, r.Reply = f.Mask(r.Message), f.Mask(r.Reply)
 		case *store.Delivered:
-			r.PullRequest = d.Mask(r.PullRequest)
+			r.PullRequest = f.Mask(r.PullRequest)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return d.Journal.Append(records...)
+	return f.Journal.Append(records...)
 }
 
 // Emit appends to the event log.
-func (d *Feature) Emit(events ...store.Event) error {
+func (f *Feature) Emit(events ...store.Event) error {
 	for i := range events {
-		events[i].Text = d.Mask(events[i].Text)
+		events[i].Text = f.Mask(events[i].Text)
 	}
-	return d.cache.events.Append(events...)
+	return f.cache.events.Append(events...)
 }
 
 // Tell emits one event. The log is a display, so a step goes on without it.
-func (d *Feature) Tell(id, kind, task, text string) {
+func (f *Feature) Tell(id, kind, task, text string) {
 	event := store.Event{ID: id, Type: kind, Task: task, Text: text}
-	if _ = d.Emit(event); d.heard != nil {
-		d.heard(d, event)
+	_ = f.Emit(event)
+	if f.heard != nil {
+		f.heard(f, event)
 	}
 }
 
 // Tree acquires one of the feature's worktrees.
-func (d *Feature) Tree(ctx context.Context, name string) (*worktree.Tree, error) {
-	return worktree.Acquire(ctx, d.Repo, d.Folder, name)
+func (f *Feature) Tree(ctx context.Context, name string) (*worktree.Tree, error) {
+	return worktree.Acquire(ctx, f.Repo, f.Folder, name)
 }
 
 // Common returns the git directory that the repository's worktrees share, or "" if git cannot say.
-func (d *Feature) Common(ctx context.Context) string {
-	d.cache.mu.Lock()
-	defer d.cache.mu.Unlock()
-	if d.cache.common == "" {
-		location, _ := d.Repo.Locate(ctx)
-		d.cache.common = location.Common
+func (f *Feature) Common(ctx context.Context) string {
+	f.cache.mu.Lock()
+	defer f.cache.mu.Unlock()
+	if f.cache.common == "" {
+		location, _ := f.Repo.Locate(ctx)
+		f.cache.common = location.Common
 	}
-	return d.cache.common
+	return f.cache.common
 }
 
 // Head returns the tip of the feature's branch.
-func (d *Feature) Head(ctx context.Context) (string, error) {
-	head, err := d.Repo.Resolve(ctx, d.BranchRef())
+func (f *Feature) Head(ctx context.Context) (string, error) {
+	head, err := f.Repo.Resolve(ctx, f.BranchRef())
 	if err == nil && head == "" {
-		err = fmt.Errorf("the branch %s is gone; restore it, or start over with `pawl run --fresh`", d.Branch())
+		err = fmt.Errorf("the branch %s is gone; restore it, or start over with `pawl run --fresh`", f.Branch())
 	}
 	return head, err
 }
 
 // LiveHead is Head for a feature at work. Should an agent have deleted the branch, it puts it back.
-func (d *Feature) LiveHead(ctx context.Context) (string, error) {
-	head, err := d.Repo.Resolve(ctx, d.BranchRef())
+func (f *Feature) LiveHead(ctx context.Context) (string, error) {
+	head, err := f.Repo.Resolve(ctx, f.BranchRef())
 	if err != nil || head != "" {
 		return head, err
 	}
-	head = d.Spec.Base
-	if landed := store.Last(d.Journal.StillLanded()); landed != nil {
+	head = f.Spec.Base
+	if landed := store.Last(f.Journal.StillLanded()); landed != nil {
 		head = landed.Commit
 	}
-	d.Tell(d.Key("restored", head), "warning", "",
-		fmt.Sprintf("%s was deleted, and is restored at %.10s", d.Branch(), head))
-	return head, d.Repo.Do(ctx, "update-ref", d.BranchRef(), head, "")
+	f.Tell(f.Key("restored", head), "warning", "",
+		fmt.Sprintf("%s was deleted, and is restored at %.10s", f.Branch(), head))
+	return head, f.Repo.Do(ctx, "update-ref", f.BranchRef(), head, "")
 }
 
-// Seat says on whose behalf a job runs.
-type Seat struct {
+// Actor says on whose behalf a job runs.
+type Actor struct {
 	Role, Task      string
 	Iteration, Team int
 }
 
 // JobEnv returns the environment of an agent, check or hook in a worktree.
-func (d *Feature) JobEnv(seat Seat, tree *worktree.Tree) []string {
-	env := check.Isolate(d.Repo.Env, tree.Dir(), d.Spec.Repo)
+func (f *Feature) JobEnv(actor Actor, tree *worktree.Tree) []string {
+	env := check.Isolate(f.Repo.Env, tree.Dir(), f.Spec.Repo)
 	// The hooks of the beads tracker need its database, which git ignores. The user's own variable comes later, and wins.
-	if found, _ := fs.Glob(os.DirFS(d.Spec.Repo), ".beads/*.db"); len(found) > 0 {
-		env = append([]string{"BEADS_DIR=" + filepath.Join(d.Spec.Repo, ".beads")}, env...)
+	if found, _ := fs.Glob(os.DirFS(f.Spec.Repo), ".beads/*.db"); len(found) > 0 {
+		env = append([]string{"BEADS_DIR=" + filepath.Join(f.Spec.Repo, ".beads")}, env...)
 	}
 	return append(env, "PWD="+tree.Dir(),
-		"PAWL_FEATURE="+d.Name, "PAWL_TASK="+seat.Task, "PAWL_ROLE="+seat.Role,
-		"PAWL_ITERATION="+strconv.Itoa(max(seat.Iteration, 1)), "PAWL_TEAM="+strconv.Itoa(max(seat.Team, 1)))
+		"PAWL_FEATURE="+f.Name, "PAWL_TASK="+actor.Task, "PAWL_ROLE="+actor.Role,
+		"PAWL_ITERATION="+strconv.Itoa(max(actor.Iteration, 1)), "PAWL_TEAM="+strconv.Itoa(max(actor.Team, 1)))
 }
 
-// Halt is a condition that no agent can mend, and for which the feature waits for a person.
+// Halt is a condition that no agent can fix, and for which the feature waits for a person.
 type Halt struct {
 	Cause string
 	Text  string

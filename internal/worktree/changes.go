@@ -111,7 +111,8 @@ func (t *Tree) Fold(ctx context.Context) ([]git.Change, error) {
 		if err := t.Git.Do(ctx, "reset", "--quiet"); err != nil {
 			return nil, err
 		}
-		if status, err = t.Git.Status(ctx); err != nil {
+		status, err = t.Git.Status(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -203,7 +204,7 @@ func Paths(changes []git.Change) []string {
 
 // Apply puts a commit's changes on top of HEAD, uncommitted, and returns the files that conflict.
 func (t *Tree) Apply(ctx context.Context, commit string) ([]string, error) {
-	if err := t.Soil(); err != nil {
+	if err := t.MarkDirty(); err != nil {
 		return nil, err
 	}
 	for path := range t.Locks { // git would refuse to put the commit's own in its place

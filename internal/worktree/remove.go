@@ -27,7 +27,7 @@ func Unsaved(ctx context.Context, repo git.Repo, dir string) (bool, error) {
 	}
 	unknown := t.GitDir == "" // with no state, any edit may be somebody's
 	if !t.Exists() && (!unknown || !Present(filepath.Join(dir, ".git"))) {
-		return t.Owner != "" || unknown || t.ByHand(), nil
+		return t.Owner != "" || unknown || t.Taken(), nil
 	}
 	status, err := t.Git.Status(ctx)
 	if err != nil {
@@ -35,7 +35,7 @@ func Unsaved(ctx context.Context, repo git.Repo, dir string) (bool, error) {
 	}
 	edited := slices.ContainsFunc(status.Changes, func(c git.Change) bool { return !t.keeps(c) })
 	// With no owner, only a person can have made the edits in a worktree that was left clean.
-	return (unknown || t.ByHand()) && edited || t.Owner != "" && (edited || status.Head != t.Base) ||
+	return (unknown || t.Taken()) && edited || t.Owner != "" && (edited || status.Head != t.Base) ||
 		t.Clean != "" && (edited || status.Head != t.Clean), nil
 }
 
@@ -55,7 +55,8 @@ func Remove(ctx context.Context, repo git.Repo, folder store.Folder, name string
 	}
 	var outside []string
 	if t.Exists() {
-		if outside, err = t.InSubmodules(ctx); err != nil {
+		outside, err = t.InSubmodules(ctx)
+		if err != nil {
 			return err
 		}
 	}

@@ -69,7 +69,8 @@ func Acquire(ctx context.Context, repo git.Repo, folder store.Folder, name strin
 	}
 	repo.Lock = lock
 	t := &Tree{Git: repo.In(dir), Shared: repo, Name: name, folder: folder}
-	if t.State, err = Peek(folder, name); err != nil {
+	t.State, err = Peek(folder, name)
+	if err != nil {
 		t.Release()
 		return nil, err
 	}
@@ -82,13 +83,13 @@ func (t *Tree) Release() { disk.Unlock(t.Git.Lock) }
 // Dir is the worktree's path.
 func (t *Tree) Dir() string { return t.Git.Dir }
 
-// ByHand reports whether the worktree is one that a person was given.
-func (t *Tree) ByHand() bool { return strings.HasPrefix(t.Name, store.HandTree("")) }
+// Taken reports whether the worktree is one that a person was given.
+func (t *Tree) Taken() bool { return strings.HasPrefix(t.Name, store.TakeTree("")) }
 
 // Save stores the state.
 func (t *Tree) Save() error { return disk.Save(t.Dir()+".json", t.State) }
 
-// Exists reports whether the worktree is there and git knows it. It mends the link to git, should an agent have
+// Exists reports whether the worktree is there and git knows it. It repairs the link to git, should an agent have
 // deleted that or run `git init` over it.
 func (t *Tree) Exists() bool {
 	if t.GitDir == "" || !disk.Exists(t.GitDir) || !Present(t.Dir()) {
@@ -111,7 +112,7 @@ func (t *Tree) Reset(ctx context.Context, commit string) error {
 	if t.Clean == commit {
 		return nil
 	}
-	if err := t.Soil(); err != nil {
+	if err := t.MarkDirty(); err != nil {
 		return err
 	}
 	t.ClearLocks()
@@ -124,8 +125,8 @@ func (t *Tree) Reset(ctx context.Context, commit string) error {
 	return t.Submodules(ctx)
 }
 
-// Soil notes that the worktree is about to change.
-func (t *Tree) Soil() error {
+// MarkDirty notes that the worktree is about to change.
+func (t *Tree) MarkDirty() error {
 	if t.Clean == "" {
 		return nil
 	}
@@ -149,7 +150,7 @@ func (t *Tree) Tidy(ctx context.Context, commit string) ([]string, error) {
 }
 
 func (t *Tree) create(ctx context.Context, commit string) error {
-	if (t.Owner != "" || t.ByHand()) && Present(t.Dir()) { // git has forgotten a worktree that may hold work
+	if (t.Owner != "" || t.Taken()) && Present(t.Dir()) { // git has forgotten a worktree that may hold work
 		t.MovedTo = t.folder.Aside(fmt.Sprintf("%s-%d", t.Name, time.Now().Unix()))
 		if err := errors.Join(os.MkdirAll(t.folder.Aside(""), 0o700), os.Rename(t.Dir(), t.MovedTo)); err != nil {
 			return err
@@ -171,10 +172,12 @@ func (t *Tree) create(ctx context.Context, commit string) error {
 		return err
 	}
 	t.State = State{}
-	if t.GitDir, err = t.Git.Run(ctx, "rev-parse", "--absolute-git-dir"); err != nil {
+	t.GitDir, err = t.Git.Run(ctx, "rev-parse", "--absolute-git-dir")
+	if err != nil {
 		return err
 	}
-	if t.Hooks, err = t.Git.HooksDir(ctx); err != nil {
+	t.Hooks, err = t.Git.HooksDir(ctx)
+	if err != nil {
 		return err
 	}
 	return t.Save()

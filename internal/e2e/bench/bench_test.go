@@ -33,7 +33,7 @@ func report(b *testing.B, ours, baseline float64, unit string) {
 }
 
 // againstShellLoop runs 20 tasks in order with a 2 s agent, and then the same agent, check and commit from sh.
-func againstShellLoop(b *testing.B, r *testutil.Rig) {
+func againstShellLoop(b *testing.B, r *testutil.Fixture) {
 	const tasks = 20
 	r.Commit("plan.md", testutil.Checklist(tasks))
 	r.Agent("sleep 2; edit")
@@ -106,7 +106,7 @@ func BenchmarkThousandTasks(b *testing.B) {
 }
 
 // servicePeak returns the most memory that the service has held, in MB. Only Linux tells; elsewhere it is 0.
-func servicePeak(b *testing.B, r *testutil.Rig) float64 {
+func servicePeak(b *testing.B, r *testutil.Fixture) float64 {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Service().PID))
 	_, rest, found := strings.Cut(string(status), "VmHWM:")
 	if !found {

@@ -17,7 +17,7 @@ import (
 type input struct {
 	name  string
 	usual int
-	make  func(r *testutil.Rig, size int) []string
+	make  func(r *testutil.Fixture, size int) []string
 	exit  int
 }
 
@@ -30,7 +30,7 @@ func repeated(size int, format string) string {
 }
 
 // oneTask returns the arguments that run one task with this agent and check, on a service that is up.
-func oneTask(r *testutil.Rig, agent, check string) []string {
+func oneTask(r *testutil.Fixture, agent, check string) []string {
 	r.Commit("plan.md", testutil.Checklist(1))
 	r.Agent(agent)
 	r.Pawl(0, "service", "start")
@@ -42,44 +42,44 @@ func printing(lines int) string {
 }
 
 var inputs = []input{
-	{name: "tasks", usual: 500, make: func(r *testutil.Rig, size int) []string {
+	{name: "tasks", usual: 500, make: func(r *testutil.Fixture, size int) []string {
 		r.Write("plan.md", testutil.Checklist(size))
 		return []string{"plan", "plan.md"}
 	}},
-	{name: "dependencies", usual: 300, make: func(r *testutil.Rig, size int) []string {
+	{name: "dependencies", usual: 300, make: func(r *testutil.Fixture, size int) []string {
 		r.Write("tasks.md", repeated(size, "- [ ] T%04d [P] Port a module\n")+
 			fmt.Sprintf("- [ ] T9999 [P] Tidy (depends on T0001-T%04d)\n", size))
 		return []string{"plan", "tasks.md"}
 	}},
-	{name: "plan checks", usual: 50, make: func(r *testutil.Rig, size int) []string {
+	{name: "plan checks", usual: 50, make: func(r *testutil.Fixture, size int) []string {
 		r.Write("plan.md", "## Validation Commands\n"+repeated(size, "- `go test ./p%d`\n")+"\n### Task 1: Dig\n- [ ] Dig\n")
 		return []string{"plan", "plan.md"}
 	}},
-	{name: "settings", usual: 200, make: func(r *testutil.Rig, size int) []string {
+	{name: "settings", usual: 200, make: func(r *testutil.Fixture, size int) []string {
 		r.Write("plan.md", testutil.Checklist(1))
 		r.Write("pawl.yaml", "prices:\n"+repeated(size, "  model-%d: {input: 1, output: 2}\n"))
 		return []string{"plan", "plan.md"}
 	}},
-	{name: "agent output", usual: 200_000, make: func(r *testutil.Rig, size int) []string {
+	{name: "agent output", usual: 200_000, make: func(r *testutil.Fixture, size int) []string {
 		return oneTask(r, "edit; "+printing(size), "true")
 	}},
-	{name: "red check output", usual: 200_000, exit: 3, make: func(r *testutil.Rig, size int) []string {
+	{name: "red check output", usual: 200_000, exit: 3, make: func(r *testutil.Fixture, size int) []string {
 		return oneTask(r, "edit", printing(size)+"; false")
 	}},
-	{name: "changed files", usual: 200, make: func(r *testutil.Rig, size int) []string {
+	{name: "changed files", usual: 200, make: func(r *testutil.Fixture, size int) []string {
 		return oneTask(r, fmt.Sprintf(`i=0; while [ $((i += 1)) -le %d ]; do echo $i > file-$i; done`, size),
 			"ls {files}")
 	}},
-	{name: "file searched for secrets", usual: 200_000, make: func(r *testutil.Rig, size int) []string {
+	{name: "file searched for secrets", usual: 200_000, make: func(r *testutil.Fixture, size int) []string {
 		r.Env = append(r.Env, "SHOP_TOKEN=tok-5f1e0c9a77d24b63")
 		return oneTask(r, printing(size)+" > dump", "true")
 	}},
-	{name: "diff", usual: 200_000, make: func(r *testutil.Rig, size int) []string {
+	{name: "diff", usual: 200_000, make: func(r *testutil.Fixture, size int) []string {
 		r.Pawl(0, oneTask(r, printing(size)+" > dump", "true")...)
 		r.Pawl(0, "service", "stop")
 		return []string{"diff", "--json"}
 	}},
-	{name: "logs", usual: 20_000, make: func(r *testutil.Rig, size int) []string {
+	{name: "logs", usual: 20_000, make: func(r *testutil.Fixture, size int) []string {
 		r.Pawl(0, oneTask(r, "edit; "+printing(size), "true")...)
 		r.Pawl(0, "service", "stop")
 		return []string{"logs"}

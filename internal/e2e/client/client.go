@@ -23,7 +23,7 @@ type Client interface {
 }
 
 // Exports starts the rig's service and returns the variables of `pawl service env`.
-func Exports(r *testutil.Rig) map[string]string {
+func Exports(r *testutil.Fixture) map[string]string {
 	r.T.Helper()
 	var variables map[string]string
 	require.NoError(r.T, json.Unmarshal([]byte(r.Pawl(0, "service", "env", "--json").Stdout), &variables))
@@ -31,7 +31,7 @@ func Exports(r *testutil.Rig) map[string]string {
 }
 
 // Dial connects the SDK to the rig's service, with nothing but its Exports.
-func Dial(r *testutil.Rig) sdk.Client {
+func Dial(r *testutil.Fixture) sdk.Client {
 	r.T.Helper()
 	variables := Exports(r)
 	options := sdk.Options{HostPort: variables["TEMPORAL_ADDRESS"], Namespace: variables["TEMPORAL_NAMESPACE"],
@@ -47,7 +47,7 @@ func Dial(r *testutil.Rig) sdk.Client {
 }
 
 // Evaluated runs a program as a shell does after `eval "$(pawl service env)"`.
-func Evaluated(r *testutil.Rig, program string, args ...string) testutil.Outcome {
+func Evaluated(r *testutil.Fixture, program string, args ...string) testutil.Outcome {
 	script := `eval "$("$0" service env)" && exec "$@"`
 	return r.Exec("sh", append([]string{"-c", script, r.Binary, program}, args...)...)
 }

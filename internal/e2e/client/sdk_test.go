@@ -19,16 +19,16 @@ import (
 
 // bySDK is the Go SDK as a Client. It sends signals, or else Updates.
 type bySDK struct {
-	*testutil.Rig
+	*testutil.Fixture
 	temporal sdk.Client
 	ctx      context.Context
 	updates  bool
 }
 
-func newSDK(t *testing.T, r *testutil.Rig) bySDK {
+func newSDK(t *testing.T, r *testutil.Fixture) bySDK {
 	ctx, cancel := context.WithTimeout(context.Background(), testutil.Patience)
 	t.Cleanup(cancel)
-	return bySDK{Rig: r, temporal: Dial(r), ctx: ctx}
+	return bySDK{Fixture: r, temporal: Dial(r), ctx: ctx}
 }
 
 func arguments(payload string) []any {

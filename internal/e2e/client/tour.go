@@ -20,7 +20,7 @@ operator*) report done "the operator heard you" ;;
 esac`
 
 // Tour starts a feature through c with the smallest input, and brings it to its end with every public signal.
-func Tour(r *testutil.Rig, c Client) {
+func Tour(r *testutil.Fixture, c Client) {
 	const id = "any id/at all"
 	t := r.T
 	r.Commit("docs/demo.md", testutil.Checklist(3))

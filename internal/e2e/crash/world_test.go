@@ -51,7 +51,7 @@ finish() { [ "$1" = done ] || trace more; trace bill; report "$1" "${2:-finished
 
 // world is a rig whose agents keep a trace.
 type world struct {
-	*testutil.Rig
+	*testutil.Fixture
 	// plan is the plan's path, and tasks are its ids.
 	plan  string
 	tasks []string
@@ -61,7 +61,7 @@ type world struct {
 
 func newWorld(t *testing.T, script string, env ...string) *world {
 	t.Helper()
-	w := &world{Rig: testutil.New(t), excused: map[launch]bool{}}
+	w := &world{Fixture: testutil.New(t), excused: map[launch]bool{}}
 	w.Env = append(w.Env, env...)
 	w.Agent(witness + script)
 	w.Commit("README", "A project.\n")

@@ -57,7 +57,7 @@ func eachAgent(t *testing.T, test func(t *testing.T, name string)) {
 }
 
 // withAgents returns a rig in which an agent and its other talk to a scripted model.
-func withAgents(t *testing.T, name string, script model.Script) (*testutil.Rig, *model.Server) {
+func withAgents(t *testing.T, name string, script model.Script) (*testutil.Fixture, *model.Server) {
 	server := model.Start(t, script)
 	env := server.Env(t, name, vendors[name].other) // first, so that its folders outlast the service
 	r := testutil.New(t)

@@ -16,7 +16,7 @@ import (
 
 // terminal is `temporal` or `tctl`, in a shell that has evaluated `pawl service env`.
 type terminal struct {
-	*testutil.Rig
+	*testutil.Fixture
 	path string
 }
 
@@ -25,7 +25,7 @@ func (c terminal) run(input string, args ...string) string {
 	if input != "" {
 		args = append(args, "--input", input)
 	}
-	out := client.Evaluated(c.Rig, c.path, args...)
+	out := client.Evaluated(c.Fixture, c.path, args...)
 	require.Zero(c.T, out.Code, "%v\n%s%s", args, out.Stdout, out.Stderr)
 	return out.Stdout
 }

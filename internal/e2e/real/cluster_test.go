@@ -20,7 +20,7 @@ import (
 
 // worker is a host of a cluster: a PAWL_HOME and a repository of its own, with `pawl service run` in the foreground.
 type worker struct {
-	*testutil.Rig
+	*testutil.Fixture
 	service *exec.Cmd
 }
 
@@ -87,7 +87,7 @@ func TestTwoWorkersOutlastTheirClusterAndItsDatabase(t *testing.T) {
 
 	// One feature comes from the pawl command. The other comes in on the shared queue, from a client on the wrong host.
 	following := east.Start("run", "demo.md")
-	temporal := temporalCLI{terminal: terminal{east.Rig, program(t, "PAWL_TEST_TEMPORAL")}}
+	temporal := temporalCLI{terminal: terminal{east.Fixture, program(t, "PAWL_TEST_TEMPORAL")}}
 	temporal.Start("west's", client.JSON(t, workflows.Input{Repo: west.Repo, Plan: "demo.md", Host: west.Service().Host}))
 	atWork("T2")
 
@@ -114,7 +114,7 @@ func TestTwoWorkersOutlastTheirClusterAndItsDatabase(t *testing.T) {
 	west.Until("the feature is done", func() bool { return temporal.Status("west's").State == workflows.FeatureDone })
 	require.Contains(t, west.Read("prompt-T4-1"), "Sent before the crash")
 	require.NotContains(t, east.Read("prompt-T4-1"), "Sent before the crash")
-	tasks, c := []string{"T1", "T2", "T3", "T4"}, client.Dial(east.Rig)
+	tasks, c := []string{"T1", "T2", "T3", "T4"}, client.Dial(east.Fixture)
 	for _, w := range workers {
 		require.Equal(t, tasks, w.Landed())
 		require.Equal(t, tasks, w.Launched("implement"), "each agent was launched once, by its own host")

@@ -29,7 +29,7 @@ func program(t testing.TB, variable string, under ...string) string {
 }
 
 // offer puts a program on the rig's PATH.
-func offer(r *testutil.Rig, name, path string) {
+func offer(r *testutil.Fixture, name, path string) {
 	at := slices.IndexFunc(r.Env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") })
 	require.NoError(r.T, os.Symlink(path, filepath.Join(strings.TrimPrefix(r.Env[at], "PATH="), name)))
 }

@@ -30,7 +30,7 @@ landed() { until [ ! -d "$OUT" ] || git log --format=%s "pawl/$PAWL_FEATURE" | g
 find_high() { report done reviewed "\"findings\":[{\"severity\":\"high\",\"text\":\"$1\"}]"; }
 `
 
-type world struct{ *testutil.Rig }
+type world struct{ *testutil.Fixture }
 
 func newWorld(t *testing.T, script string) world {
 	t.Helper()

@@ -23,7 +23,7 @@ import (
 const site = "/tmp/pawl-fixture"
 
 // occupy returns a rig on the emptied site, which is this test's until it ends.
-func occupy(t *testing.T) *testutil.Rig {
+func occupy(t *testing.T) *testutil.Fixture {
 	if parent, err := filepath.EvalSymlinks(filepath.Dir(site)); err != nil || parent != filepath.Dir(site) {
 		require.Empty(t, *release, "fixtures are recorded on Linux")
 		t.Skipf("the fixtures need the real path %s, which this system does not have", site)
@@ -34,7 +34,7 @@ func occupy(t *testing.T) *testutil.Rig {
 	require.NoError(t, os.RemoveAll(site))
 	require.NoError(t, os.Mkdir(site, 0o700))
 
-	r := &testutil.Rig{T: t, Binary: testutil.Binary(t), Root: site, Repo: site + "/repo", Home: site + "/state",
+	r := &testutil.Fixture{T: t, Binary: testutil.Binary(t), Root: site, Repo: site + "/repo", Home: site + "/state",
 		Out: site + "/out"}
 	r.Env = []string{"PATH=" + site + "/bin", "HOME=" + site + "/user", "PAWL_HOME=" + r.Home, "OUT=" + r.Out,
 		"GIT_CONFIG_NOSYSTEM=1", "LANG=C.UTF-8", "TZ=UTC"}
@@ -52,7 +52,7 @@ func occupy(t *testing.T) *testutil.Rig {
 }
 
 // found returns a rig on the site with an empty repository, and a home whose id does not name this machine.
-func found(t *testing.T) *testutil.Rig {
+func found(t *testing.T) *testutil.Fixture {
 	r := occupy(t)
 	require.NoError(t, errors.Join(os.Mkdir(r.Repo, 0o755), os.Mkdir(r.Home, 0o700),
 		os.WriteFile(r.Home+"/host", []byte("fixture\n"), 0o600)))
@@ -100,7 +100,7 @@ func pack(t *testing.T) []byte {
 }
 
 // restore returns a rig on a saved site.
-func restore(t *testing.T, path string) *testutil.Rig {
+func restore(t *testing.T, path string) *testutil.Fixture {
 	r := occupy(t)
 	packed, err := os.ReadFile(path)
 	require.NoError(t, err)

@@ -14,14 +14,14 @@ import (
 
 // tour takes the workflows down as many of their paths as it can, for their histories. Each leg checks that it went
 // where it was meant to.
-func tour(r *testutil.Rig) {
+func tour(r *testutil.Fixture) {
 	r.Commit("pawl.yaml", `checks:
   task: ["! test -e red", "! test -e left.txt || ! test -e right.txt || test -e truce"]
   phase: ["! test -e untidy"]
 notify:
   - command: cat >> "$OUT/notices"
 `)
-	for _, leg := range []func(*testutil.Rig){setbacks, people, teams, steering, anyClient} {
+	for _, leg := range []func(*testutil.Fixture){setbacks, people, teams, steering, anyClient} {
 		leg(r)
 	}
 	require.NotEmpty(r.T, r.Read("notices"))
@@ -29,11 +29,11 @@ notify:
 
 // trip is one feature of the tour.
 type trip struct {
-	*testutil.Rig
+	*testutil.Fixture
 	name string
 }
 
-func plan(r *testutil.Rig, name, text string) trip {
+func plan(r *testutil.Fixture, name, text string) trip {
 	r.Commit(name+".md", text)
 	return trip{r, name}
 }
@@ -58,7 +58,7 @@ func (t trip) saw(words ...string) {
 }
 
 // setbacks has a red check, a crash, a handoff, the budget, held tests, a blocked task and a red phase.
-func setbacks(r *testutil.Rig) {
+func setbacks(r *testutil.Fixture) {
 	r.Agent(`case $task-$n in
 	T1-1) touch red ;;
 	T1-2) exit 1 ;;
@@ -77,7 +77,7 @@ esac`)
 }
 
 // people has research, questions, the lead, reviews, gates and the operator.
-func people(r *testutil.Rig) {
+func people(r *testutil.Fixture) {
 	r.Agent(`case $PAWL_ROLE-$task-$n in
 	implement-T1-1|implement-T1-2) report question 'Which port?' ;;
 	implement-*) edit ;;
@@ -100,7 +100,7 @@ esac`)
 }
 
 // teams has two tasks that are green alone and red together, a new row, and a feature that waits for their files.
-func teams(r *testutil.Rig) {
+func teams(r *testutil.Fixture) {
 	r.Agent(`case $PAWL_FEATURE-$task-$n in
 	teams-T001-1) await go; touch left.txt ;;
 	teams-T002-1) await go; touch right.txt ;;
@@ -122,7 +122,7 @@ esac`)
 }
 
 // steering has a restart, an urgent note, a pause, a plan edit, work by hand, a skip, an undo and a cancellation.
-func steering(r *testutil.Rig) {
+func steering(r *testutil.Fixture) {
 	r.Agent(`edit; case $task in
 	T1) [ "$n" -gt 2 ] || await never ;;
 	T2|T3) report blocked no ;;
@@ -151,7 +151,7 @@ esac`)
 }
 
 // anyClient starts a feature on the shared queue and steers it by signals. It is pushed, undone once ended, and merged.
-func anyClient(r *testutil.Rig) {
+func anyClient(r *testutil.Fixture) {
 	r.Agent("edit")
 	r.Git("init", "--quiet", "--bare", r.Root+"/origin")
 	r.Git("remote", "add", "origin", r.Root+"/origin")

@@ -24,7 +24,7 @@ func savedHomes(t *testing.T) []string {
 
 // leaveInMidFlight brings a feature to where every saved home has it: T001 has landed, T002 has a question, T003's
 // agent is at work with its file reserved, T004 is to come, and a note is queued.
-func leaveInMidFlight(r *testutil.Rig) {
+func leaveInMidFlight(r *testutil.Fixture) {
 	r.Commit("tasks.md", `# Tasks
 
 ## Phase 1: Start
@@ -50,7 +50,7 @@ esac`)
 	r.Pawl(0, "service", "stop")
 }
 
-func exists(r *testutil.Rig, name string) bool {
+func exists(r *testutil.Fixture, name string) bool {
 	_, err := os.Stat(filepath.Join(r.Out, name))
 	return err == nil
 }
@@ -78,7 +78,7 @@ func TestMigrationIsSafeToKillAtEachStep(t *testing.T) {
 }
 
 // finish takes a feature from where leaveInMidFlight left it to its end.
-func finish(t *testing.T, r *testutil.Rig) {
+func finish(t *testing.T, r *testutil.Fixture) {
 	first := r.Git("rev-parse", "pawl/demo")
 	r.Agent(`echo finished >> "$task.txt"`)
 

@@ -74,37 +74,37 @@ type Advice struct {
 const Jobs = ".roles"
 
 // Consult runs the agent, on the commit To or else on the branch's tip.
-func Consult(ctx context.Context, d *workspace.Feature, in Consultation) (Advice, error) {
-	returned, err := consult(ctx, d, in, []string{Jobs, in.Label(), strconv.Itoa(in.Round)})
+func Consult(ctx context.Context, f *workspace.Feature, in Consultation) (Advice, error) {
+	returned, err := consult(ctx, f, in, []string{Jobs, in.Label(), strconv.Itoa(in.Round)})
 	if err != nil {
 		return Advice{}, err
 	}
 	outcome := returned.Outcome
 	advice := Advice{Kind: outcome.Kind, Note: cmp.Or(outcome.Report.Note, outcome.Detail), ResetAt: outcome.ResetAt,
-		Paid: d.Settlement(returned)}
+		Paid: f.Settlement(returned)}
 	if high := returned.HighFindings(); len(high) > 0 {
 		advice.High, advice.Signature = len(high), textutil.Digest(high...)
 	}
 	return advice, nil
 }
 
-func consult(ctx context.Context, d *workspace.Feature, in Consultation, key []string) (*store.Returned, error) {
-	tree, err := d.Tree(ctx, in.Label())
+func consult(ctx context.Context, f *workspace.Feature, in Consultation, key []string) (*store.Returned, error) {
+	tree, err := f.Tree(ctx, in.Label())
 	if err != nil {
 		return nil, err
 	}
 	defer tree.Release()
-	if returned := d.Journal.ReturnOf(d.Key(key...)); returned != nil {
+	if returned := f.Journal.ReturnOf(f.Key(key...)); returned != nil {
 		return returned, nil
 	}
-	seat := workspace.Seat{Role: in.Role, Task: in.Label(), Iteration: len(d.Journal.Of(in.Label()).Runs) + 1}
-	if launched := store.Find[*store.Launched](d.Journal, d.Key(key...)); launched != nil {
-		seat.Iteration = launched.Iteration
+	actor := workspace.Actor{Role: in.Role, Task: in.Label(), Iteration: len(f.Journal.Of(in.Label()).Runs) + 1}
+	if launched := store.Find[*store.Launched](f.Journal, f.Key(key...)); launched != nil {
+		actor.Iteration = launched.Iteration
 	}
-	returned, err := d.RunAgent(ctx, tree, workspace.Session{Seat: seat, Permit: in.Permit, Key: key, Phase: in.Phase,
+	returned, err := f.RunAgent(ctx, tree, workspace.Session{Actor: actor, Permit: in.Permit, Key: key, Phase: in.Phase,
 		PlainAnswer: in.takesPlainAnswer(),
 		Prompt: func() (made workspace.Prompt, err error) {
-			head, err := d.Head(ctx)
+			head, err := f.Head(ctx)
 			if err != nil {
 				return made, err
 			}
@@ -114,12 +114,12 @@ func consult(ctx context.Context, d *workspace.Feature, in Consultation, key []s
 			if err := tree.Save(); err != nil {
 				return made, err
 			}
-			made.Text, err = instructions(ctx, d, tree, in, key)
+			made.Text, err = instructions(ctx, f, tree, in, key)
 			return made, err
 		}})
 	if err != nil {
 		return nil, err
 	}
-	returned.Commit, returned.Subject = in.To, d.Mask(strings.TrimSpace(in.Trigger+" "+in.Task))
-	return returned, d.Record(returned)
+	returned.Commit, returned.Subject = in.To, f.Mask(strings.TrimSpace(in.Trigger+" "+in.Task))
+	return returned, f.Record(returned)
 }

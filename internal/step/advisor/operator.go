@@ -16,8 +16,8 @@ import (
 	"github.com/pawl/pawl/internal/workspace"
 )
 
-// Enquiry is one message to the operator.
-type Enquiry struct {
+// Message is one message to the operator.
+type Message struct {
 	Feature store.Ref `json:"feature"`
 	ID      string    `json:"id"`
 	Text    string    `json:"text"`
@@ -33,14 +33,14 @@ type Asked struct {
 
 // Operate has the operator answer one message. Whatever keeps it from answering, the advice's note is a reply, and no
 // second agent is paid for.
-func Operate(ctx context.Context, d *workspace.Feature, in Enquiry, feature Asked) (Advice, error) {
-	if d.Spec == nil {
+func Operate(ctx context.Context, f *workspace.Feature, in Message, feature Asked) (Advice, error) {
+	if f.Spec == nil {
 		return Advice{Note: Fallback("the feature has not opened yet")}, nil
 	}
 	key := []string{Jobs, store.Operator, textutil.Digest(in.ID)}
-	asked := store.Find[*store.Asked](d.Journal, "asked/"+in.ID)
+	asked := store.Find[*store.Asked](f.Journal, "asked/"+in.ID)
 	if asked == nil {
-		reply, relay, err := answer(ctx, d, in, feature, key)
+		reply, relay, err := answer(ctx, f, in, feature, key)
 		if err != nil {
 			return Advice{}, err
 		}
@@ -48,23 +48,23 @@ func Operate(ctx context.Context, d *workspace.Feature, in Enquiry, feature Aske
 		if relay {
 			asked.Action = store.Relay
 		}
-		if err := d.Record(asked); err != nil {
+		if err := f.Record(asked); err != nil {
 			return Advice{}, err
 		}
 	}
-	paid := d.Settlement(d.Journal.ReturnOf(d.Key(key...)))
-	paid.Permit = d.Key(key...)
-	return Advice{Note: d.Mask(asked.Reply), Relay: asked.Action == store.Relay, Paid: paid}, nil
+	paid := f.Settlement(f.Journal.ReturnOf(f.Key(key...)))
+	paid.Permit = f.Key(key...)
+	return Advice{Note: f.Mask(asked.Reply), Relay: asked.Action == store.Relay, Paid: paid}, nil
 }
 
 func answer(
-	ctx context.Context, d *workspace.Feature, in Enquiry, feature Asked, key []string,
+	ctx context.Context, f *workspace.Feature, in Message, feature Asked, key []string,
 ) (reply string, relay bool, err error) {
-	if _, err := request.Agents(d.Spec.Settings, store.Operator, d.Env); err != nil {
+	if _, err := request.Agents(f.Spec.Settings, store.Operator, f.Env); err != nil {
 		return Fallback(err.Error()), false, nil //nolint:nilerr // the refusal is the reply
 	}
-	permit := flow.Permit{ID: d.Key(key...)}
-	if !job.Started(d.Folder.Jobs(key...)) {
+	permit := flow.Permit{ID: f.Key(key...)}
+	if !job.Started(f.Folder.Jobs(key...)) {
 		permit, err = feature.Permit(permit.ID)
 	}
 	if declined, ok := errors.AsType[flow.Declined](err); ok {
@@ -72,7 +72,7 @@ func answer(
 	} else if err != nil {
 		return "", false, err
 	}
-	returned, err := consult(ctx, d,
+	returned, err := consult(ctx, f,
 		Consultation{Role: store.Operator, message: in.Text, status: feature.Status, Permit: permit}, key)
 	if err != nil {
 		return "", false, err
@@ -89,9 +89,9 @@ func answer(
 }
 
 // PermitAlone is Asked.Permit for a feature that has no workflow, and so no other agent.
-func PermitAlone(d *workspace.Feature, id string) (flow.Permit, error) {
-	settings := d.Spec.Settings
-	alone := flow.State{Ledger: flow.Ledger{Spend: d.Journal.Spend()}, Policy: flow.Policy{BudgetUSD: settings.Budget,
+func PermitAlone(f *workspace.Feature, id string) (flow.Permit, error) {
+	settings := f.Spec.Settings
+	alone := flow.State{Ledger: flow.Ledger{Spend: f.Journal.Spend()}, Policy: flow.Policy{BudgetUSD: settings.Budget,
 		BudgetGiven: settings.BudgetGiven, Agents: map[string][]string{flow.Operator: {flow.Operator}}}}
 	return alone.GrantOperator(id, time.Now())
 }

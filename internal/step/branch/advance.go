@@ -33,25 +33,26 @@ type move struct {
 
 // advance makes a move. Where the user has the branch checked out, their files move with it: were the ref alone to
 // move, their next commit would revert the work.
-func advance(ctx context.Context, d *workspace.Feature, repo git.Repo, m move) error {
+func advance(ctx context.Context, f *workspace.Feature, repo git.Repo, m move) error {
 	ref := "refs/heads/" + m.branch
 	checkout, err := repo.CheckedOut(ctx, m.branch)
 	if err != nil {
 		return err
 	}
-	if checkout == "" && git.Rebasing(d.Common(ctx), m.branch) {
+	if checkout == "" && git.Rebasing(f.Common(ctx), m.branch) {
 		return &workspace.Halt{Cause: workspace.HaltCheckout, Text: m.branch + " is being rebased; finish or abort that first"}
 	}
 	var script strings.Builder
 	if checkout == "" {
 		fmt.Fprintf(&script, "update %s %s %s\n", ref, m.to, m.from)
-	} else if err := forward(ctx, d, repo.In(checkout), m); err != nil {
+	} else if err := forward(ctx, f, repo.In(checkout), m); err != nil {
 		return err
 	}
 	for _, needless := range m.drop {
 		fmt.Fprintf(&script, "delete %s\n", needless)
 	}
-	if _, err = repo.Feed(ctx, script.String(), "update-ref", "-m", "pawl", "--stdin"); err != nil {
+	_, err = repo.Feed(ctx, script.String(), "update-ref", "-m", "pawl", "--stdin")
+	if err != nil {
 		if now, _ := repo.Resolve(ctx, ref); now != m.from && now != m.to {
 			return errMoved
 		}
@@ -59,7 +60,7 @@ func advance(ctx context.Context, d *workspace.Feature, repo git.Repo, m move) e
 	return err
 }
 
-func forward(ctx context.Context, d *workspace.Feature, checkout git.Repo, m move) error {
+func forward(ctx context.Context, f *workspace.Feature, checkout git.Repo, m move) error {
 	status, err := checkout.Status(ctx)
 	if err != nil {
 		return err
@@ -67,7 +68,7 @@ func forward(ctx context.Context, d *workspace.Feature, checkout git.Repo, m mov
 	if status.Head != m.from {
 		return errMoved
 	}
-	taken, err := takenIn(ctx, d, checkout, m, status.Changes)
+	taken, err := takenIn(ctx, f, checkout, m, status.Changes)
 	if err == nil {
 		err = checkout.Restore(ctx, m.to, taken)
 	}
@@ -85,7 +86,7 @@ func forward(ctx context.Context, d *workspace.Feature, checkout git.Repo, m mov
 
 // takenIn returns the uncommitted files that stand in the move's way although the new commits hold their content:
 // the edited plan, and what --include-dirty took. If any other file is in the way, it returns none and git refuses.
-func takenIn(ctx context.Context, d *workspace.Feature, checkout git.Repo, m move, dirty []git.Change) ([]string, error) {
+func takenIn(ctx context.Context, f *workspace.Feature, checkout git.Repo, m move, dirty []git.Change) ([]string, error) {
 	if merging, err := checkout.Resolve(ctx, "MERGE_HEAD"); err != nil || merging != "" || len(dirty) == 0 || m.rewrite {
 		return nil, err
 	}
@@ -113,7 +114,8 @@ func takenIn(ctx context.Context, d *workspace.Feature, checkout git.Repo, m mov
 		if kept == "" || unread != nil {
 			return nil, nil //nolint:nilerr // git will say what is in the way
 		}
-		if content, err = withProgress(ctx, d, change.Path, content, m); err != nil {
+		content, err = withProgress(ctx, f, change.Path, content, m)
+		if err != nil {
 			return nil, err
 		}
 		blob, err := checkout.Blob(ctx, change.Path, content)
@@ -122,7 +124,7 @@ func takenIn(ctx context.Context, d *workspace.Feature, checkout git.Repo, m mov
 		}
 		holders, err := checkout.Run(ctx, "log", "--format=%H", "--find-object="+blob, span, "--", change.Path)
 		if err == nil && holders == "" { // a squash has lost the commits in between
-			holders, err = checkout.Run(ctx, "log", "--format=%H", "--find-object="+blob, d.Spec.Base+".."+d.BranchRef(),
+			holders, err = checkout.Run(ctx, "log", "--format=%H", "--find-object="+blob, f.Spec.Base+".."+f.BranchRef(),
 				"--", change.Path)
 		}
 		if err != nil || holders == "" {
@@ -134,12 +136,12 @@ func takenIn(ctx context.Context, d *workspace.Feature, checkout git.Repo, m mov
 }
 
 // withProgress returns what pawl makes of a file of the plan. Any other file's content stays as it is.
-func withProgress(ctx context.Context, d *workspace.Feature, path string, content []byte, m move) ([]byte, error) {
-	for _, source := range d.Plan().Sources {
-		if relative, _ := d.Spec.InRepo(source.Path); relative != path || !bytes.Equal(source.Data, content) {
+func withProgress(ctx context.Context, f *workspace.Feature, path string, content []byte, m move) ([]byte, error) {
+	for _, source := range f.Plan().Sources {
+		if relative, _ := f.Spec.InRepo(source.Path); relative != path || !bytes.Equal(source.Data, content) {
 			continue
 		}
-		files, err := d.BranchFiles(ctx, m.to, m.states, nil)
+		files, err := f.BranchFiles(ctx, m.to, m.states, nil)
 		if file, has := files[path]; has || err != nil {
 			return []byte(file.Text), err
 		}

@@ -38,17 +38,18 @@ const networkTimeout = 10 * time.Minute
 // commandFailure is an outside program's no.
 type commandFailure string
 
-func (f commandFailure) Error() string { return string(f) }
+func (c commandFailure) Error() string { return string(c) }
 
 // Deliver pushes the branch, never by force, and at the end opens its pull request once.
-func Deliver(ctx context.Context, d *workspace.Feature, in Shipment) (flow.Shipped, error) {
-	s := shipper{d: d, dir: d.Folder.Jobs(DeliverJobs, strconv.Itoa(in.Round))}
-	settings := d.Spec.Settings
+func Deliver(ctx context.Context, f *workspace.Feature, in Shipment) (flow.Shipped, error) {
+	s := shipper{f: f, dir: f.Folder.Jobs(DeliverJobs, strconv.Itoa(in.Round))}
+	settings := f.Spec.Settings
 	var delivery flow.Shipped
 	var err error
-	if delivery.PullRequest, err = s.settled(ctx, in.Commit); err == nil && delivery.PullRequest == "" &&
+	delivery.PullRequest, err = s.settled(ctx, in.Commit)
+	if err == nil && delivery.PullRequest == "" &&
 		settings.Deliver != "branch" {
-		_, err = s.run(ctx, "push", "git", "push", "--quiet", "--", settings.Remote, in.Commit+":"+d.BranchRef())
+		_, err = s.run(ctx, "push", "git", "push", "--quiet", "--", settings.Remote, in.Commit+":"+f.BranchRef())
 		delivery.Pushed = err == nil
 		fault.Point("pushed")
 		if err == nil && in.Final && settings.Deliver == "pr" {
@@ -56,29 +57,29 @@ func Deliver(ctx context.Context, d *workspace.Feature, in Shipment) (flow.Shipp
 		}
 	}
 	if delivery.Pushed {
-		head := d.Header("", DeliverJobs, strconv.Itoa(in.Round))
-		if err := d.Record(&store.Delivered{Header: head, Commit: in.Commit, PullRequest: delivery.PullRequest}); err != nil {
+		head := f.Header("", DeliverJobs, strconv.Itoa(in.Round))
+		if err := f.Record(&store.Delivered{Header: head, Commit: in.Commit, PullRequest: delivery.PullRequest}); err != nil {
 			return delivery, err
 		}
 	}
 	if err == nil && in.Final && settings.BumpParent {
-		err = bumpParent(ctx, d, in.Commit)
+		err = bumpParent(ctx, f, in.Commit)
 	}
 	if failure := commandFailure(""); errors.As(err, &failure) {
-		delivery.Failure, err = textutil.Line(d.Mask(string(failure)), 600), nil
+		delivery.Failure, err = textutil.Line(f.Mask(string(failure)), 600), nil
 	}
 	return delivery, err
 }
 
 type shipper struct {
-	d   *workspace.Feature
+	f   *workspace.Feature
 	dir string
 }
 
 func (s shipper) run(ctx context.Context, name string, argv ...string) (string, error) {
 	dir := filepath.Join(s.dir, name)
-	running, err := s.d.Jobs.Start(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: s.d.Spec.Repo, Secrets: s.d.Secrets,
-		Total: networkTimeout, Env: slices.Concat(s.d.Repo.Env, []string{"GIT_TERMINAL_PROMPT=0", "GH_PROMPT_DISABLED=1"})})
+	running, err := s.f.Jobs.Start(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: s.f.Spec.Repo, Secrets: s.f.Secrets,
+		Total: networkTimeout, Env: slices.Concat(s.f.Repo.Env, []string{"GIT_TERMINAL_PROMPT=0", "GH_PROMPT_DISABLED=1"})})
 	if err != nil {
 		return "", err
 	}
@@ -92,11 +93,11 @@ func (s shipper) run(ctx context.Context, name string, argv ...string) (string, 
 
 // proposed returns the pull request that has all the code of a commit already, or "".
 func (s shipper) proposed(ctx context.Context, commit string) string {
-	for _, earlier := range slices.Backward(s.d.Journal.Feature().Deliveries) {
+	for _, earlier := range slices.Backward(s.f.Journal.Feature().Deliveries) {
 		if earlier.PullRequest == "" {
 			continue
 		}
-		since, err := s.d.Repo.Log(ctx, earlier.Commit+"..."+commit)
+		since, err := s.f.Repo.Log(ctx, earlier.Commit+"..."+commit)
 		if err != nil || slices.ContainsFunc(since, func(c git.Commit) bool { return c.Subject != progressSubject }) {
 			break
 		}
@@ -111,7 +112,7 @@ func (s shipper) settled(ctx context.Context, commit string) (string, error) {
 	if url == "" {
 		return "", nil
 	}
-	still, err := s.run(ctx, "look", "git", "ls-remote", "--", s.d.Spec.Settings.Remote, s.d.BranchRef())
+	still, err := s.run(ctx, "look", "git", "ls-remote", "--", s.f.Spec.Settings.Remote, s.f.BranchRef())
 	if err != nil || still != "" {
 		return "", err
 	}
@@ -119,28 +120,28 @@ func (s shipper) settled(ctx context.Context, commit string) (string, error) {
 }
 
 func (s shipper) pullRequest(ctx context.Context, commit string) (string, error) {
-	d := s.d
+	f := s.f
 	if url := s.proposed(ctx, commit); url != "" {
 		return url, nil
 	}
 	// Asking first is what makes it once, whether an earlier try, an earlier run or a person opened it.
-	url, err := s.run(ctx, "find", "gh", "pr", "list", "--head", d.Branch(), "--state", "open", "--json", "url",
+	url, err := s.run(ctx, "find", "gh", "pr", "list", "--head", f.Branch(), "--state", "open", "--json", "url",
 		"--jq", ".[0].url // empty")
 	if err != nil || strings.HasPrefix(url, "http") {
 		return url, err
 	}
-	found, err := evidence.Gather(ctx, d.Repo, d.Folder, d.Spec.Base, commit)
+	found, err := evidence.Gather(ctx, f.Repo, f.Folder, f.Spec.Base, commit)
 	if err != nil {
 		return "", err
 	}
 	body := filepath.Join(s.dir, "body.md")
-	if err := os.WriteFile(body, []byte(d.Mask(found.Markdown())), 0o600); err != nil {
+	if err := os.WriteFile(body, []byte(f.Mask(found.Markdown())), 0o600); err != nil {
 		return "", err
 	}
-	args := []string{"gh", "pr", "create", "--head", d.Branch(), "--body-file", body,
-		"--title", textutil.Line(d.Mask(cmp.Or(d.Spec.Plan.Title, d.Name)), 200)}
-	if d.Spec.BaseBranch != "" {
-		args = append(args, "--base", d.Spec.BaseBranch)
+	args := []string{"gh", "pr", "create", "--head", f.Branch(), "--body-file", body,
+		"--title", textutil.Line(f.Mask(cmp.Or(f.Spec.Plan.Title, f.Name)), 200)}
+	if f.Spec.BaseBranch != "" {
+		args = append(args, "--base", f.Spec.BaseBranch)
 	}
 	out, err := s.run(ctx, "create", args...)
 	return out[strings.LastIndex(out, "\n")+1:], err
@@ -148,21 +149,21 @@ func (s shipper) pullRequest(ctx context.Context, commit string) (string, error)
 
 // bumpParent commits the new pointer on the branch of the same name in the repository of which this one is a
 // submodule. The parent's checkout stays as it is.
-func bumpParent(ctx context.Context, d *workspace.Feature, commit string) error {
-	root, err := d.Repo.Run(ctx, "rev-parse", "--show-superproject-working-tree")
+func bumpParent(ctx context.Context, f *workspace.Feature, commit string) error {
+	root, err := f.Repo.Run(ctx, "rev-parse", "--show-superproject-working-tree")
 	if err != nil {
 		return err
 	}
 	if root == "" {
-		return commandFailure("bump_parent is set, but " + d.Spec.Repo + " is no submodule")
+		return commandFailure("bump_parent is set, but " + f.Spec.Repo + " is no submodule")
 	}
-	parent := git.Repo{Dir: root, Env: d.Env}
+	parent := git.Repo{Dir: root, Env: f.Env}
 	parent = parent.With(parent.Identity(ctx)...)
-	path, err := filepath.Rel(root, d.Spec.Repo)
+	path, err := filepath.Rel(root, f.Spec.Repo)
 	if err != nil {
 		return err
 	}
-	refs, err := parent.Points(ctx, d.BranchRef(), "HEAD")
+	refs, err := parent.Points(ctx, f.BranchRef(), "HEAD")
 	if err != nil {
 		return err
 	}
@@ -177,11 +178,11 @@ func bumpParent(ctx context.Context, d *workspace.Feature, commit string) error 
 		return err
 	}
 	bump, err := parent.BranchCommit(ctx, tree, tip,
-		fmt.Sprintf("Update %s to %s\n\n%s: %s\n", path, d.Branch(), store.TrailerFeature, d.Name))
+		fmt.Sprintf("Update %s to %s\n\n%s: %s\n", path, f.Branch(), store.TrailerFeature, f.Name))
 	if err != nil {
 		return err
 	}
-	err = advance(ctx, d, parent, move{branch: d.Branch(), from: refs[0], to: bump})
+	err = advance(ctx, f, parent, move{branch: f.Branch(), from: refs[0], to: bump})
 	if halt := (*workspace.Halt)(nil); errors.Is(err, errMoved) || errors.As(err, &halt) {
 		return commandFailure("in the parent repository: " + err.Error())
 	}

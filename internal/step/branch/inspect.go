@@ -23,65 +23,67 @@ type PhaseEnd struct {
 const InspectJobs = ".milestone"
 
 // Inspect brings the plan up to date and runs the checks of a phase's end on the branch's tip.
-func Inspect(ctx context.Context, d *workspace.Feature, in PhaseEnd) (flow.Inspection, error) {
-	tree, err := d.Tree(ctx, store.LandTree)
+func Inspect(ctx context.Context, f *workspace.Feature, in PhaseEnd) (flow.Inspection, error) {
+	tree, err := f.Tree(ctx, store.LandTree)
 	if err != nil {
 		return flow.Inspection{}, err
 	}
 	defer tree.Release()
 	key := []string{InspectJobs, strconv.Itoa(in.Round)}
 	stock := ".stock/" + strconv.Itoa(in.Round)
-	synced, err := disk.Once(d.Folder.Jobs(key...)+".json", func() (Synced, error) {
-		head, err := d.LiveHead(ctx)
+	synced, err := disk.Once(f.Folder.Jobs(key...)+".json", func() (Synced, error) {
+		head, err := f.LiveHead(ctx)
 		if err == nil {
-			err = d.Reconcile(ctx, stock, head) // someone may have rewound or rebased the branch
+			err = f.Reconcile(ctx, stock, head) // someone may have rewound or rebased the branch
 		}
 		if err != nil {
 			return Synced{}, err
 		}
-		return writeProgress(ctx, d, tree.Shared)
+		return writeProgress(ctx, f, tree.Shared)
 	})
-	inspection := flow.Inspection{Commit: synced.Head, Rewritten: d.Reconciled(stock)}
+	inspection := flow.Inspection{Commit: synced.Head, Rewritten: f.Reconciled(stock)}
 	if err != nil || slices.ContainsFunc(inspection.Rewritten, func(work flow.Work) bool { return work.Commit == "" }) {
 		return inspection, err
 	}
-	trial := workspace.Trial{Key: key, Seat: seatOf(d, ""), Commit: synced.Head, Occasion: store.OnPhase, Phase: in.Phase}
-	if last := store.Last(d.Journal.Feature().Landings); last != nil {
-		trial.Seat = seatOf(d, last.Task)
+	trial := workspace.Trial{Key: key, Actor: actorFor(f, ""), Commit: synced.Head, Occasion: store.OnPhase, Phase: in.Phase}
+	if last := store.Last(f.Journal.Feature().Landings); last != nil {
+		trial.Actor = actorFor(f, last.Task)
 	}
-	set := d.Checks()
+	set := f.Checks()
 	trial.Checks = set.Phase
 	if in.Final {
 		trial.Occasion, trial.Checks = store.OnFinal, slices.Concat(set.Phase, set.Final)
 	}
-	owed, err := unseen(ctx, d, set.Task, synced.Head)
+	owed, err := unseen(ctx, f, set.Task, synced.Head)
 	if err != nil {
 		return flow.Inspection{}, err
 	}
-	if in.Final && d.Journal.Marked(store.IgnoredSeen) {
+	if in.Final && f.Journal.Marked(store.IgnoredSeen) {
 		owed = set.Task
 	}
 	trial.Checks = slices.Concat(owed, trial.Checks)
 	if len(trial.Checks) > 0 {
-		if trial.Changed, err = changedIn(ctx, d, in, synced.Head); err != nil {
+		trial.Changed, err = changedIn(ctx, f, in, synced.Head)
+		if err != nil {
 			return flow.Inspection{}, err
 		}
 		trial.Checks = check.Select(trial.Checks, trial.Changed)
 	}
-	results, err := d.Try(ctx, tree, trial)
+	results, err := f.Try(ctx, tree, trial)
 	if red := workspace.FirstRed(results); red != nil {
-		inspection.Failure = d.Brief(workspace.Failure(red))
+		inspection.Failure = f.Brief(workspace.Failure(red))
 	}
 	return inspection, err
 }
 
 // unseen returns the task checks that have not passed on the branch's code as it is now: someone has committed or
 // amended since, or the checks are new.
-func unseen(ctx context.Context, d *workspace.Feature, checks []check.Check, head string) ([]check.Check, error) {
-	commits, err := d.Repo.Log(ctx, "--max-count=50", d.Spec.Base+".."+head)
+func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, head string) ([]check.Check, error) {
+	commits, err := f.Repo.Log(ctx, "--max-count=50", f.Spec.Base+".."+head)
 	same := map[string]bool{} // the commits that differ from head only in the plan's marks
 	for _, commit := range slices.Backward(commits) {
-		if same[commit.SHA] = true; commit.Subject != progressSubject {
+		same[commit.SHA] = true
+		if commit.Subject != progressSubject {
 			break
 		}
 	}
@@ -89,10 +91,11 @@ func unseen(ctx context.Context, d *workspace.Feature, checks []check.Check, hea
 		return nil, err
 	}
 	passed, ever := map[string]bool{}, map[string]bool{}
-	for _, record := range d.Journal.Feature().Checks {
+	for _, record := range f.Journal.Feature().Checks {
 		for _, result := range record.Results {
 			if name := result.Check.String(); !result.Red() && record.Occasion != store.OnBase {
-				if ever[name] = true; same[record.Commit] {
+				ever[name] = true
+				if same[record.Commit] {
 					passed[name] = true
 				}
 			}
@@ -100,19 +103,19 @@ func unseen(ctx context.Context, d *workspace.Feature, checks []check.Check, hea
 	}
 	// A scoped check that the last task's files did not call for has passed with the task whose files did.
 	return slices.DeleteFunc(slices.Clone(checks), func(c check.Check) bool {
-		name := d.Mask(c.String())
+		name := f.Mask(c.String())
 		return passed[name] || len(c.Paths) > 0 && len(passed) > 0 && ever[name]
 	}), nil
 }
 
-func changedIn(ctx context.Context, d *workspace.Feature, in PhaseEnd, head string) ([]string, error) {
-	changed, err := d.Repo.Changed(ctx, d.Spec.Base, head)
+func changedIn(ctx context.Context, f *workspace.Feature, in PhaseEnd, head string) ([]string, error) {
+	changed, err := f.Repo.Changed(ctx, f.Spec.Base, head)
 	if err != nil || in.Final {
 		return changed, err
 	}
 	inPhase := map[string]bool{}
-	for _, record := range d.Journal.Feature().Commits {
-		if d.PhaseName(d.Task(record.Task)) == in.Phase {
+	for _, record := range f.Journal.Feature().Commits {
+		if f.PhaseName(f.Task(record.Task)) == in.Phase {
 			for _, file := range record.Files {
 				inPhase[file] = true
 			}

@@ -40,13 +40,13 @@ type candidate struct {
 }
 
 // Land puts as much of a batch on the branch as it can with at most one run of the checks.
-func Land(ctx context.Context, d *workspace.Feature, in Batch) (flow.Landing, error) {
-	tree, err := d.Tree(ctx, store.LandTree)
+func Land(ctx context.Context, f *workspace.Feature, in Batch) (flow.Landing, error) {
+	tree, err := f.Tree(ctx, store.LandTree)
 	if err != nil {
 		return flow.Landing{}, err
 	}
 	defer tree.Release()
-	head, err := d.LiveHead(ctx)
+	head, err := f.LiveHead(ctx)
 	if err != nil {
 		return flow.Landing{}, err
 	}
@@ -54,16 +54,18 @@ func Land(ctx context.Context, d *workspace.Feature, in Batch) (flow.Landing, er
 	key := []string{LandJobs, fmt.Sprintf("%d-%.8s", in.Round, textutil.Digest(fmt.Sprint(in.Units)))}
 	c := candidate{From: head, Units: in.Units[:1], Checked: true}
 	if !follows(in.Units[0], head) {
-		if landed, err := alreadyLanded(ctx, d, in.Units, head); err != nil || len(landed) > 0 {
-			return recordLanded(ctx, d, flow.Landing{Head: head, Landed: landed}, err)
+		landed, err := alreadyLanded(ctx, f, in.Units, head)
+		if err != nil || len(landed) > 0 {
+			return recordLanded(ctx, f, flow.Landing{Head: head, Landed: landed}, err)
 		}
 	}
-	if bounced, err := edited(d, in); err != nil || len(bounced) > 0 {
+	bounced, err := edited(f, in)
+	if err != nil || len(bounced) > 0 {
 		return flow.Landing{Head: head, Bounced: bounced}, err
 	}
 	if !follows(in.Units[0], head) {
-		if c, err = disk.Once(d.Folder.Jobs(key...)+".json",
-			func() (candidate, error) { return rebuild(ctx, d, tree, in, head) }); err != nil {
+		c, err = disk.Once(f.Folder.Jobs(key...)+".json", func() (candidate, error) { return rebuild(ctx, f, tree, in, head) })
+		if err != nil {
 			return flow.Landing{}, err
 		}
 	}
@@ -73,7 +75,7 @@ func Land(ctx context.Context, d *workspace.Feature, in Batch) (flow.Landing, er
 	}
 	tip := works[len(works)-1]
 	if !c.Checked {
-		red, err := tryTogether(ctx, d, tree, key, c, tip)
+		red, err := tryTogether(ctx, f, tree, key, c, tip)
 		if err != nil {
 			return flow.Landing{}, err
 		}
@@ -82,39 +84,39 @@ func Land(ctx context.Context, d *workspace.Feature, in Batch) (flow.Landing, er
 			return landing, nil
 		}
 		if red != nil {
-			back, err := bounce(d, in, tip.Task, store.Failed{Excerpt: red.Excerpt, Log: red.Log,
+			back, err := bounce(f, in, tip.Task, store.Failed{Excerpt: red.Excerpt, Log: red.Log,
 				Reason: "it was green alone, but with the work that has landed since, " + workspace.Failure(red)})
 			back.Blameless = false
 			landing.Bounced = append(landing.Bounced, back)
 			return landing, err
 		}
 	}
-	m := move{branch: d.Branch(), from: c.From, to: tip.Commit, states: workspace.States{}}
+	m := move{branch: f.Branch(), from: c.From, to: tip.Commit, states: workspace.States{}}
 	for _, work := range works {
-		m.drop, m.states[work.Task] = append(m.drop, d.WorkRef(work.Task)), plan.Done
+		m.drop, m.states[work.Task] = append(m.drop, f.WorkRef(work.Task)), plan.Done
 	}
 	fault.Point("before-landing")
-	if err := advance(ctx, d, tree.Shared, m); errors.Is(err, errMoved) {
+	if err := advance(ctx, f, tree.Shared, m); errors.Is(err, errMoved) {
 		return landing, nil
 	} else if err != nil {
 		return flow.Landing{}, err
 	}
 	fault.Point("branch-moved")
 	landing.Head, landing.Landed = tip.Commit, works
-	return recordLanded(ctx, d, landing, nil)
+	return recordLanded(ctx, f, landing, nil)
 }
 
 // edited sends back the tasks whose text has changed since their agents read it.
-func edited(d *workspace.Feature, in Batch) ([]flow.Bounce, error) {
+func edited(f *workspace.Feature, in Batch) ([]flow.Bounce, error) {
 	var bounced []flow.Bounce
 	for _, unit := range in.Units {
 		i := slices.IndexFunc(unit, func(work flow.Work) bool {
-			return work.Saw != "" && work.Saw != workspace.TaskDigest(d.Task(work.Task))
+			return work.Saw != "" && work.Saw != workspace.TaskDigest(f.Task(work.Task))
 		})
 		if i < 0 {
 			continue
 		}
-		back, err := bounce(d, in, unit[i].Task, store.Failed{Reason: "the task was edited in the plan while its agent " +
+		back, err := bounce(f, in, unit[i].Task, store.Failed{Reason: "the task was edited in the plan while its agent " +
 			"worked, so the work goes back to be finished as the task now reads"})
 		if err != nil {
 			return nil, err
@@ -135,21 +137,21 @@ func follows(unit flow.Unit, head string) bool {
 }
 
 // alreadyLanded recognises an earlier try's success by the trailers of what the branch has gained.
-func alreadyLanded(ctx context.Context, d *workspace.Feature, units []flow.Unit, head string) ([]flow.Work, error) {
-	finished, err := d.Finished(ctx, d.Repo, units[0][0].Parent, head)
+func alreadyLanded(ctx context.Context, f *workspace.Feature, units []flow.Unit, head string) ([]flow.Work, error) {
+	finished, err := f.Finished(ctx, f.Repo, units[0][0].Parent, head)
 	var landed []flow.Work
 	for _, work := range slices.Concat(units...) {
-		if i := slices.IndexFunc(finished, func(f store.Finished) bool { return f.ID == work.Task }); i >= 0 &&
+		if i := slices.IndexFunc(finished, func(done store.Finished) bool { return done.ID == work.Task }); i >= 0 &&
 			err == nil {
 			work.Commit = finished[i].Commit
 			landed = append(landed, work)
-			err = d.Repo.Do(ctx, "update-ref", "-d", d.WorkRef(work.Task))
+			err = f.Repo.Do(ctx, "update-ref", "-d", f.WorkRef(work.Task))
 		}
 	}
 	return landed, err
 }
 
-func rebuild(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Batch, head string) (candidate, error) {
+func rebuild(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Batch, head string) (candidate, error) {
 	c, states := candidate{From: head}, workspace.States{}
 	if err := tree.Reset(ctx, head); err != nil {
 		return c, err
@@ -160,14 +162,15 @@ units:
 		marks, tip := maps.Clone(states), head
 		for _, work := range unit {
 			marks[work.Task] = plan.Done
-			commit, conflicts, err := d.Replay(ctx, tree, work.Commit, marks)
+			commit, conflicts, err := f.Replay(ctx, tree, work.Commit, marks)
 			if err != nil {
 				return c, err
 			}
 			if len(conflicts) > 0 {
-				back, err := bounce(d, in, work.Task, store.Failed{Conflicts: conflicts,
+				back, err := bounce(f, in, work.Task, store.Failed{Conflicts: conflicts,
 					Reason: "it conflicts with the work that has landed since, in " + strings.Join(conflicts, ", ")})
-				if c.Bounced = append(c.Bounced, back); err != nil {
+				c.Bounced = append(c.Bounced, back)
+				if err != nil {
 					return c, err
 				}
 				if err := tree.Reset(ctx, head); err != nil {
@@ -185,75 +188,75 @@ units:
 
 // tryTogether runs the checks of all the candidate's tasks on its tip, and returns the first that is red.
 func tryTogether(
-	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, key []string, c candidate, tip flow.Work,
+	ctx context.Context, f *workspace.Feature, tree *worktree.Tree, key []string, c candidate, tip flow.Work,
 ) (*check.Result, error) {
 	var checks []check.Check
 	for _, unit := range c.Units {
 		for _, work := range unit {
-			checks = append(checks, d.TaskChecks(work.Task)...)
+			checks = append(checks, f.TaskChecks(work.Task)...)
 		}
 		if len(unit) > 1 {
-			checks = append(checks, d.Checks().Phase...)
+			checks = append(checks, f.Checks().Phase...)
 		}
 	}
-	changed, err := d.Repo.Changed(ctx, c.From, tip.Commit)
+	changed, err := f.Repo.Changed(ctx, c.From, tip.Commit)
 	if err != nil {
 		return nil, err
 	}
-	results, err := d.Try(ctx, tree, workspace.Trial{Key: key, Seat: seatOf(d, tip.Task), Commit: tip.Commit,
+	results, err := f.Try(ctx, tree, workspace.Trial{Key: key, Actor: actorFor(f, tip.Task), Commit: tip.Commit,
 		Checks: check.Select(checks, changed), Changed: changed, Occasion: store.OnLanding})
 	return workspace.FirstRed(results), err
 }
 
-// seatOf returns the seat of checks that run on the branch once this task is on it.
-func seatOf(d *workspace.Feature, task string) workspace.Seat {
+// actorFor returns the actor of checks that run on the branch once this task is on it.
+func actorFor(f *workspace.Feature, task string) workspace.Actor {
 	// A team of its own, so that ports derived from PAWL_TEAM clash with no other.
-	return workspace.Seat{Role: store.Implement, Task: task, Iteration: d.Journal.Of(task).Iteration(),
-		Team: d.Spec.Settings.Teams + 1}
+	return workspace.Actor{Role: store.Implement, Task: task, Iteration: f.Journal.Of(task).Iteration(),
+		Team: f.Spec.Settings.Teams + 1}
 }
 
-func bounce(d *workspace.Feature, in Batch, task string, failed store.Failed) (flow.Bounce, error) {
-	failed.Header, failed.Iteration = d.Header(task, LandJobs, strconv.Itoa(in.Round), task), d.Journal.Of(task).Iteration()
-	d.Tell(failed.ID, "task.failed", task, failed.Reason)
-	failure := flow.Failure{Reason: d.Brief(failed.Reason), Signature: textutil.Digest(failed.Reason)}
-	return flow.Bounce{Task: task, Failure: failure, Blameless: true}, d.Record(&failed)
+func bounce(f *workspace.Feature, in Batch, task string, failed store.Failed) (flow.Bounce, error) {
+	failed.Header, failed.Iteration = f.Header(task, LandJobs, strconv.Itoa(in.Round), task), f.Journal.Of(task).Iteration()
+	f.Tell(failed.ID, "task.failed", task, failed.Reason)
+	failure := flow.Failure{Reason: f.Brief(failed.Reason), Signature: textutil.Digest(failed.Reason)}
+	return flow.Bounce{Task: task, Failure: failure, Blameless: true}, f.Record(&failed)
 }
 
-func recordLanded(ctx context.Context, d *workspace.Feature, landing flow.Landing, err error) (flow.Landing, error) {
+func recordLanded(ctx context.Context, f *workspace.Feature, landing flow.Landing, err error) (flow.Landing, error) {
 	if err != nil {
 		return flow.Landing{}, err
 	}
 	var records []store.Record
 	for _, work := range landing.Landed {
-		records = append(records, &store.Landed{Header: d.Header(work.Task, "landed", work.Commit),
+		records = append(records, &store.Landed{Header: f.Header(work.Task, "landed", work.Commit),
 			Commit: work.Commit, Noop: work.Noop})
 	}
-	if err := d.Record(records...); err != nil {
+	if err := f.Record(records...); err != nil {
 		return flow.Landing{}, err
 	}
 	fault.Point("landing-recorded")
 	for _, work := range landing.Landed {
-		if err := freeTakeTree(ctx, d, work.Task); err != nil {
+		if err := freeTakeTree(ctx, f, work.Task); err != nil {
 			return flow.Landing{}, err
 		}
 	}
-	d.WriteInPlace(ctx, nil)
+	f.WriteInPlace(ctx, nil)
 	fault.Point("plan-written")
-	landing.PlanChanged = d.Plan().Changed
+	landing.PlanChanged = f.Plan().Changed
 	return landing, nil
 }
 
 // freeTakeTree frees the worktree in which a person finished a task, if there is one.
-func freeTakeTree(ctx context.Context, d *workspace.Feature, task string) error {
-	if state, err := worktree.Peek(d.Folder, store.HandTree(task)); err != nil || state.Owner != task {
+func freeTakeTree(ctx context.Context, f *workspace.Feature, task string) error {
+	if state, err := worktree.Peek(f.Folder, store.TakeTree(task)); err != nil || state.Owner != task {
 		return err
 	}
-	tree, err := d.Tree(ctx, store.HandTree(task))
+	tree, err := f.Tree(ctx, store.TakeTree(task))
 	if err != nil {
 		return err
 	}
 	defer tree.Release()
-	if committed := d.Journal.Of(task).Commit; committed != nil {
+	if committed := f.Journal.Of(task).Commit; committed != nil {
 		tree.Owner, tree.Clean = "", committed.Commit
 	}
 	return tree.Save()

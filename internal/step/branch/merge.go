@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pawl/pawl/internal/check"
@@ -37,40 +36,40 @@ type Merged struct {
 }
 
 // Merge replays the feature on its base branch's tip, runs every check there, and fast-forwards that branch.
-func Merge(ctx context.Context, d *workspace.Feature, in Merging) (Merged, error) {
-	if d.Spec == nil {
-		return Merged{Refusal: "there is no feature " + d.Name + " on this host"}, nil
+func Merge(ctx context.Context, f *workspace.Feature, in Merging) (Merged, error) {
+	if f.Spec == nil {
+		return Merged{Refusal: "there is no feature " + f.Name + " on this host"}, nil
 	}
-	tree, err := d.Tree(ctx, "merge")
+	tree, err := f.Tree(ctx, "merge")
 	if err != nil {
 		return Merged{}, err
 	}
 	defer tree.Release()
-	m, err := disk.Once(d.Folder.Jobs(".merge.json"), func() (Merged, error) { return replay(ctx, d, tree, in.Squash) })
+	m, err := disk.Once(f.Folder.Jobs(".merge.json"), func() (Merged, error) { return replay(ctx, f, tree, in.Squash) })
 	if err != nil || m.Refusal != "" || m.Commits == 0 {
 		return m, err
 	}
-	changed, err := d.Repo.Changed(ctx, cmp.Or(m.From, d.Spec.Base), m.Commit)
+	changed, err := f.Repo.Changed(ctx, cmp.Or(m.From, f.Spec.Base), m.Commit)
 	if err != nil {
 		return Merged{}, err
 	}
-	checks, seat := d.Checks().All(), seatOf(d, "")
-	for _, landed := range d.Journal.StillLanded() {
-		checks, seat = append(checks, d.Spec.TaskChecks(d.Task(landed.Task))...), seatOf(d, landed.Task)
+	checks, actor := f.Checks().All(), actorFor(f, "")
+	for _, landed := range f.Journal.StillLanded() {
+		checks, actor = append(checks, f.Spec.TaskChecks(f.Task(landed.Task))...), actorFor(f, landed.Task)
 	}
-	results, err := d.Try(ctx, tree, workspace.Trial{Key: []string{".merge"}, Seat: seat, Commit: m.Commit,
+	results, err := f.Try(ctx, tree, workspace.Trial{Key: []string{".merge"}, Actor: actor, Commit: m.Commit,
 		Checks: check.Select(checks, changed), Changed: changed, Occasion: store.OnMerge})
 	if err != nil {
 		return Merged{}, err
 	}
 	if red := workspace.FirstRed(results); red != nil {
-		return Merged{Refusal: d.Mask(fmt.Sprintf("on the tip of %s, %s\n%s", m.Branch, workspace.Failure(red),
+		return Merged{Refusal: f.Mask(fmt.Sprintf("on the tip of %s, %s\n%s", m.Branch, workspace.Failure(red),
 			textutil.Cut(red.Excerpt, 4000)))}, nil
 	}
 	fault.Point("merge-checked")
-	tip, err := d.Repo.Resolve(ctx, "refs/heads/"+m.Branch)
+	tip, err := f.Repo.Resolve(ctx, "refs/heads/"+m.Branch)
 	if err == nil && tip != m.Commit {
-		err = advance(ctx, d, tree.Shared, move{branch: m.Branch, from: m.From, to: m.Commit})
+		err = advance(ctx, f, tree.Shared, move{branch: m.Branch, from: m.From, to: m.Commit})
 	}
 	switch halt := (*workspace.Halt)(nil); {
 	case errors.Is(err, errMoved):
@@ -82,58 +81,64 @@ func Merge(ctx context.Context, d *workspace.Feature, in Merging) (Merged, error
 	}
 	fault.Point("merge-moved")
 	if locks := check.LockFiles(changed); len(locks) > 0 {
-		d.Tell(d.Key("locks"), "warning", "",
+		f.Tell(f.Key("locks"), "warning", "",
 			strings.Join(locks, ", ")+" changed, so your checkout may need its dependencies installed again")
 	}
-	d.Tell(d.Key("merged"), "feature.merged", "",
-		fmt.Sprintf("%s is at %.10s, with the work of %s", m.Branch, m.Commit, d.Branch()))
-	return m, d.Record(&store.Merged{Header: d.Header("", "merged"), Commit: m.Source, BaseTip: m.Commit})
+	f.Tell(f.Key("merged"), "feature.merged", "",
+		fmt.Sprintf("%s is at %.10s, with the work of %s", m.Branch, m.Commit, f.Branch()))
+	return m, f.Record(&store.Merged{Header: f.Header("", "merged"), Commit: m.Source, BaseTip: m.Commit})
 }
 
-func replay(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, squash bool) (m Merged, err error) {
-	if m.Branch = d.Spec.BaseBranch; m.Branch == "" {
-		if m.Branch, err = d.Repo.Branch(ctx); err != nil {
+func replay(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, squash bool) (m Merged, err error) {
+	m.Branch = f.Spec.BaseBranch
+	if m.Branch == "" {
+		m.Branch, err = f.Repo.Branch(ctx)
+		if err != nil {
 			return m, err
 		}
 	}
-	if m.Branch == "" || m.Branch == d.Branch() {
+	if m.Branch == "" || m.Branch == f.Branch() {
 		return Merged{Refusal: "the feature did not start from a branch; check out the branch to merge it into"}, nil
 	}
-	if err := takeInPlanEdits(ctx, d, tree); err != nil {
+	if err := takeInPlanEdits(ctx, f, tree); err != nil {
 		return m, err
 	}
-	if m.Source, err = d.Head(ctx); err != nil {
+	m.Source, err = f.Head(ctx)
+	if err != nil {
 		return m, err
 	}
-	if m.From, err = d.Repo.Resolve(ctx, "refs/heads/"+m.Branch); err != nil {
+	m.From, err = f.Repo.Resolve(ctx, "refs/heads/"+m.Branch)
+	if err != nil {
 		return m, err
 	}
-	m.Commit = cmp.Or(m.From, d.Spec.Base) // an unborn branch starts at the feature's empty root
-	commits, err := unmerged(ctx, d, m)
-	if m.Commits = len(commits); err != nil || m.Commits == 0 {
+	m.Commit = cmp.Or(m.From, f.Spec.Base) // an unborn branch starts at the feature's empty root
+	commits, err := unmerged(ctx, f, m)
+	m.Commits = len(commits)
+	if err != nil || m.Commits == 0 {
 		return m, err
 	}
 	start := m.Commit
-	if m.Commit, m.Refusal, err = join(ctx, d, tree, m, commits); err != nil || m.Refusal != "" {
+	m.Commit, m.Refusal, err = join(ctx, f, tree, m, commits)
+	if err != nil || m.Refusal != "" {
 		return Merged{Refusal: m.Refusal}, errors.Join(err, tree.Save())
 	}
 	if squash {
 		m.Commits = 1
-		m.Commit, err = d.Repo.BranchCommit(ctx, m.Commit+"^{tree}", start, squashMessage(d, commits))
+		m.Commit, err = f.Repo.BranchCommit(ctx, m.Commit+"^{tree}", start, squashMessage(f, commits))
 	}
 	return m, errors.Join(err, tree.Save())
 }
 
 // join returns a commit that has the unmerged commits on top of the base branch's tip, or why there is none.
-func join(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, m Merged, commits []git.Commit) (tip, refusal string, err error) {
+func join(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, m Merged, commits []git.Commit) (tip, refusal string, err error) {
 	tip = m.Commit
-	parent, err := d.Repo.Resolve(ctx, commits[0].SHA+"^")
+	parent, err := f.Repo.Resolve(ctx, commits[0].SHA+"^")
 	if err != nil {
 		return "", "", err
 	}
 	// The user may have merged the base branch into the feature's. One that was rewound must not get its commits back.
-	whole, _ := d.Repo.Contains(ctx, tip, d.Spec.Base)
-	if ahead, err := d.Repo.Contains(ctx, m.Source, tip); err != nil || parent == tip || whole && ahead {
+	whole, _ := f.Repo.Contains(ctx, tip, f.Spec.Base)
+	if ahead, err := f.Repo.Contains(ctx, m.Source, tip); err != nil || parent == tip || whole && ahead {
 		return m.Source, "", err
 	}
 	if err := tree.Reset(ctx, tip); err != nil {
@@ -142,45 +147,46 @@ func join(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, m Merg
 	if slices.ContainsFunc(commits, func(c git.Commit) bool { return c.Merge }) {
 		if !whole {
 			return "", fmt.Sprintf("%s has lost the commit that the feature started from, and %s has a merge commit, "+
-				"which cannot be replayed. Rebase %[2]s yourself, then merge again", m.Branch, d.Branch()), nil
+				"which cannot be replayed. Rebase %[2]s yourself, then merge again", m.Branch, f.Branch()), nil
 		}
-		return mergeTips(ctx, d, tree, m)
+		return mergeTips(ctx, f, tree, m)
 	}
 	for _, commit := range commits {
 		var conflicts []string
-		if tip, conflicts, err = d.Replay(ctx, tree, commit.SHA, nil); err != nil {
+		tip, conflicts, err = f.Replay(ctx, tree, commit.SHA, nil)
+		if err != nil {
 			return "", "", err
 		}
 		if len(conflicts) > 0 {
 			return "", fmt.Sprintf("%q conflicts with %s in %s. Rebase %s yourself, then merge again", commit.Subject,
-				m.Branch, strings.Join(conflicts, ", "), d.Branch()), nil
+				m.Branch, strings.Join(conflicts, ", "), f.Branch()), nil
 		}
 	}
 	return tip, "", nil
 }
 
 // mergeTips makes a merge commit, since a replay would lose what a person changed in one that the branch has.
-func mergeTips(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, m Merged) (tip, refusal string, err error) {
-	fork, err := d.Repo.Run(ctx, "merge-base", m.Commit, m.Source)
+func mergeTips(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, m Merged) (tip, refusal string, err error) {
+	fork, err := f.Repo.Run(ctx, "merge-base", m.Commit, m.Source)
 	if err != nil {
 		return "", "", err
 	}
-	if err := tree.Soil(); err != nil {
+	if err := tree.MarkDirty(); err != nil {
 		return "", "", err
 	}
 	conflicts, err := tree.Conflicted(ctx,
 		tree.Git.Do(ctx, "merge", "--quiet", "--no-commit", "--no-ff", "--no-verify-signatures", m.Source))
 	if err == nil {
-		conflicts, err = d.SettlePlan(ctx, tree, workspace.Merging{From: fork, To: m.Source, Conflicts: conflicts}, nil)
+		conflicts, err = f.SettlePlan(ctx, tree, workspace.Merging{From: fork, To: m.Source, Conflicts: conflicts}, nil)
 	}
 	if err != nil {
 		return "", "", err
 	}
 	if len(conflicts) > 0 {
-		return "", fmt.Sprintf("%s conflicts with %s in %s. Merge %[2]s into it yourself, then merge again", d.Branch(),
+		return "", fmt.Sprintf("%s conflicts with %s in %s. Merge %[2]s into it yourself, then merge again", f.Branch(),
 			m.Branch, strings.Join(conflicts, ", ")), nil
 	}
-	message := fmt.Sprintf("Merge branch '%s'\n\n%s: %s\n", d.Branch(), store.TrailerFeature, d.Name)
+	message := fmt.Sprintf("Merge branch '%s'\n\n%s: %s\n", f.Branch(), store.TrailerFeature, f.Name)
 	if _, err := tree.Git.Feed(ctx, message, "commit", "--quiet", "--allow-empty", "--file", "-"); err != nil {
 		return "", "", err
 	}
@@ -190,34 +196,32 @@ func mergeTips(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, m
 
 // takeInPlanEdits puts the user's uncommitted edits to the plan on the feature's branch, as the next run would, so
 // that the ticks can reach their file without displacing them.
-func takeInPlanEdits(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) error {
-	status, err := d.Repo.Status(ctx)
-	if err == nil && slices.ContainsFunc(status.Changes, func(c git.Change) bool { return d.Plan().Files.Has(c.Path) }) {
-		_, err = writeProgress(ctx, d, tree.Shared)
+func takeInPlanEdits(ctx context.Context, f *workspace.Feature, tree *worktree.Tree) error {
+	status, err := f.Repo.Status(ctx)
+	if err == nil && slices.ContainsFunc(status.Changes, func(c git.Change) bool { return f.Plan().Files.Has(c.Path) }) {
+		_, err = writeProgress(ctx, f, tree.Shared)
 	}
 	return err
 }
 
 // unmerged returns the feature's commits that the base branch lacks.
-func unmerged(ctx context.Context, d *workspace.Feature, m Merged) ([]git.Commit, error) {
-	selection := []string{m.Source, "^" + m.Commit, "^" + d.Spec.Base}
+func unmerged(ctx context.Context, f *workspace.Feature, m Merged) ([]git.Commit, error) {
+	selection := []string{m.Source, "^" + m.Commit, "^" + f.Spec.Base}
 	// An earlier merge replayed or squashed its commits, so git alone cannot tell that they are in.
-	for _, earlier := range d.Journal.Feature().Merges {
-		if still, _ := d.Repo.Contains(ctx, m.Commit, earlier.BaseTip); still {
+	for _, earlier := range f.Journal.Feature().Merges {
+		if still, _ := f.Repo.Contains(ctx, m.Commit, earlier.BaseTip); still {
 			selection = append(selection, "^"+earlier.Commit)
 		}
 	}
-	return d.Repo.Log(ctx, selection...)
+	return f.Repo.Log(ctx, selection...)
 }
 
-func squashMessage(d *workspace.Feature, commits []git.Commit) string {
+func squashMessage(f *workspace.Feature, commits []git.Commit) string {
 	commits = slices.DeleteFunc(slices.Clone(commits), func(c git.Commit) bool { return c.Merge || c.Subject == progressSubject })
 	var text strings.Builder
-	text.WriteString(
-		textutil.Line(cmp.Or(d.Spec.Plan.Title, d.Name), 200) + "\n\n" + strconv.Itoa(len(commits)) + " commits, squashed:\n",
-	)
+	fmt.Fprintf(&text, "%s\n\n%d commits, squashed:\n", textutil.Line(cmp.Or(f.Spec.Plan.Title, f.Name), 200), len(commits))
 	for _, commit := range commits {
 		text.WriteString("- " + commit.Subject + "\n")
 	}
-	return d.Mask(text.String() + "\n" + store.TrailerFeature + ": " + d.Name + "\n")
+	return f.Mask(text.String() + "\n" + store.TrailerFeature + ": " + f.Name + "\n")
 }

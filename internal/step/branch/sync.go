@@ -33,42 +33,42 @@ type Synced struct {
 }
 
 // Sync writes the progress that no task's commit could carry, and tells the user if their checkout has changed.
-func Sync(ctx context.Context, d *workspace.Feature, in Progress) (Synced, error) {
+func Sync(ctx context.Context, f *workspace.Feature, in Progress) (Synced, error) {
 	if in.Stop != nil {
 		in.Stop.At = time.Now()
-		for _, returned := range d.Journal.Feature().Returns {
+		for _, returned := range f.Journal.Feature().Returns {
 			in.Stop.Decisions = append(in.Stop.Decisions, returned.Outcome.Report.Decisions...)
 		}
-		if err := d.Record(&store.Stopped{Header: d.Header("", "stop", strconv.Itoa(in.Round)), Stop: *in.Stop}); err != nil {
+		if err := f.Record(&store.Stopped{Header: f.Header("", "stop", strconv.Itoa(in.Round)), Stop: *in.Stop}); err != nil {
 			return Synced{}, err
 		}
 	}
-	if current, _ := d.Repo.Branch(ctx); current != d.Branch() {
-		if _, digest, err := request.Uncommitted(ctx, d.Repo, d.Spec); err == nil && digest != d.Spec.Checkout {
-			d.Tell(d.Key("checkout", digest), "warning", "", "Your checkout "+d.Spec.Repo+" changed during the run. "+
+	if current, _ := f.Repo.Branch(ctx); current != f.Branch() {
+		if _, digest, err := request.Uncommitted(ctx, f.Repo, f.Spec); err == nil && digest != f.Spec.Checkout {
+			f.Tell(f.Key("checkout", digest), "warning", "", "Your checkout "+f.Spec.Repo+" changed during the run. "+
 				"If that was not you, an agent has left its worktree: see `git status`.")
 		}
 	}
-	tree, err := d.Tree(ctx, store.LandTree)
+	tree, err := f.Tree(ctx, store.LandTree)
 	if err != nil {
 		return Synced{}, err
 	}
 	defer tree.Release()
-	return writeProgress(ctx, d, tree.Shared)
+	return writeProgress(ctx, f, tree.Shared)
 }
 
 // progressSubject is the subject of a commit that changes only the plan's marks.
 const progressSubject = "Record progress in the plan"
 
-func writeProgress(ctx context.Context, d *workspace.Feature, repo git.Repo) (Synced, error) {
-	d.WriteInPlace(ctx, nil)
-	head, err := d.Head(ctx)
+func writeProgress(ctx context.Context, f *workspace.Feature, repo git.Repo) (Synced, error) {
+	f.WriteInPlace(ctx, nil)
+	head, err := f.Head(ctx)
 	if err != nil {
 		return Synced{}, err
 	}
 	synced := Synced{From: head, Head: head}
-	files, err := d.BranchFiles(ctx, head, nil, nil)
-	if history := d.Journal.Feature(); err != nil || len(files) == 0 || len(history.Launches) == 0 && !history.Confirmed {
+	files, err := f.BranchFiles(ctx, head, nil, nil)
+	if history := f.Journal.Feature(); err != nil || len(files) == 0 || len(history.Launches) == 0 && !history.Confirmed {
 		return synced, err
 	}
 	updates, err := stale(ctx, repo, head, files)
@@ -82,13 +82,13 @@ func writeProgress(ctx context.Context, d *workspace.Feature, repo git.Repo) (Sy
 	if err != nil {
 		return synced, err
 	}
-	commit, err := repo.BranchCommit(ctx, tree, head, progressSubject+"\n\n"+store.TrailerFeature+": "+d.Name+"\n")
+	commit, err := repo.BranchCommit(ctx, tree, head, progressSubject+"\n\n"+store.TrailerFeature+": "+f.Name+"\n")
 	if err != nil {
 		return synced, err
 	}
 	fault.Point("progress-committed")
 	var halt *workspace.Halt
-	switch err := advance(ctx, d, repo, move{branch: d.Branch(), from: head, to: commit}); {
+	switch err := advance(ctx, f, repo, move{branch: f.Branch(), from: head, to: commit}); {
 	case errors.Is(err, errMoved) || errors.As(err, &halt): // the next commit carries it
 		return synced, nil
 	case err != nil:

@@ -40,48 +40,44 @@ type rewrite struct {
 
 // Undo drops a task's commit, or reverts it where it has been pushed or merged, or lies under a merge commit. It
 // changes nothing unless every later task still applies and passes its checks.
-func Undo(ctx context.Context, d *workspace.Feature, in Removal) (flow.Undone, error) {
-	tree, err := d.Tree(ctx, store.LandTree)
+func Undo(ctx context.Context, f *workspace.Feature, in Removal) (flow.Undone, error) {
+	tree, err := f.Tree(ctx, store.LandTree)
 	if err != nil {
 		return flow.Undone{}, err
 	}
 	defer tree.Release()
 	round := strconv.Itoa(in.Round)
-	r, err := disk.Once(d.Folder.Jobs(".undo", round)+".json",
-		func() (rewrite, error) { return without(ctx, d, tree, in.Task) })
+	r, err := disk.Once(f.Folder.Jobs(".undo", round)+".json",
+		func() (rewrite, error) { return without(ctx, f, tree, in.Task) })
 	if err != nil || r.Refusal != "" {
 		return flow.Undone{Refusal: r.Refusal}, err
 	}
 	for i, work := range r.Trials {
-		changed, err := d.Repo.Changed(ctx, work.Parent, work.Commit)
+		changed, err := f.Repo.Changed(ctx, work.Parent, work.Commit)
 		if err != nil {
 			return flow.Undone{}, err
 		}
-		checks := d.TaskChecks(work.Task)
+		checks := f.TaskChecks(work.Task)
 		if i == len(r.Trials)-1 {
-			checks = append(checks, d.Checks().Phase...)
+			checks = append(checks, f.Checks().Phase...)
 		}
-		results, err := d.Try(
-			ctx,
-			tree,
-			workspace.Trial{Key: []string{".undo", round, strconv.Itoa(i)}, Seat: seatOf(d, work.Task),
-				Commit: work.Commit, Checks: check.Select(checks, changed), Changed: changed, Occasion: store.OnUndo},
-		)
+		results, err := f.Try(ctx, tree, workspace.Trial{Key: []string{".undo", round, strconv.Itoa(i)}, Actor: actorFor(f, work.Task),
+			Commit: work.Commit, Checks: check.Select(checks, changed), Changed: changed, Occasion: store.OnUndo})
 		if err != nil {
 			return flow.Undone{}, err
 		}
 		if red := workspace.FirstRed(results); red != nil {
-			return flow.Undone{Refusal: d.Mask(fmt.Sprintf("without %s, %s goes red: %s\n%s", in.Task, work.Task,
+			return flow.Undone{Refusal: f.Mask(fmt.Sprintf("without %s, %s goes red: %s\n%s", in.Task, work.Task,
 				workspace.Failure(red), textutil.Cut(red.Excerpt, 2000)))}, nil
 		}
 	}
-	if err := tree.Shared.Do(ctx, "update-ref", d.SavedRef(r.From), r.From); err != nil {
+	if err := tree.Shared.Do(ctx, "update-ref", f.SavedRef(r.From), r.From); err != nil {
 		return flow.Undone{}, err
 	}
 	fault.Point("undo-saved")
-	head, err := d.Head(ctx)
+	head, err := f.Head(ctx)
 	if err == nil && head != r.To {
-		err = advance(ctx, d, tree.Shared, move{branch: d.Branch(), from: r.From, to: r.To, rewrite: true})
+		err = advance(ctx, f, tree.Shared, move{branch: f.Branch(), from: r.From, to: r.To, rewrite: true})
 	}
 	if halt := (*workspace.Halt)(nil); errors.Is(err, errMoved) || errors.As(err, &halt) {
 		return flow.Undone{Refusal: err.Error()}, nil
@@ -89,62 +85,65 @@ func Undo(ctx context.Context, d *workspace.Feature, in Removal) (flow.Undone, e
 		return flow.Undone{}, err
 	}
 	fault.Point("undo-moved")
-	if err := d.Record(&store.Reopened{Header: d.Header(in.Task, ".undo", round)}); err != nil {
+	if err := f.Record(&store.Reopened{Header: f.Header(in.Task, ".undo", round)}); err != nil {
 		return flow.Undone{}, err
 	}
-	if err := d.Reconcile(ctx, ".undo/"+round, r.To); err != nil {
+	if err := f.Reconcile(ctx, ".undo/"+round, r.To); err != nil {
 		return flow.Undone{}, err
 	}
-	d.WriteInPlace(ctx, nil)
-	approved, err := d.Repo.Run(ctx, "merge-base", in.Approved, r.To)
-	return flow.Undone{Head: r.To, Approved: approved, Saved: d.SavedRef(r.From), Later: r.Later}, err
+	f.WriteInPlace(ctx, nil)
+	approved, err := f.Repo.Run(ctx, "merge-base", in.Approved, r.To)
+	return flow.Undone{Head: r.To, Approved: approved, Saved: f.SavedRef(r.From), Later: r.Later}, err
 }
 
-func without(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, task string) (r rewrite, err error) {
-	if r.From, err = d.Head(ctx); err != nil {
-		return r, err
-	}
-	finished, err := d.Finished(ctx, d.Repo, d.Spec.Base, r.From)
+func without(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, task string) (r rewrite, err error) {
+	r.From, err = f.Head(ctx)
 	if err != nil {
 		return r, err
 	}
-	at := slices.IndexFunc(finished, func(f store.Finished) bool { return f.ID == task })
+	finished, err := f.Finished(ctx, f.Repo, f.Spec.Base, r.From)
+	if err != nil {
+		return r, err
+	}
+	at := slices.IndexFunc(finished, func(done store.Finished) bool { return done.ID == task })
 	if at < 0 {
-		return rewrite{Refusal: task + " has no commit on " + d.Branch() + "; to run it again, untick it in the plan"}, nil
+		return rewrite{Refusal: task + " has no commit on " + f.Branch() + "; to run it again, untick it in the plan"}, nil
 	}
 	states := workspace.States{task: plan.Pending}
-	pushed, err := d.Repo.Run(ctx, "for-each-ref", "--contains", finished[at].Commit, "refs/remotes/")
+	pushed, err := f.Repo.Run(ctx, "for-each-ref", "--contains", finished[at].Commit, "refs/remotes/")
 	if err != nil {
 		return r, err
 	}
 	has := func(commit string) bool {
-		contains, _ := d.Repo.Contains(ctx, commit, finished[at].Commit)
+		contains, _ := f.Repo.Contains(ctx, commit, finished[at].Commit)
 		return contains
 	}
-	merged := slices.ContainsFunc(d.Journal.Feature().Merges, func(m *store.Merged) bool { return has(m.Commit) }) ||
-		slices.ContainsFunc(d.Journal.Feature().Deliveries, func(m *store.Delivered) bool { return has(m.Commit) }) ||
-		d.Spec.BaseBranch != "" && has("refs/heads/"+d.Spec.BaseBranch)
+	merged := slices.ContainsFunc(f.Journal.Feature().Merges, func(m *store.Merged) bool { return has(m.Commit) }) ||
+		slices.ContainsFunc(f.Journal.Feature().Deliveries, func(m *store.Delivered) bool { return has(m.Commit) }) ||
+		f.Spec.BaseBranch != "" && has("refs/heads/"+f.Spec.BaseBranch)
 	// A merge commit cannot be replayed without losing what a person changed in it.
-	merges, err := d.Repo.Log(ctx, "--merges", finished[at].Commit+".."+r.From)
+	merges, err := f.Repo.Log(ctx, "--merges", finished[at].Commit+".."+r.From)
 	if err != nil {
 		return r, err
 	}
 	if pushed != "" || merged || len(merges) > 0 { // dropping the commit would not reach it, or would lose the merge
-		if r, err = revert(ctx, d, tree, r.From, finished[at:], states); r.To != "" && at > 0 &&
-			wasHeld(d, finished[at-1].ID) {
-			r.Trials = append(r.Trials, flow.Work{Task: finished[at-1].ID, Commit: r.To, Parent: d.Spec.Base})
+		r, err = revert(ctx, f, tree, r.From, finished[at:], states)
+		if r.To != "" && at > 0 &&
+			wasExpectedRed(f, finished[at-1].ID) {
+			r.Trials = append(r.Trials, flow.Work{Task: finished[at-1].ID, Commit: r.To, Parent: f.Spec.Base})
 		}
 		return r, err
 	}
-	if r.To, err = d.Repo.Resolve(ctx, finished[at].Commit+"^"); err != nil {
-		return r, err
-	}
-	later, err := d.Repo.Log(ctx, finished[at].Commit+".."+r.From)
+	r.To, err = f.Repo.Resolve(ctx, finished[at].Commit+"^")
 	if err != nil {
 		return r, err
 	}
-	for _, f := range finished[at+1:] {
-		states[f.ID] = plan.Pending
+	later, err := f.Repo.Log(ctx, finished[at].Commit+".."+r.From)
+	if err != nil {
+		return r, err
+	}
+	for _, done := range finished[at+1:] {
+		states[done.ID] = plan.Pending
 	}
 	if err := tree.Reset(ctx, r.To); err != nil {
 		return r, err
@@ -158,7 +157,7 @@ func without(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, tas
 		} else if commit.Subject == progressSubject {
 			continue
 		}
-		replayed, conflicts, err := d.Replay(ctx, tree, commit.SHA, marks)
+		replayed, conflicts, err := f.Replay(ctx, tree, commit.SHA, marks)
 		if err != nil {
 			return r, err
 		}
@@ -167,16 +166,17 @@ func without(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, tas
 				strings.Join(conflicts, ", "))}, tree.Save()
 		}
 		work := flow.Work{Task: id, Commit: replayed, Parent: r.To}
-		if r.To = replayed; id != "" {
+		r.To = replayed
+		if id != "" {
 			r.Later = append(r.Later, work)
 		}
-		if id != "" && !wasHeld(d, id) {
+		if id != "" && !wasExpectedRed(f, id) {
 			r.Trials = append(r.Trials, work)
 		}
 	}
-	// The tip is checked even if it is a held task's, which is red now that the task that made it green is gone.
-	if last := lastTask(r, finished[:at]); last != "" && wasHeld(d, last) || len(later) > 0 && len(r.Trials) == 0 {
-		r.Trials = append(r.Trials, flow.Work{Task: last, Commit: r.To, Parent: d.Spec.Base})
+	// The tip is checked even if its task only wrote failing tests, which are red now that the task that made them green is gone.
+	if last := lastTask(r, finished[:at]); last != "" && wasExpectedRed(f, last) || len(later) > 0 && len(r.Trials) == 0 {
+		r.Trials = append(r.Trials, flow.Work{Task: last, Commit: r.To, Parent: f.Spec.Base})
 	}
 	return r, tree.Save()
 }
@@ -191,48 +191,47 @@ func lastTask(r rewrite, before []store.Finished) string {
 	return ""
 }
 
-// wasHeld reports whether a task's own commit is red by design.
-func wasHeld(d *workspace.Feature, task string) bool {
-	checked := d.Journal.Of(task).Checked
+// wasExpectedRed reports whether a task's own commit is red by design.
+func wasExpectedRed(f *workspace.Feature, task string) bool {
+	checked := f.Journal.Of(task).Checked
 	return checked != nil && workspace.FirstRed(checked.Results) != nil
 }
 
 // revert takes back the first of tasks with a new commit, so that no push has to be forced.
 func revert(
-	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, head string, tasks []store.Finished, states workspace.States,
+	ctx context.Context, f *workspace.Feature, tree *worktree.Tree, head string, tasks []store.Finished, states workspace.States,
 ) (rewrite, error) {
 	task := tasks[0]
-	if err := errors.Join(tree.Reset(ctx, head), tree.Soil()); err != nil {
+	if err := errors.Join(tree.Reset(ctx, head), tree.MarkDirty()); err != nil {
 		return rewrite{}, err
 	}
 	conflicts, err := tree.Conflicted(ctx, tree.Git.Do(ctx, "revert", "--no-commit", task.Commit))
 	if err == nil {
-		conflicts, err = d.SettlePlan(ctx, tree,
+		conflicts, err = f.SettlePlan(ctx, tree,
 			workspace.Merging{From: task.Commit, To: task.Commit + "^", Conflicts: conflicts}, states)
 	}
 	if err != nil {
 		return rewrite{}, err
 	}
 	if len(conflicts) > 0 {
-		later, err := d.Repo.Run(
-			ctx,
-			append([]string{"log", "--format=%s", task.Commit + ".." + head, "--"}, conflicts...)...)
+		later, err := f.Repo.Run(ctx, append([]string{"log", "--format=%s", task.Commit + ".." + head, "--"}, conflicts...)...)
 		return rewrite{
 			Refusal: fmt.Sprintf("reverting %s conflicts in %s with:\n%s", task.ID, strings.Join(conflicts, ", "), later),
 		}, err
 	}
 	message := fmt.Sprintf("Revert [%s] %s\n\nThis reverts commit %s.\n\n%s: %s\n%s: %s\n", task.ID,
-		textutil.Line(task.Title, 180), task.Commit, store.TrailerFeature, d.Name, store.TrailerUndo, task.ID)
+		textutil.Line(task.Title, 180), task.Commit, store.TrailerFeature, f.Name, store.TrailerUndo, task.ID)
 	if _, err := tree.Git.Feed(ctx, message, "commit", "--quiet", "--allow-empty", "--file", "-"); err != nil {
 		return rewrite{}, err
 	}
 	r := rewrite{From: head}
-	if r.To, err = tree.Git.Resolve(ctx, "HEAD"); err != nil {
+	r.To, err = tree.Git.Resolve(ctx, "HEAD")
+	if err != nil {
 		return r, err
 	}
 	seen := map[string]bool{}
 	for _, later := range tasks[1:] { // one tree, so each set of commands once
-		if commands := workspace.Commands(d.TaskChecks(later.ID)); !seen[commands] {
+		if commands := workspace.Commands(f.TaskChecks(later.ID)); !seen[commands] {
 			seen[commands] = true
 			r.Trials = append(r.Trials, flow.Work{Task: later.ID, Commit: r.To, Parent: task.Commit + "^"})
 		}

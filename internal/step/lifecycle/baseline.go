@@ -15,55 +15,51 @@ import (
 )
 
 // baseline runs the detected checks on the base, once for each set of them.
-func baseline(ctx context.Context, d *workspace.Feature, in Request, start beginning) error {
-	detected := slices.DeleteFunc(d.Spec.Checks.All(), func(c check.Check) bool { return !c.Detected })
+func baseline(ctx context.Context, f *workspace.Feature, in Request, start beginning) error {
+	detected := slices.DeleteFunc(f.Spec.Checks.All(), func(c check.Check) bool { return !c.Detected })
 	digest := textutil.Digest(start.Base, workspace.Commands(detected))
 	if len(detected) == 0 {
-		d.Spec.Baseline, d.Spec.BaselineOf = nil, ""
+		f.Spec.Baseline, f.Spec.BaselineOf = nil, ""
 		return nil
 	}
-	if digest != d.Spec.BaselineOf {
+	if digest != f.Spec.BaselineOf {
 		name := store.LandTree
 		if in.Reload {
 			name = "base" // the other may be in use
 		}
-		tree, err := d.Tree(ctx, name)
+		tree, err := f.Tree(ctx, name)
 		if err != nil {
 			return err
 		}
 		defer tree.Release()
 		key := []string{".open", strconv.Itoa(in.Round)}
-		d.Tell(d.Key(key...)+"/start", "check.started", "",
+		f.Tell(f.Key(key...)+"/start", "check.started", "",
 			"Running the detected checks on the base: "+workspace.Commands(detected))
 		detected = slices.DeleteFunc(detected, func(c check.Check) bool { return strings.Contains(c.Run, "{files}") })
-		results, err := d.Try(
-			ctx,
-			tree,
-			workspace.Trial{Key: key, Seat: workspace.Seat{Role: store.Implement}, Commit: start.Commit,
-				Checks: detected, Occasion: store.OnBase},
-		)
+		results, err := f.Try(ctx, tree, workspace.Trial{Key: key, Actor: workspace.Actor{Role: store.Implement}, Commit: start.Commit,
+			Checks: detected, Occasion: store.OnBase})
 		if halt := (*workspace.Halt)(nil); errors.As(err, &halt) {
 			return refusal{halt}
 		} else if err != nil {
 			return err
 		}
-		d.Spec.Baseline, d.Spec.BaselineOf = slices.DeleteFunc(results,
+		f.Spec.Baseline, f.Spec.BaselineOf = slices.DeleteFunc(results,
 			func(r check.Result) bool { return r.Passed }), digest
-		for i := range d.Spec.Baseline {
-			d.Spec.Baseline[i].Excerpt = textutil.Cut(d.Spec.Baseline[i].Excerpt, 16_000)
+		for i := range f.Spec.Baseline {
+			f.Spec.Baseline[i].Excerpt = textutil.Cut(f.Spec.Baseline[i].Excerpt, 16_000)
 		}
 	}
-	if len(d.Spec.Baseline) == 0 || d.Spec.Settings.AllowRed {
+	if len(f.Spec.Baseline) == 0 || f.Spec.Settings.AllowRed {
 		return nil
 	}
 	var text strings.Builder
-	text.WriteString("the checks are red before any change, so no task could pass them. Mend them, name others with " +
+	text.WriteString("the checks are red before any change, so no task could pass them. Fix them, name others with " +
 		"--check, or count only new failures with --allow-red.\n")
-	for _, red := range d.Spec.Baseline {
+	for _, red := range f.Spec.Baseline {
 		excerpt := red.Excerpt[max(0, len(red.Excerpt)-3000):]
 		fmt.Fprintf(&text, "\n%s\n%s\n", workspace.Failure(&red), strings.TrimSpace(strings.ToValidUTF8(excerpt, "")))
 	}
-	return refusal{errors.New(d.Mask(text.String()))}
+	return refusal{errors.New(f.Mask(text.String()))}
 }
 
 // withQuickTests makes task checks of the detected phase checks that were quick on the base.

@@ -24,26 +24,26 @@ type Adjustment struct {
 }
 
 // Adjust stores a new environment and budget, and returns the budget if one was given.
-func Adjust(d *workspace.Feature, h home.Home, in Adjustment) (*float64, error) {
+func Adjust(f *workspace.Feature, h home.Home, in Adjustment) (*float64, error) {
 	if in.Parcel != "" {
-		parcel, err := request.Receive(h, in.Parcel)
+		payload, err := request.Receive(h, in.Parcel)
 		if err != nil {
 			return nil, err
 		}
 		if in.Budget == nil {
-			in.Budget = parcel.Flags.Budget
+			in.Budget = payload.Flags.Budget
 		}
-		if err := request.Unpack(h, in.Parcel, d.Folder); err != nil {
+		if err := request.Unpack(h, in.Parcel, f.Folder); err != nil {
 			return nil, err
 		}
 	}
 	if in.Budget == nil {
 		return nil, nil
 	}
-	spec := *d.Spec
+	spec := *f.Spec
 	spec.Flags = config.Flags{Budget: in.Budget}.Over(spec.Flags)
 	spec.Settings.Budget, spec.Settings.BudgetGiven = *in.Budget, true
-	return in.Budget, d.SaveSpec(&spec)
+	return in.Budget, f.SaveSpec(&spec)
 }
 
 // Revision asks for the rows that the user has added, removed or moved to be taken in.
@@ -54,15 +54,15 @@ type Revision struct {
 
 // Revise takes in an edited plan between runs of the pawl command. Ticks and the commands of known tasks stay as
 // they were: only a person's `pawl run` may change what counts as done.
-func Revise(_ context.Context, d *workspace.Feature, in Revision) (flow.Outline, error) {
-	live := d.Plan()
+func Revise(_ context.Context, f *workspace.Feature, in Revision) (flow.Outline, error) {
+	live := f.Plan()
 	if !live.Changed {
-		return outline(d), nil
+		return outline(f), nil
 	}
-	if err := d.RecordOwed(d.Journal.Watch(d.Spec.Plan, live.Plan)); err != nil {
+	if err := f.RecordOwed(f.Journal.Watch(f.Spec.Plan, live.Plan)); err != nil {
 		return flow.Outline{}, err
 	}
-	spec, p := *d.Spec, *live.Plan
+	spec, p := *f.Spec, *live.Plan
 	p.Checks, p.Tasks = spec.Plan.Checks, slices.Clone(p.Tasks)
 	var added []string
 	for i := range p.Tasks {
@@ -90,18 +90,18 @@ func Revise(_ context.Context, d *workspace.Feature, in Revision) (flow.Outline,
 	if len(added) > 0 {
 		text = fmt.Sprintf("The plan was edited. New: %s", strings.Join(added, ", "))
 	}
-	d.Tell(d.Key("revised", strconv.Itoa(in.Round)), "plan.changed", "", text)
+	f.Tell(f.Key("revised", strconv.Itoa(in.Round)), "plan.changed", "", text)
 	var removed []string
-	for _, old := range d.Spec.Plan.Tasks {
-		own := d.Journal.Of(old.ID)
+	for _, old := range f.Spec.Plan.Tasks {
+		own := f.Journal.Of(old.ID)
 		if _, kept := p.Task(old.ID); !kept && !old.Done && own.Status != store.StatusLanded && own.Owed == nil {
 			removed = append(removed, old.ID+" "+old.Title)
 		}
 	}
 	if len(removed) > 0 {
-		d.Tell(d.Key("removed", strconv.Itoa(in.Round)), "warning", "", "No longer in the plan, and so not run: "+
+		f.Tell(f.Key("removed", strconv.Itoa(in.Round)), "warning", "", "No longer in the plan, and so not run: "+
 			textutil.Line(strings.Join(removed, "; "), 1000)+". To run them, put them back and run again.")
 	}
-	d.Spec = &spec
-	return outline(d), d.SaveSpec(&spec)
+	f.Spec = &spec
+	return outline(f), f.SaveSpec(&spec)
 }

@@ -20,36 +20,36 @@ type Ending struct {
 }
 
 // Close stops what is left of a feature's jobs, saves what is left in its teams' worktrees, and frees its name.
-func Close(ctx context.Context, d *workspace.Feature, in Ending) error {
-	if err := d.Jobs.StopUnder(ctx, d.Folder.Jobs()); err != nil {
+func Close(ctx context.Context, f *workspace.Feature, in Ending) error {
+	if err := f.Jobs.StopUnder(ctx, f.Folder.Jobs()); err != nil {
 		return err
 	}
-	if err := d.SaveWorktrees(ctx, func(name, owner string) bool { return name != store.HandTree(owner) }); err != nil {
+	if err := f.SaveWorktrees(ctx, func(name, owner string) bool { return name != store.TakeTree(owner) }); err != nil {
 		return err
 	}
-	if err := disk.Save(d.StatusFile(), in.Status.Value); err != nil {
+	if err := disk.Save(f.StatusFile(), in.Status.Value); err != nil {
 		return err
 	}
-	claim, found, err := d.Claim()
-	if err != nil || !found || claim.Instance != d.Instance {
+	claim, found, err := f.Claim()
+	if err != nil || !found || claim.Instance != f.Instance {
 		return err
 	}
 	claim.Ended = string(in.State)
-	return d.SaveClaim(claim)
+	return f.SaveClaim(claim)
 }
 
-// Stoppage asks for the jobs in one of an instance's folders to be stopped.
-type Stoppage struct {
+// StopRequest asks for the jobs in one of an instance's folders to be stopped.
+type StopRequest struct {
 	Feature store.Ref `json:"feature"`
 	Folder  string    `json:"folder"`
 }
 
 // Stop ends the jobs of a step that was cancelled, and returns what its agent cost, if it had one.
-func Stop(ctx context.Context, d *workspace.Feature, in Stoppage) (flow.Settlement, error) {
-	if err := d.Jobs.StopUnder(ctx, d.Folder.Jobs(in.Folder)); err != nil {
+func Stop(ctx context.Context, f *workspace.Feature, in StopRequest) (flow.Settlement, error) {
+	if err := f.Jobs.StopUnder(ctx, f.Folder.Jobs(in.Folder)); err != nil {
 		return flow.Settlement{}, err
 	}
-	id := d.Key(in.Folder)
-	err := d.Collect(ctx, func(l *store.Launched) bool { return l.ID == id })
-	return d.Settlement(d.Journal.ReturnOf(id)), err
+	id := f.Key(in.Folder)
+	err := f.Collect(ctx, func(l *store.Launched) bool { return l.ID == id })
+	return f.Settlement(f.Journal.ReturnOf(id)), err
 }

@@ -13,15 +13,15 @@ import (
 )
 
 // Record puts the workflow's decisions in the journal, and sees that it has no less than the workflow's spend.
-func Record(d *workspace.Feature, decisions []flow.Decision, spend cost.Spend) error {
+func Record(f *workspace.Feature, decisions []flow.Decision, spend cost.Spend) error {
 	records := make([]store.Record, len(decisions))
 	for i, decision := range decisions {
-		records[i] = recordOf(d, decision)
+		records[i] = recordOf(f, decision)
 	}
-	return errors.Join(d.Record(records...), d.Journal.SpentAtLeast(spend))
+	return errors.Join(f.Record(records...), f.Journal.SpentAtLeast(spend))
 }
 
-func recordOf(d *workspace.Feature, decision flow.Decision) store.Record {
+func recordOf(f *workspace.Feature, decision flow.Decision) store.Record {
 	head := store.Header{ID: decision.ID, Task: decision.Task}
 	switch decision.Kind {
 	case flow.Blocked:
@@ -37,29 +37,29 @@ func recordOf(d *workspace.Feature, decision flow.Decision) store.Record {
 		return &store.Closed{Header: head, Phase: c.Phase, Commit: c.Commit, How: c.How, ChecksDigest: c.Checks}
 	case flow.Added:
 		added := decision.Added
-		cause, body := describeExtra(d, added)
+		cause, body := describeExtra(f, added)
 		return &store.ExtraTask{Header: head, Cause: cause, Commit: added.Commit, Phase: added.Phase, Title: added.Title, Body: body}
 	}
 	return &store.Note{Header: head, Text: decision.Text}
 }
 
 // describeExtra returns the cause and the instructions of an extra task.
-func describeExtra(d *workspace.Feature, added *flow.AddedTask) (cause, text string) {
+func describeExtra(f *workspace.Feature, added *flow.AddedTask) (cause, text string) {
 	switch {
 	case added.Source == flow.FromFindings:
-		return store.Review, findingsText(d, added.Commit)
+		return store.Review, findingsText(f, added.Commit)
 	case added.Source == flow.FromChecks && added.Final:
-		return store.OnFinal, redCheckText(d)
+		return store.OnFinal, redCheckText(f)
 	case added.Source == flow.FromChecks:
-		return store.OnPhase, redCheckText(d)
+		return store.OnPhase, redCheckText(f)
 	}
 	return string(added.Source), added.Text
 }
 
-func findingsText(d *workspace.Feature, commit string) string {
+func findingsText(f *workspace.Feature, commit string) string {
 	var text strings.Builder
 	text.WriteString("Reviewers found faults in the work so far. Fix each one; if one is mistaken, say why in your note.\n")
-	for _, record := range d.Journal.Feature().Returns {
+	for _, record := range f.Journal.Feature().Returns {
 		if record.Role == store.Review && record.Commit == commit {
 			for _, finding := range record.HighFindings() {
 				fmt.Fprintf(&text, "\n- (%s) %s", strings.TrimPrefix(record.Task, flow.Reviewer("")), finding)
@@ -69,8 +69,8 @@ func findingsText(d *workspace.Feature, commit string) string {
 	return text.String()
 }
 
-func redCheckText(d *workspace.Feature) string {
-	for _, record := range slices.Backward(d.Journal.Feature().Checks) {
+func redCheckText(f *workspace.Feature) string {
+	for _, record := range slices.Backward(f.Journal.Feature().Checks) {
 		if red := workspace.FirstRed(record.Results); red != nil &&
 			(record.Occasion == store.OnPhase || record.Occasion == store.OnFinal) {
 			return fmt.Sprintf("Each task passed its own checks, but on the branch as a whole %s. Find the cause and "+

@@ -66,74 +66,77 @@ func open(ctx context.Context, workspaces *workspace.Manager, in Request, runnin
 		return Opened{}, refusal{err}
 	}
 	ref := r.Folder.Ref
-	if ref.Instance = in.Instance; in.Reload && (r.Fresh || ref.Name != in.Name) {
+	ref.Instance = in.Instance
+	if in.Reload && (r.Fresh || ref.Name != in.Name) {
 		return Opened{}, refusal{errors.New("the feature is open; end it with `pawl cancel` before starting over")}
 	}
-	d, err := workspaces.Open(ref)
+	f, err := workspaces.Open(ref)
 	if err != nil {
 		return Opened{}, err
 	}
-	if err := claim(ctx, d, r, in, running); err != nil {
+	if err := claim(ctx, f, r, in, running); err != nil {
 		return Opened{}, err
 	}
 	fault.Point("claimed")
 	round := strconv.Itoa(in.Round)
-	if !in.Reload && d.Spec != nil {
-		if err := inherit(ctx, d, r.Fresh); err != nil {
+	if !in.Reload && f.Spec != nil {
+		if err := inherit(ctx, f, r.Fresh); err != nil {
 			return Opened{}, err
 		}
 	}
-	first := d.Spec == nil
-	d.Use(r.Spec, env)
-	start, err := disk.Once(d.Folder.Jobs(".open", round)+".json", func() (beginning, error) { return begin(ctx, d, r) })
+	first := f.Spec == nil
+	f.Use(r.Spec, env)
+	start, err := disk.Once(f.Folder.Jobs(".open", round)+".json", func() (beginning, error) { return begin(ctx, f, r) })
 	if err != nil {
 		return Opened{}, err
 	}
-	d.Spec.Base = start.Base
-	if err := baseline(ctx, d, in, start); err != nil {
+	f.Spec.Base = start.Base
+	if err := baseline(ctx, f, in, start); err != nil {
 		if errors.As(err, &refusal{}) && !in.Reload {
-			err = errors.Join(err, unclaim(d, first))
+			err = errors.Join(err, unclaim(f, first))
 		}
 		return Opened{}, err
 	}
-	d.Spec.Checks = withQuickTests(d.Spec.Checks, d.Journal)
+	f.Spec.Checks = withQuickTests(f.Spec.Checks, f.Journal)
 	if r.Head == "" {
-		if err := makeBranch(ctx, d, start, r.Fresh); err != nil {
+		if err := makeBranch(ctx, f, start, r.Fresh); err != nil {
 			return Opened{}, err
 		}
 		fault.Point("branch-made")
 	}
-	if err := d.RecordOwed(r.Owed); err != nil {
+	if err := f.RecordOwed(r.Owed); err != nil {
 		return Opened{}, err
 	}
-	if err := request.Unpack(workspaces.Home, in.Parcel, d.Folder); err != nil {
+	if err := request.Unpack(workspaces.Home, in.Parcel, f.Folder); err != nil {
 		return Opened{}, err
 	}
-	if err := d.SaveSpec(d.Spec); err != nil {
+	if err := f.SaveSpec(f.Spec); err != nil {
 		return Opened{}, err
 	}
-	stock, err := takeStock(ctx, d, ".open/"+round)
-	stock.Policy, stock.From, stock.Only, stock.SkipBlockers = policy(d, r), r.From, r.Only, r.SkipBlockers
-	return Opened{Feature: d.Ref, Repo: d.Spec.Repo, Stock: packed.Of(stock), Restless: fault.Restless()}, err
+	stock, err := reconcile(ctx, f, ".open/"+round)
+	stock.Policy, stock.From, stock.Only, stock.SkipBlockers = policy(f, r), r.From, r.Only, r.SkipBlockers
+	return Opened{Feature: f.Ref, Repo: f.Spec.Repo, Stock: packed.Of(stock), Restless: fault.Restless()}, err
 }
 
 func resolve(ctx context.Context, workspaces *workspace.Manager, in Request) ([]string, *request.Resolved, error) {
-	var parcel request.Payload
+	var payload request.Payload
 	var err error
 	if in.Parcel != "" {
-		if parcel, err = request.Receive(workspaces.Home, in.Parcel); err != nil {
+		payload, err = request.Receive(workspaces.Home, in.Parcel)
+		if err != nil {
 			return nil, nil, err
 		}
-		in.Flags = parcel.Flags.Over(in.Flags)
+		in.Flags = payload.Flags.Over(in.Flags)
 	}
-	if parcel.Env != nil {
-		r, err := request.Resolve(ctx, workspaces.Home, in.Request, parcel.Env)
-		return parcel.Env, r, err
+	if payload.Env != nil {
+		r, err := request.Resolve(ctx, workspaces.Home, in.Request, payload.Env)
+		return payload.Env, r, err
 	}
 	// Another client's run goes on in the environment of the latest pawl command, if there was one.
 	env := workspaces.Env
-	if parcel.Into.Name != "" {
-		if env, err = workspaces.EnvOf(store.At(workspaces.Home, parcel.Into)); err != nil {
+	if payload.Into.Name != "" {
+		env, err = workspaces.EnvOf(store.At(workspaces.Home, payload.Into))
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -150,13 +153,13 @@ func resolve(ctx context.Context, workspaces *workspace.Manager, in Request) ([]
 }
 
 // claim ties the feature to this workflow, unless another one that is still open has it.
-func claim(ctx context.Context, d *workspace.Feature, r *request.Resolved, in Request, running Running) error {
-	lock, err := disk.Lock(ctx, d.RepoLock())
+func claim(ctx context.Context, f *workspace.Feature, r *request.Resolved, in Request, running Running) error {
+	lock, err := disk.Lock(ctx, f.RepoLock())
 	if err != nil {
 		return err
 	}
 	defer disk.Unlock(lock)
-	earlier, found, err := d.Claim()
+	earlier, found, err := f.Claim()
 	if err != nil {
 		return err
 	}
@@ -165,73 +168,73 @@ func claim(ctx context.Context, d *workspace.Feature, r *request.Resolved, in Re
 			return err
 		} else if open {
 			return refusal{fmt.Errorf("the feature %s is already run by the workflow %s; signal that one, or give "+
-				"this one another \"name\"", d.Name, earlier.WorkflowID)}
+				"this one another \"name\"", f.Name, earlier.WorkflowID)}
 		}
 	}
 	if found && earlier.Instance != in.Instance {
-		if err := disk.Save(d.Folder.Jobs(".claim.json"), earlier); err != nil {
+		if err := disk.Save(f.Folder.Jobs(".claim.json"), earlier); err != nil {
 			return err
 		}
 	}
-	if err := d.SaveOwner(in.WorkflowID); err != nil {
+	if err := f.SaveOwner(in.WorkflowID); err != nil {
 		return err
 	}
-	return d.SaveClaim(store.Claim{Ref: d.Ref, WorkflowID: in.WorkflowID, Repo: r.Spec.Repo, Plans: r.Spec.Plan.Paths,
+	return f.SaveClaim(store.Claim{Ref: f.Ref, WorkflowID: in.WorkflowID, Repo: r.Spec.Repo, Plans: r.Spec.Plan.Paths,
 		Updated: time.Now(), Format: home.Format})
 }
 
 // unclaim leaves a feature that was refused as it was before.
-func unclaim(d *workspace.Feature, first bool) error {
-	earlier, found, err := disk.Load[store.Claim](d.Folder.Jobs(".claim.json"))
+func unclaim(f *workspace.Feature, first bool) error {
+	earlier, found, err := disk.Load[store.Claim](f.Folder.Jobs(".claim.json"))
 	if err != nil || first || !found {
-		return errors.Join(err, d.DropClaim())
+		return errors.Join(err, f.DropClaim())
 	}
-	return d.SaveClaim(earlier)
+	return f.SaveClaim(earlier)
 }
 
-// takeStock makes the journal agree with the branch, and returns where the feature stands.
-func takeStock(ctx context.Context, d *workspace.Feature, key string) (flow.Stock, error) {
-	head, err := d.Head(ctx)
+// reconcile makes the journal agree with the branch, and returns where the feature stands.
+func reconcile(ctx context.Context, f *workspace.Feature, key string) (flow.Stock, error) {
+	head, err := f.Head(ctx)
 	if err != nil {
 		return flow.Stock{}, err
 	}
-	if err := d.Reconcile(ctx, key, head); err != nil {
+	if err := f.Reconcile(ctx, key, head); err != nil {
 		return flow.Stock{}, err
 	}
-	last, _, _ := disk.Load[flow.Status](d.StatusFile()) // it is only a second witness of the spend
-	if err := d.Journal.SpentAtLeast(last.Spend); err != nil {
+	last, _, _ := disk.Load[flow.Status](f.StatusFile()) // it is only a second witness of the spend
+	if err := f.Journal.SpentAtLeast(last.Spend); err != nil {
 		return flow.Stock{}, err
 	}
-	return Stock(ctx, d, head), nil
+	return Stock(ctx, f, head), nil
 }
 
 // Stock returns where a feature stands by its stored plan and its journal, with the branch at head.
-func Stock(ctx context.Context, d *workspace.Feature, head string) flow.Stock {
-	stock := flow.Stock{Outline: outline(d), Head: head, Approved: d.Spec.Base, Spend: d.Journal.Spend()}
-	for _, closed := range d.Journal.Feature().Closings {
-		if kept, _ := d.Repo.Contains(ctx, head, closed.Commit); kept && closed.How != "" {
+func Stock(ctx context.Context, f *workspace.Feature, head string) flow.Stock {
+	stock := flow.Stock{Outline: outline(f), Head: head, Approved: f.Spec.Base, Spend: f.Journal.Spend()}
+	for _, closed := range f.Journal.Feature().Closings {
+		if kept, _ := f.Repo.Contains(ctx, head, closed.Commit); kept && closed.How != "" {
 			stock.Approved = closed.Commit
 		}
-		stock.Finished = closed.Phase == "" && closed.Commit == head && closed.ChecksDigest == checksDigest(d)
+		stock.Finished = closed.Phase == "" && closed.Commit == head && closed.ChecksDigest == checksDigest(f)
 	}
-	stock.Researched = d.Journal.Of(store.Research).Return != nil
-	if asked := d.Journal.Of(store.Operator).Launch; asked != nil && slices.Contains(d.Jobs.Live(), asked.Job) {
+	stock.Researched = f.Journal.Of(store.Research).Return != nil
+	if asked := f.Journal.Of(store.Operator).Launch; asked != nil && slices.Contains(f.Jobs.Live(), asked.Job) {
 		stock.Operator = asked.Permit
 	}
 	return stock
 }
 
-func checksDigest(d *workspace.Feature) string {
-	return textutil.Digest(workspace.Commands(d.Spec.Checks.All()))
+func checksDigest(f *workspace.Feature) string {
+	return textutil.Digest(workspace.Commands(f.Spec.Checks.All()))
 }
 
-func policy(d *workspace.Feature, r *request.Resolved) flow.Policy {
-	s := d.Spec.Settings
+func policy(f *workspace.Feature, r *request.Resolved) flow.Policy {
+	s := f.Spec.Settings
 	p := flow.Policy{Teams: min(s.Teams, s.MaxAgents), Caps: flow.Caps{Attempts: s.Attempts, Continuations: s.Continuations},
 		BudgetUSD: s.Budget, BudgetGiven: s.BudgetGiven, Gate: cmp.Or(s.Gate, flow.GateNone), Lead: s.Lead, Research: s.Research,
 		Push: s.Deliver != "branch", Deliver: s.Deliver != "branch" || s.BumpParent, Agents: map[string][]string{},
-		Checks: checksDigest(d)}
-	p.Payment = agent.BillingRoute(r.Agents[store.Implement][0], d.Env, d.Spec.Repo).Payment
+		Checks: checksDigest(f)}
+	p.Payment = agent.BillingRoute(r.Agents[store.Implement][0], f.Env, f.Spec.Repo).Payment
 	for role, choices := range r.Agents {
 		for _, choice := range choices {
 			p.Agents[role] = append(p.Agents[role], choice.Name)

@@ -17,23 +17,23 @@ import (
 // titleBytes is shared among all titles, so that 5,000 tasks fit a payload.
 const titleBytes = 200_000
 
-func outline(d *workspace.Feature) flow.Outline {
-	p, history := d.Spec.Plan, d.Journal.Feature()
+func outline(f *workspace.Feature) flow.Outline {
+	p, history := f.Spec.Plan, f.Journal.Feature()
 	var o flow.Outline
 	for i, phase := range p.Phases {
-		o.Phases = append(o.Phases, flow.Phase{Name: d.Mask(phase.Name), Review: request.Reviewers(d.Spec, i)})
+		o.Phases = append(o.Phases, flow.Phase{Name: f.Mask(phase.Name), Review: request.Reviewers(f.Spec, i)})
 	}
 	tasks, limit := slices.Clone(p.Tasks), min(500, titleBytes/len(p.Tasks))
 	for _, extra := range history.Extras {
 		o.Extras = max(o.Extras, extraNumber(extra.Task))
-		task, _ := d.Journal.Task(p, extra.Task)
+		task, _ := f.Journal.Task(p, extra.Task)
 		task.Stage = flow.ExtraStage
 		tasks = append(tasks, task)
 	}
 	removed := map[string]bool{}
 	for _, owed := range history.Owed {
 		if _, listed := p.Task(owed.Task); !listed && !removed[owed.Task] {
-			tasks, removed[owed.Task] = append(tasks, owedTask(d, owed.Task)), true
+			tasks, removed[owed.Task] = append(tasks, owedTask(f, owed.Task)), true
 		}
 	}
 	phaseOf, place := map[string]int{}, map[string]int{}
@@ -41,8 +41,8 @@ func outline(d *workspace.Feature) flow.Outline {
 		phaseOf[task.ID], place[task.ID] = task.Phase, i
 	}
 	for _, task := range tasks {
-		found := find(d, task, removed[task.ID])
-		found.Title, found.Extra = shortTitle(d.Mask(task.Title), limit), task.Stage == flow.ExtraStage
+		found := find(f, task, removed[task.ID])
+		found.Title, found.Extra = shortTitle(f.Mask(task.Title), limit), task.Stage == flow.ExtraStage
 		for _, id := range task.DependsOn {
 			if i, listed := place[id]; listed {
 				found.After = append(found.After, i)
@@ -68,11 +68,11 @@ func extraNumber(id string) int {
 }
 
 // owedTask places a task that the plan has lost. One that has begun goes on; any other holds nothing up.
-func owedTask(d *workspace.Feature, id string) plan.Task {
-	task, _ := d.Journal.Task(d.Spec.Plan, id)
+func owedTask(f *workspace.Feature, id string) plan.Task {
+	task, _ := f.Journal.Task(f.Spec.Plan, id)
 	task.Stage, task.DependsOn = -1, nil
-	if d.Journal.Of(id).Launch == nil {
-		task.Phase, task.Stage = len(d.Spec.Plan.Phases)-1, flow.ExtraStage-1
+	if f.Journal.Of(id).Launch == nil {
+		task.Phase, task.Stage = len(f.Spec.Plan.Phases)-1, flow.ExtraStage-1
 	}
 	return task
 }
@@ -87,10 +87,10 @@ func shortTitle(title string, limit int) string {
 	}
 }
 
-func find(d *workspace.Feature, task plan.Task, removed bool) flow.Found {
+func find(f *workspace.Feature, task plan.Task, removed bool) flow.Found {
 	found := flow.Found{State: flow.TaskPending, Planned: flow.Planned{ID: task.ID, Phase: task.Phase, Stage: task.Stage,
 		Priority: task.Priority, Reserves: len(task.Files) > 0}}
-	h, counters := d.Journal.Of(task.ID), &found.Counters
+	h, counters := f.Journal.Of(task.ID), &found.Counters
 	counters.Iteration, counters.Attempts, counters.Continuations = h.Iteration(), len(h.Failures), h.Continuations
 	counters.Proposal = workspace.ProposalOf(h.Unjudged)
 	switch {
@@ -101,7 +101,7 @@ func find(d *workspace.Feature, task plan.Task, removed bool) flow.Found {
 		}
 		counters.Attempts += min(counters.Iteration, 1)
 		found.Unchecked = counters.Iteration > 0 && h.Checked == nil &&
-			len(d.Checks().Phase)+len(d.Checks().Final) == 0
+			len(f.Checks().Phase)+len(f.Checks().Final) == 0
 	case h.Status == store.StatusReopened: // a person has asked for it
 	case h.Ticked(task):
 		found.State = flow.TaskDone

@@ -17,20 +17,20 @@ import (
 )
 
 // unfinished returns the reasons why the agent's own word, or the files, show that the task is not done.
-func unfinished(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal, changes []git.Change) ([]string, error) {
-	task, own := d.Task(in.Task), d.Plan().Files
+func unfinished(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Proposal, changes []git.Change) ([]string, error) {
+	task, own := f.Task(in.Task), f.Plan().Files
 	if !in.Noop && !slices.ContainsFunc(changes, func(c git.Change) bool { return !own.Has(c.Path) || workspace.AsksFor(task, c.Path) }) {
-		return []string{unchanged(ctx, d, tree, in)}, nil
+		return []string{unchanged(ctx, f, tree, in)}, nil
 	}
-	last := d.Journal.Of(in.Task).Return
+	last := f.Journal.Of(in.Task).Return
 	if in.Team == 0 || last == nil {
 		return nil, nil
 	}
-	reasons := unmet(task, d.Spec.Manual(task), last.Outcome.Report)
+	reasons := unmet(task, f.Spec.Manual(task), last.Outcome.Report)
 	if !in.Noop {
 		return reasons, nil
 	}
-	missing, err := missingFiles(ctx, d, tree, task)
+	missing, err := missingFiles(ctx, f, tree, task)
 	if len(missing) > 0 {
 		reasons = append(reasons, "the agent reported that no change is needed, but the task names "+
 			textutil.Line(strings.Join(missing, ", "), 300)+", and there is no such file")
@@ -38,9 +38,9 @@ func unfinished(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, 
 	return reasons, err
 }
 
-func unchanged(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal) string {
+func unchanged(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Proposal) string {
 	text := "nothing was changed, apart from the plan"
-	if last := d.Journal.Of(in.Task).Return; last != nil && in.Team > 0 {
+	if last := f.Journal.Of(in.Task).Return; last != nil && in.Team > 0 {
 		text = "the agent reported done, but " + text + denied(&last.Outcome)
 	}
 	if stashed, _ := tree.Git.Resolve(ctx, "refs/stash^"); stashed == tree.Base {

@@ -42,56 +42,57 @@ type Committed struct {
 const commitTries = 8
 
 // Commit makes the task's one commit, with the repository's hooks.
-func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, error) {
-	tree, err := d.Tree(ctx, in.tree())
+func Commit(ctx context.Context, f *workspace.Feature, in Proposal) (Committed, error) {
+	tree, err := f.Tree(ctx, in.tree())
 	if err != nil {
 		return Committed{}, err
 	}
 	defer tree.Release()
-	if made := store.Find[*store.Committed](d.Journal, d.Key(in.key("committed")...)); made != nil {
-		return committed(d, tree, in, made), nil // its checks may have freed the worktree since
+	if made := store.Find[*store.Committed](f.Journal, f.Key(in.key("committed")...)); made != nil {
+		return committed(f, tree, in, made), nil // its checks may have freed the worktree since
 	}
 	ready := prepare
-	if in.Team == 0 && !job.Started(filepath.Join(d.Folder.Jobs(in.key("commit")...), "0")) {
+	if in.Team == 0 && !job.Started(filepath.Join(f.Folder.Jobs(in.key("commit")...), "0")) {
 		ready = catchUp
 	}
-	if err := ready(ctx, d, tree, in.Step); err != nil {
+	if err := ready(ctx, f, tree, in.Step); err != nil {
 		return Committed{}, err
 	}
 	// The verdict of an earlier try stands, since that try may have taken back the edits that it refused.
-	if failed := store.Find[*store.Failed](d.Journal, d.Key(in.key("failed")...)); failed != nil {
-		changes, err := d.Edits(ctx, tree)
+	if failed := store.Find[*store.Failed](f.Journal, f.Key(in.key("failed")...)); failed != nil {
+		changes, err := f.Edits(ctx, tree)
 		if err != nil {
 			return Committed{}, err
 		}
-		_, refused := refusals(ctx, d, tree, in, changes)
-		failure := &flow.Failure{Reason: d.Brief(failed.Reason), Signature: textutil.Digest(failed.Reason)}
+		_, refused := refusals(ctx, f, tree, in, changes)
+		failure := &flow.Failure{Reason: f.Brief(failed.Reason), Signature: textutil.Digest(failed.Reason)}
 		return Committed{Failure: failure}, tree.Revert(ctx, refused)
 	}
 	for try := range commitTries {
-		dir := filepath.Join(d.Folder.Jobs(in.key("commit")...), strconv.Itoa(try))
+		dir := filepath.Join(f.Folder.Jobs(in.key("commit")...), strconv.Itoa(try))
 		if !job.Started(dir) {
-			if failure, err := stage(ctx, d, tree, in, dir); failure != nil || err != nil {
+			failure, err := stage(ctx, f, tree, in, dir)
+			if failure != nil || err != nil {
 				return Committed{Failure: failure}, err
 			}
 			fault.Point("staged")
 		}
-		exit, err := hooked(ctx, d, tree, in.Step, dir,
+		exit, err := hooked(ctx, f, tree, in.Step, dir,
 			"commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file", filepath.Join(dir, "message"))
 		switch output := job.Tail(job.Stdout(dir), 8000); {
 		case err != nil:
 			return Committed{}, err
 		case exit.OK():
 			fault.Point("committed")
-			made, err := describe(ctx, d, tree, in)
+			made, err := describe(ctx, f, tree, in)
 			if err != nil {
 				return Committed{}, err
 			}
-			return committed(d, tree, in, made), nil
+			return committed(f, tree, in, made), nil
 		case exit.Ending == job.NotStarted || strings.Contains(output, "failed to sign") || strings.Contains(output, "No space left"):
-			return Committed{}, fmt.Errorf("git commit: %s%s", exit.Error, output) // no agent can mend these
+			return Committed{}, fmt.Errorf("git commit: %s%s", exit.Error, output) // no agent can fix these
 		case exit.Ending == job.Exited && exit.Signal == 0 || exit.Ending == job.Deadline || exit.Ending == job.TooMuchOutput:
-			if err := messageRefused(ctx, d, tree, in.Step, dir); err != nil {
+			if err := messageRefused(ctx, f, tree, in.Step, dir); err != nil {
 				return Committed{}, err
 			}
 			text := "a git hook refused the commit"
@@ -101,7 +102,7 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 			case job.TooMuchOutput:
 				text = "a git hook was " + exit.Error
 			}
-			failure, err := fail(d, in.Step, store.Failed{Reason: text, Excerpt: output, Log: job.Stdout(dir)},
+			failure, err := fail(f, in.Step, store.Failed{Reason: text, Excerpt: output, Log: job.Stdout(dir)},
 				check.Signature(check.Result{Excerpt: output}))
 			return Committed{Failure: failure}, err
 		}
@@ -109,53 +110,53 @@ func Commit(ctx context.Context, d *workspace.Feature, in Proposal) (Committed, 
 	return Committed{}, errors.New("git commit was killed each time that it was started")
 }
 
-func committed(d *workspace.Feature, tree *worktree.Tree, in Proposal, made *store.Committed) Committed {
+func committed(f *workspace.Feature, tree *worktree.Tree, in Proposal, made *store.Committed) Committed {
 	work := flow.Work{Task: in.Task, Commit: made.Commit, Parent: tree.Base, Noop: len(made.Files) == 0}
-	if launched := d.Journal.Of(in.Task).Launch; launched != nil && in.Team > 0 {
+	if launched := f.Journal.Of(in.Task).Launch; launched != nil && in.Team > 0 {
 		work.Saw = launched.TaskDigest
 	}
 	return Committed{Work: work}
 }
 
 // stage puts the task's files and the plan's marks in the index, and the message in dir.
-func stage(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal, dir string) (*flow.Failure, error) {
-	changes, err := d.Edits(ctx, tree)
+func stage(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Proposal, dir string) (*flow.Failure, error) {
+	changes, err := f.Edits(ctx, tree)
 	if err != nil {
 		return nil, err
 	}
-	changes = d.WithoutCredentials(tree, changes)
-	reasons, refused := refusals(ctx, d, tree, in, changes)
-	undone, err := unfinished(ctx, d, tree, in, changes)
+	changes = f.WithoutCredentials(tree, changes)
+	reasons, refused := refusals(ctx, f, tree, in, changes)
+	undone, err := unfinished(ctx, f, tree, in, changes)
 	if err != nil {
 		return nil, err
 	}
 	reasons = append(reasons, undone...)
 	if len(reasons) > 0 {
 		text := strings.Join(reasons[:min(len(reasons), 20)], "; ")
-		failure, err := fail(d, in.Step, store.Failed{Reason: text}, text)
+		failure, err := fail(f, in.Step, store.Failed{Reason: text}, text)
 		if err != nil {
 			return nil, err
 		}
 		fault.Point("refused") // on record first, so that no edit is taken back unsaid
 		return failure, tree.Revert(ctx, refused)
 	}
-	if err := d.KeepOutside(ctx, tree, in.Task, changes, nil); err != nil {
+	if err := f.KeepOutside(ctx, tree, in.Task, changes, nil); err != nil {
 		return nil, err
 	}
 	files := worktree.Paths(changes)
-	inPlan, _ := d.SplitPlan(changes)
+	inPlan, _ := f.SplitPlan(changes)
 	own, err := workspace.AsEdits(ctx, tree, tree.Base, inPlan)
 	if err != nil {
 		return nil, err
 	}
 	// The marks list the task's files, so those go on record before the commit that will hold both.
-	staged := &store.Committed{Header: d.Header(in.Task, in.key("staged")...), Iteration: in.Iteration, Files: files,
+	staged := &store.Committed{Header: f.Header(in.Task, in.key("staged")...), Iteration: in.Iteration, Files: files,
 		PlanEdits: own}
 	records := []store.Record{staged}
 	if len(check.LockFiles(files)) > 0 {
 		records = append(records, store.LocksChanged.Record())
 	}
-	if err := d.Record(records...); err != nil {
+	if err := f.Record(records...); err != nil {
 		return nil, err
 	}
 	if tree.Unmarked == staged.ID { // an earlier try of this step was cut off
@@ -172,7 +173,7 @@ func stage(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Pr
 	for _, change := range inPlan {
 		edited[change.Path] = workspace.ReadVersion(tree.Dir(), change.Path)
 	}
-	marked, err := d.BranchFiles(ctx, tree.Base, states, edited)
+	marked, err := f.BranchFiles(ctx, tree.Base, states, edited)
 	if err != nil {
 		return nil, err
 	}
@@ -183,7 +184,7 @@ func stage(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Pr
 	if err := tree.Git.Stage(ctx, slices.Concat(files, marks)); err != nil {
 		return nil, err
 	}
-	text, err := message(d, in, files)
+	text, err := message(f, in, files)
 	if err != nil {
 		return nil, err
 	}
@@ -194,21 +195,21 @@ func stage(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Pr
 }
 
 // stagedFor returns the record of what was staged for the proposal's commit.
-func stagedFor(d *workspace.Feature, in Proposal) *store.Committed {
-	return cmp.Or(store.Find[*store.Committed](d.Journal, d.Key(in.key("staged")...)), &store.Committed{})
+func stagedFor(f *workspace.Feature, in Proposal) *store.Committed {
+	return cmp.Or(store.Find[*store.Committed](f.Journal, f.Key(in.key("staged")...)), &store.Committed{})
 }
 
 // describe records the commit that has just been made.
-func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal) (*store.Committed, error) {
-	if err := keepTrailers(ctx, d, tree, in); err != nil {
+func describe(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Proposal) (*store.Committed, error) {
+	if err := keepTrailers(ctx, f, tree, in); err != nil {
 		return nil, err
 	}
 	commit, err := tree.Git.Resolve(ctx, "HEAD")
 	if err != nil {
 		return nil, err
 	}
-	staged := stagedFor(d, in).Files
-	made := &store.Committed{Header: d.Header(in.Task, in.key("committed")...), Iteration: in.Iteration, Commit: commit,
+	staged := stagedFor(f, in).Files
+	made := &store.Committed{Header: f.Header(in.Task, in.key("committed")...), Iteration: in.Iteration, Commit: commit,
 		Files: staged}
 	// The checks must see the commit, and not what a hook made of the files after it.
 	if tree.HasHook("pre-commit", "post-commit") {
@@ -217,11 +218,12 @@ func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in
 				return nil, err
 			}
 		}
-		if made.Files, err = tree.Git.Changed(ctx, tree.Base, commit); err != nil {
+		made.Files, err = tree.Git.Changed(ctx, tree.Base, commit)
+		if err != nil {
 			return nil, err
 		}
 		made.Files = slices.DeleteFunc(made.Files, func(file string) bool {
-			return d.Plan().Files.Has(file) && !slices.Contains(staged, file)
+			return f.Plan().Files.Has(file) && !slices.Contains(staged, file)
 		})
 	}
 	diff, writer := io.Pipe()
@@ -232,21 +234,21 @@ func describe(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in
 	if _, err := io.Copy(io.Discard, diff); err != nil {
 		return nil, err
 	}
-	scripts := guardFor(d, d.Task(in.Task)).scripts
+	scripts := guardFor(f, f.Task(in.Task)).scripts
 	for _, file := range made.Files {
 		if slices.Contains(scripts, file) {
 			made.Flags = append(made.Flags, "changed "+file+", which a check runs")
 		}
 	}
 	warnings := slices.Clone(made.Flags)
-	if named := d.Task(in.Task).Files; len(named) > 0 {
+	if named := f.Task(in.Task).Files; len(named) > 0 {
 		outside := slices.DeleteFunc(slices.Clone(made.Files), func(path string) bool { return glob.MatchAny(named, path) })
 		if len(outside) > 0 {
 			warnings = append(warnings, "changed outside its reservation: "+strings.Join(outside, ", "))
 		}
 	}
 	if len(warnings) > 0 {
-		d.Tell(made.ID, "warning", in.Task, textutil.Line(strings.Join(warnings, "; "), 1000))
+		f.Tell(made.ID, "warning", in.Task, textutil.Line(strings.Join(warnings, "; "), 1000))
 	}
-	return made, d.Record(made)
+	return made, f.Record(made)
 }

@@ -28,18 +28,18 @@ type guard struct {
 	scripts, settings []string
 }
 
-func guardFor(d *workspace.Feature, task plan.Task) guard {
-	checks := asRunIn(".", d, slices.Concat(d.Checks().All(), d.TaskChecks(task.ID)))
-	if d.Journal.Of(task.ID).Extra != nil {
+func guardFor(f *workspace.Feature, task plan.Task) guard {
+	checks := asRunIn(".", f, slices.Concat(f.Checks().All(), f.TaskChecks(task.ID)))
+	if f.Journal.Of(task.ID).Extra != nil {
 		task.Body = "" // a check's output names the check's script, which is no leave to change it
 	}
 	return guard{task: task, checks: checks, scripts: check.Scripts(checks),
-		settings: append([]string{"pawl.yaml", "pawl.yml", ".pawl/"}, d.Spec.Settings.Protect...)}
+		settings: append([]string{"pawl.yaml", "pawl.yml", ".pawl/"}, f.Spec.Settings.Protect...)}
 }
 
 // asRunIn spells the checkout's path in checks as dir, since they run in a worktree.
-func asRunIn(dir string, d *workspace.Feature, checks []check.Check) []check.Check {
-	checkout := regexp.MustCompile(regexp.QuoteMeta(strings.ToValidUTF8(d.Spec.Repo, "")) + `($|[/\s"';&|)])`)
+func asRunIn(dir string, f *workspace.Feature, checks []check.Check) []check.Check {
+	checkout := regexp.MustCompile(regexp.QuoteMeta(strings.ToValidUTF8(f.Spec.Repo, "")) + `($|[/\s"';&|)])`)
 	checks = slices.Clone(checks)
 	for i, c := range checks {
 		checks[i].Run = checkout.ReplaceAllString(c.Run, strings.ReplaceAll(dir, "$", "$$")+"$1")
@@ -91,13 +91,13 @@ type Reservation struct {
 // refusals returns a reason for each thing that stops the task's commit, and the changes that it may not make.
 // A person may change any file.
 func refusals(
-	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Proposal, changes []git.Change,
+	ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Proposal, changes []git.Change,
 ) ([]string, []git.Change) {
 	var reasons []string
 	var refused []git.Change
-	g, scan := guardFor(d, d.Task(in.Task)), d.NewScanner(tree, secret.Removed)
+	g, scan := guardFor(f, f.Task(in.Task)), f.NewScanner(tree, secret.Removed)
 	conflicted := slices.Clone(tree.Conflicts)
-	for _, run := range d.Journal.Of(in.Task).Runs {
+	for _, run := range f.Journal.Of(in.Task).Runs {
 		conflicted = append(conflicted, run.Launch.Conflicts...)
 	}
 	for _, change := range changes {
@@ -112,7 +112,7 @@ func refusals(
 		}
 		if why != "" {
 			reasons, refused = append(reasons, why+", so that edit was taken back"), append(refused, change)
-		} else if why = unfit(ctx, tree, scan, change, slices.Contains(conflicted, change.Path)); why != "" {
+		} else if why := unfit(ctx, tree, scan, change, slices.Contains(conflicted, change.Path)); why != "" {
 			reasons = append(reasons, why)
 		}
 	}

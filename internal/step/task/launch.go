@@ -56,120 +56,124 @@ const (
 )
 
 // RunAgent runs one iteration of the task's agent.
-func RunAgent(ctx context.Context, d *workspace.Feature, in Launch) (Run, error) {
-	tree, err := d.Tree(ctx, in.tree())
+func RunAgent(ctx context.Context, f *workspace.Feature, in Launch) (Run, error) {
+	tree, err := f.Tree(ctx, in.tree())
 	if err != nil {
 		return Run{}, err
 	}
 	defer tree.Release()
 	key := in.key("agent")
-	returned := d.Journal.ReturnOf(d.Key(key...))
+	returned := f.Journal.ReturnOf(f.Key(key...))
 	if returned == nil {
-		if returned, err = iterate(ctx, d, tree, in, key); err != nil {
+		returned, err = iterate(ctx, f, tree, in, key)
+		if err != nil {
 			return Run{}, err
 		}
 	}
 	outcome := &returned.Outcome
 	run := Run{
 		Kind:     outcome.Kind,
-		Reason:   d.Brief(cmp.Or(outcome.Detail, outcome.Report.Note)),
+		Reason:   f.Brief(cmp.Or(outcome.Detail, outcome.Report.Note)),
 		Handoff:  brief(returned.Handoff),
 		Proposal: workspace.ProposalOf(returned),
 		Elapsed:  outcome.Elapsed,
 		ResetAt:  outcome.ResetAt,
-		Paid:     d.Settlement(returned),
+		Paid:     f.Settlement(returned),
 	}
 	run.Paid.Permit = in.Permit.ID // a restored feature attaches to the launch with a new permit
 	switch {
 	case outcome.Kind == agent.Question:
 		run.Reason = agent.Shorten(cmp.Or(outcome.Report.Note, "(the agent asked, but gave no question)"), questionLimit)
 	case outcome.Kind == agent.Blocked:
-		run.Reason = d.Brief(agent.Shorten(cmp.Or(outcome.Report.Note, outcome.Detail), reasonLimit))
+		run.Reason = f.Brief(agent.Shorten(cmp.Or(outcome.Report.Note, outcome.Detail), reasonLimit))
 	case outcome.Kind == agent.Crash:
 		output := job.Tail(job.Stderr(returned.Job), 4000)
-		run.Failure, err = fail(d, in.Step, store.Failed{Reason: "the agent crashed: " + outcome.Detail, Excerpt: output,
+		run.Failure, err = fail(f, in.Step, store.Failed{Reason: "the agent crashed: " + outcome.Detail, Excerpt: output,
 			Log: job.Stderr(returned.Job)}, outcome.Detail+check.Signature(check.Result{Excerpt: output}))
 	case outcome.Kind == agent.Handoff && returned.Handoff == nil:
 		text := "the agent handed off with no new change" + denied(outcome)
 		if note := outcome.Report.Note; note != "" {
 			text += ": " + agent.Shorten(note, reasonLimit)
 		}
-		run.Failure, err = fail(d, in.Step, store.Failed{Reason: text}, "idle handoff")
+		run.Failure, err = fail(f, in.Step, store.Failed{Reason: text}, "idle handoff")
 	}
-	d.WriteInPlace(ctx, workspace.States{in.Task: plan.Running}) // this also takes back a tick of the agent's own
+	f.WriteInPlace(ctx, workspace.States{in.Task: plan.Running}) // this also takes back a tick of the agent's own
 	return run, err
 }
 
-func iterate(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Launch, key []string) (*store.Returned, error) {
-	before := d.Folder.Jobs(in.key("before")...)
-	returned, err := d.RunAgent(ctx, tree, workspace.Session{Seat: in.seat(), Permit: in.Permit, Key: key,
-		Phase:   d.PhaseName(d.Task(in.Task)),
-		Prompt:  func() (workspace.Prompt, error) { return makePrompt(ctx, d, tree, in, before) },
-		Started: func(launched *store.Launched) error { return sendReceipt(d, in, launched) }})
+func iterate(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Launch, key []string) (*store.Returned, error) {
+	before := f.Folder.Jobs(in.key("before")...)
+	returned, err := f.RunAgent(ctx, tree, workspace.Session{Actor: in.actor(), Permit: in.Permit, Key: key,
+		Phase:   f.PhaseName(f.Task(in.Task)),
+		Prompt:  func() (workspace.Prompt, error) { return makePrompt(ctx, f, tree, in, before) },
+		Started: func(launched *store.Launched) error { return sendReceipt(f, in, launched) }})
 	if err != nil {
 		return nil, err
 	}
 	if returned.Outcome.Kind == agent.Handoff {
-		if returned.Handoff, err = handoff(ctx, d, tree, in, &returned.Outcome, before); err != nil {
+		returned.Handoff, err = handoff(ctx, f, tree, in, &returned.Outcome, before)
+		if err != nil {
 			return nil, err
 		}
 	}
-	return returned, d.Record(returned)
+	return returned, f.Record(returned)
 }
 
 // makePrompt readies the worktree, and only then reads the task and the notes, since set-up can take long.
 func makePrompt(
-	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Launch, before string,
+	ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Launch, before string,
 ) (made workspace.Prompt, err error) {
-	if err := prepare(ctx, d, tree, in.Step); err != nil {
+	if err := prepare(ctx, f, tree, in.Step); err != nil {
 		return made, err
 	}
 	var changes []git.Change
-	if d.Journal.Of(in.Task).Known { // a first iteration has no edits to find
-		if changes, err = d.Edits(ctx, tree); err != nil {
+	if f.Journal.Of(in.Task).Known { // a first iteration has no edits to find
+		changes, err = f.Edits(ctx, tree)
+		if err != nil {
 			return made, err
 		}
 	}
 	if len(changes) > 0 {
-		snapshot, err := d.SafeSnapshot(ctx, tree, changes)
-		if err = cmp.Or(err, disk.Save(before, snapshot)); err != nil {
+		snapshot, err := f.SafeSnapshot(ctx, tree, changes)
+		err = cmp.Or(err, disk.Save(before, snapshot))
+		if err != nil {
 			return made, err
 		}
 	}
-	task, notes := d.Task(in.Task), d.Notes(in.Task)
-	d.Tell(d.Key(in.key("agent")...), "task.started", in.Task, fmt.Sprintf("%s (iteration %d, team %d, %s)",
+	task, notes := f.Task(in.Task), f.Notes(in.Task)
+	f.Tell(f.Key(in.key("agent")...), "task.started", in.Task, fmt.Sprintf("%s (iteration %d, team %d, %s)",
 		textutil.Line(task.Title, 200), in.Iteration, in.Team, in.Permit.Agent))
 	made.Task = workspace.TaskDigest(task)
 	for _, note := range notes {
-		if !d.Journal.WasRead(note) {
+		if !f.Journal.WasRead(note) {
 			made.Unread = append(made.Unread, note.ID)
 		}
 	}
-	data := instructions(d, tree, in, task, len(changes) > 0)
-	data.Shared = d.Briefing(tree, notes)
-	made.Text, err = d.Prompts().Implement(data)
+	data := instructions(f, tree, in, task, len(changes) > 0)
+	data.Shared = f.Briefing(tree, notes)
+	made.Text, err = f.Prompts().Implement(data)
 	return made, err
 }
 
-func sendReceipt(d *workspace.Feature, in Launch, launched *store.Launched) error {
+func sendReceipt(f *workspace.Feature, in Launch, launched *store.Launched) error {
 	id := launched.ID + "/read"
-	if len(launched.NewNotes) == 0 || store.Find[*store.NotesRead](d.Journal, id) != nil {
+	if len(launched.NewNotes) == 0 || store.Find[*store.NotesRead](f.Journal, id) != nil {
 		return nil
 	}
 	if err := in.Read(flow.Receipt{Task: in.Task, Iteration: in.Iteration, Notes: launched.NewNotes}); err != nil {
 		return err
 	}
-	return d.Record(&store.NotesRead{Header: store.Header{ID: id}, Notes: launched.NewNotes})
+	return f.Record(&store.NotesRead{Header: store.Header{ID: id}, Notes: launched.NewNotes})
 }
 
 // handoff builds the successor's brief, or returns nil if the iteration changed nothing.
 func handoff(
-	ctx context.Context, d *workspace.Feature, tree *worktree.Tree, in Launch, outcome *agent.Outcome, beforeFile string,
+	ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Launch, outcome *agent.Outcome, beforeFile string,
 ) (*plan.Handoff, error) {
 	if !tree.Exists() {
 		return nil, nil
 	}
-	changes, err := d.Edits(ctx, tree)
+	changes, err := f.Edits(ctx, tree)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +181,7 @@ func handoff(
 	if err != nil || before == "" && len(changes) == 0 {
 		return nil, err
 	}
-	after, err := d.SafeSnapshot(ctx, tree, changes)
+	after, err := f.SafeSnapshot(ctx, tree, changes)
 	if err != nil || after == before {
 		return nil, err
 	}
@@ -185,7 +189,7 @@ func handoff(
 	report := outcome.Report
 	h := &plan.Handoff{Task: in.Task, Files: worktree.Paths(changes), Done: report.Note, Remaining: report.Remaining,
 		Decisions: report.Decisions, DeadEnds: report.DeadEnds, LastCommit: tree.Base, DiffStat: stat}
-	if earlier := d.Journal.Of(in.Task).Handoff; earlier != nil { // a decision holds for all the iterations after it
+	if earlier := f.Journal.Of(in.Task).Handoff; earlier != nil { // a decision holds for all the iterations after it
 		h.Decisions, h.DeadEnds = joined(earlier.Decisions, h.Decisions), joined(earlier.DeadEnds, h.DeadEnds)
 	}
 	return h, err
@@ -216,13 +220,13 @@ func denied(outcome *agent.Outcome) string {
 // earlierTasks is how many finished tasks' notes a prompt has.
 const earlierTasks = 8
 
-func instructions(d *workspace.Feature, tree *worktree.Tree, in Launch, task plan.Task, edited bool) prompt.Implement {
-	h := d.Journal.Of(in.Task)
-	task.Pointers = d.Reachable(tree, task.Pointers)
-	task.Guidance = strings.TrimSpace(task.Guidance + "\n\n" + d.Spec.Settings.Concerns[task.Concern].Guidance)
+func instructions(f *workspace.Feature, tree *worktree.Tree, in Launch, task plan.Task, edited bool) prompt.Implement {
+	h := f.Journal.Of(in.Task)
+	task.Pointers = f.Reachable(tree, task.Pointers)
+	task.Guidance = strings.TrimSpace(task.Guidance + "\n\n" + f.Spec.Settings.Concerns[task.Concern].Guidance)
 	data := prompt.Implement{
 		Task:      task,
-		Phase:     d.PhaseName(task),
+		Phase:     f.PhaseName(task),
 		Iteration: in.Iteration,
 		Attempt:   in.Attempt,
 		Attempts:  in.Attempts,
@@ -230,23 +234,23 @@ func instructions(d *workspace.Feature, tree *worktree.Tree, in Launch, task pla
 		Conflicts: tree.Conflicts,
 		Edits:     edited,
 		Handoff:   cmp.Or(in.Handoff, h.Handoff),
-		Protected: guardFor(d, task).patterns(),
-		EditOnly:  d.Spec.Settings.Permissions == string(agent.Edit),
+		Protected: guardFor(f, task).patterns(),
+		EditOnly:  f.Spec.Settings.Permissions == string(agent.Edit),
 	}
-	for _, c := range asRunIn(tree.Dir(), d, check.Set{Task: d.TaskChecks(in.Task)}.All()) {
+	for _, c := range asRunIn(tree.Dir(), f, check.Set{Task: f.TaskChecks(in.Task)}.All()) {
 		data.Checks = append(data.Checks, c.String())
 	}
-	for _, c := range asRunIn(tree.Dir(), d, d.Checks().Phase) {
+	for _, c := range asRunIn(tree.Dir(), f, f.Checks().Phase) {
 		if !slices.Contains(data.Checks, c.String()) {
 			data.PhaseChecks = append(data.PhaseChecks, c.String())
 		}
 	}
 	for _, work := range in.BuildsOn {
-		data.Held = append(data.Held, work.Task+" "+d.Task(work.Task).Title)
+		data.Held = append(data.Held, work.Task+" "+f.Task(work.Task).Title)
 	}
-	landed := d.Journal.Feature().Landings
+	landed := f.Journal.Feature().Landings
 	for _, other := range landed[max(0, len(landed)-earlierTasks):] {
-		if note := d.Journal.Of(other.Task).Note; note != "" && other.Task != in.Task {
+		if note := f.Journal.Of(other.Task).Note; note != "" && other.Task != in.Task {
 			data.Earlier = append(data.Earlier, other.Task+": "+textutil.Line(note, 500))
 		}
 	}

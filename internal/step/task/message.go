@@ -17,9 +17,9 @@ import (
 // listedLimit is how many files, criteria or checks a commit message lists.
 const listedLimit = 50
 
-func message(d *workspace.Feature, in Proposal, files []string) (string, error) {
-	task := d.Task(in.Task)
-	format, err := template.New("subject").Parse(d.Spec.Settings.Subject)
+func message(f *workspace.Feature, in Proposal, files []string) (string, error) {
+	task := f.Task(in.Task)
+	format, err := template.New("subject").Parse(f.Spec.Settings.Subject)
 	if err != nil {
 		return "", err
 	}
@@ -27,15 +27,15 @@ func message(d *workspace.Feature, in Proposal, files []string) (string, error) 
 	data := config.SubjectData{
 		ID:      task.ID,
 		Title:   task.Title,
-		Feature: d.Name,
-		Phase:   d.PhaseName(task),
-		Ticket:  d.Spec.Plan.Ticket,
+		Feature: f.Name,
+		Phase:   f.PhaseName(task),
+		Ticket:  f.Spec.Plan.Ticket,
 	}
 	if err := format.Execute(&subject, data); err != nil {
 		return "", err
 	}
 	text.WriteString(textutil.Line(subject.String(), 200) + "\n\n")
-	note := d.Journal.Of(in.Task).Note
+	note := f.Journal.Of(in.Task).Note
 	if in.Team == 0 {
 		note = "Finished by a person, with `pawl take` and `pawl done`."
 	}
@@ -46,23 +46,23 @@ func message(d *workspace.Feature, in Proposal, files []string) (string, error) 
 		}
 		text.WriteString(line)
 	}
-	manual := d.Spec.Manual(task)
+	manual := f.Spec.Manual(task)
 	var met, checks []string
 	for _, criterion := range task.Criteria {
 		if !slices.Contains(manual, criterion.Text) {
 			met = append(met, criterion.Text)
 		}
 	}
-	for _, c := range check.Select(d.TaskChecks(in.Task), scope(d, in.Task, files)) {
+	for _, c := range check.Select(f.TaskChecks(in.Task), scope(f, in.Task, files)) {
 		name := c.String()
-		if slices.ContainsFunc(d.Spec.Baseline, func(red check.Result) bool { return red.Check.String() == name }) {
+		if slices.ContainsFunc(f.Spec.Baseline, func(red check.Result) bool { return red.Check.String() == name }) {
 			name += " (red on the base: only new failures that it names count)"
 		}
 		checks = append(checks, name)
 	}
-	if len(checks) == 0 && !d.Spec.Settings.AutoCheck {
+	if len(checks) == 0 && !f.Spec.Settings.AutoCheck {
 		checks = []string{"none for this commit (unchecked)"}
-	} else if d.Spec.Settings.AutoCheck {
+	} else if f.Spec.Settings.AutoCheck {
 		checks = append(checks, "any that this commit brings (--check auto)")
 	}
 	list(&text, "Files", files)
@@ -73,18 +73,18 @@ func message(d *workspace.Feature, in Proposal, files []string) (string, error) 
 	} else {
 		list(&text, "Checks", checks)
 	}
-	return d.Mask(text.String() + "\n" + trailers(d, in)), nil
+	return f.Mask(text.String() + "\n" + trailers(f, in)), nil
 }
 
-func trailers(d *workspace.Feature, in Proposal) string {
-	task, staged := d.Task(in.Task), stagedFor(d, in)
+func trailers(f *workspace.Feature, in Proposal) string {
+	task, staged := f.Task(in.Task), stagedFor(f, in)
 	from := "pawl"
 	if task.OwnID {
 		from = "plan"
 	}
 	// A long title is folded, as git allows, for the hooks that limit a line's length.
 	title := wrapped(textutil.Line(task.Title, 4000), "\n ")
-	text := fmt.Sprintf("%s: %s\n%s: %s\n%s: %s\n%s: %s\n", store.TrailerFeature, d.Name, store.TrailerTask, task.ID,
+	text := fmt.Sprintf("%s: %s\n%s: %s\n%s: %s\n%s: %s\n", store.TrailerFeature, f.Name, store.TrailerTask, task.ID,
 		store.TrailerTitle, title, store.TrailerID, from)
 	if staged.ID != "" && len(staged.Files) == 0 {
 		text += store.TrailerResult + ": noop\n"

@@ -13,7 +13,7 @@ import (
 )
 
 // missingFiles returns the files that a task is to leave behind, and that are not there.
-func missingFiles(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, task plan.Task) ([]string, error) {
+func missingFiles(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, task plan.Task) ([]string, error) {
 	var missing, tracked []string
 	for _, file := range task.Files {
 		use := useOf(task, file)
@@ -22,13 +22,14 @@ func missingFiles(ctx context.Context, d *workspace.Feature, tree *worktree.Tree
 		}
 		if use == needed && tracked == nil {
 			var err error
-			if tracked, err = tree.Git.Paths(ctx, "ls-files", "-z"); err != nil {
+			tracked, err = tree.Git.Paths(ctx, "ls-files", "-z")
+			if err != nil {
 				return nil, err
 			}
 		}
 		// A plan may leave out the folders above a file, or point to one that only the checkout has.
 		end := "/" + strings.TrimSuffix(file, "/") + "/"
-		if use == created || !worktree.Present(filepath.Join(d.Spec.Repo, file)) &&
+		if use == created || !worktree.Present(filepath.Join(f.Spec.Repo, file)) &&
 			!slices.ContainsFunc(tracked, func(path string) bool { return strings.Contains(path+"/", end) }) {
 			missing = append(missing, file)
 		}
@@ -61,7 +62,8 @@ func useOf(task plan.Task, file string) use {
 	most, named := notNeeded, false
 	for line := range strings.Lines(task.Title + "\n" + task.Body) {
 		before, after, found := strings.Cut(line, file)
-		switch named = named || found; {
+		named = named || found
+		switch {
 		case !found || optional.MatchString(after):
 		case creating.MatchString(before):
 			return created

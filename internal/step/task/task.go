@@ -32,69 +32,71 @@ type Step struct {
 
 func (s Step) tree() string {
 	if s.Team == 0 {
-		return store.HandTree(s.Task)
+		return store.TakeTree(s.Task)
 	}
 	return store.TeamTree(s.Team)
 }
 
-func (s Step) seat() workspace.Seat {
-	return workspace.Seat{Role: store.Implement, Task: s.Task, Iteration: s.Iteration, Team: s.Team}
+func (s Step) actor() workspace.Actor {
+	return workspace.Actor{Role: store.Implement, Task: s.Task, Iteration: s.Iteration, Team: s.Team}
 }
 
 func (s Step) key(step string) []string {
 	return []string{s.Task, strconv.Itoa(s.Iteration), step + "-" + strconv.Itoa(s.Round)}
 }
 
-func fail(d *workspace.Feature, s Step, failed store.Failed, signature string) (*flow.Failure, error) {
-	failed.Header, failed.Iteration = d.Header(s.Task, s.key("failed")...), s.Iteration
-	if err := d.Record(&failed); err != nil {
+func fail(f *workspace.Feature, s Step, failed store.Failed, signature string) (*flow.Failure, error) {
+	failed.Header, failed.Iteration = f.Header(s.Task, s.key("failed")...), s.Iteration
+	if err := f.Record(&failed); err != nil {
 		return nil, err
 	}
-	d.Tell(failed.ID, "task.failed", s.Task, failed.Reason)
-	return &flow.Failure{Reason: d.Brief(failed.Reason), Signature: textutil.Digest(signature)}, nil
+	f.Tell(failed.ID, "task.failed", s.Task, failed.Reason)
+	return &flow.Failure{Reason: f.Brief(failed.Reason), Signature: textutil.Digest(signature)}, nil
 }
 
-// prepare gives the task the worktree, at the branch's tip, with the held commits and the task's saved work on top.
-func prepare(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, s Step) error {
+// prepare gives the task the worktree, at the branch's tip, with the commits with failing tests and the task's saved work on top.
+func prepare(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, s Step) error {
 	if tree.Owner == s.Task && tree.Exists() {
 		return nil
 	}
-	if err := d.SaveLateEdits(ctx, tree, s.Task); err != nil {
+	if err := f.SaveLateEdits(ctx, tree, s.Task); err != nil {
 		return err
 	}
-	if err := d.PutAway(ctx, tree); err != nil {
+	if err := f.PutAway(ctx, tree); err != nil {
 		return err
 	}
-	if err := d.SaveWorktrees(ctx, func(name, owner string) bool { return name != tree.Name && owner == s.Task }); err != nil {
+	if err := f.SaveWorktrees(ctx, func(name, owner string) bool { return name != tree.Name && owner == s.Task }); err != nil {
 		return err
 	}
-	refs, err := d.Repo.Points(ctx, d.BranchRef(), d.WorkRef(s.Task))
+	refs, err := f.Repo.Points(ctx, f.BranchRef(), f.WorkRef(s.Task))
 	if err != nil {
 		return err
 	}
 	base, saved := refs[0], refs[1]
 	if base == "" {
-		if base, err = d.LiveHead(ctx); err != nil {
+		base, err = f.LiveHead(ctx)
+		if err != nil {
 			return err
 		}
 	}
 	// While set-up runs, the worktree must stay as that job found it.
-	setup := d.Folder.Jobs(s.key("setup")...)
-	if !slices.ContainsFunc(d.Jobs.Live(), func(dir string) bool { return filepath.Dir(dir) == setup }) {
-		if tree.Base, err = stack(ctx, d, tree, base, s.BuildsOn); err != nil {
-			return err
-		}
-	} else if tree.Base, err = tree.Git.Resolve(ctx, "HEAD"); err != nil {
+	setup := f.Folder.Jobs(s.key("setup")...)
+	if !slices.ContainsFunc(f.Jobs.Live(), func(dir string) bool { return filepath.Dir(dir) == setup }) {
+		tree.Base, err = stack(ctx, f, tree, base, s.BuildsOn)
+	} else {
+		tree.Base, err = tree.Git.Resolve(ctx, "HEAD")
+	}
+	if err != nil {
 		return err
 	}
-	if err := d.SetUp(ctx, tree, s.seat(), setup); err != nil {
+	if err := f.SetUp(ctx, tree, s.actor(), setup); err != nil {
 		return err
 	}
 	if tree.MovedTo != "" {
-		d.Tell(d.Key("moved", filepath.Base(tree.MovedTo)), "warning", s.Task,
+		f.Tell(f.Key("moved", filepath.Base(tree.MovedTo)), "warning", s.Task,
 			"git had forgotten a worktree, so it was made anew. What it held is in "+tree.MovedTo)
 	}
-	if err := d.RestoreWork(ctx, tree, s.Task, saved); err != nil {
+	if err := f.RestoreWork(ctx, tree, s.Task, saved); err != nil {
 		return err
 	}
 	fault.Point("worktree-prepared")
@@ -102,18 +104,18 @@ func prepare(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, s S
 	return tree.Save()
 }
 
-// stack checks out base with the held commits on top, and returns the last of them.
-func stack(ctx context.Context, d *workspace.Feature, tree *worktree.Tree, base string, held []flow.Work) (string, error) {
+// stack checks out base with the commits with failing tests on top, and returns the last of them.
+func stack(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, base string, red []flow.Work) (string, error) {
 	states := workspace.States{}
-	for len(held) > 0 && held[0].Parent == base {
-		base, states[held[0].Task], held = held[0].Commit, plan.Done, held[1:]
+	for len(red) > 0 && red[0].Parent == base {
+		base, states[red[0].Task], red = red[0].Commit, plan.Done, red[1:]
 	}
 	if err := tree.Reset(ctx, base); err != nil {
 		return "", err
 	}
-	for _, work := range held {
+	for _, work := range red {
 		states[work.Task] = plan.Done
-		commit, conflicts, err := d.Replay(ctx, tree, work.Commit, states)
+		commit, conflicts, err := f.Replay(ctx, tree, work.Commit, states)
 		if err != nil {
 			return "", err
 		}
@@ -133,30 +135,30 @@ type Shelved struct {
 }
 
 // Shelve stops all that runs for a task, counts its cost, and saves its work, so that any team can take it up.
-func Shelve(ctx context.Context, d *workspace.Feature, s Step) (Shelved, error) {
-	if err := d.Jobs.StopUnder(ctx, d.Folder.Jobs(s.Task)); err != nil {
+func Shelve(ctx context.Context, f *workspace.Feature, s Step) (Shelved, error) {
+	if err := f.Jobs.StopUnder(ctx, f.Folder.Jobs(s.Task)); err != nil {
 		return Shelved{}, err
 	}
-	if err := d.Collect(ctx, func(l *store.Launched) bool { return l.Task == s.Task }); err != nil {
+	if err := f.Collect(ctx, func(l *store.Launched) bool { return l.Task == s.Task }); err != nil {
 		return Shelved{}, err
 	}
-	h := d.Journal.Of(s.Task)
+	h := f.Journal.Of(s.Task)
 	var returned *store.Returned
 	if h.Launch != nil {
-		returned = d.Journal.ReturnOf(h.Launch.ID)
+		returned = f.Journal.ReturnOf(h.Launch.ID)
 	}
-	shelved := Shelved{Iteration: h.Iteration(), Proposal: workspace.ProposalOf(returned), Paid: d.Settlement(returned)}
+	shelved := Shelved{Iteration: h.Iteration(), Proposal: workspace.ProposalOf(returned), Paid: f.Settlement(returned)}
 	if s.Team > 0 {
-		return shelved, d.SaveWorktrees(ctx, func(name, owner string) bool { return name == s.tree() && owner == s.Task })
+		return shelved, f.SaveWorktrees(ctx, func(name, owner string) bool { return name == s.tree() && owner == s.Task })
 	}
 	// A person keeps their worktree, with their edits uncommitted as they left them.
-	tree, err := d.Tree(ctx, s.tree())
+	tree, err := f.Tree(ctx, s.tree())
 	if err != nil {
 		return shelved, err
 	}
 	defer tree.Release()
 	if tree.Owner == s.Task && tree.Exists() {
-		_, err = d.Edits(ctx, tree)
+		_, err = f.Edits(ctx, tree)
 	}
 	return shelved, err
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// Examination asks for a task's commit to be checked.
-type Examination struct {
+// CheckRequest asks for a task's commit to be checked.
+type CheckRequest struct {
 	Step
 	Work flow.Work `json:"work"`
 	// ExpectRed is the agent's word that it wrote only tests that are meant to fail.
@@ -33,41 +33,41 @@ type Verdict struct {
 }
 
 // Verify runs the task's checks on its commit.
-func Verify(ctx context.Context, d *workspace.Feature, in Examination) (Verdict, error) {
+func Verify(ctx context.Context, f *workspace.Feature, in CheckRequest) (Verdict, error) {
 	name := in.tree()
 	if in.Team == 0 { // a person may go on editing in theirs, so their commit is checked in another
 		name = "check-" + in.Task
 	}
-	tree, err := d.Tree(ctx, name)
+	tree, err := f.Tree(ctx, name)
 	if err != nil {
 		return Verdict{}, err
 	}
 	defer tree.Release()
-	if _, err := os.Stat(d.Folder.Jobs(in.key("check")...)); err != nil && in.Team == 0 {
+	if _, err := os.Stat(f.Folder.Jobs(in.key("check")...)); err != nil && in.Team == 0 {
 		if err := tree.Reset(ctx, in.Work.Commit); err != nil {
 			return Verdict{}, err
 		}
 	}
-	files := d.Journal.Of(in.Task).Files()
+	files := f.Journal.Of(in.Task).Files()
 	for _, work := range in.BuildsOn {
-		files = slices.Concat(files, d.Journal.Of(work.Task).Files())
+		files = slices.Concat(files, f.Journal.Of(work.Task).Files())
 	}
-	files = scope(d, in.Task, files)
-	checks, later := d.TaskChecks(in.Task), d.Checks()
+	files = scope(f, in.Task, files)
+	checks, later := f.TaskChecks(in.Task), f.Checks()
 	for _, work := range in.BuildsOn {
-		checks = append(checks, d.TaskChecks(work.Task)...)
+		checks = append(checks, f.TaskChecks(work.Task)...)
 	}
-	found, err := detect(ctx, d, tree)
+	found, err := detect(ctx, f, tree)
 	if err != nil {
 		return Verdict{}, err
 	}
-	checks, later = append(checks, d.Spec.Undropped(found.Task)...), workspace.Union(later, found)
+	checks, later = append(checks, f.Spec.Undropped(found.Task)...), workspace.Union(later, found)
 	// Where tests run only per phase, they alone can show that failing tests fail, and later that they pass.
 	if in.ExpectRed || len(in.BuildsOn) > 0 {
 		checks = append(checks, later.Phase...)
 	}
 	checks = selected(checks, files, in.Work.Noop)
-	results, err := d.Verify(ctx, tree, workspace.Trial{Key: in.key("check"), Seat: in.seat(), Commit: in.Work.Commit,
+	results, err := f.Verify(ctx, tree, workspace.Trial{Key: in.key("check"), Actor: in.actor(), Commit: in.Work.Commit,
 		Checks: checks, Changed: files})
 	if err != nil {
 		return Verdict{}, err
@@ -79,22 +79,22 @@ func Verify(ctx context.Context, d *workspace.Feature, in Examination) (Verdict,
 			return Verdict{}, err
 		}
 		if len(rewritten) > 0 {
-			d.Tell(d.Key(in.key("rewritten")...), "warning", in.Task, "the checks changed "+
+			f.Tell(f.Key(in.key("rewritten")...), "warning", in.Task, "the checks changed "+
 				textutil.Line(strings.Join(rewritten, ", "), 300)+"; those changes are not in the commit")
 		}
 	}
 	red := workspace.FirstRed(results)
 	if red != nil && (!in.ExpectRed || in.Work.Noop) {
-		failure, err := fail(d, in.Step, store.Failed{Reason: workspace.Failure(red), Excerpt: red.Excerpt, Log: red.Log},
+		failure, err := fail(f, in.Step, store.Failed{Reason: workspace.Failure(red), Excerpt: red.Excerpt, Log: red.Log},
 			check.Signature(*red))
 		return Verdict{Failure: failure}, err
 	}
-	if err := tree.Git.Do(ctx, "update-ref", d.WorkRef(in.Task), in.Work.Commit); err != nil {
+	if err := tree.Git.Do(ctx, "update-ref", f.WorkRef(in.Task), in.Work.Commit); err != nil {
 		return Verdict{}, err
 	}
 	fault.Point("commit-saved")
 	if !found.Empty() {
-		if err := d.Record(&store.Detected{Header: d.Header("", in.key("detected")...), Checks: found}); err != nil {
+		if err := f.Record(&store.Detected{Header: f.Header("", in.key("detected")...), Checks: found}); err != nil {
 			return Verdict{}, err
 		}
 	}
@@ -113,12 +113,12 @@ func selected(checks []check.Check, files []string, noop bool) []check.Check {
 }
 
 // scope returns the files that decide which checks apply. An extra task answers for all that the feature has changed.
-func scope(d *workspace.Feature, task string, files []string) []string {
-	if d.Journal.Of(task).Extra == nil {
+func scope(f *workspace.Feature, task string, files []string) []string {
+	if f.Journal.Of(task).Extra == nil {
 		return files
 	}
 	files = slices.Clone(files)
-	for _, commit := range d.Journal.Feature().Commits {
+	for _, commit := range f.Journal.Feature().Commits {
 		files = append(files, commit.Files...)
 	}
 	slices.Sort(files)
@@ -126,13 +126,13 @@ func scope(d *workspace.Feature, task string, files []string) []string {
 }
 
 // detect returns, under --check auto, the checks of the worktree's commit with all that were found before it.
-func detect(ctx context.Context, d *workspace.Feature, tree *worktree.Tree) (check.Set, error) {
-	if !d.Spec.Settings.AutoCheck {
+func detect(ctx context.Context, f *workspace.Feature, tree *worktree.Tree) (check.Set, error) {
+	if !f.Spec.Settings.AutoCheck {
 		return check.Set{}, nil
 	}
 	files, err := tree.Git.Paths(ctx, "ls-files", "-z")
 	found := check.Detect(tree.Dir(), files, false) // a new project's suite is quick
-	if earlier := d.Journal.Feature().Detected; !earlier.Empty() {
+	if earlier := f.Journal.Feature().Detected; !earlier.Empty() {
 		found = workspace.Union(earlier, found)
 	}
 	return found, err

@@ -26,8 +26,8 @@ type link struct {
 	expiry  *time.Timer
 }
 
-// crew keeps supervisors between jobs, because starting one takes far longer than most jobs do.
-type crew struct {
+// supervisors keeps supervisors between jobs, because starting one takes far longer than most jobs do.
+type supervisors struct {
 	argv     []string
 	registry string // its id
 	log      string
@@ -39,7 +39,7 @@ type crew struct {
 }
 
 // take returns the supervisor that was used last, so that spare ones expire; or else a new one.
-func (c *crew) take() (*link, error) {
+func (c *supervisors) take() (*link, error) {
 	c.mu.Lock()
 	if last := len(c.idle) - 1; last >= 0 {
 		l := c.idle[last]
@@ -49,14 +49,14 @@ func (c *crew) take() (*link, error) {
 		return l, nil
 	}
 	c.mu.Unlock()
-	l, err := c.hire()
+	l, err := c.start()
 	if err != nil {
 		return nil, fmt.Errorf("start a supervisor: %w", err)
 	}
 	return l, nil
 }
 
-func (c *crew) put(l *link) {
+func (c *supervisors) put(l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed || len(c.idle) >= maxIdle {
@@ -64,11 +64,11 @@ func (c *crew) put(l *link) {
 		return
 	}
 	c.idle = append(c.idle, l)
-	l.expiry = time.AfterFunc(c.timeout, func() { c.dismiss(l) })
+	l.expiry = time.AfterFunc(c.timeout, func() { c.retire(l) })
 }
 
-// dismiss lets a supervisor go, unless it is at work.
-func (c *crew) dismiss(l *link) {
+// retire lets a supervisor go, unless it is at work.
+func (c *supervisors) retire(l *link) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if i := slices.Index(c.idle, l); i >= 0 {
@@ -77,7 +77,7 @@ func (c *crew) dismiss(l *link) {
 	}
 }
 
-func (c *crew) close() {
+func (c *supervisors) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, l := range c.idle {
@@ -86,8 +86,8 @@ func (c *crew) close() {
 	c.idle, c.closed = nil, true
 }
 
-// hire starts a supervisor in a session of its own, with none of the service's files and not its working directory.
-func (c *crew) hire() (*link, error) {
+// start starts a supervisor in a session of its own, with none of the service's files and not its working directory.
+func (c *supervisors) start() (*link, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -113,7 +113,7 @@ func (c *crew) hire() (*link, error) {
 	l := &link{conn: conn, orders: gob.NewEncoder(conn), reports: gob.NewDecoder(conn), process: cmd.Process}
 	go func() {
 		_ = cmd.Wait()
-		c.dismiss(l)
+		c.retire(l)
 	}()
 	return l, nil
 }
