@@ -21,7 +21,8 @@ type Tried[Out any] struct {
 func briefly[In, Out any](ctx context.Context, step func(context.Context, In) (Out, error), in In) (tried Tried[Out], _ error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if out, err := step(ctx, in); err == nil {
+	out, err := step(ctx, in)
+	if err == nil && ctx.Err() == nil {
 		tried.Result = &out
 	}
 	return tried, nil

@@ -254,3 +254,38 @@ func TestFailedResearchHoldsNothingUp(t *testing.T) {
 		assert.Len(t, w.told("warning"), 1)
 	})
 }
+
+func TestRejectionIsWorkedOnThoughTheLastPhaseIsSkipped(t *testing.T) {
+	w := newWorld(t, phased(2))
+	w.policy.Gate, w.stock.Tasks[1].State = flow.GatePhase, TaskSkipped
+	w.start()
+	rejected := w.requireWaiting(ForGate).Gate.Commit
+	tell(w, Reject, Rejection{Text: "wrong"})
+	w.wait(day)
+	assert.Equal(t, []string{"T1", "fix-1"}, w.launched())
+	assert.NotEqual(t, rejected, w.requireWaiting(ForGate).Gate.Commit, "the gate is open again on the rejected commit")
+}
+
+func TestRedFinalCheckMakesOneTaskThoughTheLastPhaseIsSkipped(t *testing.T) {
+	w := newWorld(t, phased(2))
+	w.stock.Tasks[1].State = TaskSkipped
+	w.expect().Inspect(anything, anything).DoAndReturn(locked(w, func(context.Context, branch.PhaseEnd) (flow.Inspection, error) {
+		if w.head == sha("T1", "1") {
+			return flow.Inspection{Commit: w.head, Failure: "red"}, nil
+		}
+		return flow.Inspection{Commit: w.head}, nil
+	})).AnyTimes()
+	w.start()
+	w.wait(day)
+	assert.Equal(t, []string{"T1", "fix-1"}, w.launched())
+}
+
+func TestRejectionAfterALostOneIsAnotherRecord(t *testing.T) {
+	id := func(text string) string {
+		s := &flow.State{Phases: []*flow.Phase{{Name: "P"}}, Gate: &flow.GateStatus{Phase: "P"}}
+		_, err := s.Reject(text)
+		require.NoError(t, err)
+		return s.Outbox.Decisions[0].ID
+	}
+	assert.NotEqual(t, id("first"), id("second"))
+}

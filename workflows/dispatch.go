@@ -32,8 +32,8 @@ func (f *feature) work(ctx workflow.Context, t *flow.Task) flow.TaskResult {
 	ctx, cancel := until(ctx, func() bool { return t.Worker != worker || f.MustStop(t) })
 	defer cancel()
 	if t.Reserves && worker.Team > 0 {
-		f.reserve(lasting(ctx), t)
-		if len(t.ReservedFiles) == 0 {
+		granted := f.reserve(lasting(ctx), t)
+		if !granted {
 			return flow.TaskResult{Ending: flow.EndStopped, Counters: t.Counters}
 		}
 	}
@@ -48,13 +48,14 @@ func (f *feature) work(ctx workflow.Context, t *flow.Task) flow.TaskResult {
 	return result
 }
 
-func (f *feature) reserve(ctx workflow.Context, t *flow.Task) {
+func (f *feature) reserve(ctx workflow.Context, t *flow.Task) bool {
 	releases := f.releases
 	grant, err := do(ctx, t.ID+": reserve its files", steps.Reserve, f.lease(t.ID))
 	if err != nil {
 		f.Halt(pauseFor(err))
 	}
 	f.Reserved(t, grant.Files, grant.WaitsFor, f.releases != releases, workflow.Now(ctx))
+	return err == nil && grant.WaitsFor == ""
 }
 
 func (f *feature) lease(task string) activities.Lease {

@@ -293,3 +293,34 @@ func TestCommitsThatComeCloseTogetherAreCheckedTogether(t *testing.T) {
 	w.requireDone()
 	assert.Equal(t, []string{"T1", "T2 T3"}, w.batches)
 }
+
+func TestTaskThatNoLongerNamesFilesStarts(t *testing.T) {
+	w := newWorld(t, serial(1))
+	w.stock.Tasks[0].Reserves = true
+	calls := 0
+	w.expect().Reserve(anything, anything).DoAndReturn(locked(w, func(context.Context, activities.Lease) (activities.Grant, error) {
+		calls++
+		if calls > 200 {
+			return after(day, activities.Grant{})
+		}
+		return activities.Grant{}, nil // what Reserve returns for a task that names no file any more
+	})).AnyTimes()
+	w.start()
+	assert.Less(t, calls, 5)
+	assert.NotEmpty(t, w.launches)
+}
+
+func TestPushToAMergedPullRequestIsNotTriedForEver(t *testing.T) {
+	w := newWorld(t, serial(1))
+	w.policy.Push, w.policy.Deliver, w.policy.Gate = true, true, flow.GateFinal
+	calls := 0
+	w.expect().Deliver(anything, anything).DoAndReturn(locked(w, func(context.Context, branch.Shipment) (flow.Shipped, error) {
+		calls++
+		if calls > 200 {
+			return after(day, flow.Shipped{})
+		}
+		return flow.Shipped{PullRequest: "pull/1"}, nil
+	})).AnyTimes()
+	w.start()
+	assert.Less(t, calls, 5)
+}

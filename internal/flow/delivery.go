@@ -53,7 +53,7 @@ func (s *State) NextShipment(now time.Time) (Shipment, bool) {
 // Shipped takes in how a push went. One that failed is tried again later, and stalls nothing.
 func (s *State) Shipped(sent Shipment, result Shipped, now time.Time) {
 	d := &s.Delivery
-	if result.Pushed {
+	if result.Pushed || result.Failure == "" && result.PullRequest != "" { // a merged pull request takes no push
 		d.Pushed = sent.Commit
 	}
 	if result.Failure == "" {

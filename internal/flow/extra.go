@@ -53,9 +53,9 @@ func (s *State) AddTask(c Closing, extra Extra) *Task {
 	return t
 }
 
-// phaseOf returns the phase that a closing's extra tasks go in.
+// phaseOf returns the phase that a closing's extra tasks go in: its own, or else the last.
 func (s *State) phaseOf(c Closing) int {
-	if i := s.phase(c.Phase); i >= 0 && !c.Final {
+	if i := s.phase(c.Phase); i >= 0 {
 		return i
 	}
 	return len(s.Phases) - 1

@@ -105,6 +105,9 @@ func (s *State) decide(d Decision) string {
 	if d.Closed != nil {
 		text = d.Closed.Phase + d.Closed.Commit
 	}
+	if d.Added != nil {
+		text = d.Added.Title + d.Added.Text
+	}
 	d.ID = s.recordID(string(d.Kind), d.Task, text)
 	s.Outbox.Decisions = append(s.Outbox.Decisions, d)
 	return d.ID

@@ -18,7 +18,7 @@ type schedule struct {
 func (s *State) schedule() schedule {
 	g, due := s.graph(), -1
 	plan := schedule{complete: !s.some(func(t *Task) bool { return !t.finished() })}
-	// A phase with failing tests in hand ends once they have landed, and holds nothing up until then.
+	// A phase whose tests await green ends once they have landed, and holds nothing up until then.
 	open := make([]bool, len(s.Phases))
 	for i, t := range s.Tasks {
 		open[t.Phase] = open[t.Phase] || t.AwaitingGreen || !g.passed(i)

@@ -77,7 +77,8 @@ func (c beadsCLI) run(ctx context.Context, args ...string) (string, string, erro
 	if err != nil {
 		return "", "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, beadsTimeout)
+	// It finishes even when its caller has gone, since it may be in the middle of a write.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), beadsTimeout)
 	defer cancel()
 	dir := filepath.Dir(c.export)
 	var stdout, stderr bytes.Buffer

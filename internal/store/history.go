@@ -229,7 +229,8 @@ func (j *Journal) fold(record Record) {
 	case *Confirmed:
 		f.Confirmed = true
 	case *ExtraTask:
-		f.Extras = append(f.Extras, r)
+		// A rejection that a kill cut off may have left one under the same id.
+		f.Extras = append(slices.DeleteFunc(slices.Clone(f.Extras), func(old *ExtraTask) bool { return old.Task == r.Task }), r)
 	case *TaskOwed:
 		f.Owed = append(f.Owed, r)
 	case *Waived:

@@ -138,7 +138,7 @@ func (w *world) signalAll(processes []process, signal syscall.Signal) {
 	}
 }
 
-// job is what a supervisor has in hand.
+// job is what a supervisor is running.
 type job struct {
 	// launch has a task's id and iteration, or a step's name, such as ".land", and its round.
 	launch

@@ -30,7 +30,7 @@ var vendors = map[string]struct{ models, other string }{
 
 func isReview(r model.Request) bool { return strings.Contains(r.Prompt, "# Review: code") }
 
-// greeter plays a model that misspells its first file, mends it once it has seen the check's complaint, and reviews.
+// greeter plays a model that misspells its first file, fixes it once it has seen the check's complaint, and reviews.
 func greeter(r model.Request) model.Reply {
 	work := func(first model.Reply, note string) model.Reply {
 		return model.Steps(first, model.Reply{Report: fmt.Sprintf(`{"status":"done","note":%q}`, note)})(r)
@@ -42,7 +42,7 @@ func greeter(r model.Request) model.Reply {
 	case strings.Contains(r.Prompt, "# Your task: T2"):
 		return work(model.Reply{Write: &model.File{Path: "fr.txt", Content: "bonjour\n"}}, "Wrote the French.")
 	case strings.Contains(r.Prompt, complaint):
-		return work(model.Reply{Shell: "echo hello > en.txt"}, "Mended the spelling.")
+		return work(model.Reply{Shell: "echo hello > en.txt"}, "Fixed the spelling.")
 	}
 	return work(model.Reply{Shell: "echo helo > en.txt"}, "Wrote the English.")
 }
@@ -77,7 +77,7 @@ func TestPlanWithRealAgent(t *testing.T) {
 		require.Equal(t, []string{"T1", "T2"}, r.Landed())
 		require.Equal(t, "hello", r.Git("show", "pawl/demo:en.txt"))
 		require.Equal(t, "demo.md\nen.txt\nfr.txt", r.Git("diff", "--name-only", "main", "pawl/demo"))
-		require.Contains(t, r.Git("log", "--format=%b", "pawl/demo"), "Mended the spelling.")
+		require.Contains(t, r.Git("log", "--format=%b", "pawl/demo"), "Fixed the spelling.")
 		status := r.Status()
 		require.Equal(t, []int{2, 1}, []int{status.Tasks[0].Attempts, status.Tasks[1].Attempts})
 		require.Contains(t, r.Pawl(0, "logs", "T1").Stdout, "echo helo > en.txt")

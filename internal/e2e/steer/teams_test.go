@@ -118,7 +118,7 @@ func TestRedBatchIsSplitUntilTheTaskAtFaultGoesBack(t *testing.T) {
 case $task$n in
 A1) meet all 6 ;;
 B1) meet all 6; landed A ;;
-E2) mv E.txt mended.txt ;;
+E2) mv E.txt fixed.txt ;;
 *) meet all 6; await queue ;;
 esac`)
 	// B's landing lasts until the other four wait behind it. E is green alone, and red with A.
