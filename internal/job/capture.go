@@ -86,7 +86,8 @@ func (c *capture) drain() {
 	const largestPipe = 1 << 20
 	_ = c.raw.Control(func(fd uintptr) {
 		for range largestPipe/chunkSize + 1 {
-			if more, _ := c.copy(fd); !more {
+			more, _ := c.copy(fd)
+			if !more {
 				return
 			}
 		}

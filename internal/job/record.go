@@ -155,7 +155,8 @@ func (f recordFile) settle() (*Exit, error) {
 	if err != nil || r.Exit != nil {
 		return r.Exit, err
 	}
-	if locked, err := f.tryLock(syscall.LOCK_EX); !locked {
+	locked, err := f.tryLock(syscall.LOCK_EX)
+	if !locked {
 		return nil, err
 	}
 	defer f.unlock()

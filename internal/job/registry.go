@@ -89,7 +89,8 @@ func (r *Runner) stopEntry(ctx context.Context, e entry) error {
 		}
 	}
 	if !e.live() {
-		if cleared, err := r.clear(e); cleared || err != nil {
+		cleared, err := r.clear(e)
+		if cleared || err != nil {
 			return err
 		}
 	}
@@ -116,7 +117,8 @@ func (r *Runner) clear(e entry) (cleared bool, err error) {
 		return false, err
 	}
 	if state.Start != nil && state.Start.Mark == e.mark {
-		if exit, err := r.newJob(e.dir).poll(); exit == nil {
+		exit, err := r.newJob(e.dir).poll()
+		if exit == nil {
 			return false, err
 		}
 	} else if err := (&family{mark: e.mark}).stop(strayGrace); err != nil { // its folder is gone

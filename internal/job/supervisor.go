@@ -137,7 +137,8 @@ func (s *supervisor) take(o order) *Exit {
 	}
 	defer file.Close()
 	defer file.unlock()
-	if claimed, err := s.claim(file, o); err != nil {
+	claimed, err := s.claim(file, o)
+	if err != nil {
 		return new(notStarted(err))
 	} else if !claimed {
 		return nil
@@ -155,7 +156,8 @@ func (s *supervisor) take(o order) *Exit {
 
 // claim makes the job this supervisor's, for good: after it, no crash can lead to a second launch.
 func (s *supervisor) claim(file recordFile, o order) (claimed bool, err error) {
-	if locked, err := file.tryLock(syscall.LOCK_EX); !locked {
+	locked, err := file.tryLock(syscall.LOCK_EX)
+	if !locked {
 		return false, err
 	}
 	if r, err := file.read(); err != nil || r.Start != nil {

@@ -102,7 +102,8 @@ func (c *supervisors) start() (*link, error) {
 	cmd.Dir, cmd.Stdin = "/", theirs
 	cmd.Env = append(os.Environ(), supervisorEnv+"="+c.registry, markerEnv+"="+outerMarks(c.registry))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if log, err := os.OpenFile(c.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+	log, err := os.OpenFile(c.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err == nil {
 		defer log.Close()
 		cmd.Stderr = log
 	}

@@ -141,8 +141,8 @@ func alreadyLanded(ctx context.Context, f *workspace.Feature, units []flow.Unit,
 	finished, err := f.Finished(ctx, f.Repo, units[0][0].Parent, head)
 	var landed []flow.Work
 	for _, work := range slices.Concat(units...) {
-		if i := slices.IndexFunc(finished, func(done store.Finished) bool { return done.ID == work.Task }); i >= 0 &&
-			err == nil {
+		i := slices.IndexFunc(finished, func(done store.Finished) bool { return done.ID == work.Task })
+		if i >= 0 && err == nil {
 			work.Commit = finished[i].Commit
 			landed = append(landed, work)
 			err = f.Repo.Do(ctx, "update-ref", "-d", f.WorkRef(work.Task))
