@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -44,6 +45,8 @@ type Deps struct {
 type Activities struct {
 	deps       Deps
 	workspaces *workspace.Manager
+	// reserving has, by repository, whether a task may have reserved files. Only Reserve can make that so.
+	reserving sync.Map
 }
 
 // New returns the activities of one host.

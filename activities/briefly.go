@@ -28,17 +28,17 @@ func briefly[In, Out any](ctx context.Context, step func(context.Context, In) (O
 	return tried, nil
 }
 
-// TryCommit is Commit, for as long as it is quick.
-func (a *Activities) TryCommit(ctx context.Context, in task.Proposal) (Tried[task.Committed], error) {
+// CommitAtOnce is Commit, for as long as it is quick.
+func (a *Activities) CommitAtOnce(ctx context.Context, in task.Proposal) (Tried[task.Committed], error) {
 	return briefly(ctx, a.Commit, in)
 }
 
-// TryVerify is Verify, for as long as it is quick.
-func (a *Activities) TryVerify(ctx context.Context, in task.CheckRequest) (Tried[task.Verdict], error) {
+// VerifyAtOnce is Verify, for as long as it is quick.
+func (a *Activities) VerifyAtOnce(ctx context.Context, in task.CheckRequest) (Tried[task.Verdict], error) {
 	return briefly(ctx, a.Verify, in)
 }
 
-// TryLand is Land, for as long as it is quick.
-func (a *Activities) TryLand(ctx context.Context, in branch.Batch) (Tried[flow.Landing], error) {
+// LandAtOnce is Land, for as long as it is quick.
+func (a *Activities) LandAtOnce(ctx context.Context, in branch.Batch) (Tried[flow.Landing], error) {
 	return briefly(ctx, a.Land, in)
 }

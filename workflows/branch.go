@@ -25,7 +25,7 @@ func (f *feature) land(ctx workflow.Context) {
 	var err error
 	wanted := f.during(ctx, func(ctx workflow.Context) {
 		if onTip {
-			landing, err = doQuickly(ctx, "Land "+ids[0], steps.TryLand, steps.Land, batch)
+			landing, err = doQuickly(ctx, "Land "+ids[0], steps.LandAtOnce, steps.Land, batch)
 		} else {
 			landing, err = do(ctx, "Land "+flow.Listed(ids), steps.Land, batch)
 		}

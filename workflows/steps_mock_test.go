@@ -93,6 +93,21 @@ func (mr *MockStepsMockRecorder) Commit(arg0, arg1 any) *gomock.Call {
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Commit", reflect.TypeOf((*MockSteps)(nil).Commit), arg0, arg1)
 }
 
+// CommitAtOnce mocks base method.
+func (m *MockSteps) CommitAtOnce(arg0 context.Context, arg1 task.Proposal) (activities.Tried[task.Committed], error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "CommitAtOnce", arg0, arg1)
+	ret0, _ := ret[0].(activities.Tried[task.Committed])
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// CommitAtOnce indicates an expected call of CommitAtOnce.
+func (mr *MockStepsMockRecorder) CommitAtOnce(arg0, arg1 any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "CommitAtOnce", reflect.TypeOf((*MockSteps)(nil).CommitAtOnce), arg0, arg1)
+}
+
 // Consult mocks base method.
 func (m *MockSteps) Consult(arg0 context.Context, arg1 advisor.Consultation) (advisor.Advice, error) {
 	m.ctrl.T.Helper()
@@ -166,6 +181,21 @@ func (m *MockSteps) Land(arg0 context.Context, arg1 branch.Batch) (flow.Landing,
 func (mr *MockStepsMockRecorder) Land(arg0, arg1 any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Land", reflect.TypeOf((*MockSteps)(nil).Land), arg0, arg1)
+}
+
+// LandAtOnce mocks base method.
+func (m *MockSteps) LandAtOnce(arg0 context.Context, arg1 branch.Batch) (activities.Tried[flow.Landing], error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "LandAtOnce", arg0, arg1)
+	ret0, _ := ret[0].(activities.Tried[flow.Landing])
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// LandAtOnce indicates an expected call of LandAtOnce.
+func (mr *MockStepsMockRecorder) LandAtOnce(arg0, arg1 any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "LandAtOnce", reflect.TypeOf((*MockSteps)(nil).LandAtOnce), arg0, arg1)
 }
 
 // MergeBranch mocks base method.
@@ -408,51 +438,6 @@ func (mr *MockStepsMockRecorder) Tip(arg0, arg1 any) *gomock.Call {
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Tip", reflect.TypeOf((*MockSteps)(nil).Tip), arg0, arg1)
 }
 
-// TryCommit mocks base method.
-func (m *MockSteps) TryCommit(arg0 context.Context, arg1 task.Proposal) (activities.Tried[task.Committed], error) {
-	m.ctrl.T.Helper()
-	ret := m.ctrl.Call(m, "TryCommit", arg0, arg1)
-	ret0, _ := ret[0].(activities.Tried[task.Committed])
-	ret1, _ := ret[1].(error)
-	return ret0, ret1
-}
-
-// TryCommit indicates an expected call of TryCommit.
-func (mr *MockStepsMockRecorder) TryCommit(arg0, arg1 any) *gomock.Call {
-	mr.mock.ctrl.T.Helper()
-	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "TryCommit", reflect.TypeOf((*MockSteps)(nil).TryCommit), arg0, arg1)
-}
-
-// TryLand mocks base method.
-func (m *MockSteps) TryLand(arg0 context.Context, arg1 branch.Batch) (activities.Tried[flow.Landing], error) {
-	m.ctrl.T.Helper()
-	ret := m.ctrl.Call(m, "TryLand", arg0, arg1)
-	ret0, _ := ret[0].(activities.Tried[flow.Landing])
-	ret1, _ := ret[1].(error)
-	return ret0, ret1
-}
-
-// TryLand indicates an expected call of TryLand.
-func (mr *MockStepsMockRecorder) TryLand(arg0, arg1 any) *gomock.Call {
-	mr.mock.ctrl.T.Helper()
-	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "TryLand", reflect.TypeOf((*MockSteps)(nil).TryLand), arg0, arg1)
-}
-
-// TryVerify mocks base method.
-func (m *MockSteps) TryVerify(arg0 context.Context, arg1 task.CheckRequest) (activities.Tried[task.Verdict], error) {
-	m.ctrl.T.Helper()
-	ret := m.ctrl.Call(m, "TryVerify", arg0, arg1)
-	ret0, _ := ret[0].(activities.Tried[task.Verdict])
-	ret1, _ := ret[1].(error)
-	return ret0, ret1
-}
-
-// TryVerify indicates an expected call of TryVerify.
-func (mr *MockStepsMockRecorder) TryVerify(arg0, arg1 any) *gomock.Call {
-	mr.mock.ctrl.T.Helper()
-	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "TryVerify", reflect.TypeOf((*MockSteps)(nil).TryVerify), arg0, arg1)
-}
-
 // Undo mocks base method.
 func (m *MockSteps) Undo(arg0 context.Context, arg1 branch.Removal) (flow.Undone, error) {
 	m.ctrl.T.Helper()
@@ -481,4 +466,19 @@ func (m *MockSteps) Verify(arg0 context.Context, arg1 task.CheckRequest) (task.V
 func (mr *MockStepsMockRecorder) Verify(arg0, arg1 any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Verify", reflect.TypeOf((*MockSteps)(nil).Verify), arg0, arg1)
+}
+
+// VerifyAtOnce mocks base method.
+func (m *MockSteps) VerifyAtOnce(arg0 context.Context, arg1 task.CheckRequest) (activities.Tried[task.Verdict], error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "VerifyAtOnce", arg0, arg1)
+	ret0, _ := ret[0].(activities.Tried[task.Verdict])
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// VerifyAtOnce indicates an expected call of VerifyAtOnce.
+func (mr *MockStepsMockRecorder) VerifyAtOnce(arg0, arg1 any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "VerifyAtOnce", reflect.TypeOf((*MockSteps)(nil).VerifyAtOnce), arg0, arg1)
 }

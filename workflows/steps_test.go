@@ -41,9 +41,9 @@ type Steps interface {
 	Sync(context.Context, branch.Progress) (branch.Synced, error)
 	Take(context.Context, task.Step) (string, error)
 	Tip(context.Context, store.Ref) (string, error)
-	TryCommit(context.Context, task.Proposal) (activities.Tried[task.Committed], error)
-	TryLand(context.Context, branch.Batch) (activities.Tried[flow.Landing], error)
-	TryVerify(context.Context, task.CheckRequest) (activities.Tried[task.Verdict], error)
+	CommitAtOnce(context.Context, task.Proposal) (activities.Tried[task.Committed], error)
+	LandAtOnce(context.Context, branch.Batch) (activities.Tried[flow.Landing], error)
+	VerifyAtOnce(context.Context, task.CheckRequest) (activities.Tried[task.Verdict], error)
 	Undo(context.Context, branch.Removal) (flow.Undone, error)
 	Verify(context.Context, task.CheckRequest) (task.Verdict, error)
 }

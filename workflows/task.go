@@ -156,13 +156,13 @@ func (t *taskRun) handOff(run task.Run) *flow.TaskResult {
 // examine commits what the agent proposes, and checks that commit.
 func (t *taskRun) examine(ctx workflow.Context) *flow.TaskResult {
 	c := &t.Counters
-	committed, err := doQuickly(ctx, t.Task+": commit", steps.TryCommit, steps.Commit, task.Proposal{Step: t.step(), Proposal: *c.Proposal})
+	committed, err := doQuickly(ctx, t.Task+": commit", steps.CommitAtOnce, steps.Commit, task.Proposal{Step: t.step(), Proposal: *c.Proposal})
 	if err != nil {
 		return halted(ctx, err)
 	}
 	verdict := task.Verdict{Failure: committed.Failure}
 	if verdict.Failure == nil {
-		verdict, err = doQuickly(ctx, t.Task+": checks", steps.TryVerify, steps.Verify,
+		verdict, err = doQuickly(ctx, t.Task+": checks", steps.VerifyAtOnce, steps.Verify,
 			task.CheckRequest{Step: t.step(), Work: committed.Work, ExpectRed: c.Proposal.ExpectRed})
 		if err != nil {
 			return halted(ctx, err)

@@ -278,7 +278,7 @@ func TestBrokenStepWaitsForAPerson(t *testing.T) {
 
 func TestStepThatEndsAtOnceIsNotRunAgainAsAnActivity(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
-		w.expect().TryVerify(anything, anything).Return(activities.Tried[task.Verdict]{Result: &task.Verdict{Unchecked: true}}, nil)
+		w.expect().VerifyAtOnce(anything, anything).Return(activities.Tried[task.Verdict]{Result: &task.Verdict{Unchecked: true}}, nil)
 		w.start()
 		w.requireDone()
 		assert.True(t, w.task("T1").Unchecked, "the activity's verdict would be another")

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
@@ -52,6 +53,7 @@ type cache struct {
 	live     *Plan
 	// plainBlobs has the ids of the plan's files that were made of the user's copy and the marks alone.
 	plainBlobs sync.Map
+	planBlobs  atomic.Pointer[planBlobs]
 	// inPlace makes the writers of an untracked plan take turns.
 	inPlace sync.Mutex
 }

@@ -2,9 +2,12 @@ package task
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/fault"
@@ -73,24 +76,27 @@ func Verify(ctx context.Context, f *workspace.Feature, in CheckRequest) (Verdict
 		return Verdict{}, err
 	}
 	fault.Point("checked")
-	if len(results) > 0 {
-		rewritten, err := tree.Tidy(ctx, in.Work.Commit)
-		if err != nil {
-			return Verdict{}, err
-		}
-		if len(rewritten) > 0 {
-			f.Tell(f.Key(in.key("rewritten")...), "warning", in.Task, "the checks changed "+
-				textutil.Line(strings.Join(rewritten, ", "), 300)+"; those changes are not in the commit")
-		}
-	}
 	red := workspace.FirstRed(results)
-	if red != nil && (!in.ExpectRed || in.Work.Noop) {
+	failed := red != nil && (!in.ExpectRed || in.Work.Noop)
+	var saving errgroup.Group
+	if !failed {
+		saving.Go(func() error { return tree.Shared.Do(ctx, "update-ref", f.WorkRef(in.Task), in.Work.Commit) })
+	}
+	var rewritten []string
+	if len(results) > 0 {
+		rewritten, err = tree.Tidy(ctx, in.Work.Commit)
+	}
+	if err := errors.Join(err, saving.Wait()); err != nil {
+		return Verdict{}, err
+	}
+	if len(rewritten) > 0 {
+		f.Tell(f.Key(in.key("rewritten")...), "warning", in.Task, "the checks changed "+
+			textutil.Line(strings.Join(rewritten, ", "), 300)+"; those changes are not in the commit")
+	}
+	if failed {
 		failure, err := fail(f, in.Step, store.Failed{Reason: workspace.Failure(red), Excerpt: red.Excerpt, Log: red.Log},
 			check.Signature(*red))
 		return Verdict{Failure: failure}, err
-	}
-	if err := tree.Git.Do(ctx, "update-ref", f.WorkRef(in.Task), in.Work.Commit); err != nil {
-		return Verdict{}, err
 	}
 	fault.Point("commit-saved")
 	if !found.Empty() {
