@@ -19,8 +19,10 @@ type activity[In, Out any] = func(context.Context, In) (Out, error)
 func Register(w worker.Registry, acts *activities.Activities) {
 	RegisterWorkflows(w)
 	w.RegisterActivity(acts)
+	// Not the method itself: the SDK would take its last name for an alias of "Record".
+	record := func(ctx context.Context, in activities.Records) (activities.None, error) { return acts.Record(ctx, in) }
 	for _, name := range shownEvents() {
-		w.RegisterActivityWithOptions(acts.Record, sdkactivity.RegisterOptions{Name: name})
+		w.RegisterActivityWithOptions(record, sdkactivity.RegisterOptions{Name: name})
 	}
 }
 
