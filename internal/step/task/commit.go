@@ -65,7 +65,11 @@ func Commit(ctx context.Context, f *workspace.Feature, in Proposal) (Committed, 
 			return Committed{}, err
 		}
 		_, refused := refusals(ctx, f, tree, in, changes)
-		failure := &flow.Failure{Reason: f.Brief(failed.Reason), Signature: textutil.Digest(failed.Reason)}
+		signature := failed.Reason
+		if failed.Log != "" { // a hook's refusals all have one reason, and differ by their output
+			signature = check.Signature(check.Result{Excerpt: failed.Excerpt})
+		}
+		failure := &flow.Failure{Reason: f.Brief(failed.Reason), Signature: textutil.Digest(signature)}
 		return Committed{Failure: failure}, tree.Revert(ctx, refused)
 	}
 	for try := range commitTries {
