@@ -79,7 +79,7 @@ func answer(
 	}
 	outcome := returned.Outcome
 	reply = outcome.Report.Note
-	if outcome.Kind == agent.Done && outcome.Report.Status == "" { // a plain command that just printed its answer
+	if outcome.Kind == agent.Done && returned.Agent == "command" { // a plain command that just printed its answer
 		reply = cmp.Or(reply, strings.TrimSpace(outcome.Trail))
 	}
 	if reply == "" || outcome.Report.Status == "" && outcome.Kind != agent.Done || outcome.Kind == agent.Crash {
