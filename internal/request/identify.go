@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/disk"
@@ -25,7 +27,7 @@ func (r *resolver) identify(ctx context.Context) error {
 	r.request.Fresh = r.request.Fresh || settings.Run.Fresh
 	r.request.IncludeDirty = r.request.IncludeDirty || settings.Run.IncludeDirty
 	name := cmp.Or(r.request.Name, settings.Run.Name)
-	if name != "" && plan.Slug(name) == "" {
+	if name != "" && plan.Slug(name) == plan.Slug("") && !strings.ContainsFunc(name, unicode.IsLetter) {
 		return fmt.Errorf("the name %q has nothing that a branch name can hold; use letters and digits", name)
 	}
 	if name == "" {
