@@ -37,6 +37,8 @@ type Repo struct {
 	Env []string
 	// Lock is inherited by every command, so that a git that outlives the service still holds it.
 	Lock *os.File
+	// Lookup, if set, answers Points.
+	Lookup *Lookup
 }
 
 // Error is a git command that failed.
@@ -58,7 +60,7 @@ func Refused(err error) bool {
 
 // In returns the repository as seen from another of its worktrees.
 func (r Repo) In(dir string) Repo {
-	r.Dir = dir
+	r.Dir, r.Lookup = dir, nil
 	return r
 }
 
@@ -112,19 +114,27 @@ func (r Repo) Paths(ctx context.Context, args ...string) ([]string, error) {
 	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
 }
 
-func (r Repo) stream(ctx context.Context, stdin string, stdout io.Writer, args []string) error {
+func (r Repo) command(ctx context.Context, args []string) (*exec.Cmd, error) {
 	program, err := job.LookPath("git", r.Env)
 	if err != nil {
-		return fmt.Errorf("git is needed and is not on PATH: %w", err)
+		return nil, fmt.Errorf("git is needed and is not on PATH: %w", err)
 	}
+	cmd := exec.CommandContext(ctx, program, slices.Concat(Durable, quiet, args)...)
+	cmd.Dir, cmd.Env = r.Dir, slices.Concat(r.Env, []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
+		"GIT_LITERAL_PATHSPECS=1", "GIT_EDITOR=true"})
+	return cmd, nil
+}
+
+func (r Repo) stream(ctx context.Context, stdin string, stdout io.Writer, args []string) error {
 	// A git that is killed leaves locks behind, so it finishes even when its caller has gone.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commandTimeout)
 	defer cancel()
+	cmd, err := r.command(ctx, args)
+	if err != nil {
+		return err
+	}
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, slices.Concat(Durable, quiet, args)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.Dir, stdout, &stderr, 5*time.Second
-	cmd.Env = slices.Concat(r.Env, []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
-		"GIT_LITERAL_PATHSPECS=1", "GIT_EDITOR=true"})
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &stderr, 5*time.Second
 	if stdin != "" {
 		cmd.Stdin = strings.NewReader(stdin)
 	}

@@ -144,12 +144,27 @@ func (r Repo) HooksDir(ctx context.Context) (string, error) {
 
 // Points returns what each of these refs points at, or "" for one that does not exist.
 func (r Repo) Points(ctx context.Context, refs ...string) ([]string, error) {
-	out, err := r.Feed(ctx, strings.Join(refs, "\n")+"\n", "cat-file", "--batch-check=%(objectname)")
+	var lines []string
+	var err error
+	if r.Lookup != nil && !strings.Contains(strings.Join(refs, ""), "\n") {
+		lines, _ = r.Lookup.ask(r, refs) // a git of its own will say what is wrong
+	}
+	if lines == nil {
+		var out string
+		out, err = r.Feed(ctx, strings.Join(refs, "\n")+"\n", lookupArgs...)
+		lines = strings.SplitN(out, "\n", len(refs))
+	}
 	found := make([]string, len(refs))
-	for i, line := range strings.SplitN(out, "\n", len(refs)) {
+	for i, line := range lines {
 		if !strings.Contains(line, " ") {
 			found[i] = line
 		}
 	}
 	return found, err
+}
+
+// Point is Points for one ref.
+func (r Repo) Point(ctx context.Context, ref string) (string, error) {
+	found, err := r.Points(ctx, ref)
+	return found[0], err
 }

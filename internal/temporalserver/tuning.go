@@ -11,9 +11,9 @@ func tuning() dc.StaticClient {
 	const unlimited = 1_000_000
 	return dc.StaticClient{
 		// Latency. Each queue is otherwise read 20 times a second, a timer is at least 1 s away, and a run that
-		// continues as new within 1 s is held back.
+		// continues as new within 1 s is held back. Timers can wait, and every write would have their queue read.
 		dc.TransferProcessorMaxPollRPS.Key():         unlimited,
-		dc.TimerProcessorMaxPollRPS.Key():            unlimited,
+		dc.TimerProcessorMaxPollRPS.Key():            20,
 		dc.VisibilityProcessorMaxPollRPS.Key():       100,
 		dc.TimerProcessorMaxTimeShift.Key():          10 * time.Millisecond,
 		dc.WorkflowIdReuseMinimalInterval.Key():      time.Duration(0),

@@ -91,36 +91,11 @@ func (f *Feature) BranchFiles(ctx context.Context, tip string, states States, ed
 	return b.files(ctx, tip, edited)
 }
 
-// planBlobs are the blobs of the plan's files, at the base and at a tip.
-type planBlobs struct {
-	key   string
-	blobs []map[string]string
-}
-
-func (b *branchPlan) blobs(ctx context.Context, tip string) ([]map[string]string, error) {
-	key := textutil.Digest(append([]string{b.Spec.Base, tip}, b.paths...)...)
-	if last := b.cache.planBlobs.Load(); last != nil && last.key == key {
-		return last.blobs, nil
-	}
-	blobs, err := b.Repo.BlobsAt(ctx, b.paths, b.Spec.Base, tip)
-	if err == nil {
-		b.cache.planBlobs.Store(&planBlobs{key, blobs})
-	}
-	return blobs, err
-}
-
-// ReadAhead asks git, while an agent works, what a commit on top of tip will need to know.
-func (f *Feature) ReadAhead(ctx context.Context, tip string) {
-	if b, err := f.branchPlan(ctx, nil); err == nil {
-		_, _ = b.blobs(ctx, tip) // the commit asks again
-	}
-}
-
 func (b *branchPlan) files(ctx context.Context, tip string, edited Versions) (Versions, error) {
 	if len(b.paths) == 0 {
 		return nil, nil
 	}
-	blobs, err := b.blobs(ctx, tip)
+	blobs, err := b.Repo.BlobsAt(ctx, b.paths, b.Spec.Base, tip)
 	if err != nil {
 		return nil, err
 	}

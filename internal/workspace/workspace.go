@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
@@ -45,6 +44,7 @@ type Manager struct {
 type cache struct {
 	journal *store.Journal
 	events  *store.Events
+	lookup  git.Lookup
 
 	mu       sync.Mutex
 	spec     *store.Spec
@@ -53,7 +53,6 @@ type cache struct {
 	live     *Plan
 	// plainBlobs has the ids of the plan's files that were made of the user's copy and the marks alone.
 	plainBlobs sync.Map
-	planBlobs  atomic.Pointer[planBlobs]
 	// inPlace makes the writers of an untracked plan take turns.
 	inPlace sync.Mutex
 }
@@ -102,7 +101,7 @@ func (f *Feature) Use(spec *store.Spec, env []string) {
 	f.Spec, f.Env, f.Secrets = spec, agent.CleanEnv(env), secret.Values(env)
 	if spec != nil {
 		f.Secrets = append(f.Secrets, copiedSecrets(spec)...)
-		f.Repo = git.Repo{Dir: spec.Repo, Env: slices.Concat(f.Env, spec.Identity)}
+		f.Repo = git.Repo{Dir: spec.Repo, Env: slices.Concat(f.Env, spec.Identity), Lookup: &f.cache.lookup}
 	}
 }
 
@@ -127,7 +126,11 @@ func (m *Manager) cache(folder store.Folder) (*cache, error) {
 func (m *Manager) Forget(ref store.Ref) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	delete(m.caches, store.At(m.Home, ref).Dir)
+	dir := store.At(m.Home, ref).Dir
+	if shared := m.caches[dir]; shared != nil {
+		shared.lookup.Close()
+	}
+	delete(m.caches, dir)
 }
 
 func (s *cache) readSpec(folder store.Folder) (*store.Spec, error) {
@@ -233,7 +236,7 @@ func (f *Feature) Common(ctx context.Context) string {
 
 // Head returns the tip of the feature's branch.
 func (f *Feature) Head(ctx context.Context) (string, error) {
-	head, err := f.Repo.Resolve(ctx, f.BranchRef())
+	head, err := f.Repo.Point(ctx, f.BranchRef())
 	if err == nil && head == "" {
 		err = fmt.Errorf("the branch %s is gone; restore it, or start over with `pawl run --fresh`", f.Branch())
 	}
@@ -242,7 +245,7 @@ func (f *Feature) Head(ctx context.Context) (string, error) {
 
 // LiveHead is Head for a feature at work. Should an agent have deleted the branch, it puts it back.
 func (f *Feature) LiveHead(ctx context.Context) (string, error) {
-	head, err := f.Repo.Resolve(ctx, f.BranchRef())
+	head, err := f.Repo.Point(ctx, f.BranchRef())
 	if err != nil || head != "" {
 		return head, err
 	}

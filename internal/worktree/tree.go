@@ -80,6 +80,15 @@ func Acquire(ctx context.Context, repo git.Repo, folder store.Folder, name strin
 // Release gives up the lock.
 func (t *Tree) Release() { disk.Unlock(t.Git.Lock) }
 
+// Head returns the commit that the worktree is at.
+func (t *Tree) Head(ctx context.Context) (string, error) {
+	head, err := t.Shared.Point(ctx, "worktrees/"+filepath.Base(t.GitDir)+"/HEAD")
+	if err == nil && head == "" {
+		err = fmt.Errorf("git has lost the worktree %s", t.Dir())
+	}
+	return head, err
+}
+
 // Dir is the worktree's path.
 func (t *Tree) Dir() string { return t.Git.Dir }
 

@@ -208,13 +208,7 @@ func describe(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in
 	if err := keepTrailers(ctx, f, tree, in); err != nil {
 		return nil, err
 	}
-	repo, base := tree.Git, tree.Base
-	diff, writer := io.Pipe()
-	defer diff.Close()
-	go func() {
-		_ = writer.CloseWithError(repo.Stream(ctx, writer, "diff-tree", "-p", "-M", "--unified=0", base, "HEAD"))
-	}()
-	commit, err := tree.Git.Resolve(ctx, "HEAD")
+	commit, err := tree.Head(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -236,6 +230,10 @@ func describe(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in
 			return f.Plan().Files.Has(file) && !slices.Contains(staged, file)
 		})
 	}
+	diff, writer := io.Pipe()
+	go func() {
+		_ = writer.CloseWithError(tree.Git.Stream(ctx, writer, "diff-tree", "-p", "-M", "--unified=0", tree.Base, commit))
+	}()
 	made.Flags = check.Flags(diff)
 	if _, err := io.Copy(io.Discard, diff); err != nil {
 		return nil, err

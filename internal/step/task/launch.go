@@ -104,12 +104,9 @@ func RunAgent(ctx context.Context, f *workspace.Feature, in Launch) (Run, error)
 func iterate(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Launch, key []string) (*store.Returned, error) {
 	before := f.Folder.Jobs(in.key("before")...)
 	returned, err := f.RunAgent(ctx, tree, workspace.Session{Actor: in.actor(), Permit: in.Permit, Key: key,
-		Phase:  f.PhaseName(f.Task(in.Task)),
-		Prompt: func() (workspace.Prompt, error) { return makePrompt(ctx, f, tree, in, before) },
-		Started: func(launched *store.Launched) error {
-			f.ReadAhead(ctx, tree.Base)
-			return sendReceipt(f, in, launched)
-		}})
+		Phase:   f.PhaseName(f.Task(in.Task)),
+		Prompt:  func() (workspace.Prompt, error) { return makePrompt(ctx, f, tree, in, before) },
+		Started: func(launched *store.Launched) error { return sendReceipt(f, in, launched) }})
 	if err != nil {
 		return nil, err
 	}
