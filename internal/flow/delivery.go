@@ -13,6 +13,8 @@ type Delivery struct {
 	DeliveryStatus
 	Failures int       `json:"failures,omitempty"`
 	Next     time.Time `json:"next,omitzero"`
+	// Offered is the last commit that needs no more pushing. A merged pull request takes none.
+	Offered string `json:"offered,omitempty"`
 	// Final is the commit whose last delivery has been made or given up, and Tries counts the failures of that one.
 	Final string `json:"final,omitempty"`
 	Tries int    `json:"tries,omitempty"`
@@ -43,21 +45,23 @@ func (s *State) NextShipment(now time.Time) (Shipment, bool) {
 	if !s.Policy.Deliver || s.Cancelled || s.Ended || slices.ContainsFunc(s.Requests, (*Request).holdsAll) {
 		return Shipment{}, false
 	}
-	if s.Finished && s.Announced == string(FeatureDone) && s.isDone(s.schedule()) {
-		return Shipment{Commit: s.Head, Final: true}, d.Final != s.Head && (d.Tries == 0 || !d.Next.After(now))
+	if s.Finished && s.isDone(s.schedule()) {
+		planWritten := s.Announced == string(FeatureDone)
+		return Shipment{Commit: s.Head, Final: true}, planWritten && d.Final != s.Head && (d.Tries == 0 || !d.Next.After(now))
 	}
-	return Shipment{Commit: s.Head}, s.Policy.Push && d.Pushed != s.Head && !d.Next.After(now) &&
+	return Shipment{Commit: s.Head}, s.Policy.Push && d.Pushed != s.Head && d.Offered != s.Head && !d.Next.After(now) &&
 		s.some(func(t *Task) bool { return t.Commit != "" })
 }
 
 // Shipped takes in how a push went. One that failed is tried again later, and stalls nothing.
 func (s *State) Shipped(sent Shipment, result Shipped, now time.Time) {
 	d := &s.Delivery
-	if result.Pushed || result.Failure == "" && result.PullRequest != "" { // a merged pull request takes no push
+	if result.Pushed {
 		d.Pushed = sent.Commit
 	}
 	if result.Failure == "" {
-		*d = Delivery{DeliveryStatus: DeliveryStatus{Pushed: d.Pushed, PullRequest: cmp.Or(result.PullRequest, d.PullRequest)}}
+		*d = Delivery{DeliveryStatus: DeliveryStatus{Pushed: d.Pushed, PullRequest: cmp.Or(result.PullRequest, d.PullRequest)},
+			Offered: sent.Commit}
 		s.Log("delivery.done", "",
 			strings.TrimSpace(fmt.Sprintf("%s is delivered at %.10s %s", s.Branch, sent.Commit, result.PullRequest)))
 	} else {
