@@ -86,8 +86,7 @@ func (f *feature) review(ctx workflow.Context, c flow.Closing) {
 			group.Go(ctx, func(ctx workflow.Context) {
 				advice, ended := f.consult(ctx, advisor.Consultation{Role: store.Review, Reviewer: name, Phase: c.Phase, From: from, To: tip}, len(names))
 				if ended {
-					f.Reviewed(tip, flow.Review{Reviewer: name, High: advice.High, Signature: advice.Signature,
-						Failed: advice.Kind != agent.Done && advice.Kind != agent.Noop && advice.High == 0}, advice.Note)
+					f.Reviewed(tip, advice.AsReview(name), advice.Note)
 				}
 			})
 		}

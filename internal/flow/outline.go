@@ -145,19 +145,24 @@ func (t *Task) takeState(found Found) {
 	}
 }
 
+// Then returns the selection after a later run with these flags. Busy says that work of the earlier one is in flight.
+func (earlier Selection) Then(from, only string, skipBlockers, busy bool) Selection {
+	next := Selection{From: from, SkipBlockers: skipBlockers}
+	switch {
+	case only == "":
+	case !busy:
+		next.Only = []string{only}
+	case len(earlier.Only) > 0: // runs side by side each add their task
+		next.Only = slices.Concat(earlier.Only, []string{only})
+	default: // a run of the whole plan is under way, and will come to it
+		return earlier
+	}
+	return next
+}
+
 // choose takes in what a run says to work on. To name a blocked task is to retry it.
 func (s *State) choose(run Stock) {
-	earlier := s.Selection
-	s.Selection = Selection{From: run.From, SkipBlockers: run.SkipBlockers}
-	switch {
-	case run.Only == "":
-	case len(s.Queue) == 0 && !s.some((*Task).working):
-		s.Selection.Only = []string{run.Only}
-	case len(earlier.Only) > 0: // runs side by side each add their task
-		s.Selection.Only = slices.Concat(earlier.Only, []string{run.Only})
-	default: // a run of the whole plan is under way, and will come to it
-		s.Selection = earlier
-	}
+	s.Selection = s.Selection.Then(run.From, run.Only, run.SkipBlockers, len(s.Queue) > 0 || s.some((*Task).working))
 	if t := s.Task(cmp.Or(run.From, run.Only)); t != nil && t.blocked() && (!t.Taken || run.From != "") {
 		s.reopen(t, "")
 	}

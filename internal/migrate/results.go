@@ -60,18 +60,8 @@ func (r *run) open(found opened) bool {
 	if found.Refusal != "" {
 		return false
 	}
-	earlier := r.Scope
 	r.Opened, r.Policy, r.Indexed, r.Head = true, found.Policy, found.Indexed, found.Head
-	r.Scope = flow.Selection{From: found.From, SkipBlockers: found.SkipBlockers}
-	switch {
-	case found.Only == "":
-	case !r.busy():
-		r.Scope.Only = []string{found.Only}
-	case len(earlier.Only) > 0:
-		r.Scope.Only = append(earlier.Only, found.Only)
-	default:
-		r.Scope = earlier
-	}
+	r.Scope = r.Scope.Then(found.From, found.Only, found.SkipBlockers, r.busy())
 	return true
 }
 
@@ -85,8 +75,7 @@ func (r *run) consulted(s step, advice advisor.Advice) {
 			r.Examined.Commit, r.Examined.Reviews = s.To, nil
 		}
 		r.Examined.Reviews = append(slices.DeleteFunc(r.Examined.Reviews, func(old flow.Review) bool { return old.Reviewer == s.Reviewer }),
-			flow.Review{Reviewer: s.Reviewer, High: advice.High, Signature: advice.Signature,
-				Failed: advice.Kind != agent.Done && advice.Kind != agent.Noop && advice.High == 0})
+			advice.AsReview(s.Reviewer))
 	}
 }
 

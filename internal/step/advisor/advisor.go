@@ -70,6 +70,12 @@ type Advice struct {
 	Paid      flow.Settlement `json:"paid"`
 }
 
+// AsReview returns a reviewer's verdict. One that neither finished nor found anything high has not reported.
+func (a Advice) AsReview(reviewer string) flow.Review {
+	return flow.Review{Reviewer: reviewer, High: a.High, Signature: a.Signature,
+		Failed: a.Kind != agent.Done && a.Kind != agent.Noop && a.High == 0}
+}
+
 // Jobs is the folder, among an instance's jobs, of the agents in these roles.
 const Jobs = ".roles"
 
