@@ -100,6 +100,7 @@ func serverOptions(o embedded.Options, data *data) ([]temporal.ServerOption, err
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		temporal.WithTLSConfigFactory(internode),
 		temporal.WithAuthorizer(key),
+		temporal.WithChainedFrontendGrpcInterceptors(syncBeforeReply(data.path(historyFile))),
 		temporal.WithClaimMapper(key.mapper),
 		temporal.WithClientFactoryProvider(selfClients{address: embedded.Address(o.Port), key: o.Key}),
 	}, nil
@@ -114,8 +115,8 @@ func staticConfig(address string, services map[string]config.Service, data *data
 			DefaultStore:     historyFile,
 			VisibilityStore:  visibilityFile,
 			DataStores: map[string]config.DataStore{
-				historyFile:    {SQL: durable(data.path(historyFile))},
-				visibilityFile: {SQL: durable(data.path(visibilityFile))},
+				historyFile:    {SQL: logged(data.path(historyFile), "normal")},
+				visibilityFile: {SQL: logged(data.path(visibilityFile), "full")},
 			},
 		},
 		ClusterMetadata: &cluster.Config{

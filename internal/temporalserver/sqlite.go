@@ -8,12 +8,15 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
 	schema "go.temporal.io/server/schema/sqlite"
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/pawl/pawl/internal/service/embedded"
@@ -22,11 +25,33 @@ import (
 // retention is how long a closed workflow stays visible.
 const retention = 90 * 24 * time.Hour
 
-// durable opens a database so that a commit survives a power cut.
-func durable(path string) *config.SQL {
+// logged opens a database that a power cut leaves whole. Under "normal", a commit is safe only once its log is synced.
+func logged(path, synchronous string) *config.SQL {
 	return database(path, map[string]string{
-		"mode": "rw", "journal_mode": "wal", "synchronous": "full", "busy_timeout": "10000",
+		"mode": "rw", "journal_mode": "wal", "synchronous": synchronous, "busy_timeout": "10000",
 	})
+}
+
+// syncBeforeReply syncs a database's log before the server answers any call. So whatever a client or a worker has been
+// told survives a power cut, at a fifth of the waits that a sync after each commit would cost.
+func syncBeforeReply(database string) grpc.UnaryServerInterceptor {
+	return func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+		reply, err := handler(ctx, request)
+		if unsynced := syncFile(database + "-wal"); unsynced != nil && !errors.Is(unsynced, os.ErrNotExist) {
+			return nil, serviceerror.NewUnavailable("cannot save Temporal's data: " + unsynced.Error())
+		}
+		return reply, err
+	}
+}
+
+// syncFile is the call that SQLite itself makes. File.Sync on macOS would flush the whole drive.
+func syncFile(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return syscall.Fsync(int(file.Fd()))
 }
 
 func database(path string, attributes map[string]string) *config.SQL {
