@@ -46,12 +46,13 @@ type Activities struct {
 	deps       Deps
 	workspaces *workspace.Manager
 	// reserving has, by repository, whether a task may have reserved files. Only Reserve can make that so.
-	reserving sync.Map
+	reserving   map[string]bool
+	reservingMu sync.Mutex
 }
 
 // New returns the activities of one host.
 func New(deps Deps) *Activities {
-	a := &Activities{deps: deps}
+	a := &Activities{deps: deps, reserving: map[string]bool{}}
 	a.workspaces = &workspace.Manager{Home: deps.Home, Jobs: deps.Jobs, Env: deps.Env, Heard: a.heard}
 	return a
 }

@@ -54,7 +54,7 @@ const shownFiles = 20
 func (a *Activities) Reserve(ctx context.Context, in Lease) (Grant, error) {
 	return perform(ctx, a, in.Feature, in, func(ctx context.Context, f *workspace.Feature, in Lease) (grant Grant, err error) {
 		in.Files = f.Task(in.Task).Files
-		a.reserving.Store(in.Feature.Key, true)
+		a.learnReserving(in.Feature.Key, true)
 		start := a.deps.Client.NewWithStartWorkflowOperation(client.StartWorkflowOptions{
 			ID: ReservationsID(in.Feature), TaskQueue: a.deps.Queue, WorkflowTaskTimeout: WorkflowTaskTimeout,
 			WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
@@ -84,8 +84,17 @@ func (a *Activities) HolderOpen(ctx context.Context, in Lease) (bool, error) {
 	})
 }
 
+func (a *Activities) learnReserving(key string, may bool) {
+	a.reservingMu.Lock()
+	defer a.reservingMu.Unlock()
+	a.reserving[key] = a.reserving[key] || may
+}
+
 func (a *Activities) reservedByOthers(ctx context.Context, ref store.Ref, id string) ([]task.Reservation, error) {
-	if may, known := a.reserving.Load(ref.Key); known && may == false {
+	a.reservingMu.Lock()
+	may, known := a.reserving[ref.Key]
+	a.reservingMu.Unlock()
+	if known && !may {
 		return nil, nil
 	}
 	answer, err := a.deps.Client.QueryWorkflowWithOptions(ctx, &client.QueryWorkflowWithOptionsRequest{
@@ -94,7 +103,7 @@ func (a *Activities) reservedByOthers(ctx context.Context, ref store.Ref, id str
 		QueryRejectCondition: enums.QUERY_REJECT_CONDITION_NOT_OPEN,
 	})
 	if missing := (*serviceerror.NotFound)(nil); errors.As(err, &missing) || err == nil && answer.QueryRejected != nil {
-		a.reserving.LoadOrStore(ref.Key, false)
+		a.learnReserving(ref.Key, false)
 		return nil, nil
 	}
 	if err != nil {

@@ -64,7 +64,7 @@ func Run(ctx context.Context, jobs *job.Runner, l Launch) (Outcome, error) {
 		return Outcome{}, fmt.Errorf("follow the %s agent: %w", l.Choice.Name, err)
 	}
 	outcome := r.outcome(exit)
-	_ = disk.Save(filepath.Join(l.Dir, outcomeFile), outcome)
+	disk.Cache(filepath.Join(l.Dir, outcomeFile), outcome)
 	return outcome, nil
 }
 
@@ -133,7 +133,7 @@ func (r *run) start(ctx context.Context, jobs *job.Runner) (*job.Job, error) {
 		return nil, fmt.Errorf("unknown access level %q: use %s, %s or %s", l.Access, Full, Edit, ReadOnly)
 	}
 	if !job.Started(l.Dir) {
-		_ = disk.Save(filepath.Join(l.Dir, termsFile), r.progress.terms)
+		disk.Cache(filepath.Join(l.Dir, termsFile), r.progress.terms)
 	}
 	l.BudgetUSD = r.progress.terms.BudgetUSD
 	in := r.agent.invoke(l)

@@ -27,6 +27,13 @@ func Save[T any](path string, value T) error {
 	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 }
 
+// Cache is Save with no sync and no error, for a value that can be worked out again if Load fails.
+func Cache[T any](path string, value T) {
+	if data, err := json.Marshal(value); err == nil {
+		_ = os.WriteFile(path, data, 0o600)
+	}
+}
+
 // Load reads what Save wrote. A missing file is not an error: found is false.
 func Load[T any](path string) (value T, found bool, err error) {
 	data, err := os.ReadFile(path)

@@ -22,22 +22,24 @@ const commandTimeout = 15 * time.Minute
 // maxTries bounds how often a command is run that was killed or met a lock.
 const maxTries = 8
 
-// Durable are the options of every git command that writes: by default git syncs neither objects nor refs, and
+// durable are the options of every git command that writes: by default git syncs neither objects nor refs, and
 // may leave a collector running behind it.
-var Durable = []string{"-c", "core.fsync=committed,reference", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
+var durable = []string{"-c", "core.fsync=committed,reference", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
 
-// quiet keeps out all that could outlive a command. Hooks run only where a caller starts git as a job.
+// quiet keeps out all that could outlive a command. Hooks are jobs of their own.
 var quiet = []string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false",
 	"-c", "log.showSignature=false", "-c", "rerere.enabled=false", "-c", "submodule.recurse=false"}
 
 // Repo is a directory in which to run git.
 type Repo struct {
 	Dir string
+	// GitDir, if set, is used whatever Dir's own .git says, since an agent can rewrite that.
+	GitDir string
 	// Env is the user's environment.
 	Env []string
 	// Lock is inherited by every command, so that a git that outlives the service still holds it.
 	Lock *os.File
-	// Lookup, if set, answers Points.
+	// Lookup, if set, answers Points and Resolve.
 	Lookup *Lookup
 }
 
@@ -60,7 +62,7 @@ func Refused(err error) bool {
 
 // In returns the repository as seen from another of its worktrees.
 func (r Repo) In(dir string) Repo {
-	r.Dir, r.Lookup = dir, nil
+	r.Dir, r.GitDir, r.Lookup = dir, "", nil
 	return r
 }
 
@@ -114,12 +116,20 @@ func (r Repo) Paths(ctx context.Context, args ...string) ([]string, error) {
 	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
 }
 
+// Args returns all the arguments of a command, for a caller that runs it as a job.
+func (r Repo) Args(args ...string) []string {
+	if r.GitDir != "" {
+		args = append([]string{"--git-dir=" + r.GitDir, "--work-tree=" + r.Dir}, args...)
+	}
+	return slices.Concat(durable, quiet, args)
+}
+
 func (r Repo) command(ctx context.Context, args []string) (*exec.Cmd, error) {
 	program, err := job.LookPath("git", r.Env)
 	if err != nil {
 		return nil, fmt.Errorf("git is needed and is not on PATH: %w", err)
 	}
-	cmd := exec.CommandContext(ctx, program, slices.Concat(Durable, quiet, args)...)
+	cmd := exec.CommandContext(ctx, program, r.Args(args...)...)
 	cmd.Dir, cmd.Env = r.Dir, slices.Concat(r.Env, []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0",
 		"GIT_LITERAL_PATHSPECS=1", "GIT_EDITOR=true"})
 	return cmd, nil

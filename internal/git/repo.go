@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -37,6 +38,9 @@ func (r Repo) Locate(ctx context.Context) (Location, error) {
 
 // Resolve returns the commit that rev names, or "" if it names none.
 func (r Repo) Resolve(ctx context.Context, rev string) (string, error) {
+	if r.Lookup != nil && !strings.ContainsAny(rev, "\n:@") { // those could end the process, or swallow the suffix
+		return r.Point(ctx, rev+"^{commit}")
+	}
 	out, err := r.Run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", rev+"^{commit}")
 	if no(err) {
 		return "", nil
@@ -74,7 +78,11 @@ func (r Repo) Refs(ctx context.Context, prefix string) (map[string]string, error
 }
 
 // CheckedOut returns the worktree that has the branch checked out, or "".
-func (r Repo) CheckedOut(ctx context.Context, branch string) (string, error) {
+func (r Repo) CheckedOut(ctx context.Context, commonDir, branch string) (string, error) {
+	// Every landing asks, so git is spared where the files say no. A reftable repository's files all say .invalid.
+	if commonDir != "" && !someFileIs(commonDir, "HEAD", "ref: refs/heads/"+branch, "ref: refs/heads/.invalid", "") {
+		return "", nil
+	}
 	out, err := r.Run(ctx, "worktree", "list", "--porcelain")
 	for record := range strings.SplitSeq(out, "\n\n") {
 		record += "\n"
@@ -88,16 +96,18 @@ func (r Repo) CheckedOut(ctx context.Context, branch string) (string, error) {
 
 // Rebasing reports whether some worktree is in the middle of a rebase of the branch, which it will then set.
 func Rebasing(commonDir, branch string) bool {
+	return someFileIs(commonDir, "rebase-*/head-name", "refs/heads/"+branch)
+}
+
+// someFileIs reports whether some worktree's git folder has such a file with one of these texts.
+func someFileIs(commonDir, pattern string, texts ...string) bool {
 	common := os.DirFS(commonDir)
-	for _, pattern := range []string{"rebase-*/head-name", "worktrees/*/rebase-*/head-name"} {
-		names, _ := fs.Glob(common, pattern)
-		for _, name := range names {
-			if head, _ := fs.ReadFile(common, name); strings.TrimSpace(string(head)) == "refs/heads/"+branch {
-				return true
-			}
-		}
-	}
-	return false
+	own, _ := fs.Glob(common, pattern)
+	others, _ := fs.Glob(common, "worktrees/*/"+pattern)
+	return slices.ContainsFunc(slices.Concat(own, others), func(name string) bool {
+		text, _ := fs.ReadFile(common, name)
+		return slices.Contains(texts, strings.TrimSpace(string(text)))
+	})
 }
 
 // Ignored reports whether git ignores a path.

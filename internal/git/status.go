@@ -83,3 +83,14 @@ func (r Repo) Changed(ctx context.Context, from, to string) ([]string, error) {
 }
 
 func nulSeparated(paths []string) string { return strings.Join(paths, "\x00") + "\x00" }
+
+// Entries returns the index: each path's mode and object, with a space between.
+func (r Repo) Entries(ctx context.Context) (map[string]string, error) {
+	records, err := r.Paths(ctx, "ls-files", "-z", "--stage")
+	entries := make(map[string]string, len(records))
+	for _, record := range records {
+		about, path, _ := strings.Cut(record, "\t")
+		entries[path] = about[:strings.LastIndexByte(about, ' ')]
+	}
+	return entries, err
+}

@@ -41,7 +41,7 @@ func (r *resolver) base(ctx context.Context) (err error) {
 		return cmp.Or(err,
 			errors.New("a branch named pawl keeps git from making pawl/<name>; rename it with `git branch -m`"))
 	}
-	if here, err := r.repo.CheckedOut(ctx, r.Folder.Branch()); err != nil || here != "" {
+	if here, err := r.repo.CheckedOut(ctx, r.common, r.Folder.Branch()); err != nil || here != "" {
 		return cmp.Or(err,
 			fmt.Errorf("%s is checked out in %s; switch to another branch there first", r.Folder.Branch(), here))
 	}

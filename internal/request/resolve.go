@@ -62,7 +62,9 @@ func Resolve(ctx context.Context, h home.Home, request Request, env []string) (*
 	if err != nil {
 		return nil, err
 	}
-	r := resolver{home: h, request: request, env: env, repo: repo.In(location.Root)}
+	r := resolver{home: h, request: request, env: env, repo: repo.In(location.Root), common: location.Common}
+	r.repo.Lookup = &git.Lookup{}
+	defer r.repo.Lookup.Close()
 	r.key, err = store.RepoKey(h, location.Common)
 	if err != nil {
 		return nil, err
@@ -81,7 +83,8 @@ type resolver struct {
 	request Request
 	env     []string
 	repo    git.Repo
-	key     string
+	// common is the git folder that the worktrees share, and key stands for it.
+	common, key string
 	// earlier is the spec that the feature had, or an empty one.
 	earlier *store.Spec
 	// planGone says that the checkout lacks the plan, so that the earlier spec's stands in.

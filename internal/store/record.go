@@ -10,6 +10,7 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
 )
@@ -68,11 +69,11 @@ func (h *Header) Head() *Header { return h }
 
 // The roles of agents.
 const (
-	Implement = "implement"
-	Research  = "research"
+	Implement = flow.Implementer
+	Research  = flow.Researcher
 	Review    = "review"
-	Lead      = "lead"
-	Operator  = "operator"
+	Lead      = flow.Lead
+	Operator  = flow.Operator
 )
 
 // Launch says which agent ran, and where.

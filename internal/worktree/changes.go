@@ -96,7 +96,9 @@ func (t *Tree) Untracked(ctx context.Context) ([]string, error) {
 // Fold turns whatever has been committed, staged, merged or checked out since Base into plain edits on Base, and
 // returns the edits that are work.
 func (t *Tree) Fold(ctx context.Context) ([]git.Change, error) {
-	t.ClearLocks()
+	if err := t.Reclaim(); err != nil {
+		return nil, err
+	}
 	status, err := t.Git.Status(ctx)
 	if err != nil {
 		return nil, err
@@ -228,29 +230,6 @@ func (t *Tree) Conflicted(ctx context.Context, err error) ([]string, error) {
 		return nil, err
 	}
 	return unmerged, nil
-}
-
-// Write puts content at a path of the worktree, and keeps the mode of a file that is there.
-func (t *Tree) Write(relative string, content []byte) error {
-	root, err := os.OpenRoot(t.Dir()) // an agent's symbolic link must not lead the write elsewhere
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := root.MkdirAll(path.Dir(relative), 0o755); err != nil {
-		return err
-	}
-	return root.WriteFile(relative, content, 0o644)
-}
-
-// Delete removes a file of the worktree, if it is there.
-func (t *Tree) Delete(relative string) error {
-	root, err := os.OpenRoot(t.Dir())
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return root.RemoveAll(relative)
 }
 
 // TextAt returns a file as the worktree would have it at a commit, or "" if the commit lacks it.

@@ -22,6 +22,7 @@ var ErrUnsaved = errors.New("it holds unsaved work")
 func Unsaved(ctx context.Context, repo git.Repo, dir string) (bool, error) {
 	state, _, err := disk.Load[State](dir + ".json")
 	t := Tree{State: state, Git: repo.In(dir), Name: filepath.Base(dir)}
+	t.Git.GitDir = t.GitDir
 	if err != nil || !Present(dir) {
 		return false, err
 	}
@@ -108,7 +109,7 @@ func (t *Tree) Discard() error {
 		paths = append(paths, t.GitDir)
 	}
 	for _, path := range paths {
-		if err := os.RemoveAll(path); err != nil {
+		if err := disk.RemoveAll(path); err != nil {
 			return err
 		}
 	}

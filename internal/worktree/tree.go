@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/store"
@@ -20,6 +22,8 @@ import (
 type State struct {
 	GitDir string `json:"git_dir,omitempty"`
 	Hooks  string `json:"hooks,omitempty"`
+	// Signs says that commits here are signed, which may wait for a person.
+	Signs bool `json:"signs,omitempty"`
 	// Owner is the task whose unsaved work may be here, on top of Base.
 	Owner string `json:"owner,omitempty"`
 	Base  string `json:"base,omitempty"`
@@ -74,6 +78,7 @@ func Acquire(ctx context.Context, repo git.Repo, folder store.Folder, name strin
 		t.Release()
 		return nil, err
 	}
+	t.Git.GitDir = t.GitDir
 	return t, nil
 }
 
@@ -98,18 +103,8 @@ func (t *Tree) Taken() bool { return strings.HasPrefix(t.Name, store.TakeTree(""
 // Save stores the state.
 func (t *Tree) Save() error { return disk.Save(t.Dir()+".json", t.State) }
 
-// Exists reports whether the worktree is there and git knows it. It repairs the link to git, should an agent have
-// deleted that or run `git init` over it.
-func (t *Tree) Exists() bool {
-	if t.GitDir == "" || !disk.Exists(t.GitDir) || !Present(t.Dir()) {
-		return false
-	}
-	link := filepath.Join(t.Dir(), ".git")
-	if info, err := os.Lstat(link); err == nil && info.Mode().IsRegular() {
-		return true
-	}
-	return os.RemoveAll(link) == nil && os.WriteFile(link, []byte("gitdir: "+t.GitDir+"\n"), 0o644) == nil
-}
+// Exists reports whether the worktree is there and git knows it.
+func (t *Tree) Exists() bool { return t.GitDir != "" && disk.Exists(t.GitDir) && Present(t.Dir()) }
 
 // Reset makes the worktree equal to a commit. The caller has saved any work that was here.
 func (t *Tree) Reset(ctx context.Context, commit string) error {
@@ -124,7 +119,9 @@ func (t *Tree) Reset(ctx context.Context, commit string) error {
 	if err := t.MarkDirty(); err != nil {
 		return err
 	}
-	t.ClearLocks()
+	if err := t.Reclaim(); err != nil {
+		return err
+	}
 	if err := t.Git.Do(ctx, "-c", "checkout.workers=0", "checkout", "--quiet", "--force", "--detach", commit); err != nil {
 		return err
 	}
@@ -146,6 +143,9 @@ func (t *Tree) MarkDirty() error {
 // Tidy takes back what checks or hooks left on top of a commit, which would else end up in the next one. It returns
 // the tracked files among that.
 func (t *Tree) Tidy(ctx context.Context, commit string) ([]string, error) {
+	if err := t.Relink(); err != nil {
+		return nil, err
+	}
 	status, err := t.Git.Status(ctx)
 	if err != nil {
 		return nil, err
@@ -165,7 +165,7 @@ func (t *Tree) create(ctx context.Context, commit string) error {
 			return err
 		}
 	}
-	if err := os.RemoveAll(t.Dir()); err != nil {
+	if err := disk.RemoveAll(t.Dir()); err != nil {
 		return err
 	}
 	lock, err := disk.Lock(ctx, t.folder.RepoLock())
@@ -180,11 +180,12 @@ func (t *Tree) create(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
-	t.State = State{}
-	t.GitDir, err = t.Git.Run(ctx, "rev-parse", "--absolute-git-dir")
+	t.State = State{Signs: t.Shared.Signs(ctx)}
+	t.GitDir, err = t.Git.In(t.Dir()).Run(ctx, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return err
 	}
+	t.Git.GitDir = t.GitDir
 	t.Hooks, err = t.Git.HooksDir(ctx)
 	if err != nil {
 		return err
@@ -192,11 +193,13 @@ func (t *Tree) create(ctx context.Context, commit string) error {
 	return t.Save()
 }
 
-// ClearLocks removes what a killed git left. No job may be alive in the worktree.
-func (t *Tree) ClearLocks() {
+// Reclaim takes the worktree back from the jobs that ran there, of which none may be alive: it removes what a killed
+// git left, and repairs the link to git.
+func (t *Tree) Reclaim() error {
 	for _, name := range []string{"index.lock", "HEAD.lock", "ORIG_HEAD.lock", "rebase-merge", "rebase-apply", "sequencer"} {
 		_ = os.RemoveAll(filepath.Join(t.GitDir, name))
 	}
+	return t.Relink()
 }
 
 // OwnHooks returns the folder of the hooks if it is one of the worktree's own, relative to that, and else "".
@@ -209,7 +212,7 @@ func (t *Tree) OwnHooks() string {
 
 // HasHook reports whether a commit here runs any of these hooks.
 func (t *Tree) HasHook(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return Present(filepath.Join(t.Hooks, name)) })
+	return slices.ContainsFunc(names, func(name string) bool { return unix.Access(filepath.Join(t.Hooks, name), unix.X_OK) == nil })
 }
 
 func (t *Tree) sweep(ctx context.Context) error {

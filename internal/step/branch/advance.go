@@ -35,11 +35,15 @@ type move struct {
 // move, their next commit would revert the work.
 func advance(ctx context.Context, f *workspace.Feature, repo git.Repo, m move) error {
 	ref := "refs/heads/" + m.branch
-	checkout, err := repo.CheckedOut(ctx, m.branch)
+	common := f.Common(ctx)
+	if repo.Dir != f.Spec.Repo { // the parent of a submodule
+		common = ""
+	}
+	checkout, err := repo.CheckedOut(ctx, common, m.branch)
 	if err != nil {
 		return err
 	}
-	if checkout == "" && git.Rebasing(f.Common(ctx), m.branch) {
+	if checkout == "" && common != "" && git.Rebasing(common, m.branch) {
 		return &workspace.Halt{Cause: workspace.HaltCheckout, Text: m.branch + " is being rebased; finish or abort that first"}
 	}
 	var script strings.Builder

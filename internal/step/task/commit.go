@@ -3,20 +3,16 @@ package task
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/glob"
-	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
@@ -38,9 +34,6 @@ type Committed struct {
 	Failure *flow.Failure `json:"failure,omitempty"`
 }
 
-// commitTries bounds how often a `git commit` that was killed is started again.
-const commitTries = 8
-
 // Commit makes the task's one commit, with the repository's hooks.
 func Commit(ctx context.Context, f *workspace.Feature, in Proposal) (Committed, error) {
 	tree, err := f.Tree(ctx, in.tree())
@@ -52,7 +45,7 @@ func Commit(ctx context.Context, f *workspace.Feature, in Proposal) (Committed, 
 		return committed(f, tree, in, made), nil // its checks may have freed the worktree since
 	}
 	ready := prepare
-	if in.Team == 0 && !job.Started(filepath.Join(f.Folder.Jobs(in.key("commit")...), "0")) {
+	if in.Team == 0 && !(committer{dir: filepath.Join(f.Folder.Jobs(in.key("commit")...), "0")}).begun() {
 		ready = catchUp
 	}
 	if err := ready(ctx, f, tree, in.Step); err != nil {
@@ -72,46 +65,15 @@ func Commit(ctx context.Context, f *workspace.Feature, in Proposal) (Committed, 
 		failure := &flow.Failure{Reason: f.Brief(failed.Reason), Signature: textutil.Digest(signature)}
 		return Committed{Failure: failure}, tree.Revert(ctx, refused)
 	}
-	for try := range commitTries {
-		dir := filepath.Join(f.Folder.Jobs(in.key("commit")...), strconv.Itoa(try))
-		if !job.Started(dir) {
-			failure, err := stage(ctx, f, tree, in, dir)
-			if failure != nil || err != nil {
-				return Committed{Failure: failure}, err
-			}
-			fault.Point("staged")
-		}
-		exit, err := hooked(ctx, f, tree, in.Step, dir,
-			"commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file", filepath.Join(dir, "message"))
-		switch output := job.Tail(job.Stdout(dir), 8000); {
-		case err != nil:
-			return Committed{}, err
-		case exit.OK():
-			fault.Point("committed")
-			made, err := describe(ctx, f, tree, in)
-			if err != nil {
-				return Committed{}, err
-			}
-			return committed(f, tree, in, made), nil
-		case exit.Ending == job.NotStarted || strings.Contains(output, "failed to sign") || strings.Contains(output, "No space left"):
-			return Committed{}, fmt.Errorf("git commit: %s%s", exit.Error, output) // no agent can fix these
-		case exit.Ending == job.Exited && exit.Signal == 0 || exit.Ending == job.Deadline || exit.Ending == job.TooMuchOutput:
-			if err := messageRefused(ctx, f, tree, in.Step, dir); err != nil {
-				return Committed{}, err
-			}
-			text := "a git hook refused the commit"
-			switch exit.Ending {
-			case job.Deadline:
-				text = "the commit timed out in a git hook or a signing prompt"
-			case job.TooMuchOutput:
-				text = "a git hook was " + exit.Error
-			}
-			failure, err := fail(f, in.Step, store.Failed{Reason: text, Excerpt: output, Log: job.Stdout(dir)},
-				check.Signature(check.Result{Excerpt: output}))
-			return Committed{Failure: failure}, err
-		}
+	failure, err := commit(ctx, f, tree, in)
+	if failure != nil || err != nil {
+		return Committed{Failure: failure}, err
 	}
-	return Committed{}, errors.New("git commit was killed each time that it was started")
+	made, err := describe(ctx, f, tree, in)
+	if err != nil {
+		return Committed{}, err
+	}
+	return committed(f, tree, in, made), nil
 }
 
 func committed(f *workspace.Feature, tree *worktree.Tree, in Proposal, made *store.Committed) Committed {
@@ -205,9 +167,6 @@ func stagedFor(f *workspace.Feature, in Proposal) *store.Committed {
 
 // describe records the commit that has just been made.
 func describe(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Proposal) (*store.Committed, error) {
-	if err := keepTrailers(ctx, f, tree, in); err != nil {
-		return nil, err
-	}
 	commit, err := tree.Head(ctx)
 	if err != nil {
 		return nil, err

@@ -2,61 +2,174 @@ package task
 
 import (
 	"context"
+	"errors"
+	"io"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/fault"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// hooked runs git with the repository's hooks. It is a job, since a hook can hang, or outlive the service.
-func hooked(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, s Step, dir string, args ...string) (job.Exit, error) {
-	running, err := f.Jobs.Start(ctx, job.Spec{Dir: dir, Argv: slices.Concat([]string{"git"}, git.Durable, args),
-		Cwd: tree.Dir(), Env: f.JobEnv(s.actor(), tree), Secrets: f.Secrets, Combined: true,
-		Total: f.Spec.Settings.Timeouts.Check})
-	if err != nil {
-		return job.Exit{}, err
-	}
-	return running.Wait(ctx)
+// commitTries bounds how often a `git commit` that was killed is started again.
+const commitTries = 8
+
+// committer makes one commit as `git commit` would. It runs the hooks itself, since git needs the user's refs and
+// keys, and they must have neither.
+type committer struct {
+	f    *workspace.Feature
+	tree *worktree.Tree
+	in   Proposal
+	// dir has the message and the jobs of one try.
+	dir string
 }
 
-// messageRefused returns a Halt if the commit in dir failed on its message, which is pawl's and no agent's to fix.
-func messageRefused(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, s Step, dir string) error {
-	if !tree.HasHook("commit-msg") {
-		return nil
-	}
-	exit, err := hooked(ctx, f, tree, s, dir+"-message", "hook", "run", "--ignore-missing", "commit-msg", "--",
-		filepath.Join(dir, "message"))
-	if err != nil || exit.Ending != job.Exited || exit.Code == 0 || exit.Signal != 0 {
-		return err
-	}
-	return &workspace.Halt{Cause: workspace.HaltHook, Text: "the repository's commit-msg hook refuses the message of " + s.Task +
-		"; its work is saved. Set `subject` in pawl.yaml, as in `subject: \"feat: {{.Title}}\"`, and run again.\n" +
-		job.Tail(job.Stdout(dir+"-message"), 2000)}
+func (c committer) message() string { return filepath.Join(c.dir, "message") }
+
+// begun reports whether a job has seen what was staged, so that it must stay as it is.
+func (c committer) begun() bool { return job.Started(c.dir) || disk.Exists(c.hookDir("")) }
+
+func (c committer) hookDir(name string) string { return filepath.Join(c.dir, "hooks", name) }
+
+func (c committer) hook(ctx context.Context, name string, args ...string) (*workspace.HookResult, error) {
+	return c.f.RunHook(ctx, c.tree, workspace.Hook{Actor: c.in.actor(), Name: name, Args: args, Dir: c.hookDir(name)})
 }
 
-// keepTrailers puts the trailers back at the message's end if a hook has moved or dropped them: they are what says
-// that the task is done.
-func keepTrailers(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Proposal) error {
-	if !tree.HasHook("commit-msg", "prepare-commit-msg") {
+// commit stages the work and commits it, unless it returns why not.
+func commit(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Proposal) (*flow.Failure, error) {
+	for try := range commitTries {
+		c := committer{f, tree, in, filepath.Join(f.Folder.Jobs(in.key("commit")...), strconv.Itoa(try))}
+		if !c.begun() {
+			failure, err := stage(ctx, f, tree, in, c.dir)
+			if failure != nil || err != nil {
+				return failure, err
+			}
+			fault.Point("staged")
+		}
+		failure, err := c.passHooks(ctx)
+		if failure != nil || err != nil {
+			return failure, err
+		}
+		made, err := c.write(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if made {
+			fault.Point("committed")
+			return nil, c.afterCommit(ctx)
+		}
+	}
+	return nil, errors.New("git commit was killed each time that it was started")
+}
+
+// passHooks runs the hooks that come before a commit, and takes over what they made of the files and the message.
+func (c committer) passHooks(ctx context.Context) (*flow.Failure, error) {
+	final, edited := filepath.Join(c.dir, "hooks.json"), filepath.Join(c.tree.Scratch(), "COMMIT_EDITMSG")
+	if job.Started(c.dir) || disk.Exists(final) || !c.begun() && !c.tree.HasHook("pre-commit", "prepare-commit-msg", "commit-msg") {
+		return nil, nil
+	}
+	if !c.begun() {
+		text, err := os.ReadFile(c.message())
+		if err := errors.Join(err, c.tree.MakeScratch(ctx), os.WriteFile(edited, text, 0o644)); err != nil {
+			return nil, err
+		}
+	}
+	for _, call := range [][]string{{"pre-commit"}, {"prepare-commit-msg", edited, "message"}, {"commit-msg", edited}} {
+		refusal, err := c.hook(ctx, call[0], call[1:]...)
+		if err != nil {
+			return nil, err
+		}
+		if refusal != nil {
+			return c.refused(call[0], refusal)
+		}
+	}
+	if err := errors.Join(c.tree.Relink(), c.tree.StageFromScratch(ctx), c.takeMessage()); err != nil {
+		return nil, err
+	}
+	return nil, disk.Save(final, true)
+}
+
+func (c committer) refused(hook string, refusal *workspace.HookResult) (*flow.Failure, error) {
+	if err := c.tree.Relink(); err != nil {
+		return nil, err
+	}
+	text := "a git hook refused the commit"
+	switch {
+	case refusal.Ending == job.Deadline:
+		text = "the commit timed out in a git hook"
+	case refusal.Ending == job.TooMuchOutput:
+		text = "a git hook was " + refusal.Error
+	case hook == "commit-msg": // the message is pawl's, and no agent's to fix
+		return nil, &workspace.Halt{Cause: workspace.HaltHook, Text: "the repository's commit-msg hook refuses the message of " +
+			c.in.Task + "; its work is saved. Set `subject` in pawl.yaml, as in `subject: \"feat: {{.Title}}\"`, and run again.\n" +
+			job.Tail(refusal.Log, 2000)}
+	}
+	return fail(c.f, c.in.Step, store.Failed{Reason: text, Excerpt: refusal.Output, Log: refusal.Log},
+		check.Signature(check.Result{Excerpt: refusal.Output}))
+}
+
+// takeMessage takes the message as the hooks left it, with the trailers at its end: they say that the task is done.
+func (c committer) takeMessage() error {
+	file := disk.OpenIn(c.tree.Scratch(), "COMMIT_EDITMSG")
+	if file == nil {
 		return nil
 	}
-	commits, err := tree.Git.Log(ctx, "--max-count=1", "HEAD")
-	if err != nil || commits[0].Trailer(store.TrailerTask) == in.Task {
-		return err
-	}
-	message, err := tree.Git.Run(ctx, "log", "--max-count=1", "--format=%B")
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, 1<<20))
 	if err != nil {
 		return err
 	}
-	lines := slices.DeleteFunc(strings.Split(message, "\n"),
-		func(line string) bool { return strings.HasPrefix(line, "Pawl-") })
-	message = strings.Join(lines, "\n") + "\n\n" + f.Mask(trailers(f, in))
-	_, err = tree.Git.Feed(ctx, message, "commit", "--quiet", "--amend", "--only", "--allow-empty", "--cleanup=whitespace",
-		"--file", "-")
-	return err
+	text, own := strings.TrimSpace(strings.ReplaceAll(string(data), "\x00", "")), strings.TrimSpace(c.f.Mask(trailers(c.f, c.in)))
+	end := text[strings.LastIndex(text, "\n\n")+1:]
+	if !strings.Contains(end, own) || notTrailer.MatchString(end) {
+		lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(line, "Pawl-") })
+		text = strings.Join(lines, "\n") + "\n\n" + own
+	}
+	return os.WriteFile(c.message(), []byte(text+"\n"), 0o600)
+}
+
+var notTrailer = regexp.MustCompile(`(?m)^[^:\n]*[^\w:\n-]|^[\w-]+$`)
+
+// write makes the commit, and reports false if git was killed. Signing can wait for a person, so then it is a job.
+func (c committer) write(ctx context.Context) (bool, error) {
+	args := []string{"commit", "--quiet", "--no-verify", "--allow-empty", "--cleanup=whitespace", "--file", c.message()}
+	if !c.tree.Signs && !job.Started(c.dir) {
+		if head, err := c.tree.Head(ctx); err != nil || head != c.tree.Base {
+			return true, err
+		}
+		return true, c.tree.Git.Do(ctx, args...)
+	}
+	exit, err := c.f.RunJob(ctx, job.Spec{Dir: c.dir, Argv: append([]string{"git"}, c.tree.Git.Args(args...)...),
+		Cwd: c.tree.Dir(), Env: c.f.Repo.Env})
+	if err != nil || exit.OK() || workspace.Killed(exit) {
+		return exit.OK(), err
+	}
+	return false, errors.New("git commit: " + exit.String() + ": " + job.Tail(job.Stdout(c.dir), 2000))
+}
+
+// afterCommit runs the hook whose result git ignores.
+func (c committer) afterCommit(ctx context.Context) error {
+	const name = "post-commit"
+	if !c.tree.HasHook(name) {
+		return nil
+	}
+	if !disk.Exists(c.hookDir(name)) {
+		if err := c.tree.MakeScratch(ctx); err != nil {
+			return err
+		}
+	}
+	if _, err := c.hook(ctx, name); err != nil {
+		return err
+	}
+	return c.tree.Relink()
 }

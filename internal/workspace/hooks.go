@@ -1,0 +1,81 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/worktree"
+)
+
+// Hook is one call of one of the repository's git hooks.
+type Hook struct {
+	Actor
+	Name string
+	Args []string
+	// Dir is the folder of its jobs, and Stdin the path of its input, if any.
+	Dir, Stdin string
+}
+
+// HookResult is how a hook ended.
+type HookResult struct {
+	job.Exit
+	// Output is the end of the file Log.
+	Log, Output string
+}
+
+// hookTries bounds how often a hook that was killed is started again.
+const hookTries = 8
+
+// RunHook runs a hook as git would, but in the worktree's scratch repository, which the caller has made. It is a job,
+// since a hook can hang, or outlive the service. It returns nil if the hook passed, or if there is none.
+func (f *Feature) RunHook(ctx context.Context, tree *worktree.Tree, h Hook) (*HookResult, error) {
+	for try := range hookTries {
+		dir := filepath.Join(h.Dir, strconv.Itoa(try))
+		if !job.Started(dir) {
+			if !tree.HasHook(h.Name) {
+				return nil, nil
+			}
+			if err := tree.UseScratch(); err != nil {
+				return nil, err
+			}
+		}
+		// The shell runs a script that has no #! line, as git does.
+		argv := slices.Concat([]string{"sh", "-c", `exec "$0" "$@"`, filepath.Join(tree.Hooks, h.Name)}, h.Args)
+		exit, err := f.RunJob(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: tree.Dir(), Stdin: h.Stdin,
+			Env: append(f.JobEnv(h.Actor, tree), "GIT_EDITOR=:")})
+		switch {
+		case err != nil:
+			return nil, err
+		case exit.OK():
+			return nil, nil
+		case !Killed(exit):
+			return &HookResult{Exit: exit, Log: job.Stdout(dir), Output: job.Tail(job.Stdout(dir), 8000)}, nil
+		}
+	}
+	return nil, fmt.Errorf("the %s hook was killed each time that it was started", h.Name)
+}
+
+// RunJob runs a short job to its end, with all its output in one file. One that could not run is an error.
+func (f *Feature) RunJob(ctx context.Context, spec job.Spec) (job.Exit, error) {
+	spec.Secrets, spec.Combined, spec.Total = f.Secrets, true, f.Spec.Settings.Timeouts.Check
+	running, err := f.Jobs.Start(ctx, spec)
+	if err != nil {
+		return job.Exit{}, err
+	}
+	exit, err := running.Wait(ctx)
+	if err == nil && (exit.Ending == job.NotStarted || exit.DiskFull) {
+		err = errors.New(exit.Error)
+	}
+	return exit, err
+}
+
+// Killed reports whether a job was ended from outside, so that it says nothing of the work.
+func Killed(exit job.Exit) bool {
+	return exit.Ending == job.Lost || exit.Ending == job.Stopped || exit.Ending == job.Unwatched ||
+		exit.Ending == job.Exited && (exit.Signal != 0 || exit.Code == 128+9)
+}

@@ -1,0 +1,142 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/otiai10/copy"
+
+	"github.com/pawl/pawl/internal/disk"
+)
+
+// A scratch repository stands in for the user's while a hook runs. It reads as the user's does, with the feature's
+// branch checked out, and whatever is written to it is thrown away. So a hook can stage, stash and set options, and
+// needs no right to the user's refs or settings.
+
+// Scratch is its folder. That lies in the git folder, so that the user's `includeIf "gitdir:..."` applies.
+func (t *Tree) Scratch() string { return filepath.Join(t.GitDir, "pawl-scratch") }
+
+// Common is the git folder that the worktree shares with the user's checkout.
+func (t *Tree) Common() string { return filepath.Dir(filepath.Dir(t.GitDir)) }
+
+// notShared matches the entries of a git folder that hold one checkout's state, or that the scratch has its own of.
+var notShared = regexp.MustCompile(`^([A-Z_]+|index|config(\.worktree)?|objects|refs|packed-refs|reftable|logs|worktrees|modules|` +
+	`branches|description|rebase-.*|sequencer|rr-cache|sharedindex\..*|.*\.(lock|pid|log))$`)
+
+// refsLife is how long the list of the user's refs is used again.
+const refsLife = time.Minute
+
+// MakeScratch makes the scratch repository anew, with the worktree's commit and index.
+func (t *Tree) MakeScratch(ctx context.Context) error {
+	head, err := t.Head(ctx)
+	if err != nil {
+		return err
+	}
+	files, err := t.scratchRefs(ctx)
+	if err != nil {
+		return err
+	}
+	format := "\trepositoryformatversion = 0\n"
+	if len(head) > 40 {
+		format = "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
+	}
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(filepath.Join(t.Common(), "config"))
+	files["config"] = "[include]\n\tpath = \"" + quoted + "\"\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n" +
+		"[core]\n\tbare = false\n\tfsmonitor = false\n\tsparseCheckout = false\n" + format
+	files["HEAD"], files[t.folder.BranchRef()] = "ref: "+t.folder.BranchRef()+"\n", head+"\n"
+	files["objects/info/alternates"] = "../../../../objects\n"
+	failures := []error{disk.RemoveAll(t.Scratch())}
+	for name, text := range files {
+		path := filepath.Join(t.Scratch(), name)
+		failures = append(failures, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644))
+	}
+	// The index keeps its date, by which git tells the files that it must read again.
+	failures = append(failures, copy.Copy(filepath.Join(t.GitDir, "index"), filepath.Join(t.Scratch(), "index"),
+		copy.Options{PreserveTimes: true}))
+	for _, dir := range []string{t.Common(), t.GitDir} {
+		entries, err := os.ReadDir(dir)
+		failures = append(failures, err)
+		for _, entry := range entries {
+			name := entry.Name()
+			if dir == t.Common() && !notShared.MatchString(name) || dir == t.GitDir && strings.HasPrefix(name, "sharedindex.") {
+				failures = append(failures, os.Symlink(filepath.Join(dir, name), filepath.Join(t.Scratch(), name)))
+			}
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// scratchRefs returns the files that hold the user's branches and tags.
+func (t *Tree) scratchRefs(ctx context.Context) (map[string]string, error) {
+	path := filepath.Join(t.GitDir, "pawl-refs")
+	list, _ := os.ReadFile(path)
+	if info, err := os.Stat(path); err != nil || time.Since(info.ModTime()).Abs() > refsLife || !strings.HasSuffix(string(list), "\n") {
+		out, err := t.Shared.Run(ctx, "for-each-ref", "--format=%(objectname) %(refname) %(symref)", "refs/heads", "refs/tags", "refs/remotes")
+		if err != nil {
+			return nil, err
+		}
+		list = []byte(out + "\n")
+		_ = os.WriteFile(path, list, 0o644) // it only saves time
+	}
+	files := map[string]string{}
+	var packed strings.Builder
+	for line := range strings.Lines(string(list)) {
+		switch fields := strings.Fields(line); len(fields) {
+		case 2:
+			fmt.Fprintln(&packed, fields[0], fields[1])
+		case 3:
+			files[fields[1]] = "ref: " + fields[2] + "\n"
+		}
+	}
+	files["packed-refs"] = packed.String()
+	return files, nil
+}
+
+// UseScratch has git in the worktree use the scratch repository, until Relink. With a link, and not a file, a
+// script finds `.git/hooks` too.
+func (t *Tree) UseScratch() error {
+	link := filepath.Join(t.Dir(), ".git")
+	return errors.Join(disk.RemoveAll(link), os.Symlink(t.Scratch(), link))
+}
+
+// Relink has git in the worktree use the user's repository, whatever has become of its .git.
+func (t *Tree) Relink() error { return t.restoreLink(".git", "gitdir: "+t.GitDir+"\n") }
+
+// StageFromScratch stages the files that were staged in the scratch repository. Their content is the worktree's.
+func (t *Tree) StageFromScratch(ctx context.Context) error {
+	index := filepath.Join(t.Scratch(), "index")
+	if info, err := os.Lstat(index); err != nil || !info.Mode().IsRegular() {
+		return nil //nolint:nilerr // nothing is staged there
+	}
+	ours, err := t.Git.Entries(ctx)
+	if err != nil {
+		return err
+	}
+	theirs, err := t.Git.With("GIT_INDEX_FILE=" + index).Entries(ctx)
+	if err != nil {
+		return nil //nolint:nilerr // the same
+	}
+	var changed, dropped []string
+	for path, entry := range theirs {
+		if ours[path] != entry && filepath.IsLocal(path) {
+			changed = append(changed, path)
+		}
+	}
+	for path := range ours {
+		if theirs[path] == "" {
+			dropped = append(dropped, path+"\x00")
+		}
+	}
+	if len(dropped) > 0 {
+		if _, err := t.Git.Feed(ctx, strings.Join(dropped, ""), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+			return err
+		}
+	}
+	return t.Git.Stage(ctx, changed)
+}
