@@ -116,6 +116,8 @@ services:
     environment:
       PAWL_TEMPORAL_ADDRESS: temporal:7233
       PAWL_TEMPORAL_UI: http://127.0.0.1:8233
+      # The container is the sandbox.
+      PAWL_SANDBOX: "off"
       # Passed on from your shell, when set.
       ANTHROPIC_API_KEY:
       CLAUDE_CODE_OAUTH_TOKEN:

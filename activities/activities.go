@@ -62,6 +62,7 @@ const (
 	SetupError    = workspace.HaltSetup
 	CheckoutError = workspace.HaltCheckout
 	HookError     = workspace.HaltHook
+	SandboxError  = workspace.HaltSandbox
 	DiskError     = "disk"
 	FaultError    = "fault"
 )

@@ -26,7 +26,7 @@ func pauseFor(err error) flow.Pause {
 		return flow.Pause{Reason: ForPause, Cause: Fault, Detail: err.Error()}
 	}
 	switch failed.Type() {
-	case activities.SetupError, activities.HookError, activities.CheckoutError:
+	case activities.SetupError, activities.HookError, activities.CheckoutError, activities.SandboxError:
 		return flow.Pause{Reason: ForPause, Cause: Cause(failed.Type()), Detail: failed.Message()}
 	case activities.DiskError:
 		return pauseAfter(agent.Disk, "", failed.Message())

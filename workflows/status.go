@@ -25,6 +25,8 @@ type (
 	MessageStatus = flow.MessageStatus
 	// DeliveryStatus says how far --deliver has got.
 	DeliveryStatus = flow.DeliveryStatus
+	// SandboxStatus says how a feature's jobs are confined.
+	SandboxStatus = flow.SandboxStatus
 	// State is where a feature stands.
 	State = flow.FeatureState
 	// Reason is what a feature waits for.
@@ -48,7 +50,7 @@ const (
 	ForLogin, ForLimit, ForPause    = flow.ForLogin, flow.ForLimit, flow.ForPause
 
 	Billing, Disk, Setup, Checkout = flow.Billing, flow.Disk, flow.Setup, flow.Checkout
-	Hook, Fault, Scope             = flow.Hook, flow.Fault, flow.Scope
+	Hook, Sandbox, Fault, Scope    = flow.Hook, flow.Sandbox, flow.Fault, flow.Scope
 
 	TaskPending, TaskRunning, TaskDone = flow.TaskPending, flow.TaskRunning, flow.TaskDone
 	TaskNoop, TaskBlocked, TaskSkipped = flow.TaskNoop, flow.TaskBlocked, flow.TaskSkipped

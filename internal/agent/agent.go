@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // Access is what an agent may do in its worktree.
@@ -49,6 +50,8 @@ type Launch struct {
 	// Cwd is the agent's worktree. Repo is the user's checkout, whose settings for the CLI may apply there too.
 	Cwd, Repo    string
 	Env, Secrets []string
+	// Sandbox confines the agent. Then the CLI's own is turned off, since few sandboxes work inside another.
+	Sandbox *sandbox.Policy
 	// PlainAnswer lets a final message with no report in it count as done, with the message as the note.
 	PlainAnswer bool
 	// MaxTurns caps the model's replies. 0 is no cap.

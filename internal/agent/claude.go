@@ -2,10 +2,12 @@ package agent
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pawl/pawl/internal/environ"
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // claude is Claude Code.
@@ -42,6 +44,9 @@ func (claude) invoke(l Launch) invocation {
 		argv = append(argv, "--permission-mode", "dontAsk", "--tools", claudeReadTools,
 			"--allowedTools", claudeReadTools, "--strict-mcp-config")
 	}
+	if l.Sandbox != nil {
+		argv = append(argv, "--settings", `{"sandbox":{"enabled":false}}`)
+	}
 	if l.MaxTurns > 0 {
 		argv = append(argv, "--max-turns", strconv.Itoa(l.MaxTurns))
 	}
@@ -57,6 +62,37 @@ func (claude) invoke(l Launch) invocation {
 		in.env = []string{claudeRetries + "=3"}
 	}
 	return in
+}
+
+func (claude) footprint(_ Choice, env []string) footprint {
+	f := footprint{
+		home:     claudeHome(env),
+		variable: "CLAUDE_CONFIG_DIR", login: ".credentials.json",
+		private: within(".claude.json", configDir(env, "CLAUDE_CONFIG_DIR", "")),
+		state:   strings.Fields("projects/"),
+		obeyed:  strings.Fields("settings.json CLAUDE.md agents/ commands/ skills/ rules/ hooks/ plugins/"),
+		others:  strings.Fields("settings.local.json .claude.json keybindings.json output-styles local"),
+		Needs: sandbox.Needs{Env: []string{"ANTHROPIC_*", "CLAUDE_CODE_*"},
+			Hosts: []string{"api.anthropic.com", "console.anthropic.com", "platform.claude.com", "claude.ai"}},
+	}
+	settings, _ := decode[claudeSettings](readIn(f.home, "settings.json"))
+	for name, value := range settings.Env {
+		env = append(slices.Clip(env), name+"="+strings.Trim(string(value), `"`))
+	}
+	f.Hosts = append(f.Hosts, baseURLs(env, "ANTHROPIC_")...)
+	uses := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return enabled(env, "CLAUDE_CODE_USE_"+name) })
+	}
+	if uses("BEDROCK", "MANTLE", "ANTHROPIC_AWS") {
+		f.Needs = f.Plus(amazon(env))
+	}
+	if uses("VERTEX", "ANTHROPIC_GOOGLE_CLOUD") {
+		f.Needs = f.Plus(googleCloud(env))
+	}
+	if uses("FOUNDRY") {
+		f.Needs = f.Plus(azure(env))
+	}
+	return f
 }
 
 var claudeSmallWindow = regexp.MustCompile(`claude-(3|(haiku|sonnet)-4|opus-4($|-[0-6]|@))`)

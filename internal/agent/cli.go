@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/job"
 )
 
@@ -17,6 +18,8 @@ type cli interface {
 	open(l Launch, p *progress) reader
 	// route says who will pay. projects are the checkouts whose settings apply.
 	route(c Choice, env, projects []string) Route
+	// footprint says what it needs of the machine.
+	footprint(c Choice, env []string) footprint
 }
 
 // invocation is how to start a CLI.
@@ -68,7 +71,7 @@ func Names() []string {
 func Installed(env []string) []string {
 	var names []string
 	for _, name := range Names() {
-		if _, err := job.LookPath(name, env); err == nil {
+		if _, err := environ.LookPath(name, env); err == nil {
 			names = append(names, name)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // codex is OpenAI's Codex CLI.
@@ -33,10 +34,10 @@ func (codex) invoke(l Launch) invocation {
 	if !strings.Contains(string(readIn(codexHome(l.Env), "config.toml")), "unbounded_connection_retries") {
 		argv = append(argv, "-c", "features.unbounded_connection_retries=false")
 	}
-	switch l.Access {
-	case Full: // the sandbox would shut out build caches and sockets
+	switch {
+	case l.Access == Full || l.Sandbox != nil: // its own sandbox would shut out build caches and sockets
 		argv = append(argv, "-s", "danger-full-access")
-	case Edit: // Codex reads files through its shell, so that stays, confined to the worktree
+	case l.Access == Edit: // Codex reads files through its shell, so that stays, confined to the worktree
 		argv = append(argv, "-s", "workspace-write", "-c", "sandbox_workspace_write.network_access=false",
 			"-c", "sandbox_workspace_write.writable_roots=[]", "-c", "sandbox_workspace_write.exclude_slash_tmp=true",
 			"-c", "sandbox_workspace_write.exclude_tmpdir_env_var=true")
@@ -48,6 +49,28 @@ func (codex) invoke(l Launch) invocation {
 	}
 	argv = append(append(argv, l.Choice.Args...), "-")
 	return invocation{argv: argv, files: map[string]string{codexSchemaFile: reportSchema(true)}}
+}
+
+// codexKey matches a setting that names the variable with a provider's key.
+var codexKey = regexp.MustCompile(`\benv_key\s*=\s*["']?(\w+)`)
+
+var codexServer = regexp.MustCompile(`base_url\s*=.*`)
+
+func (codex) footprint(c Choice, env []string) footprint {
+	f := footprint{
+		home: codexHome(env), variable: "CODEX_HOME", login: "auth.json", private: within(".env", codexHome(env)),
+		state:  strings.Fields("sessions/"),
+		obeyed: strings.Fields("config.toml .env hooks.json AGENTS.md AGENTS.override.md rules/ prompts/"),
+		others: strings.Fields("managed_config.toml skills plugins agents"),
+		Needs: sandbox.Needs{Env: []string{"OPENAI_*", "CODEX_*", "AZURE_OPENAI_*"},
+			Hosts: append([]string{"api.openai.com", "auth.openai.com", "chatgpt.com"}, baseURLs(env, "OPENAI_")...)},
+	}
+	settings := string(readIn(f.home, "config.toml")) + "\n" + strings.Join(c.Args, "\n")
+	for _, found := range codexKey.FindAllStringSubmatch(settings, -1) {
+		f.Env = append(f.Env, found[1])
+	}
+	f.Hosts = append(f.Hosts, sandbox.URLs(strings.Join(codexServer.FindAllString(settings, -1), "\n"))...)
+	return f
 }
 
 func codexHome(env []string) string { return configDir(env, "CODEX_HOME", ".codex") }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,6 +27,18 @@ func (command) invoke(l Launch) invocation {
 func (command) route(Choice, []string, []string) Route {
 	return Route{Description: "whatever the command uses; only the cost that it reports is counted",
 		Payment: cost.UnknownPayment, LoggedIn: true}
+}
+
+// footprint has the keys of the model vendors. Needs adds the built-in agents' own, since the command may run any.
+func (command) footprint(_ Choice, env []string) footprint {
+	var f footprint
+	for variable, host := range map[string]string{"OPENROUTER": "openrouter.ai", "DEEPSEEK": "api.deepseek.com",
+		"MISTRAL": "api.mistral.ai", "GROQ": "api.groq.com", "XAI": "api.x.ai", "TOGETHER": "api.together.xyz",
+		"FIREWORKS": "api.fireworks.ai", "CEREBRAS": "api.cerebras.ai", "COHERE": "api.cohere.com", "MOONSHOT": "api.moonshot.ai",
+		"OLLAMA": "ollama.com", "CURSOR": "*.cursor.sh", "AMP": "ampcode.com"} {
+		f.Env, f.Hosts = append(f.Env, variable+"_API_KEY"), slices.Concat(f.Hosts, []string{host}, baseURLs(env, variable+"_"))
+	}
+	return f
 }
 
 func (command) open(l Launch, p *progress) reader {

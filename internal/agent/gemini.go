@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // gemini is Google's Gemini CLI.
@@ -31,6 +33,9 @@ func (gemini) models() (string, []string) {
 
 func (gemini) invoke(l Launch) invocation {
 	in := invocation{argv: []string{"gemini", "--output-format", "stream-json", "--skip-trust"}}
+	if l.Sandbox != nil {
+		in.env = []string{"GEMINI_SANDBOX=false"}
+	}
 	mode, denied := "yolo", ""
 	switch l.Access {
 	case Full:
@@ -50,6 +55,26 @@ func (gemini) invoke(l Launch) invocation {
 	}
 	in.argv = append(in.argv, l.Choice.Args...)
 	return in
+}
+
+func (gemini) footprint(_ Choice, env []string) footprint {
+	f := footprint{
+		home: geminiHome(env), variable: "GEMINI_CLI_HOME", namesParent: true,
+		login: "oauth_creds.json", private: within(".env", geminiHome(env)),
+		state:  strings.Fields("tmp/"),
+		obeyed: strings.Fields("settings.json GEMINI.md commands/ extensions/ policies/ skills/ agents/"),
+		others: strings.Fields(".env trustedFolders.json trusted_hooks.json hooks google_accounts.json gemini-credentials.json"),
+		Needs: sandbox.Needs{Env: []string{"GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN"},
+			Hosts: append([]string{"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"},
+				baseURLs(env, "GOOGLE_")...)},
+	}
+	if !existsIn(environ.Get(env, "HOME"), ".env") { // an empty one would be read in its place
+		f.obeyed = append(f.obeyed, ".env")
+	}
+	if enabled(env, "GOOGLE_GENAI_USE_VERTEXAI") || strings.Contains(string(readIn(f.home, "settings.json")), geminiByVertex) {
+		f.Needs = f.Plus(googleCloud(env))
+	}
+	return f
 }
 
 func geminiHome(env []string) string {

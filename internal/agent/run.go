@@ -147,7 +147,7 @@ func (r *run) start(ctx context.Context, jobs *job.Runner) (*job.Job, error) {
 		}
 	}
 	return jobs.Start(ctx, job.Spec{
-		Dir: l.Dir, Argv: in.argv, Cwd: l.Cwd, Env: slices.Concat(l.Env, in.env), Secrets: l.Secrets,
+		Dir: l.Dir, Argv: in.argv, Cwd: l.Cwd, Env: slices.Concat(l.Env, in.env), Secrets: l.Secrets, Sandbox: l.Sandbox,
 		Stdin: filepath.Join(l.Dir, PromptFile), Idle: l.Idle, Total: l.Total, Pool: Pool, PoolSize: l.HostCap,
 	})
 }

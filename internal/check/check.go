@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/glob"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/textutil"
 )
 
@@ -106,6 +107,7 @@ type Request struct {
 	// Changed are the changed files, from the repository's root.
 	Changed      []string
 	Env, Secrets []string
+	Sandbox      *sandbox.Policy
 	// Timeout limits each check that has no limit of its own.
 	Timeout time.Duration
 	// All goes on after a red check.

@@ -10,7 +10,7 @@ import (
 	"github.com/google/renameio/v2"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/textutil"
 )
 
@@ -47,12 +47,12 @@ func argv(command string, files, env []string, dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	notes := filepath.Join(dir, "failed")
+	notes := notesFile(dir)
 	if err := addNotes(s, notes); err != nil {
 		return nil, err
 	}
 	script, shell := s.edited(), "sh"
-	if _, err := job.LookPath("bash", env); err == nil && s.needsBash() {
+	if _, err := environ.LookPath("bash", env); err == nil && s.needsBash() {
 		shell = "bash"
 	}
 	if len(script) > maxArgument {
@@ -67,6 +67,9 @@ func argv(command string, files, env []string, dir string) ([]string, error) {
 	}
 	return append([]string{"sh", "-c", failIfNoted, "sh", notes}, args...), nil
 }
+
+// notesFile is where the parts of a command note their failures. It is all that a check may write in its job's folder.
+func notesFile(dir string) string { return filepath.Join(dir, "failed") }
 
 // fromFile stores a script, and returns a short one that runs it.
 func fromFile(script, dir string) (string, error) {

@@ -87,7 +87,7 @@ func (r Request) run(ctx context.Context, runner *job.Runner, given Check, dir s
 		}
 	}
 	spec := job.Spec{
-		Dir: dir, Cwd: cwd, Secrets: r.Secrets, Combined: true, Total: cmp.Or(c.Timeout, r.Timeout),
+		Dir: dir, Cwd: cwd, Secrets: r.Secrets, Sandbox: r.Sandbox, Combined: true, Total: cmp.Or(c.Timeout, r.Timeout),
 		Env: with(activate(r.Env, cwd, c), "PAWL_CHANGED_FILES", r.changedList()),
 	}
 	var runs []ended
@@ -149,7 +149,7 @@ func (r Request) result(c Check, runs []ended, limit time.Duration) Result {
 
 // finish sees one command through to a verdict of its own.
 func finish(ctx context.Context, runner *job.Runner, spec job.Spec, command string, files []string) (ended, error) {
-	first := spec.Dir
+	first, policy := spec.Dir, spec.Sandbox
 	for n, left := 1, tries; ; n++ {
 		if n > 1 {
 			spec.Dir = first + "." + strconv.Itoa(n)
@@ -162,6 +162,12 @@ func finish(ctx context.Context, runner *job.Runner, spec job.Spec, command stri
 		spec.Argv, err = argv(command, files, spec.Env, spec.Dir)
 		if err != nil {
 			return ended{}, err
+		}
+		if notes := notesFile(spec.Dir); policy != nil && slices.Contains(spec.Argv, notes) && !job.Started(spec.Dir) {
+			if err := errors.Join(os.MkdirAll(spec.Dir, 0o700), os.WriteFile(notes, nil, 0o600)); err != nil {
+				return ended{}, err
+			}
+			spec.Sandbox = policy.Writing(notes)
 		}
 		j, err := runner.Start(ctx, spec)
 		if err != nil {

@@ -5,11 +5,11 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/pawl/pawl/internal/disk"
 )
 
 var lockNames = []string{
@@ -58,15 +58,15 @@ func Stamp(root string, steps []Step) string {
 	for _, step := range steps {
 		fmt.Fprintf(sum, "%q %q\n", step.Dir, step.Run)
 		for _, lock := range step.Locks {
-			fmt.Fprintf(sum, "%q %s\n", lock, digest(filepath.Join(root, lock)))
+			fmt.Fprintf(sum, "%q %s\n", lock, digest(root, lock))
 		}
 	}
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-func digest(file string) string {
-	f, err := os.Open(file)
-	if err != nil {
+func digest(root, file string) string {
+	f := disk.OpenIn(root, file)
+	if f == nil {
 		return "missing"
 	}
 	defer f.Close()

@@ -10,7 +10,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/environ"
 )
 
 // unknown stands for a word whose value only the running shell knows.
@@ -191,7 +191,7 @@ func MissingProgram(command string, env []string) string {
 		slices.Contains(strings.Fields(builtins), words[0]) {
 		return ""
 	}
-	if _, err := job.LookPath(words[0], env); err != nil {
+	if _, err := environ.LookPath(words[0], env); err != nil {
 		return words[0]
 	}
 	return ""

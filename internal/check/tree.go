@@ -3,13 +3,13 @@ package check
 import (
 	"cmp"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/glob"
 	"github.com/pawl/pawl/internal/textutil"
 )
@@ -92,19 +92,17 @@ func outerFirst(a, b string) int {
 
 // read returns the start of a tracked file, or "" if there is none to read.
 func (t *tree) read(dir, name string) string {
-	file := filepath.Join(t.root, dir, name)
-	info, err := os.Stat(file)
-	if !t.has(dir, name) || err != nil || !info.Mode().IsRegular() {
+	if !t.has(dir, name) {
 		return ""
 	}
-	if info.Size() > manifestLimit && name != "yarn.lock" { // of which the start says all
-		t.tooLarge = append(t.tooLarge, path.Join(dir, name))
-	}
-	f, err := os.Open(file)
-	if err != nil {
+	f := disk.OpenIn(t.root, filepath.Join(dir, name))
+	if f == nil {
 		return ""
 	}
 	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() > manifestLimit && name != "yarn.lock" { // of which the start says all
+		t.tooLarge = append(t.tooLarge, path.Join(dir, name))
+	}
 	// What was read before an error still tells something.
 	data, _ := io.ReadAll(io.LimitReader(f, manifestLimit))
 	return textutil.Decode(data)

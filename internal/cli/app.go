@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/service"
 	"github.com/pawl/pawl/internal/view"
 )
@@ -44,6 +45,9 @@ func (a *app) open() (err error) {
 		return nil
 	}
 	a.home, err = home.Open(a.env)
+	if err != nil && a.getenv(sandbox.LevelVariable) != "" {
+		return errors.New("pawl's state is out of reach in its sandbox; an agent that needs a decision reports the status \"question\"")
+	}
 	if err != nil {
 		return client.Invalid(err)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/request"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/store"
 )
@@ -46,8 +48,9 @@ func (a *app) banner(r *request.Resolved) string {
 	if settings.Permissions == string(agent.Edit) {
 		s.add("Permissions", "edit: the agent can only read and edit files")
 	} else {
-		s.add("Permissions", "full: the agent has your shell and the network, and is never prompted")
+		s.add("Permissions", "full: the agent has a shell and the network, and is never prompted")
 	}
+	a.describeSandbox(&s, r)
 	describeChecks(&s, spec, open)
 	s.add("Set-up", asText(spec.Setup)...)
 	s.add("Budget", fmt.Sprintf("$%.2f, with %s a task and up to %s at once", settings.Budget,
@@ -82,6 +85,46 @@ func (a *app) banner(r *request.Resolved) string {
 		s.add("Uncommitted", append([]string{"Agents will not see these:"}, files...)...)
 	}
 	return secret.Mask(s.String(), secret.Values(a.env))
+}
+
+func (a *app) describeSandbox(s *sheet, r *request.Resolved) {
+	setup := r.Spec.Confinement(a.home, agent.CleanEnv(a.env))
+	s.add("Sandbox", describeLevel(setup.Level, setup.Backend))
+	if !setup.On() {
+		return
+	}
+	for _, list := range []struct {
+		label string
+		items []string
+	}{{"also written", setup.Write}, {"also read", setup.Read}, {"also hidden", setup.Hide}, {"also reached", setup.Hosts}} {
+		if len(list.items) > 0 {
+			s.add("", list.label+": "+strings.Join(list.items, ", "))
+		}
+	}
+	var needs sandbox.Needs
+	for _, choices := range r.Agents {
+		for _, choice := range choices {
+			needs = needs.Plus(agent.Needs(choice, a.env))
+		}
+	}
+	fromAll := setup.Withheld(needs)
+	fromChecks := slices.DeleteFunc(setup.Withheld(sandbox.Needs{}), func(name string) bool { return slices.Contains(fromAll, name) })
+	var lines []string
+	if len(fromAll) > 0 {
+		lines = append(lines, strings.Join(fromAll, ", ")+" (`sandbox_env` passes one on)")
+	}
+	if len(fromChecks) > 0 {
+		lines = append(lines, "from all but the agent: "+strings.Join(fromChecks, ", "))
+	}
+	s.add("Held back", lines...)
+}
+
+func describeLevel(level string, backend sandbox.Backend) string {
+	text := map[string]string{
+		sandbox.Files:  "files, by " + backend.Name + ": jobs write only their worktree and caches, and read no credentials",
+		sandbox.Strict: "strict, by " + backend.Name + ": as files, and jobs reach only the agent's API and package registries",
+	}[level]
+	return strings.TrimSpace(cmp.Or(text, "off: agents, checks and hooks can do all that you can") + "\n" + backend.Lacks)
 }
 
 func openTasks(r *request.Resolved) []plan.Task {

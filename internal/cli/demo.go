@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/demo"
 	"github.com/pawl/pawl/internal/request"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/service"
 	"github.com/pawl/pawl/internal/view"
 )
@@ -53,9 +54,13 @@ func (a *app) demo(ctx context.Context) error {
 	scratch.cwd, scratch.env, scratch.in, scratch.out = project.Repo, project.Env, nil, io.Discard
 	scratch.client = client.New(a.home, project.Env, client.Local) // the user's settings must not reach the demo
 	defer scratch.close()
+	level := sandbox.Files
+	if _, err := sandbox.Choose(ctx, sandbox.Settings{Level: level}, project.Env); err != nil {
+		level = sandbox.Off // only pawl's own scripts run
+	}
 	r, err := scratch.prepare(ctx, runOptions{Request: request.Request{
 		Repo: project.Repo, Plans: []string{demo.Plan}, Name: demo.Name,
-		Flags: config.Flags{AgentCmd: "sh " + view.Quote(project.Agent), Check: []string{demo.Check}},
+		Flags: config.Flags{AgentCmd: "sh " + view.Quote(project.Agent), Check: []string{demo.Check}, Sandbox: level},
 	}})
 	if err != nil {
 		return err

@@ -16,8 +16,9 @@ import (
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/config"
-	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/prompt"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/service"
 	"github.com/pawl/pawl/internal/store"
@@ -56,7 +57,7 @@ type finding struct {
 func (a *app) doctorCommand() *cobra.Command {
 	return a.printing(&cobra.Command{
 		Use:     "doctor",
-		Short:   "Check git, agents, settings, checks, disk and service, and say how to fix each",
+		Short:   "Check git, agents, settings, checks, sandbox, disk and service, and say how to fix each",
 		Long:    "Check what a run needs. It starts no agent, check or service, and exits 1 if a run could not work.",
 		Example: "  pawl doctor",
 	}, func(ctx context.Context, _ []string) error {
@@ -97,6 +98,9 @@ func (a *app) examine(ctx context.Context) []finding {
 			cmp.Or(strings.Join(settings.Files, ", "), "the defaults; `pawl init` writes a pawl.yaml"), ""})
 	}
 	findings = slices.Concat(findings, a.examineAgents(settings, here.Git.Dir), a.examineChecks(ctx, here, settings))
+	if err == nil {
+		findings = append(findings, a.examineSandbox(ctx, settings.Sandbox))
+	}
 	err = a.open()
 	if err != nil {
 		return append(findings, finding{"disk", gradeFail, err.Error(), ""})
@@ -149,7 +153,7 @@ func (a *app) examineAgents(settings config.Settings, repo string) []finding {
 		wanted = append(wanted, role.Agent)
 	}
 	for _, name := range agent.Names() {
-		path, err := job.LookPath(name, a.env)
+		path, err := environ.LookPath(name, a.env)
 		choice := agent.Choice{Name: name}
 		if name == chosen.Name {
 			choice = chosen // its arguments may change the route
@@ -219,13 +223,24 @@ func (a *app) examineCommand(name, shown, command string, detected bool) finding
 		if program == "" || strings.Contains(program, "/") || slices.Contains(builtIns, program) {
 			return true
 		}
-		if _, err := job.LookPath(program, a.env); err != nil {
+		if _, err := environ.LookPath(program, a.env); err != nil {
 			f.Grade = gradeWarn
 			f.Fix = program + " is not on PATH. Unless set-up provides it, install it or change pawl.yaml."
 		}
 		return true
 	})
 	return f
+}
+
+func (a *app) examineSandbox(ctx context.Context, settings sandbox.Settings) finding {
+	backend, err := sandbox.Choose(ctx, settings, a.env)
+	switch {
+	case err != nil:
+		return finding{"sandbox", gradeFail, err.Error(), ""}
+	case !settings.On() || backend.Lacks != "":
+		return finding{"sandbox", gradeWarn, describeLevel(settings.Level, backend), ""}
+	}
+	return finding{"sandbox", gradeOK, describeLevel(settings.Level, backend), ""}
 }
 
 func (a *app) examineDisk() finding {

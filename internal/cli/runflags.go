@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/request"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/view"
 )
 
@@ -41,6 +42,8 @@ func (a *app) runFlags(command *cobra.Command, o *runOptions) {
 	flags.StringVar(&kept.Model, "model", "", "the `MODEL` that the agent uses")
 	choice(&kept.Permissions, "permissions", "give the agent the shell and network, or only files (default full)",
 		"full", "edit")
+	choice(&kept.Sandbox, "sandbox", "confine agents, checks and hooks; strict also limits the network (default files)",
+		sandbox.Off, sandbox.Files, sandbox.Strict)
 
 	flags.StringArrayVar(&kept.Check, "check", nil,
 		"a `CMD` that each task must pass, or auto; repeatable (default: detected)")

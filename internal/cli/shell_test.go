@@ -50,7 +50,7 @@ func newUser(t *testing.T) *user {
 		require.NoError(t, err)
 		require.NoError(t, os.Symlink(path, root+"/bin/"+name))
 	}
-	u.env = []string{"PATH=" + root + "/bin", "HOME=" + root, "PAWL_HOME=" + root + "/state", "GIT_CONFIG_NOSYSTEM=1"}
+	u.env = []string{"PATH=" + root + "/bin", "HOME=" + root, "PAWL_HOME=" + root + "/state", "GIT_CONFIG_NOSYSTEM=1", "PAWL_SANDBOX=off"}
 	var err error
 	u.home, err = home.Open(u.env)
 	require.NoError(t, err)

@@ -28,6 +28,7 @@ type Flags struct {
 	DropCheck   []string `json:"drop_check,omitempty"`
 	AllowCheck  []string `json:"allow_check,omitempty"`
 	Permissions string   `json:"permissions,omitempty"`
+	Sandbox     string   `json:"sandbox,omitempty"`
 	Format      string   `json:"format,omitempty"`
 	Epic        string   `json:"epic,omitempty"`
 }
@@ -70,6 +71,7 @@ func (f Flags) Over(earlier Flags) Flags {
 		DropCheck:   union(earlier.DropCheck, f.DropCheck),
 		AllowCheck:  union(earlier.AllowCheck, f.AllowCheck),
 		Permissions: cmp.Or(f.Permissions, earlier.Permissions),
+		Sandbox:     cmp.Or(f.Sandbox, earlier.Sandbox),
 		Format:      cmp.Or(f.Format, earlier.Format),
 		Epic:        cmp.Or(f.Epic, earlier.Epic),
 	}
@@ -109,6 +111,7 @@ func (f Flags) layer() node {
 	add("drop_check", f.DropCheck...)
 	add("allow_check", f.AllowCheck...)
 	add("permissions", filled(f.Permissions)...)
+	add("sandbox", filled(f.Sandbox)...)
 	add("format", filled(f.Format)...)
 	add("epic", filled(f.Epic)...)
 	return layer

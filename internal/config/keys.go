@@ -19,7 +19,7 @@ var formats = []string{"checklist", "headings", "phx", "thoughts", "speckit", "p
 
 // keys is every setting: its key, the rule that reads it into s, and what editors show for it.
 func keys(s *Settings) rule {
-	return object(slices.Concat(agentKeys(s), checkKeys(s), runKeys(s), treeKeys(s))...)
+	return object(slices.Concat(agentKeys(s), checkKeys(s), runKeys(s), treeKeys(s), sandboxKeys(&s.Sandbox))...)
 }
 
 func agentKeys(s *Settings) []field {

@@ -16,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/notify"
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // layers are the sources of one Load, lowest first.
@@ -141,6 +142,14 @@ setup: [cd web && npm ci, make gen]
 copy: .env
 protect: [Makefile]
 context: [docs/languages/]
+sandbox: OFF
+sandbox_backend: landlock
+sandbox_write: [~/my data, $HOME/out]
+sandbox_read: ~/.npmrc
+sandbox_hide: [.env]
+sandbox_env: SHOP_TOKEN, TEST_*
+sandbox_hosts: [example.com, "*.example.org"]
+sandbox_ports: 5432
 `
 
 func TestEveryKey(t *testing.T) {
@@ -161,6 +170,9 @@ func TestEveryKey(t *testing.T) {
 		Base: "main", Deliver: "pr", Remote: "fork", Permissions: "edit", Format: "phx", Epic: "010",
 		Subject: "{{.Ticket}}: {{.Title}}", BumpParent: true, Setup: "( cd web && npm ci ) && make gen", SetupGiven: true,
 		Copy: []string{".env"}, Protect: []string{"Makefile"}, Context: []string{"docs/languages/"},
+		Sandbox: sandbox.Settings{Level: "off", LevelGiven: true, Backend: "landlock", Write: []string{"~/my data", "~/out"},
+			Read: []string{"~/.npmrc"}, Hide: []string{".env"}, Env: []string{"SHOP_TOKEN", "TEST_*"},
+			Hosts: []string{"example.com", "*.example.org"}, Ports: []int{5432}},
 		Timeouts: Timeouts{5 * time.Minute, 90 * time.Minute, 2 * time.Hour, time.Second},
 		Notify: []notify.Target{
 			{Command: "./tell-me.sh", On: []string{"all"}}, {Desktop: true}, {Linear: &notify.Linear{Done: "Done"}},

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/glob"
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // value reads a scalar with parse. What *to holds beforehand is the default that the schema shows.
@@ -143,7 +144,9 @@ func brief(d time.Duration) string {
 func oneOf(to *string, choices ...string) rule {
 	r := value(to, schema{Enum: choices}, "one of "+strings.Join(choices, ", "), func(s string) (string, bool) {
 		s = strings.ToLower(s)
-		if declines(s) {
+		if slices.Contains(choices, sandbox.Off) && declines(s) {
+			s = sandbox.Off
+		} else if declines(s) {
 			s = "none"
 		}
 		return s, slices.Contains(choices, s)

@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/notify"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 var update = flag.Bool("update", false, "write docs/pawl.schema.json anew")
@@ -49,6 +50,9 @@ func TestKeysMatchTheStructs(t *testing.T) {
 	all := keysOf(keys(&Settings{}))
 	derived := []string{"checks_given", "auto_check", "budget_given", "review_given", "setup_given", "run", "files"}
 	stored := slices.Concat(tags[Settings]("json", derived...), tags[RunDefaults]("json"))
+	for _, name := range tags[sandbox.Settings]("json", "level", "level_given") {
+		stored = append(stored, "sandbox_"+name)
+	}
 	assert.ElementsMatch(t, all, append(stored, "check"))
 	nested := []string{"roles", "checks", "concerns", "notify", "prices", "timeouts"}
 	assert.ElementsMatch(t, all, slices.Concat(tags[variables]("env", ""), nested))

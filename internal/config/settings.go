@@ -7,6 +7,7 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/notify"
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // Settings are the resolved settings of a feature. They survive a round trip through JSON.
@@ -62,6 +63,8 @@ type Settings struct {
 	Copy       []string `json:"copy,omitempty"`
 	Protect    []string `json:"protect,omitempty"`
 	Context    []string `json:"context,omitempty"`
+
+	Sandbox sandbox.Settings `json:"sandbox,omitzero"`
 
 	Timeouts Timeouts               `json:"timeouts"`
 	Notify   []notify.Target        `json:"notify,omitempty"`
@@ -121,7 +124,7 @@ func defaults() Settings {
 	return Settings{
 		Teams: 3, Attempts: 3, Continuations: 10, MaxTurns: 200, MaxAgents: 16, Budget: 50,
 		Gate: "none", Base: "HEAD", Deliver: "branch", Remote: "origin", Permissions: "full",
-		Subject: "[{{.ID}}] {{.Title}}",
+		Subject: "[{{.ID}}] {{.Title}}", Sandbox: sandbox.Settings{Level: sandbox.Files, Backend: sandbox.Auto},
 		Timeouts: Timeouts{
 			Idle: 15 * time.Minute, Iteration: 2 * time.Hour, Check: 30 * time.Minute, AfterResult: 30 * time.Second,
 		},

@@ -87,7 +87,8 @@ type Policy struct {
 	// Agents has, by role, the agent and then its fallbacks.
 	Agents map[string][]string `json:"agents"`
 	// Payment is what the implementer's route says.
-	Payment cost.Payment `json:"payment,omitempty"`
+	Payment cost.Payment  `json:"payment,omitempty"`
+	Sandbox SandboxStatus `json:"sandbox,omitzero"`
 	// Checks is a digest of the checks: a result holds only for the same ones.
 	Checks string `json:"checks"`
 }

@@ -46,6 +46,8 @@ const (
 	Checkout Cause = "checkout"
 	// Hook is a commit-msg hook that refuses pawl's message.
 	Hook Cause = "hook"
+	// Sandbox is a job that failed on something that the sandbox refused.
+	Sandbox Cause = "sandbox"
 	// Fault is pawl itself failing at a step.
 	Fault Cause = "fault"
 	// Scope is the end of what --from or --only chose.
@@ -88,6 +90,8 @@ type Status struct {
 	// Billing is what the launches that have ended showed, and before the first, what the implementer's route says.
 	Billing cost.Payment `json:"billing"`
 
+	Sandbox SandboxStatus `json:"sandbox"`
+
 	Commit    string           `json:"commit,omitempty"`
 	Phases    []string         `json:"phases"`
 	Tasks     []TaskStatus     `json:"tasks"`
@@ -124,6 +128,12 @@ type TaskStatus struct {
 	// Holds lists the files that the task has reserved, and WaitsFor names the task whose reservation is in its way.
 	Holds    []string `json:"holds,omitempty"`
 	WaitsFor string   `json:"waits_for,omitempty"`
+}
+
+// SandboxStatus says how a feature's jobs are confined. With the level "off" there is no Backend.
+type SandboxStatus struct {
+	Level   string `json:"level"`
+	Backend string `json:"backend,omitempty"`
 }
 
 // GateStatus is an open gate.

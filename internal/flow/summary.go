@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -224,6 +225,7 @@ func (s *State) statusAt(at Summary) Status {
 		BudgetUSD: s.Policy.BudgetUSD, BudgetGiven: s.Policy.BudgetGiven, Billing: spend.Billing(s.Policy.Payment),
 		Commit: s.Head, Gate: s.Gate, Phases: []string{}, Tasks: make([]TaskStatus, 0, len(s.Tasks)),
 		Questions: []QuestionStatus{}, Messages: []MessageStatus{}}
+	status.Sandbox = cmp.Or(s.Policy.Sandbox, SandboxStatus{Level: "off"})
 	if s.Policy.Deliver {
 		status.Delivery = &s.Delivery.DeliveryStatus
 	}

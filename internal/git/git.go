@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/environ"
 )
 
 // commandTimeout bounds a command that waits on something it will never get, such as a signing prompt.
@@ -125,7 +125,7 @@ func (r Repo) Args(args ...string) []string {
 }
 
 func (r Repo) command(ctx context.Context, args []string) (*exec.Cmd, error) {
-	program, err := job.LookPath("git", r.Env)
+	program, err := environ.LookPath("git", r.Env)
 	if err != nil {
 		return nil, fmt.Errorf("git is needed and is not on PATH: %w", err)
 	}

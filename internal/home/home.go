@@ -48,6 +48,9 @@ func (h Home) Repos() string { return filepath.Join(h.Dir, "repos") }
 // Jobs is the registry of live jobs.
 func (h Home) Jobs() string { return filepath.Join(h.Dir, "jobs") }
 
+// Agents is the folder of the stand-ins that sandboxed agents get for their own.
+func (h Home) Agents() string { return filepath.Join(h.Dir, "agents") }
+
 // Logs is the folder of the service's logs.
 func (h Home) Logs() string { return filepath.Join(h.Dir, "logs") }
 

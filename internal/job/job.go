@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // Spec describes a job. Only Dir matters once the job has been launched.
@@ -24,6 +26,8 @@ type Spec struct {
 	Stdin string
 	// Secrets are masked before output is stored.
 	Secrets []string
+	// Sandbox confines the command, unless it is nil.
+	Sandbox *sandbox.Policy
 	// Combined sends stderr to the stdout file too.
 	Combined bool
 	// Idle bounds the time without output, and Total the whole run. Both count awake time; 0 is no limit.

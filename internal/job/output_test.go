@@ -2,7 +2,6 @@ package job_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -44,18 +43,4 @@ func TestLinesSplitsAcrossChunks(t *testing.T) {
 	var got []string
 	require.NoError(t, job.Lines(path, func(line job.Line) { got = append(got, string(line.Text)) }))
 	assert.Equal(t, want, got)
-}
-
-func TestLookPathUsesOnlyTheGivenAbsoluteEntries(t *testing.T) {
-	dir, decoy := t.TempDir(), t.TempDir()
-	t.Chdir(dir)
-	require.NoError(t, os.WriteFile("tool", nil, 0o700))
-	require.NoError(t, os.Mkdir(filepath.Join(decoy, "tool"), 0o700))
-	path, err := job.LookPath("tool", []string{"PATH=/nowhere", "PATH=" + decoy + ":" + dir})
-	require.NoError(t, err)
-	assert.Equal(t, filepath.Join(dir, "tool"), path)
-	_, err = job.LookPath("tool", []string{"PATH=.:"})
-	require.ErrorIs(t, err, exec.ErrNotFound)
-	_, err = job.LookPath("sh", []string{"PATH=" + dir})
-	require.ErrorIs(t, err, exec.ErrNotFound)
 }

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // recordName is the one file that holds a job's state, as appended lines of JSON.
@@ -184,6 +186,7 @@ func (f recordFile) settle() (*Exit, error) {
 			exit.Error = err.Error()
 		}
 	}
+	sandbox.Clear(r.Start.Mark)
 	// If this cannot be written, the next to look comes to the same end.
 	if f.add(record{Exit: &exit}) == nil {
 		_ = os.Remove(r.Start.Entry)

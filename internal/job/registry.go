@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // entry is a job in the registry: a symbolic link named "<pool's digest>-<mark>" to the job's folder. A supervisor
@@ -124,6 +126,7 @@ func (r *Runner) clear(e entry) (cleared bool, err error) {
 	} else if err := (&family{mark: e.mark}).stop(strayGrace); err != nil { // its folder is gone
 		return false, err
 	}
+	sandbox.Clear(e.mark)
 	if err := os.Remove(e.path); !missing(err) {
 		return true, err
 	}

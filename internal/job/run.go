@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/pawl/pawl/internal/environ"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/secret"
 )
 
@@ -27,6 +29,8 @@ type run struct {
 	family   family
 	clock    awakeClock
 	exit     Exit
+	// release frees what the sandbox holds.
+	release func()
 
 	heard, watched time.Duration // on the clock: the last output, and the last sign of a watcher
 	touched        time.Time
@@ -48,14 +52,35 @@ func (r *run) execute() Exit {
 			r.outputFailed(err)
 		}
 	}
+	if r.release != nil {
+		r.release()
+	}
+	r.blameSandbox()
 	r.exit.Error = secret.Mask(r.exit.Error, r.Spec.Secrets)
 	return r.exit
+}
+
+// blameSandbox tells a sandbox that could not start from a command that failed.
+func (r *run) blameSandbox() {
+	if r.Spec.Sandbox == nil || r.exit.Ending != Exited || r.exit.OK() {
+		return
+	}
+	const longest = 1000
+	output := r.captures[len(r.captures)-1].file.Name()
+	if said := strings.TrimSpace(Tail(output, longest)); fileSize(output) < longest && sandbox.FailedToStart(said) {
+		r.exit.Code = -1
+		r.end(NotStarted, said)
+	}
 }
 
 func (r *run) spawn() error {
 	cmd, err := r.command()
 	if err != nil {
 		return err
+	}
+	r.release, err = r.Spec.Sandbox.Apply(cmd, r.Mark, r.Spec.Dir)
+	if err != nil {
+		return fmt.Errorf("cannot make the sandbox: %w", err)
 	}
 	stdin, err := os.Open(cmp.Or(r.Spec.Stdin, os.DevNull))
 	if err != nil {
@@ -102,7 +127,7 @@ func (r *run) command() (*exec.Cmd, error) {
 	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
 		name = spec.Cwd + "/" + name
 	}
-	path, err := LookPath(name, spec.Env)
+	path, err := environ.LookPath(name, spec.Env)
 	if err != nil {
 		return nil, err
 	}
@@ -236,8 +261,8 @@ func (r *run) clearStrays() {
 	if stored {
 		_ = r.file.add(record{Pending: &r.exit, Stored: fileSize(Stdout(r.Spec.Dir))})
 	}
-	for waited := time.Duration(0); waited < straySettle && r.family.strays(); waited += straySettle / 20 {
-		time.Sleep(straySettle / 20)
+	for began := time.Now(); time.Since(began) < straySettle && r.family.strays(); {
+		time.Sleep(straySettle / 200) // bubblewrap's own first process is one of these, in every job
 	}
 	for _, grace := range []time.Duration{strayGrace, 0, 0, 0} {
 		if !r.family.strays() || !r.stopFamily(grace) {

@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/textutil"
 )
 
@@ -20,7 +20,7 @@ func desktopNotifier() notifier {
 
 func sendDesktop(ctx context.Context, d *delivery) error {
 	argv := desktopCommand(runtime.GOOS, d.notice)
-	path, err := job.LookPath(argv[0], d.env)
+	path, err := environ.LookPath(argv[0], d.env)
 	if err != nil {
 		return permanent("%s is not on PATH; install it (on Linux it comes with libnotify), or use a command notifier",
 			argv[0])

@@ -16,7 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pawl/pawl/internal/disk"
-	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/textutil"
 )
 
@@ -49,7 +49,7 @@ func beadsPrograms(export string) []string {
 func beadsConnect(ctx context.Context, programs []string, export string, env []string) (program, text string,
 	err error) {
 	for _, program := range programs {
-		if _, missing := job.LookPath(program, env); missing != nil {
+		if _, missing := environ.LookPath(program, env); missing != nil {
 			continue
 		}
 		text, failure := beadsCLI{program, export, env}.read(ctx)
@@ -73,7 +73,7 @@ type beadsCLI struct {
 
 // run returns what the program printed on stdout and on stderr.
 func (c beadsCLI) run(ctx context.Context, args ...string) (string, string, error) {
-	path, err := job.LookPath(c.program, c.env)
+	path, err := environ.LookPath(c.program, c.env)
 	if err != nil {
 		return "", "", err
 	}

@@ -18,6 +18,8 @@ type Shared struct {
 	// Pointers are files and folders that are only pointed out.
 	Pointers []string
 	Research string
+	// Sandbox is "files" or "strict", or "" with none.
+	Sandbox string
 	// Learnings and Notes are oldest first. Notes come from people and the lead, and go in word for word.
 	Learnings []string
 	Notes     []string

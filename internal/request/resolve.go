@@ -17,6 +17,7 @@ import (
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/prompt"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 )
@@ -69,7 +70,7 @@ func Resolve(ctx context.Context, h home.Home, request Request, env []string) (*
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) error{r.identify, r.restoreTasks, r.loadSettings, r.base, r.checkout, r.checks, r.scope, r.reportTicks} {
+	for _, step := range []func(context.Context) error{r.identify, r.restoreTasks, r.loadSettings, r.base, r.checkout, r.checks, r.sandbox, r.scope, r.reportTicks} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -132,6 +133,17 @@ func (r *resolver) loadSettings(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// sandbox tries the back end. A feature that began before there was a sandbox stays without, until it is given a level.
+func (r *resolver) sandbox(ctx context.Context) (err error) {
+	now, before := &r.Spec.Settings.Sandbox, r.earlier.Settings.Sandbox
+	if r.Head != "" && r.earlier.Plan != nil && !now.LevelGiven && !before.LevelGiven && !before.On() {
+		now.Level = sandbox.Off
+		r.notice("This feature began without a sandbox, and goes on so; --sandbox files confines it.")
+	}
+	r.Spec.Sandbox, err = sandbox.Choose(ctx, *now, r.env)
+	return err
 }
 
 // Reviewers returns who reviews a phase: those that the user named, else those of the format and of the phase.

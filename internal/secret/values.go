@@ -56,6 +56,15 @@ func Values(env []string) []string {
 	return slices.Compact(values)
 }
 
+// Holds reports whether a KEY=VALUE entry has a secret. One that is too short to be masked counts too.
+func Holds(entry string) bool {
+	name, value, _ := strings.Cut(entry, "=")
+	return len(Values([]string{entry})) > 0 ||
+		holdsSecret(strings.ToUpper(name), value) && !path.MatchString(value) && !switchValue.MatchString(value)
+}
+
+var switchValue = regexp.MustCompile(`(?i)^(|\d{1,3}|true|false|yes|no|on|off|none)$`)
+
 func holdsSecret(name, value string) bool {
 	if !secretName.MatchString(name) || settingName.MatchString(name) {
 		return false

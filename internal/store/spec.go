@@ -6,7 +6,9 @@ import (
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 // Spec is a feature as a person last started or reloaded it.
@@ -32,6 +34,9 @@ type Spec struct {
 	// Baseline holds the detected checks that were red on the base, and BaselineOf the digest of all that ran there.
 	Baseline   []check.Result `json:"baseline,omitempty"`
 	BaselineOf string         `json:"baseline_of,omitempty"`
+
+	// Sandbox is what enforces Settings.Sandbox on this host.
+	Sandbox sandbox.Backend `json:"sandbox,omitzero"`
 
 	// Identity holds git's variables where the user has no name or address set.
 	Identity []string `json:"identity,omitempty"`
@@ -101,4 +106,9 @@ func (s *Spec) Manual(task plan.Task) []string {
 // Selected returns the task's checks that apply to the files it changed.
 func (s *Spec) Selected(task plan.Task, changed []string) []check.Check {
 	return check.Select(s.TaskChecks(task), changed)
+}
+
+// Confinement returns what the policies of the feature's jobs are made from.
+func (s *Spec) Confinement(h home.Home, env []string) sandbox.Setup {
+	return sandbox.Setup{Settings: s.Settings.Sandbox, Backend: s.Sandbox, Env: env, Checkout: s.Repo, Own: h.Dir}
 }

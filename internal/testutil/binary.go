@@ -41,7 +41,8 @@ var binary = sync.OnceValues(func() (string, error) {
 // tools are all the programs that pawl, scripted agents and checks get in a test.
 var tools = strings.Fields(
 	`git sh make go gofmt cat cp mv rm ls ln mkdir rmdir touch chmod sed grep head tail wc sort uniq tr
-	cut diff cmp env sleep date true false test printf echo kill find dirname basename uname expr tee awk xargs setsid`,
+	cut diff cmp env sleep date true false test printf echo kill find dirname basename uname expr tee awk xargs setsid
+	bwrap flock mkfifo mktemp`,
 )
 
 // Path returns a PATH that has the tools and nothing else, so that no test can pick up an agent of this machine's.

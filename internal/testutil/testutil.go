@@ -52,7 +52,7 @@ func New(t testing.TB) *Fixture {
 		require.NoError(t, os.Mkdir(dir, 0o755))
 	}
 	r.Env = []string{"PATH=" + Path(t), "HOME=" + filepath.Join(root, "user"), "PAWL_HOME=" + r.Home, "OUT=" + r.Out,
-		"GIT_CONFIG_NOSYSTEM=1", "LANG=C.UTF-8"}
+		"GIT_CONFIG_NOSYSTEM=1", "LANG=C.UTF-8", Unconfined}
 	r.Git("init", "--quiet", "--initial-branch=main")
 	r.Git("config", "user.name", "Test")
 	r.Git("config", "user.email", "test@example.com")

@@ -80,7 +80,7 @@ func (s Snapshot) resumption() []step {
 	switch st := s.Status; {
 	case st.Cause == workflows.Scope:
 		return []step{{"run", "run the rest of the plan"}}
-	case st.Cause == workflows.Setup || st.Cause == workflows.Hook:
+	case st.Cause == workflows.Setup || st.Cause == workflows.Hook || st.Cause == workflows.Sandbox:
 		return []step{{"run", "go on once that is fixed"}} // only a run reads pawl.yaml again
 	case st.Cause != "":
 		return []step{{"resume", "go on once that is fixed"}}

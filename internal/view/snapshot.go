@@ -124,6 +124,8 @@ func (s Snapshot) state() string {
 		return "waiting for disk space"
 	case workflows.Setup:
 		return "paused: set-up failed"
+	case workflows.Sandbox:
+		return "paused: the sandbox refused something"
 	case workflows.Checkout:
 		return "waiting for your checkout"
 	case workflows.Fault:

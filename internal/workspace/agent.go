@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,7 +63,7 @@ func (f *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 		if err != nil {
 			return nil, err
 		}
-		if err := os.MkdirAll(dir, 0o700); err != nil {
+		if err := errors.Join(tree.Relink(), os.MkdirAll(dir, 0o700)); err != nil {
 			return nil, err
 		}
 		if err := os.WriteFile(filepath.Join(dir, agent.PromptFile), []byte(f.Mask(prompt.Text)), 0o600); err != nil {
@@ -79,7 +80,8 @@ func (f *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 	}
 	var shown time.Time
 	f.Show(tree.Name, s.Task, "agent at work")
-	launch.Cwd, launch.Env, launch.BudgetUSD = tree.Dir(), f.JobEnv(s.Actor, tree), s.Permit.ShareUSD
+	confined := f.confineAgent(s.Actor, tree, launch)
+	launch.Cwd, launch.Env, launch.Sandbox, launch.BudgetUSD = tree.Dir(), confined.Env, confined.Sandbox, s.Permit.ShareUSD
 	launch.FreeOnSubscription, launch.PlainAnswer = !f.Spec.Settings.BudgetGiven, s.PlainAnswer
 	launch.Observe = func(event agent.Event) {
 		if event.Kind != "result" && time.Since(shown) > activityEvery {
@@ -91,6 +93,9 @@ func (f *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 		launch.Started = func() error { return s.Started(launched) }
 	}
 	outcome, err := agent.Run(ctx, f.Jobs, launch)
+	if confined.Sandbox != nil {
+		agent.ReturnLogins(launch.Choice, f.Env, f.home.Agents())
+	}
 	fault.Point("agent-ended")
 	return record.Returned(outcome), err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textmerge"
 	"github.com/pawl/pawl/internal/textutil"
+	"github.com/pawl/pawl/internal/worktree"
 )
 
 // The plan's files on the branch are the user's copy, with pawl's marks, and with the edits that tasks and people have
@@ -80,6 +81,12 @@ func (f *Feature) branchPlan(ctx context.Context, states States) (*branchPlan, e
 func ReadVersion(dir, path string) Version {
 	data, err := os.ReadFile(filepath.Join(dir, path))
 	return Version{Text: string(data), Missing: err != nil}
+}
+
+// VersionIn returns a file as it is in a worktree.
+func VersionIn(tree *worktree.Tree, path string) Version {
+	data, found := tree.Read(path)
+	return Version{Text: string(data), Missing: !found}
 }
 
 // BranchFiles returns the plan's files for a commit on top of tip. Edited has those that the commit itself changes.

@@ -25,8 +25,14 @@ func (f *Feature) Briefing(tree *worktree.Tree, notes []*store.Note) prompt.Shar
 	shared := prompt.Shared{Feature: f.Name, Branch: f.Branch(), PlanTitle: p.Title, Overview: p.Overview,
 		PlanPath: f.Reachable(tree, p.Paths[:1])[0],
 		Context:  prompt.Read(p.Context...), Pointers: slices.Clone(p.Pointers)}
+	if f.Spec.Settings.Sandbox.On() {
+		shared.Sandbox = f.Spec.Settings.Sandbox.Level
+	}
 	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-		found := prompt.Read(filepath.Join(f.Spec.Repo, name), filepath.Join(tree.Dir(), name))
+		found := prompt.Read(filepath.Join(f.Spec.Repo, name))
+		if own := disk.Real(filepath.Join(tree.Dir(), name)); len(found) == 0 && strings.HasPrefix(own, disk.Real(tree.Dir())+"/") {
+			found = prompt.Read(own) // no job is at work there, so the link stays as it is
+		}
 		if len(found) > 0 && (len(shared.Instructions) == 0 || shared.Instructions[0].Text != found[0].Text) {
 			shared.Instructions = append(shared.Instructions, prompt.Document{Path: name, Text: found[0].Text})
 		}

@@ -74,7 +74,9 @@ func removeSecrets(ctx context.Context, folder store.Folder, spec *store.Spec, e
 		if tree.Owner == "" {
 			err = tree.DropCopies()
 			for _, path := range slices.Concat(tree.Withheld, tree.Credentials()) {
-				places = append(places, filepath.Join(tree.Dir(), path))
+				if tree.Holds(path) {
+					places = append(places, filepath.Join(tree.Dir(), path))
+				}
 			}
 		}
 		tree.Release()

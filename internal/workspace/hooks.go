@@ -8,7 +8,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/job"
+	"github.com/pawl/pawl/internal/sandbox"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
@@ -19,6 +22,8 @@ type Hook struct {
 	Args []string
 	// Dir is the folder of its jobs, and Stdin the path of its input, if any.
 	Dir, Stdin string
+	// Advisory says that its failure stops nothing.
+	Advisory bool
 }
 
 // HookResult is how a hook ended.
@@ -46,15 +51,21 @@ func (f *Feature) RunHook(ctx context.Context, tree *worktree.Tree, h Hook) (*Ho
 		}
 		// The shell runs a script that has no #! line, as git does.
 		argv := slices.Concat([]string{"sh", "-c", `exec "$0" "$@"`, filepath.Join(tree.Hooks, h.Name)}, h.Args)
-		exit, err := f.RunJob(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: tree.Dir(), Stdin: h.Stdin,
-			Env: append(f.JobEnv(h.Actor, tree), "GIT_EDITOR=:")})
+		beads := filepath.Join(f.Spec.Repo, ".beads") // that tracker's hooks write its database
+		c := f.confineCommand(h.Actor, tree, sandbox.Needs{Write: []string{beads}, Keep: []string{filepath.Join(beads, "hooks")}})
+		exit, err := f.RunJob(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: tree.Dir(), Stdin: h.Stdin, Sandbox: c.Sandbox,
+			Env: append(c.Env, "GIT_EDITOR=:", "GIT_LFS_SKIP_PUSH=1")})
 		switch {
 		case err != nil:
 			return nil, err
 		case exit.OK():
 			return nil, nil
 		case !Killed(exit):
-			return &HookResult{Exit: exit, Log: job.Stdout(dir), Output: job.Tail(job.Stdout(dir), 8000)}, nil
+			result := &HookResult{Exit: exit, Log: job.Stdout(dir), Output: textutil.Clean(job.Tail(job.Stdout(dir), 8000))}
+			if h.Advisory {
+				return result, nil
+			}
+			return result, f.waitFor(c.Sandbox.Explain(result.Output, dir, f.Env), "the "+h.Name+" hook", h.Task, dir)
 		}
 	}
 	return nil, fmt.Errorf("the %s hook was killed each time that it was started", h.Name)
@@ -78,4 +89,17 @@ func (f *Feature) RunJob(ctx context.Context, spec job.Spec) (job.Exit, error) {
 func Killed(exit job.Exit) bool {
 	return exit.Ending == job.Lost || exit.Ending == job.Stopped || exit.Ending == job.Unwatched ||
 		exit.Ending == job.Exited && (exit.Signal != 0 || exit.Code == 128+9)
+}
+
+// ReadyForHooks sets a worktree up at a commit, with its scratch repository. The jobs of set-up go in dir.
+func (f *Feature) ReadyForHooks(ctx context.Context, tree *worktree.Tree, actor Actor, commit, dir string) error {
+	if !disk.Exists(dir) { // while set-up runs, the worktree must stay as that job found it
+		if err := tree.Reset(ctx, commit); err != nil {
+			return err
+		}
+	}
+	if err := f.SetUp(ctx, tree, actor, dir); err != nil {
+		return err
+	}
+	return errors.Join(tree.MarkDirty(), tree.MakeScratch(ctx))
 }

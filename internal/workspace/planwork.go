@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -105,7 +104,7 @@ func AsEdits(ctx context.Context, tree *worktree.Tree, commit string, changes []
 			return nil, err
 		}
 		edit := git.Edit{Path: change.Path, Before: before}
-		if content, unread := os.ReadFile(filepath.Join(tree.Dir(), change.Path)); unread == nil {
+		if content, found := tree.Read(change.Path); found {
 			edit.After, err = tree.Git.Blob(ctx, change.Path, content)
 			if err != nil {
 				return nil, err
@@ -133,7 +132,7 @@ func showOnly(ctx context.Context, tree *worktree.Tree, changes []git.Change, ed
 		if err != nil {
 			return nil, err
 		}
-		here := ReadVersion(tree.Dir(), edit.Path)
+		here := VersionIn(tree, edit.Path)
 		merged, conflict := textmerge.Merge(before, here.Text, after, textmerge.Markers)
 		if _, err := WritePlan(tree, Versions{edit.Path: {Text: merged, Missing: edit.After == ""}}); err != nil {
 			return nil, err
@@ -152,7 +151,7 @@ func showOnly(ctx context.Context, tree *worktree.Tree, changes []git.Change, ed
 // are left.
 func (f *Feature) keepProse(ctx context.Context, tree *worktree.Tree, change git.Change) (bool, error) {
 	var edited []byte
-	if file := OpenRegular(filepath.Join(tree.Dir(), change.Path)); file != nil {
+	if file := tree.OpenOwn(change.Path); file != nil {
 		edited, _ = io.ReadAll(file) // what cannot be read is put back
 		_ = file.Close()
 	}

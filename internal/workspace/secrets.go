@@ -37,9 +37,12 @@ func (s *Scanner) Added(ctx context.Context, change git.Change) []string {
 		_ = s.tree.Git.In(filepath.Join(s.tree.Dir(), path)).Stream(ctx, finder, "log", "--patch", "--text", "HEAD", "--not",
 			"--remotes")
 	}
+	if !s.tree.Holds(path) {
+		return nil
+	}
 	target, _ := os.Readlink(filepath.Join(s.tree.Dir(), path))
 	_, _ = io.WriteString(finder, path+"|"+target+"|") // a Finder cannot fail
-	if file := OpenRegular(filepath.Join(s.tree.Dir(), path)); file != nil {
+	if file := s.tree.OpenOwn(path); file != nil {
 		_, _ = io.Copy(finder, file) // what cannot be read cannot be staged either
 		_ = file.Close()
 	}
@@ -59,18 +62,6 @@ func (s *Scanner) repoHas(ctx context.Context, value string) bool {
 		s.inRepo[value] = err == nil
 	}
 	return s.inRepo[value]
-}
-
-// OpenRegular returns nil for all but a plain file that can be read.
-func OpenRegular(path string) *os.File {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	return file
 }
 
 // withoutSecrets takes the secrets out of work that is to be saved. It returns the changes that git may now have, and

@@ -34,11 +34,11 @@ func (f *Feature) SetUp(ctx context.Context, tree *worktree.Tree, actor Actor, d
 func (f *Feature) bringHooks(tree *worktree.Tree) error {
 	relative := tree.OwnHooks()
 	source := filepath.Join(f.Spec.Repo, relative)
-	if relative == "" || disk.Exists(tree.Hooks) || !disk.Exists(source) {
+	if relative == "" || worktree.Present(tree.Hooks) || !disk.Exists(source) {
 		return nil
 	}
 	tree.Keep(relative + "/")
-	return errors.Join(os.CopyFS(tree.Hooks, os.DirFS(source)), tree.Save())
+	return errors.Join(tree.CopyIn(source, relative), tree.Save())
 }
 
 func (f *Feature) runSetUp(ctx context.Context, tree *worktree.Tree, actor Actor, dir string) error {
@@ -62,10 +62,12 @@ func (f *Feature) runSetUp(ctx context.Context, tree *worktree.Tree, actor Actor
 		commands[i] = check.Check{Run: step.Run, Dir: step.Dir}
 		f.Show(tree.Name, actor.Task, "setting up: "+f.Brief(step.Run))
 	}
-	results, err := check.Run(ctx, f.Jobs, check.Request{Dir: dir, Worktree: tree.Dir(), Checks: commands,
-		Env: f.JobEnv(actor, tree), Secrets: f.Secrets, Timeout: f.Spec.Settings.Timeouts.Check})
+	results, refusal, err := f.runChecks(ctx, tree, actor, check.Request{Dir: dir, Checks: commands})
 	if err != nil {
 		return err
+	}
+	if refusal != nil {
+		return &Halt{Cause: HaltSandbox, Text: f.Mask(fmt.Sprintf("the set-up command `%s` failed: %s", FirstRed(results).Check, refusal))}
 	}
 	if red := FirstRed(results); red != nil {
 		return &Halt{Cause: HaltSetup, Text: f.Mask(fmt.Sprintf("the set-up command `%s` failed (%s); fix it, or set "+
@@ -144,22 +146,10 @@ func (f *Feature) copyInto(ctx context.Context, tree *worktree.Tree, files []str
 		if _, isTracked := slices.BinarySearch(tracked, file); isTracked {
 			continue
 		}
-		source := filepath.Join(f.Spec.Repo, file)
-		info, err := os.Stat(source)
-		if err != nil {
-			return err
-		}
-		data, err := os.ReadFile(source)
-		if err != nil {
-			return err
-		}
-		if err := tree.Write(file, data); err != nil {
+		if err := tree.CopyIn(disk.Real(filepath.Join(f.Spec.Repo, file)), file); err != nil {
 			return err
 		}
 		tree.Copied(file) // ignored or not, since an agent may rewrite .gitignore
-		if err := os.Chmod(filepath.Join(tree.Dir(), file), info.Mode().Perm()|0o600); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/worktree"
@@ -53,20 +54,23 @@ func (f *Feature) Verify(ctx context.Context, tree *worktree.Tree, trial Trial) 
 	var results []check.Result
 	var halt *Halt
 	switch err := f.SetUp(ctx, tree, trial.Actor, filepath.Join(dir, "setup")); {
-	case errors.As(err, &halt) && trial.Occasion != store.OnBase:
+	case errors.As(err, &halt) && halt.Cause == HaltSetup && trial.Occasion != store.OnBase:
 		results = []check.Result{{Check: check.Check{Run: "set-up"}, Detail: "failed", Excerpt: halt.Text}}
 	case err != nil:
 		return nil, err
 	default:
 		f.Show(tree.Name, trial.Actor.Task, "checking: "+f.Brief(Commands(trial.Checks)))
-		request := check.Request{Dir: dir, Worktree: tree.Dir(), Checks: trial.Checks, Changed: trial.Changed,
-			Env: f.JobEnv(trial.Actor, tree), Secrets: f.Secrets, Timeout: f.Spec.Settings.Timeouts.Check,
-			Checkout: f.Spec.Repo, All: trial.Occasion == store.OnBase}
+		request := check.Request{Dir: dir, Checks: trial.Checks, Changed: trial.Changed, Checkout: f.Spec.Repo,
+			All: trial.Occasion == store.OnBase}
 		if f.Spec.Settings.AllowRed && trial.Occasion != store.OnBase {
 			request.Baseline = f.Spec.Baseline
 		}
-		results, err = check.Run(ctx, f.Jobs, request)
+		var refusal *sandbox.Refusal
+		results, refusal, err = f.runChecks(ctx, tree, trial.Actor, request)
 		if err != nil {
+			return nil, err
+		}
+		if err := f.explain(FirstRed(results), refusal, trial); err != nil {
 			return nil, err
 		}
 	}
@@ -80,6 +84,22 @@ func (f *Feature) Verify(ctx context.Context, tree *worktree.Tree, trial Trial) 
 		f.Tell(id, "check.passed", "", fmt.Sprintf("%s checks passed: %s", trial.Occasion, f.Brief(Commands(trial.Checks))))
 	}
 	return results, f.Record(record)
+}
+
+// explain has the feature wait where the sandbox made a check red, or else adds that to the result. On the base and
+// at a merge, a person is there to read it.
+func (f *Feature) explain(red *check.Result, refusal *sandbox.Refusal, trial Trial) error {
+	if refusal == nil {
+		return nil
+	}
+	if trial.Occasion != store.OnBase && trial.Occasion != store.OnMerge {
+		what := "the check `" + textutil.Line(red.Check.String(), 160) + "`"
+		if err := f.waitFor(refusal, what, trial.Actor.Task, filepath.Dir(red.Log)); err != nil {
+			return err
+		}
+	}
+	red.Excerpt += "\npawl: " + refusal.String() + "\n"
+	return nil
 }
 
 // Checks returns the feature's checks at every level, with those that --check auto has found.

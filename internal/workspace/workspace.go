@@ -11,11 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/pawl/pawl/internal/agent"
-	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/job"
@@ -69,6 +67,7 @@ type Feature struct {
 	// Env is the user's environment as their programs get it, and Secrets the values in it that are never stored.
 	Env, Secrets []string
 
+	home  home.Home
 	cache *cache
 	heard func(*Feature, store.Event)
 }
@@ -91,7 +90,7 @@ func (m *Manager) Open(ref store.Ref) (*Feature, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Feature{Folder: folder, Journal: shared.journal, Jobs: m.Jobs, cache: shared, heard: m.Heard}
+	f := &Feature{Folder: folder, Journal: shared.journal, Jobs: m.Jobs, home: m.Home, cache: shared, heard: m.Heard}
 	f.Use(spec, env)
 	return f, nil
 }
@@ -258,24 +257,6 @@ func (f *Feature) LiveHead(ctx context.Context) (string, error) {
 	return head, f.Repo.Do(ctx, "update-ref", f.BranchRef(), head, "")
 }
 
-// Actor says on whose behalf a job runs.
-type Actor struct {
-	Role, Task      string
-	Iteration, Team int
-}
-
-// JobEnv returns the environment of an agent, check or hook in a worktree.
-func (f *Feature) JobEnv(actor Actor, tree *worktree.Tree) []string {
-	env := check.Isolate(f.Repo.Env, tree.Dir(), f.Spec.Repo)
-	// The hooks of the beads tracker need its database, which git ignores. The user's own variable comes later, and wins.
-	if found, _ := fs.Glob(os.DirFS(f.Spec.Repo), ".beads/*.db"); len(found) > 0 {
-		env = append([]string{"BEADS_DIR=" + filepath.Join(f.Spec.Repo, ".beads")}, env...)
-	}
-	return append(env, "PWD="+tree.Dir(),
-		"PAWL_FEATURE="+f.Name, "PAWL_TASK="+actor.Task, "PAWL_ROLE="+actor.Role,
-		"PAWL_ITERATION="+strconv.Itoa(max(actor.Iteration, 1)), "PAWL_TEAM="+strconv.Itoa(max(actor.Team, 1)))
-}
-
 // Halt is a condition that no agent can fix, and for which the feature waits for a person.
 type Halt struct {
 	Cause string
@@ -287,6 +268,7 @@ const (
 	HaltSetup    = "setup"
 	HaltCheckout = "checkout"
 	HaltHook     = "hook"
+	HaltSandbox  = "sandbox"
 )
 
 func (h *Halt) Error() string { return h.Text }

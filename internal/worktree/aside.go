@@ -14,7 +14,7 @@ func (t *Tree) PutAside(name string, paths []string) ([]string, error) {
 	dir := t.folder.Aside(name)
 	others, _ := os.ReadDir(t.folder.Aside(""))
 	paths = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path string) bool {
-		return !Present(filepath.Join(t.Dir(), path)) || t.hasSame(t.Shared.Dir, path) ||
+		return !t.Holds(path) || t.hasSame(t.Shared.Dir, path) ||
 			slices.ContainsFunc(others, func(other os.DirEntry) bool {
 				return other.Name() != name && t.hasSame(t.folder.Aside(other.Name()), path)
 			})
@@ -70,7 +70,7 @@ func (t *Tree) hasSame(dir, path string) bool {
 	if here == nil || there == nil || !here.Mode().IsRegular() || !there.Mode().IsRegular() || here.Size() != there.Size() {
 		return false
 	}
-	sum := fileDigest(filepath.Join(dir, path))
+	sum := fileDigest(dir, path)
 	return sum != "" && sum == t.digest(path)
 }
 

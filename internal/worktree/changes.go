@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -60,12 +59,12 @@ func (t *Tree) KeepLocks(paths []string) {
 	}
 }
 
-func (t *Tree) digest(path string) string { return fileDigest(filepath.Join(t.Dir(), path)) }
+func (t *Tree) digest(path string) string { return fileDigest(t.Dir(), path) }
 
 // fileDigest is textutil.Digest of a file's content, or "" if that cannot be read.
-func fileDigest(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
+func fileDigest(dir, path string) string {
+	file := disk.OpenIn(dir, path)
+	if file == nil {
 		return ""
 	}
 	defer file.Close()
@@ -181,7 +180,7 @@ func (t *Tree) Revert(ctx context.Context, changes []git.Change) error {
 	for _, change := range changes {
 		if !change.Untracked {
 			tracked = append(tracked, change.Path)
-		} else if err := os.RemoveAll(filepath.Join(t.Dir(), change.Path)); err != nil {
+		} else if err := t.Delete(change.Path); err != nil {
 			return err
 		}
 	}
@@ -212,7 +211,7 @@ func (t *Tree) Apply(ctx context.Context, commit string) ([]string, error) {
 	for path := range t.Locks { // git would refuse to put the commit's own in its place
 		have, _ := t.Git.BlobAt(ctx, "HEAD", path)
 		if brought, _ := t.Git.BlobAt(ctx, commit, path); brought != "" && have == "" {
-			_ = os.Remove(filepath.Join(t.Dir(), path))
+			_ = t.Delete(path)
 			delete(t.Locks, path)
 			t.Kept = slices.DeleteFunc(t.Kept, func(kept string) bool { return kept == path })
 		}

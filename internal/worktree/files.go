@@ -3,9 +3,11 @@ package worktree
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/pawl/pawl/internal/disk"
 )
@@ -14,6 +16,14 @@ import (
 
 // Open opens a regular file of the worktree, or returns nil. It follows a link only within the worktree.
 func (t *Tree) Open(relative string) *os.File { return disk.OpenIn(t.Dir(), relative) }
+
+// OpenOwn is Open for a file that is no link.
+func (t *Tree) OpenOwn(relative string) *os.File {
+	if info, err := os.Lstat(filepath.Join(t.Dir(), relative)); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return t.Open(relative)
+}
 
 // Read returns the content of a file that Open opens.
 func (t *Tree) Read(relative string) (content []byte, found bool) {
@@ -49,6 +59,11 @@ func (t *Tree) Write(relative string, content []byte) error {
 	if err := root.MkdirAll(path.Dir(relative), 0o755); err != nil {
 		return err
 	}
+	if info, err := root.Lstat(relative); err == nil && !info.Mode().IsRegular() { // a link, or a pipe that would hang
+		if err := root.RemoveAll(relative); err != nil {
+			return err
+		}
+	}
 	return root.WriteFile(relative, content, 0o644)
 }
 
@@ -77,4 +92,48 @@ func (t *Tree) restoreLink(relative, text string) error {
 		return disk.RemoveAll(link)
 	}
 	return errors.Join(disk.RemoveAll(link), os.WriteFile(link, []byte(text), 0o644))
+}
+
+// CopyIn copies a file, or a folder with its links as links, to a path of the worktree.
+func (t *Tree) CopyIn(source, relative string) error {
+	root, err := os.OpenRoot(t.Dir())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	source = disk.Real(source)
+	return filepath.WalkDir(source, func(from string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		to := filepath.Join(relative, strings.TrimPrefix(from, source))
+		if err := errors.Join(root.MkdirAll(filepath.Dir(to), 0o755), root.RemoveAll(to)); err != nil {
+			return err
+		}
+		if target, err := os.Readlink(from); err == nil {
+			return root.Symlink(target, to)
+		}
+		if !entry.Type().IsRegular() {
+			return nil
+		}
+		return copyFile(from, root, to)
+	})
+}
+
+func copyFile(from string, root *os.Root, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	target, err := root.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
 }

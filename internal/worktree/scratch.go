@@ -106,7 +106,15 @@ func (t *Tree) UseScratch() error {
 }
 
 // Relink has git in the worktree use the user's repository, whatever has become of its .git.
-func (t *Tree) Relink() error { return t.restoreLink(".git", "gitdir: "+t.GitDir+"\n") }
+func (t *Tree) Relink() error {
+	failures := []error{t.restoreLink(".git", "gitdir: "+t.GitDir+"\n")}
+	for path, text := range t.Links {
+		if !t.Taken() { // a person may fill a submodule
+			failures = append(failures, t.restoreLink(filepath.Join(path, ".git"), text))
+		}
+	}
+	return errors.Join(failures...)
+}
 
 // StageFromScratch stages the files that were staged in the scratch repository. Their content is the worktree's.
 func (t *Tree) StageFromScratch(ctx context.Context) error {

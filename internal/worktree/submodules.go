@@ -2,6 +2,8 @@ package worktree
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,9 +16,49 @@ import (
 // Submodules fills the submodules, from the user's own copies where they have them: those need no network, and
 // have commits that were never pushed.
 func (t *Tree) Submodules(ctx context.Context) error {
-	if !disk.Exists(filepath.Join(t.Dir(), ".gitmodules")) {
+	if !Present(filepath.Join(t.Dir(), ".gitmodules")) {
 		return nil
 	}
+	return errors.Join(t.fillSubmodules(ctx), t.noteLinks(ctx))
+}
+
+// noteLinks records where each submodule's repository is, so that Relink can undo a job's change to that. git would
+// run the filters of whichever it is led to.
+func (t *Tree) noteLinks(ctx context.Context) error {
+	links := map[string]string{}
+	for dirs := []string{"."}; len(dirs) > 0; dirs = dirs[1:] {
+		repo := t.Git
+		if dirs[0] != "." {
+			repo = repo.In(filepath.Join(t.Dir(), dirs[0]))
+		}
+		entries, err := repo.Entries(ctx)
+		if err != nil {
+			return err
+		}
+		for path, entry := range entries {
+			if !strings.HasPrefix(entry, "160000 ") {
+				continue
+			}
+			path = filepath.Join(dirs[0], path)
+			text, _ := t.Read(filepath.Join(path, ".git"))
+			target := strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir: "))
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(t.Dir(), path, target)
+			}
+			links[path] = ""
+			if strings.HasPrefix(disk.Real(target), disk.Real(t.GitDir)+"/modules/") {
+				links[path], dirs = string(text), append(dirs, path)
+			}
+		}
+	}
+	if maps.Equal(links, t.Links) {
+		return nil
+	}
+	t.Links = links
+	return t.Save()
+}
+
+func (t *Tree) fillSubmodules(ctx context.Context) error {
 	records, _ := t.Git.Paths(ctx, "config", "-z", "--file", ".gitmodules", "--get-regexp", `^submodule\..*\.path$`)
 	for _, record := range records {
 		key, path, _ := strings.Cut(record, "\n")

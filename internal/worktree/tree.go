@@ -24,6 +24,8 @@ type State struct {
 	Hooks  string `json:"hooks,omitempty"`
 	// Signs says that commits here are signed, which may wait for a person.
 	Signs bool `json:"signs,omitempty"`
+	// Links has, by path, the text of each submodule's .git, or "" where it has none. git follows those by itself.
+	Links map[string]string `json:"links,omitempty"`
 	// Owner is the task whose unsaved work may be here, on top of Base.
 	Owner string `json:"owner,omitempty"`
 	Base  string `json:"base,omitempty"`
@@ -108,7 +110,8 @@ func (t *Tree) Exists() bool { return t.GitDir != "" && disk.Exists(t.GitDir) &&
 
 // Reset makes the worktree equal to a commit. The caller has saved any work that was here.
 func (t *Tree) Reset(ctx context.Context, commit string) error {
-	if !t.Exists() {
+	isNew := !t.Exists()
+	if isNew {
 		if err := t.create(ctx, commit); err != nil {
 			return err
 		}
@@ -127,6 +130,11 @@ func (t *Tree) Reset(ctx context.Context, commit string) error {
 	}
 	if err := t.sweep(ctx); err != nil {
 		return err
+	}
+	if isNew { // a repository may have a submodule's entry, and no .gitmodules
+		if err := t.noteLinks(ctx); err != nil {
+			return err
+		}
 	}
 	return t.Submodules(ctx)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/testutil"
 	"github.com/pawl/pawl/workflows"
 )
@@ -48,6 +49,12 @@ func againstShellLoop(b *testing.B, r *testutil.Fixture) {
 }
 
 func BenchmarkTwentyInOrder(b *testing.B) { againstShellLoop(b, testutil.New(b)) }
+
+func BenchmarkTwentyInOrderSandboxed(b *testing.B) {
+	r := testutil.New(b)
+	r.Confine(sandbox.Bubblewrap, sandbox.Files)
+	againstShellLoop(b, r)
+}
 
 func BenchmarkTwentyInOrderAmong50000Files(b *testing.B) {
 	r := testutil.New(b)

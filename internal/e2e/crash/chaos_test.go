@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/testutil"
 	"github.com/pawl/pawl/workflows"
 )
@@ -96,6 +97,14 @@ func (c *chaos) play(t *testing.T, graph bool) {
 	require.NoError(t, os.WriteFile(filepath.Join(c.Out, "check.sh"), []byte(chaosCheck), 0o644))
 	if c.tally.plans%2 == 1 {
 		c.Env = append(c.Env, "PAWL_RESTLESS=1") // so that kills also meet a continue-as-new
+	}
+	turn := c.tally.plans
+	if graph {
+		turn++
+	}
+	if backend := []string{"", sandbox.Bubblewrap, sandbox.Landlock}[turn%3]; backend != "" && testutil.HasBackend(t, backend) {
+		c.Confine(backend, sandbox.Files)
+		c.tally.sandboxed++
 	}
 	size := min(c.quota, 12)
 	if graph {

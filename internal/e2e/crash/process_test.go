@@ -81,6 +81,7 @@ func kindOf(pid int) kind {
 	switch args := strings.TrimSpace(strings.Join(argv[1:], " ")); {
 	case filepath.Base(argv[0]) == "git":
 		return aGit
+	case filepath.Base(argv[0]) == "bwrap": // its arguments end as its command's do
 	case args == "service run":
 		return theService
 	case args == "supervise":

@@ -16,8 +16,8 @@ const (
 
 // tally holds the figures of a chaos run.
 type tally struct {
-	blows        []kind
-	plans, tasks int
+	blows                   []kind
+	plans, sandboxed, tasks int
 	breaches
 	times map[string][]time.Duration
 }
@@ -51,14 +51,15 @@ func summary(seed uint64, tallies []tally) string {
 	var sum tally
 	for _, t := range tallies {
 		sum.blows, sum.plans, sum.tasks = append(sum.blows, t.blows...), sum.plans+t.plans, sum.tasks+t.tasks
+		sum.sandboxed += t.sandboxed
 		sum.merge(t.breaches)
 		for from, times := range t.times {
 			sum.recovered(from, times...)
 		}
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "\nSeed %d: %d kills and %d sleeps; %d plans with %d tasks finished\n",
-		seed, sum.kills(), count(sum.blows, aSleep), sum.plans, sum.tasks)
+	fmt.Fprintf(&text, "\nSeed %d: %d kills and %d sleeps; %d plans with %d tasks finished, %d of the plans in a sandbox\n",
+		seed, sum.kills(), count(sum.blows, aSleep), sum.plans, sum.tasks, sum.sandboxed)
 	row := func(name string, n int) { fmt.Fprintf(&text, "%-42s %4d\n", name, n) }
 	for _, k := range []kind{theCLI, theService, aSupervisor, anAgent, aCheck, aGit, everything} {
 		row("  "+string(k), count(sum.blows, k))

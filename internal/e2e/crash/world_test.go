@@ -40,6 +40,11 @@ const price = 0.25
 const witness = `trace() { what=$1; shift; echo "$what $task $n $*" >> "$OUT/trace"; }
 alive() { if [ -d /proc/self ]; then grep -qF "OUT=$OUT" "/proc/$1/environ"; else kill -0 "$1"; fi 2>/dev/null; }
 trace launch $$ "$PWD"
+if [ -n "$PAWL_SANDBOXED" ]; then # no other process shows there
+	exec 8> "$OUT/lock-$task" 9< .
+	flock -n 8 && flock -n 9 || trace double 0
+	alive() { false; }
+fi
 while read -r what other _ pid dir; do
 	if [ "$what" = launch ] && [ "$pid" != $$ ] && { [ "$other" = "$task" ] || [ "$dir" = "$PWD" ]; } && alive "$pid"
 	then trace double "$pid"; fi

@@ -32,7 +32,7 @@ func TestScripts(t *testing.T) {
 	agent, err := filepath.Abs("testdata/agent.sh")
 	require.NoError(t, err)
 	shared := append(goEnv(t), "PATH="+path, "AGENT="+agent, `PAWL_AGENT_CMD=sh "$AGENT"`, "GIT_CONFIG_NOSYSTEM=1",
-		"LANG=C.UTF-8")
+		"LANG=C.UTF-8", testutil.Unconfined)
 
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", Cmds: commands, ContinueOnError: *keepGoing, RequireUniqueNames: true,

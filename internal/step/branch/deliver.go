@@ -49,7 +49,7 @@ func Deliver(ctx context.Context, f *workspace.Feature, in Shipment) (flow.Shipp
 	delivery.PullRequest, err = s.settled(ctx, in.Commit)
 	if err == nil && delivery.PullRequest == "" &&
 		settings.Deliver != "branch" {
-		_, err = s.run(ctx, "push", "git", "push", "--quiet", "--", settings.Remote, in.Commit+":"+f.BranchRef())
+		err = s.push(ctx, in.Commit)
 		delivery.Pushed = err == nil
 		fault.Point("pushed")
 		if err == nil && in.Final && settings.Deliver == "pr" {

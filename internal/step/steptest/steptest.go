@@ -50,7 +50,7 @@ func New(t testing.TB) *Fixture {
 	require.NoError(t, os.Mkdir(x.Repo, 0o755))
 	require.NoError(t, os.Mkdir(x.Out, 0o755))
 	x.Env = []string{"PATH=" + testutil.Path(t), "HOME=" + root, "PAWL_HOME=" + x.Home, "OUT=" + x.Out, "API_TOKEN=" + Secret,
-		"GIT_CONFIG_NOSYSTEM=1", "LANG=C.UTF-8"}
+		"GIT_CONFIG_NOSYSTEM=1", "LANG=C.UTF-8", testutil.Unconfined}
 	require.NoError(t, os.WriteFile(filepath.Join(root, ".gitconfig"), []byte("[user]\nname = Test\nemail = test@example.com\n"), 0o644))
 	x.Git("init", "--quiet", "--initial-branch=main", "--template=")
 	x.Commit("plan.md", testutil.Checklist(3))

@@ -137,7 +137,7 @@ func stage(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Pr
 	}
 	edited := workspace.Versions{}
 	for _, change := range inPlan {
-		edited[change.Path] = workspace.ReadVersion(tree.Dir(), change.Path)
+		edited[change.Path] = workspace.VersionIn(tree, change.Path)
 	}
 	marked, err := f.BranchFiles(ctx, tree.Base, states, edited)
 	if err != nil {

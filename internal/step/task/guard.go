@@ -66,7 +66,7 @@ func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Chan
 		return path + " would be read in place of the Makefile"
 	case check.Guarded(path) && !change.Untracked && !workspace.Names(g.task, path):
 		var before bytes.Buffer
-		after, _ := os.ReadFile(filepath.Join(tree.Dir(), path))
+		after, _ := tree.Read(path)
 		if tree.Git.Stream(ctx, &before, "cat-file", "--filters", tree.Base+":"+path) == nil {
 			return check.Weakened(g.checks, path, before.Bytes(), after)
 		}
@@ -127,7 +127,7 @@ func unfit(ctx context.Context, tree *worktree.Tree, scan *workspace.Scanner, ch
 	if strings.HasSuffix(change.Path, "/") {
 		return change.Path + " is a git repository of its own; remove its .git so that its files can be committed"
 	}
-	if conflicted && hasMarkers(filepath.Join(tree.Dir(), change.Path)) {
+	if conflicted && hasMarkers(tree, change.Path) {
 		return change.Path + " still has conflict markers"
 	}
 	switch found := scan.Added(ctx, change); {
@@ -142,8 +142,8 @@ func unfit(ctx context.Context, tree *worktree.Tree, scan *workspace.Scanner, ch
 
 var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
 
-func hasMarkers(path string) bool {
-	file := workspace.OpenRegular(path)
+func hasMarkers(tree *worktree.Tree, path string) bool {
+	file := tree.OpenOwn(path)
 	if file == nil {
 		return false
 	}

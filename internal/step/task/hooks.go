@@ -42,7 +42,8 @@ func (c committer) begun() bool { return job.Started(c.dir) || disk.Exists(c.hoo
 func (c committer) hookDir(name string) string { return filepath.Join(c.dir, "hooks", name) }
 
 func (c committer) hook(ctx context.Context, name string, args ...string) (*workspace.HookResult, error) {
-	return c.f.RunHook(ctx, c.tree, workspace.Hook{Actor: c.in.actor(), Name: name, Args: args, Dir: c.hookDir(name)})
+	return c.f.RunHook(ctx, c.tree, workspace.Hook{Actor: c.in.actor(), Name: name, Args: args, Dir: c.hookDir(name),
+		Advisory: name == "post-commit"})
 }
 
 // commit stages the work and commits it, unless it returns why not.

@@ -87,6 +87,9 @@ func RunAgent(ctx context.Context, f *workspace.Feature, in Launch) (Run, error)
 	case outcome.Kind == agent.Blocked:
 		run.Reason = f.Brief(agent.Shorten(cmp.Or(outcome.Report.Note, outcome.Detail), reasonLimit))
 	case outcome.Kind == agent.Crash:
+		if err := f.WaitForRefusal(tree, in.actor(), returned); err != nil {
+			return Run{}, err
+		}
 		output := job.Tail(job.Stderr(returned.Job), 4000)
 		run.Failure, err = fail(f, in.Step, store.Failed{Reason: "the agent crashed: " + outcome.Detail, Excerpt: output,
 			Log: job.Stderr(returned.Job)}, outcome.Detail+check.Signature(check.Result{Excerpt: output}))

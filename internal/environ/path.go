@@ -1,4 +1,4 @@
-package job
+package environ
 
 import (
 	"fmt"
@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/pawl/pawl/internal/environ"
 )
 
 // defaultPath is searched when the environment has no PATH at all, as a shell would.
@@ -24,7 +22,7 @@ func LookPath(name string, env []string) (string, error) {
 		}
 		return name, nil
 	}
-	path, ok := environ.Lookup(env, "PATH")
+	path, ok := Lookup(env, "PATH")
 	if !ok {
 		path = defaultPath
 	}
