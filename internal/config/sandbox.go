@@ -22,7 +22,7 @@ func sandboxKeys(s *sandbox.Settings) []field {
 	}
 }
 
-// added adds to the list of a lower layer, so that a repository's file cannot open what the user's own hides.
+// added adds to the list of a lower layer, so that a repository's file does not drop what the user's own hides.
 func added[T any](to *[]T, many func(*[]T, func(*T) rule) rule, item func(*T) rule) rule {
 	var more []T
 	return many(&more, item).then(func(node) error {

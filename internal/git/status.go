@@ -67,6 +67,15 @@ func (r Repo) Stage(ctx context.Context, paths []string) error {
 	return err
 }
 
+// Unstage takes these paths out of the index, whatever the worktree has.
+func (r Repo) Unstage(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	_, err := r.Feed(ctx, nulSeparated(paths), "update-index", "--force-remove", "-z", "--stdin")
+	return err
+}
+
 // Restore sets these paths to what a commit has, in the index and the worktree.
 func (r Repo) Restore(ctx context.Context, commit string, paths []string) error {
 	if len(paths) == 0 {

@@ -69,7 +69,7 @@ func (p *Policy) mounts(wanted []string) []string {
 }
 
 // inTemp matches a path as far as its first name in a temp folder.
-var inTemp = regexp.MustCompile(`(?:^|[^\w./-])((?:/var)?/tmp/[^/\s:;'"=,|&)]+)`)
+var inTemp = regexp.MustCompile(`(?:^|\B)((?:/var)?/tmp/[^/\s:;'"=,|&)]+(?: [\w.+-]+){0,5})`)
 
 // wanted returns what must be brought back into the replaced folders: what the job's command and variables name
 // there, as when a program or a home lies in /tmp.
@@ -103,8 +103,13 @@ func (p *Policy) wanted(cmd *exec.Cmd) []string {
 		}
 	}
 	for _, found := range inTemp.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
-		if !sockets.MatchString(filepath.Base(found[1])) {
-			bring(found[1])
+		for path := found[1]; !sockets.MatchString(filepath.Base(path)); { // its name may go on after a space
+			bring(path)
+			at := strings.LastIndexByte(path, ' ')
+			if at < 0 {
+				break
+			}
+			path = path[:at]
 		}
 	}
 	for _, path := range append([]string{"/etc/resolv.conf"}, p.Needed...) {

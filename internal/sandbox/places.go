@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/environ"
 )
 
@@ -135,4 +136,20 @@ func withGoFolders(env []string) []string {
 		env = append(env, "GOMODCACHE="+filepath.Join(filepath.SplitList(path)[0], "pkg", "mod"))
 	}
 	return env
+}
+
+// usualEntries are what tools add to a shared cache at their first use.
+var usualEntries = map[string]string{
+	".cache":  "node node-gyp yarn pnpm deno typescript Cypress ms-playwright puppeteer pre-commit golangci-lint staticcheck ccache composer",
+	".gradle": "caches daemon wrapper native jdks notifications workers .tmp",
+}
+
+func (p *Policy) makeRoomInCaches(env []string) {
+	for cache, names := range usualEntries {
+		if dirs := inHome(env, cache); len(dirs) > 0 && p.isClosed(disk.Real(dirs[0])) {
+			for name := range strings.FieldsSeq(names) {
+				_ = os.Mkdir(filepath.Join(dirs[0], name), 0o755)
+			}
+		}
+	}
 }

@@ -25,9 +25,10 @@ type Policy struct {
 	Ports  []int
 	// Set has the variables that lead it to places of its own.
 	Set []string
-	// Withheld names the variables that the job does not get, and Own is pawl's state, which no setting should open.
+	// Withheld names the variables that the job does not get. Own is pawl's state and Git the repository's, which no
+	// setting should open.
 	Withheld []string
-	Own      string
+	Own, Git string
 }
 
 // Needs is what one kind of job needs beyond what all jobs get.
@@ -82,6 +83,9 @@ func (s Setup) Policy(needs Needs) *Policy {
 	}))
 	p.add(inside.Hidden, s.paths(s.Hide))
 	p.Needed = append(p.Needed, s.paths(s.Read)...)
+	if s.Backend.Name == Landlock {
+		p.makeRoomInCaches(s.Env)
+	}
 	if p.Strict {
 		p.Hosts, p.Ports = destinations(slices.Concat(registries(s.Env, s.Checkout), needs.Hosts, s.Hosts))
 		p.Ports = slices.Compact(slices.Sorted(slices.Values(append(p.Ports, s.Ports...))))
@@ -151,10 +155,17 @@ func (p *Policy) addWritable(paths []string) {
 	}
 }
 
+// isClosed reports whether Landlock lets nothing be added to a writable folder, since it has less somewhere in it.
+func (p *Policy) isClosed(dir string) bool {
+	return p.Backend.Name == Landlock && slices.ContainsFunc(p.Rules, func(r inside.Rule) bool {
+		return r.Access != inside.Write && r.Path != dir && inside.Under(r.Path, dir)
+	})
+}
+
 // keep only ever takes a right away, since a job may have made such a path a link to a hidden one.
 func (p *Policy) keep(paths []string) {
 	for _, path := range paths {
-		if target := disk.Real(path); p.Rules.At(target) == inside.Write {
+		if target := resolve(path); p.Rules.At(target) == inside.Write {
 			p.set(target, inside.Read)
 		}
 	}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -28,6 +29,9 @@ type Refusal struct {
 }
 
 func (r Refusal) String() string {
+	if r.Setting == "" {
+		return "the sandbox refused " + r.What + ". pawl makes the commits, so turn off the command's own; only `--sandbox off` allows them"
+	}
 	value := r.Value
 	if strings.ContainsAny(value, ` ,[]{}#&*!|>'"%@`) {
 		value = strconv.Quote(value)
@@ -41,17 +45,19 @@ func (r Refusal) String() string {
 
 // What programs print of an error. The kernel tells nobody what it refused, so this is all that there is to go by.
 var (
-	readOnly    = regexp.MustCompile(`(?i)read-only file system|\bEROFS\b`)
-	denied      = regexp.MustCompile(`(?i)permission denied|operation not permitted|\bE(ACCES|PERM)\b`)
-	notFound    = regexp.MustCompile(`(?i)no such file|\bENOENT\b|not found|not exist|nonexistent|can(no|')t (open|connect|find)`)
-	unset       = regexp.MustCompile(`(?i)not set|unset|missing|required|must be|undefined|unbound|KeyError|empty|not (found|defined)`)
-	noLine      = regexp.MustCompile(`(?i)refused|could(n't| not) connect|failed to connect`)
-	byProxy     = regexp.MustCompile(`(?i)\b403\b|forbidden|tunnel|proxy`)
-	noNetwork   = regexp.MustCompile(`(?i)network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|could not resolve|name resolution|lookup .* on `)
-	needsLogin  = regexp.MustCompile(`\b(E401|ENEEDAUTH|ERR_PNPM_FETCH_401|YN0041)\b`)
-	onlyWarning = regexp.MustCompile(`(?i)\bwarn(ing)?\b`)
+	readOnly   = regexp.MustCompile(`(?i)read-only file system|\bEROFS\b`)
+	denied     = regexp.MustCompile(`(?i)permission denied|operation not permitted|\bE(ACCES|PERM)\b`)
+	notFound   = regexp.MustCompile(`(?i)no such file|\bENOENT\b|not found|not exist|nonexistent|can(no|')t (open|connect|find)`)
+	unset      = regexp.MustCompile(`(?i)not set|unset|missing|required|must be|undefined|unbound|KeyError|empty|not (found|defined)`)
+	noLine     = regexp.MustCompile(`(?i)refused|could(n't| not) connect|failed to connect`)
+	byProxy    = regexp.MustCompile(`(?i)\b403\b|forbidden|tunnel|proxy`)
+	noNetwork  = regexp.MustCompile(`(?i)network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|could not resolve|name resolution|lookup .* on `)
+	needsLogin = regexp.MustCompile(`\b(E401|ENEEDAUTH|ERR_PNPM_FETCH_401|YN0041)\b`)
+	// harmless matches a warning, and the name of a test, which may say anything.
+	harmless = regexp.MustCompile(`(?i)\bwarn(ing)?\b|^\W*(ok|not ok|pass(ed)?|skip(ped)?|run|subtest:)\s|^\s*[✓✔√▶○﹣]|\b(passed|ok)\W*(\d+%\])?$`)
+	writing  = regexp.MustCompile(`(?i)creat|open|writ|mkdir|touch|remov|renam|unlink|errno|lock|EACCES|EPERM|\b(cp|mv|tee):`)
 
-	pathInText = regexp.MustCompile(`['"‘` + "`" + `](/[^'"’` + "`" + `]+)|(?:^|[\s(=]|unix://)(/[^\s:'",;)]+)`)
+	pathInText = regexp.MustCompile(`['"‘` + "`" + `](/[^'"’` + "`" + `]+)|(?:^|[\s(=]|unix://)(/[^\s:'",;)]+(?: [^\s:'",;(/][^\s:'",;)]*)*)`)
 	localPort  = regexp.MustCompile(`(?i)(?:127\.0\.0\.1|localhost|\[?::1\]?)\W{1,3}(?:port\W{1,2})?(\d{2,5})\b`)
 	hostInText = regexp.MustCompile(`(?:EAI_AGAIN|ENOTFOUND|lookup|host(?:name)?:?) "?([a-z0-9-]+(?:\.[a-z0-9-]+)+)`)
 )
@@ -64,7 +70,7 @@ func (p *Policy) Explain(output, dir string, env []string) *Refusal {
 	refused, _ := os.ReadFile(filepath.Join(dir, refusedFile))
 	hosts, lines := strings.Fields(string(refused)), strings.Split(output, "\n")
 	for i, line := range lines {
-		if len(line) > 2000 || onlyWarning.MatchString(line) {
+		if len(line) > 2000 || harmless.MatchString(line) {
 			continue
 		}
 		if r := p.pathIn(lines[max(0, i-3) : i+1]); r != nil {
@@ -90,7 +96,8 @@ func (p *Policy) Explain(output, dir string, env []string) *Refusal {
 // pathIn looks at the last line. Some programs give the path a few lines before the reason.
 func (p *Policy) pathIn(lines []string) *Refusal {
 	line := lines[len(lines)-1]
-	noWrite := readOnly.MatchString(line) || p.Backend.Name != Bubblewrap && denied.MatchString(line)
+	noWrite := readOnly.MatchString(line) || p.Backend.Name != Bubblewrap && denied.MatchString(line) &&
+		writing.MatchString(pathInText.ReplaceAllString(line, " "))
 	if !noWrite && !denied.MatchString(line) && !notFound.MatchString(line) {
 		return nil
 	}
@@ -102,9 +109,13 @@ func (p *Policy) pathIn(lines []string) *Refusal {
 		return nil
 	}
 	last := found[len(found)-1] // those before it are mostly the program's own
-	path := disk.Real(filepath.Clean(strings.TrimRight(last[1]+last[2], ".")))
+	path := disk.Real(filepath.Clean(strings.TrimRight(last[1]+withoutWords(last[2]), ".")))
 	info, err := os.Stat(path)
 	switch access := p.Rules.At(path); {
+	case access == inside.Write && noWrite && err != nil && p.isClosed(existing(path)):
+		return &Refusal{"to make " + path, "sandbox_write", toOpen(path)}
+	case access != inside.Write && noWrite && inside.Under(path, p.Git):
+		return &Refusal{What: "a change to git's own files"}
 	case access == inside.Write || inside.Under(path, p.Own) || inTempFolder.MatchString(path):
 	case err == nil && info.Mode()&fs.ModeSocket != 0:
 		return &Refusal{"the socket " + path, "sandbox_write", path}
@@ -117,6 +128,16 @@ func (p *Policy) pathIn(lines []string) *Refusal {
 		return &Refusal{"to read " + path, "sandbox_read", path}
 	}
 	return nil
+}
+
+// withoutWords takes the words that follow an unquoted path off it. A space is a part of the path up to the last
+// folder that exists.
+func withoutWords(text string) string {
+	known := len(existing(cmp.Or(text, "/")))
+	if at := strings.IndexByte(text[min(known, len(text)):], ' '); at >= 0 {
+		return text[:known+at]
+	}
+	return text
 }
 
 func (p *Policy) hides(path string) bool { return p.Rules.At(disk.Real(path)) == inside.Hidden }

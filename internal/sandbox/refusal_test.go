@@ -17,6 +17,9 @@ func TestARefusalNamesItsSetting(t *testing.T) {
 			`touch "$HOME/my data/new"`:                                      "sandbox_write ~/my data/new",
 			`cat "$HOME/.aws/config"`:                                        "sandbox_read ~/.aws/config",
 			`set -u; echo "$SHOP_TOKEN"`:                                     "sandbox_env SHOP_TOKEN",
+			`echo x > "$HOME/my data/log"`:                                   "sandbox_write ~/my data/log",
+			`echo "ok 1 - fails when SHOP_TOKEN is missing"`:                 "",
+			`"$HOME/repo/file"`:                                              "",
 			`cat "$HOME/absent"`:                                             "",
 			`cat "$HOME/state/key"`:                                          "",
 			`"$HOME/state/tree/work"`:                                        "",
@@ -30,5 +33,18 @@ func TestARefusalNamesItsSetting(t *testing.T) {
 			}
 			assert.Equal(b, want, got, said)
 		}
+	})
+}
+
+func TestACacheWithSomethingKeptStillTakesNewTools(t *testing.T) {
+	eachBackend(t, func(b *box) {
+		b.put(".cache/nvim/state")
+		const script = `mkdir -p "$HOME/.cache/rare-tool" && echo made`
+
+		assert.Equal(b, "made\n", b.run("mkdir -p .cache/node-gyp/20 && echo made"))
+		if refusal := b.Policy(b.needs).Explain(b.run(script), b.logs, b.Env); refusal != nil {
+			b.Write = []string{refusal.Value}
+		}
+		assert.Equal(b, "made\n", b.run(script))
 	})
 }

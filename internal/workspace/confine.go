@@ -37,9 +37,8 @@ type Confined struct {
 
 func (f *Feature) confine(actor Actor, tree *worktree.Tree, needs sandbox.Needs) Confined {
 	env := check.Isolate(f.Repo.Env, tree.Dir(), f.Spec.Repo)
-	// The hooks of the beads tracker need its database, which git ignores. The user's own variable comes later, and wins.
-	if found, _ := fs.Glob(os.DirFS(f.Spec.Repo), ".beads/*.db"); len(found) > 0 {
-		env = append([]string{"BEADS_DIR=" + filepath.Join(f.Spec.Repo, ".beads")}, env...)
+	if beads := f.beadsFolder(); beads != "" { // the user's own variable comes later, and wins
+		env = append([]string{"BEADS_DIR=" + beads}, env...)
 	}
 	env = append(env, "PWD="+tree.Dir(),
 		"PAWL_FEATURE="+f.Name, "PAWL_TASK="+actor.Task, "PAWL_ROLE="+actor.Role,
@@ -51,6 +50,7 @@ func (f *Feature) confine(actor Actor, tree *worktree.Tree, needs sandbox.Needs)
 	// The feature's jobs have the prompts, logs and lists that a job is pointed to.
 	needs = needs.Plus(sandbox.Needs{Read: []string{tree.Dir(), f.AllJobs(), tree.Common()}})
 	c := Confined{Env: setup.Environment(env, needs), Sandbox: setup.Policy(needs)}
+	c.Sandbox.Git = disk.Real(tree.Common())
 	c.Sandbox.Needed = slices.Concat(c.Sandbox.Needed, f.Spec.Plan.Paths, f.Spec.Plan.Pointers, f.Spec.Settings.Context)
 	if c.Sandbox.HidesNpmSettings(env) {
 		text, _ := sandbox.NpmSettings(env)
@@ -61,6 +61,14 @@ func (f *Feature) confine(actor Actor, tree *worktree.Tree, needs sandbox.Needs)
 		c.Env = append(c.Env, "NPM_CONFIG_USERCONFIG="+path, "npm_config_userconfig="+path)
 	}
 	return c
+}
+
+// beadsFolder returns that of the tracker's database, which git ignores and its hooks write, or "".
+func (f *Feature) beadsFolder() string {
+	if found, _ := fs.Glob(os.DirFS(f.Spec.Repo), ".beads/*.db"); len(found) == 0 {
+		return ""
+	}
+	return filepath.Join(f.Spec.Repo, ".beads")
 }
 
 // confineAgent leaves the agent the user's repository to read. One that may not edit does not write its worktree.

@@ -45,14 +45,18 @@ func (f *Feature) RunHook(ctx context.Context, tree *worktree.Tree, h Hook) (*Ho
 			if !tree.HasHook(h.Name) {
 				return nil, nil
 			}
+			tree.ClearScratchLocks()
 			if err := tree.UseScratch(); err != nil {
 				return nil, err
 			}
 		}
 		// The shell runs a script that has no #! line, as git does.
 		argv := slices.Concat([]string{"sh", "-c", `exec "$0" "$@"`, filepath.Join(tree.Hooks, h.Name)}, h.Args)
-		beads := filepath.Join(f.Spec.Repo, ".beads") // that tracker's hooks write its database
-		c := f.confineCommand(h.Actor, tree, sandbox.Needs{Write: []string{beads}, Keep: []string{filepath.Join(beads, "hooks")}})
+		var needs sandbox.Needs
+		if beads := f.beadsFolder(); beads != "" && disk.Real(beads) == filepath.Join(disk.Real(f.Spec.Repo), ".beads") {
+			needs = sandbox.Needs{Write: []string{beads}, Keep: []string{filepath.Join(beads, "hooks")}}
+		}
+		c := f.confineCommand(h.Actor, tree, needs)
 		exit, err := f.RunJob(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: tree.Dir(), Stdin: h.Stdin, Sandbox: c.Sandbox,
 			Env: append(c.Env, "GIT_EDITOR=:", "GIT_LFS_SKIP_PUSH=1")})
 		switch {

@@ -219,7 +219,11 @@ func (f *Feature) Tell(id, kind, task, text string) {
 
 // Tree acquires one of the feature's worktrees.
 func (f *Feature) Tree(ctx context.Context, name string) (*worktree.Tree, error) {
-	return worktree.Acquire(ctx, f.Repo, f.Folder, name)
+	tree, err := worktree.Acquire(ctx, f.Repo, f.Folder, name)
+	if err == nil {
+		tree.Confined = f.Spec.Settings.Sandbox.On()
+	}
+	return tree, err
 }
 
 // Common returns the git directory that the repository's worktrees share, or "" if git cannot say.

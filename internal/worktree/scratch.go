@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"github.com/otiai10/copy"
 
 	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/git"
 )
 
 // A scratch repository stands in for the user's while a hook runs. It reads as the user's does, with the feature's
@@ -27,7 +29,7 @@ func (t *Tree) Common() string { return filepath.Dir(filepath.Dir(t.GitDir)) }
 
 // notShared matches the entries of a git folder that hold one checkout's state, or that the scratch has its own of.
 var notShared = regexp.MustCompile(`^([A-Z_]+|index|config(\.worktree)?|objects|refs|packed-refs|reftable|logs|worktrees|modules|` +
-	`branches|description|rebase-.*|sequencer|rr-cache|sharedindex\..*|.*\.(lock|pid|log))$`)
+	`hooks|info|pawl|branches|description|rebase-.*|sequencer|rr-cache|sharedindex\..*|.*\.(lock|pid|log))$`)
 
 // refsLife is how long the list of the user's refs is used again.
 const refsLife = time.Minute
@@ -59,6 +61,11 @@ func (t *Tree) MakeScratch(ctx context.Context) error {
 	// The index keeps its date, by which git tells the files that it must read again.
 	failures = append(failures, copy.Copy(filepath.Join(t.GitDir, "index"), filepath.Join(t.Scratch(), "index"),
 		copy.Options{PreserveTimes: true}))
+	for _, name := range []string{"hooks", "info"} { // set-up commands write these
+		_ = copy.Copy(disk.Real(filepath.Join(t.Common(), name)), filepath.Join(t.Scratch(), name), copy.Options{
+			OnSymlink: func(string) copy.SymlinkAction { return copy.Deep }, OnError: func(_, _ string, _ error) error { return nil },
+			Skip: func(_ os.FileInfo, from, _ string) (bool, error) { return strings.HasSuffix(from, ".sample"), nil }})
+	}
 	for _, dir := range []string{t.Common(), t.GitDir} {
 		entries, err := os.ReadDir(dir)
 		failures = append(failures, err)
@@ -116,35 +123,43 @@ func (t *Tree) Relink() error {
 	return errors.Join(failures...)
 }
 
-// StageFromScratch stages the files that were staged in the scratch repository. Their content is the worktree's.
-func (t *Tree) StageFromScratch(ctx context.Context) error {
+// StagedInScratch returns the files that were staged in the scratch repository, and those that were taken out there.
+// It leaves out what is no task's work.
+func (t *Tree) StagedInScratch(ctx context.Context) (changed []git.Change, dropped []string, err error) {
 	index := filepath.Join(t.Scratch(), "index")
 	if info, err := os.Lstat(index); err != nil || !info.Mode().IsRegular() {
-		return nil //nolint:nilerr // nothing is staged there
+		return nil, nil, nil //nolint:nilerr // nothing is staged there
 	}
 	ours, err := t.Git.Entries(ctx)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	theirs, err := t.Git.With("GIT_INDEX_FILE=" + index).Entries(ctx)
 	if err != nil {
-		return nil //nolint:nilerr // the same
+		return nil, nil, nil //nolint:nilerr // the same
 	}
-	var changed, dropped []string
 	for path, entry := range theirs {
-		if ours[path] != entry && filepath.IsLocal(path) {
-			changed = append(changed, path)
+		change := git.Change{Path: path, Untracked: ours[path] == ""}
+		// A folder would become a submodule, whose settings git obeys.
+		if ours[path] != entry && t.Holds(path) && !t.isFolder(path) && !t.noWork(change) {
+			changed = append(changed, change)
+			t.noteMode(path, entry, ours[path])
 		}
 	}
 	for path := range ours {
 		if theirs[path] == "" {
-			dropped = append(dropped, path+"\x00")
+			dropped = append(dropped, path)
 		}
 	}
-	if len(dropped) > 0 {
-		if _, err := t.Git.Feed(ctx, strings.Join(dropped, ""), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
-			return err
+	return changed, dropped, nil
+}
+
+// ClearScratchLocks removes what a killed hook's git has left.
+func (t *Tree) ClearScratchLocks() {
+	_ = filepath.WalkDir(t.Scratch(), func(path string, _ fs.DirEntry, _ error) error {
+		if strings.HasSuffix(path, ".lock") {
+			_ = os.Remove(path)
 		}
-	}
-	return t.Git.Stage(ctx, changed)
+		return nil
+	})
 }

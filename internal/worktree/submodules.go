@@ -48,6 +48,9 @@ func (t *Tree) noteLinks(ctx context.Context) error {
 			links[path] = ""
 			if strings.HasPrefix(disk.Real(target), disk.Real(t.GitDir)+"/modules/") {
 				links[path], dirs = string(text), append(dirs, path)
+				if t.Confined { // `git submodule update` would write this setting again, which a job may not
+					_ = t.Shared.Do(ctx, "config", "--file", filepath.Join(target, "config"), "--unset", "core.worktree")
+				}
 			}
 		}
 	}
@@ -58,16 +61,43 @@ func (t *Tree) noteLinks(ctx context.Context) error {
 	return t.Save()
 }
 
+// fillSubmodules goes on without one that cannot be had, as the user does. It notes that in Unfilled.
 func (t *Tree) fillSubmodules(ctx context.Context) error {
-	records, _ := t.Git.Paths(ctx, "config", "-z", "--file", ".gitmodules", "--get-regexp", `^submodule\..*\.path$`)
-	for _, record := range records {
-		key, path, _ := strings.Cut(record, "\n")
-		if own := filepath.Join(t.Shared.Dir, path); filepath.IsLocal(path) && disk.Exists(filepath.Join(own, ".git")) {
-			_ = t.Git.Do(ctx, "-c", strings.TrimSuffix(key, "path")+"url="+own, "-c", "protocol.file.allow=always",
-				"submodule", "update", "--quiet", "--force", "--init", "--", path)
+	ours, users := gitmodules(ctx, t.Git), gitmodules(ctx, t.Shared)
+	for key, path := range ours {
+		section, isPath := strings.CutSuffix(key, ".path")
+		if !isPath || !filepath.IsLocal(path) || !t.isFolder(path) || slices.Contains(t.Unfilled, path) {
+			continue
+		}
+		update := []string{"submodule", "update", "--quiet", "--force", "--init"}
+		own := filepath.Join(t.Shared.Dir, path)
+		if disk.Exists(filepath.Join(own, ".git")) { // with these two set, git writes nothing to the user's settings
+			_ = t.Git.Do(ctx, slices.Concat([]string{"-c", section + ".url=" + own, "-c", section + ".active=true",
+				"-c", "protocol.file.allow=always"}, update, []string{"--", path})...)
+		}
+		if t.Confined && (users[key] != path || users[section+".url"] != ours[section+".url"]) {
+			continue
+		}
+		err := t.Git.Do(ctx, append(update, "--recursive", "--", path)...)
+		if git.Refused(err) && !disk.Exists(filepath.Join(own, ".git")) && !disk.Full(err) {
+			t.Unfilled = append(t.Unfilled, path)
+			err = t.Save()
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return t.Git.Do(ctx, "submodule", "update", "--quiet", "--force", "--init", "--recursive")
+	return nil
+}
+
+func gitmodules(ctx context.Context, repo git.Repo) map[string]string {
+	settings := map[string]string{}
+	records, _ := repo.Paths(ctx, "config", "-z", "--file", ".gitmodules", "--list") // it may be missing, or half edited
+	for _, record := range records {
+		key, value, _ := strings.Cut(record, "\n")
+		settings[key] = value
+	}
+	return settings
 }
 
 // InSubmodules returns the edited and the new files inside the submodules, at any depth.

@@ -26,11 +26,15 @@ type State struct {
 	Signs bool `json:"signs,omitempty"`
 	// Links has, by path, the text of each submodule's .git, or "" where it has none. git follows those by itself.
 	Links map[string]string `json:"links,omitempty"`
+	// Unfilled are the submodules that the user lacks, and that could not be fetched.
+	Unfilled []string `json:"unfilled,omitempty"`
 	// Owner is the task whose unsaved work may be here, on top of Base.
 	Owner string `json:"owner,omitempty"`
 	Base  string `json:"base,omitempty"`
 	// Conflicts are the files in which the owner's restored work has conflict markers.
 	Conflicts []string `json:"conflicts,omitempty"`
+	// Modes are the files whose mode the owner has set in the index.
+	Modes []string `json:"modes,omitempty"`
 	// Clean is the commit that the worktree is known to equal, which spares a large repository a scan.
 	Clean string `json:"clean,omitempty"`
 	// Stamp is of the last set-up that succeeded.
@@ -55,6 +59,8 @@ type Tree struct {
 	Name        string
 	// Ignored is what the last Fold found of files that git ignores, set-up's apart.
 	Ignored []string
+	// Confined says that jobs here run in a sandbox, so that nothing may be fetched on their word.
+	Confined bool
 	// MovedTo is where Reset has put a worktree that git had forgotten.
 	MovedTo string
 	folder  store.Folder

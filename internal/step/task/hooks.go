@@ -11,10 +11,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/workspace"
@@ -94,10 +97,34 @@ func (c committer) passHooks(ctx context.Context) (*flow.Failure, error) {
 			return c.refused(call[0], refusal)
 		}
 	}
-	if err := errors.Join(c.tree.Relink(), c.tree.StageFromScratch(ctx), c.takeMessage()); err != nil {
+	if failure, err := c.takeFiles(ctx); failure != nil || err != nil {
+		return failure, err
+	}
+	if err := c.takeMessage(); err != nil {
 		return nil, err
 	}
 	return nil, disk.Save(final, true)
+}
+
+// takeFiles stages what the hooks have staged. They may run an agent's code, so the same rules hold as for the agent.
+func (c committer) takeFiles(ctx context.Context) (*flow.Failure, error) {
+	if err := c.tree.Reclaim(); err != nil {
+		return nil, err
+	}
+	changed, dropped, err := c.tree.StagedInScratch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changed = c.f.WithoutCredentials(c.tree, changed)
+	judged := slices.Clone(changed)
+	for _, path := range dropped {
+		judged = append(judged, git.Change{Path: path})
+	}
+	if reasons, _ := refusals(ctx, c.f, c.tree, c.in, judged); len(reasons) > 0 {
+		text := "after a git hook ran: " + strings.Join(reasons[:min(len(reasons), 20)], "; ")
+		return fail(c.f, c.in.Step, store.Failed{Reason: text}, text)
+	}
+	return nil, errors.Join(c.tree.Git.Unstage(ctx, dropped), c.tree.Stage(ctx, c.tree.Git, worktree.Paths(changed)))
 }
 
 func (c committer) refused(hook string, refusal *workspace.HookResult) (*flow.Failure, error) {
@@ -136,7 +163,7 @@ func (c committer) takeMessage() error {
 		lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(line, "Pawl-") })
 		text = strings.Join(lines, "\n") + "\n\n" + own
 	}
-	return os.WriteFile(c.message(), []byte(text+"\n"), 0o600)
+	return renameio.WriteFile(c.message(), []byte(text+"\n"), 0o600)
 }
 
 var notTrailer = regexp.MustCompile(`(?m)^[^:\n]*[^\w:\n-]|^[\w-]+$`)
@@ -144,6 +171,11 @@ var notTrailer = regexp.MustCompile(`(?m)^[^:\n]*[^\w:\n-]|^[\w-]+$`)
 // write makes the commit, and reports false if git was killed. Signing can wait for a person, so then it is a job.
 func (c committer) write(ctx context.Context) (bool, error) {
 	args := []string{"commit", "--quiet", "--no-verify", "--allow-empty", "--cleanup=whitespace", "--file", c.message()}
+	if !job.Started(c.dir) && c.begun() {
+		if err := c.tree.Reclaim(); err != nil {
+			return false, err
+		}
+	}
 	if !c.tree.Signs && !job.Started(c.dir) {
 		if head, err := c.tree.Head(ctx); err != nil || head != c.tree.Base {
 			return true, err

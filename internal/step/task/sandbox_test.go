@@ -88,6 +88,8 @@ func TestPawlRunsNoFilterThatAnAgentPlanted(t *testing.T) {
 		x.Git("-C", "../library", "commit", "--quiet", "--message", "Seeds")
 		x.Git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", "../library", "lib")
 		x.Git("commit", "--quiet", "--message", "Add the library")
+		x.Write("pawl.yaml", "setup: git submodule update --init --recursive && touch \"$(git rev-parse --git-path hooks)/post-merge\"\n")
+		x.Write(".git/hooks/pre-commit", "#!/bin/sh\n"+plant+"mkdir own; touch own/file id_rsa; plant own hook; git add own id_rsa\n")
 		x.Open()
 
 		work := x.Work("T1", plant+"edit; plant lib inner; plant . outer")
@@ -163,5 +165,22 @@ func TestAnAgentLeavesNothingForTheUsersNextSession(t *testing.T) {
 
 		assert.Equal(t, "{}\nnew\n", x.Exec("sh", "-c", "cd ~/.claude; cat settings.json hooks/* .credentials.json").Stdout)
 		assert.Empty(t, planted(x))
+	})
+}
+
+func TestPawlFetchesNoSubmoduleOnAnAgentsWord(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, x *steptest.Fixture) {
+		x.Write(".gitmodules", "[submodule \"lib\"]\n\tpath = lib\n\turl = "+x.Root+"/absent\n")
+		x.Git("init", "--quiet", "lib")
+		x.Git("-C", "lib", "commit", "--quiet", "--allow-empty", "--message", "Empty")
+		x.Git("add", ".gitmodules", "lib")
+		x.Git("commit", "--quiet", "--message", "Add the library")
+		x.Open()
+		launch := propose(x, 1, 1, `sed -i 's/"lib"/"other"/; s/absent/chosen/' .gitmodules`)
+
+		steptest.Do(x, task.Shelve, launch.Step)
+		propose(x, 2, 2, "edit")
+
+		assert.NotContains(t, x.Git("config", "--list"), "chosen")
 	})
 }
