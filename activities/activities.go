@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/notify"
@@ -63,6 +64,8 @@ const (
 	CheckoutError = workspace.HaltCheckout
 	HookError     = workspace.HaltHook
 	SandboxError  = workspace.HaltSandbox
+	StoppedError  = workspace.HaltStopped
+	SigningError  = "signing"
 	DiskError     = "disk"
 	FaultError    = "fault"
 )
@@ -85,6 +88,14 @@ func perform[In, Out any](ctx context.Context, a *Activities, ref store.Ref, in 
 		f, err := a.workspaces.Open(ref)
 		if err != nil {
 			return out, err
+		}
+		if f.Spec == nil {
+			defer func() { // some steps can do without
+				if recover() != nil {
+					err = &workspace.Halt{Cause: FaultError, Text: "the feature's stored settings are lost; `pawl run` with its plan " +
+						"and its flags makes them again, and goes on"}
+				}
+			}()
 		}
 		out, err = step(ctx, f, in)
 		if err != nil {
@@ -129,8 +140,10 @@ func watch[Out any](ctx context.Context, a *Activities, step func() (Out, error)
 			return out, temporal.NewApplicationError(err.Error(), "unreachable")
 		case errors.As(err, &halt):
 			kind = halt.Cause
-		case disk.Full(err):
+		case disk.Full(err) || disk.NoSpace(a.deps.Home.Dir):
 			kind = DiskError
+		case git.SigningFailed(err):
+			kind, err = SigningError, fmt.Errorf("%w\nThe work is kept. Unlock or set up the key, and `pawl run` commits it", err)
 		case try < tries:
 			a.deps.Log.Warn("step failed; trying again", "activity", activity.GetInfo(ctx).ActivityType.Name, "error",
 				err.Error())

@@ -69,6 +69,9 @@ func (a *Activities) record(ctx context.Context, f *workspace.Feature, in Record
 	err := errors.Join(lifecycle.Record(f, in.Decisions, in.Spend), f.Emit(events...))
 	for _, event := range events {
 		err = errors.Join(err, a.announce(ctx, f, event))
+		if event.Type == "feature.waiting" && f.Stopped() { // the workflow has the pause now
+			err = errors.Join(err, f.SetStopped(false))
+		}
 	}
 	return err
 }

@@ -26,8 +26,10 @@ func pauseFor(err error) flow.Pause {
 		return flow.Pause{Reason: ForPause, Cause: Fault, Detail: err.Error()}
 	}
 	switch failed.Type() {
-	case activities.SetupError, activities.HookError, activities.CheckoutError, activities.SandboxError:
+	case activities.SetupError, activities.HookError, activities.CheckoutError, activities.SandboxError, activities.SigningError:
 		return flow.Pause{Reason: ForPause, Cause: Cause(failed.Type()), Detail: failed.Message()}
+	case activities.StoppedError:
+		return flow.Pause{Reason: ForPause, Detail: failed.Message()}
 	case activities.DiskError:
 		return pauseAfter(agent.Disk, "", failed.Message())
 	}

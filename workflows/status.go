@@ -50,7 +50,8 @@ const (
 	ForLogin, ForLimit, ForPause    = flow.ForLogin, flow.ForLimit, flow.ForPause
 
 	Billing, Disk, Setup, Checkout = flow.Billing, flow.Disk, flow.Setup, flow.Checkout
-	Hook, Sandbox, Fault, Scope    = flow.Hook, flow.Sandbox, flow.Fault, flow.Scope
+	Hook, Fault, Scope             = flow.Hook, flow.Fault, flow.Scope
+	Sandbox, Signing               = flow.Sandbox, flow.Signing
 
 	TaskPending, TaskRunning, TaskDone = flow.TaskPending, flow.TaskRunning, flow.TaskDone
 	TaskNoop, TaskBlocked, TaskSkipped = flow.TaskNoop, flow.TaskBlocked, flow.TaskSkipped

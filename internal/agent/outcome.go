@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/pawl/pawl/internal/cost"
@@ -121,14 +120,5 @@ func (r *run) diskFull(exit job.Exit, ownStderr bool) bool {
 		said = job.Tail(job.Stderr(r.launch.Dir), 2*maxItem)
 	}
 	return exit.DiskFull || containsAny(strings.ToLower(said), "no space left on device", "disk quota exceeded") ||
-		noSpace(r.launch.Cwd) || noSpace(r.launch.Dir)
-}
-
-func noSpace(dir string) bool {
-	var fs syscall.Statfs_t
-	if syscall.Statfs(dir, &fs) != nil {
-		return false
-	}
-	const least = 1 << 20
-	return fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < least || fs.Files > 0 && fs.Ffree == 0
+		disk.NoSpace(r.launch.Cwd, r.launch.Dir)
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,6 +67,20 @@ func Isolate(env []string, worktree, checkout string) []string {
 		out = with(out, "PYTHONDONTWRITEBYTECODE", "1")
 	}
 	return out
+}
+
+// OwnBuild gives a worktree a build folder of its own under dir, where the user has one for all their projects. Teams
+// that shared it would test each other's code. It reports whether there was one.
+func OwnBuild(env []string, dir string) (_ []string, moved bool) {
+	cargoHome := cmp.Or(environ.Get(env, "CARGO_HOME"), filepath.Join(environ.Get(env, "HOME"), ".cargo"))
+	cargo, _ := os.ReadFile(filepath.Join(cargoHome, "config.toml"))
+	for name, setting := range map[string]string{"CARGO_TARGET_DIR": "target-dir", "CARGO_BUILD_BUILD_DIR": "build-dir",
+		"CARGO_BUILD_TARGET_DIR": "", "MIX_BUILD_PATH": "", "MIX_BUILD_ROOT": ""} {
+		if filepath.IsAbs(environ.Get(env, name)) || setting != "" && strings.Contains(string(cargo), "\n"+setting) {
+			env, moved = with(env, name, filepath.Join(dir, strings.ToLower(name))), true
+		}
+	}
+	return env, moved
 }
 
 // activate puts the virtualenv of the check's own folder first, if there is one.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/textutil"
 )
@@ -177,7 +178,7 @@ func finish(ctx context.Context, runner *job.Runner, spec job.Spec, command stri
 		switch {
 		case err != nil:
 			return ended{}, err
-		case exit.DiskFull:
+		case exit.DiskFull || !exit.OK() && disk.NoSpace(spec.Cwd, spec.Dir):
 			return ended{}, fmt.Errorf("cannot store its output in %s: %w", spec.Dir, syscall.ENOSPC)
 		case exit.Ending == job.Stopped:
 			return ended{}, ErrStopped

@@ -21,8 +21,12 @@ Branches, saved work, files put aside, costs and events stay, and so does any wo
 		Example: "  pawl clean\n  pawl clean --feature auth",
 	}
 	a.featureFlag(command, "the feature to clean (default: all that have ended)")
+	all := command.Flags().Bool("all", false, "clean in every repository, and end the features of those that are gone")
 	return a.printing(command, func(ctx context.Context, _ []string) error {
 		here, err := a.locate(ctx)
+		if *all && a.client != nil {
+			here, err = a.client.Everywhere(here)
+		}
 		if err != nil {
 			return err
 		}

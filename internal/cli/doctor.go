@@ -123,7 +123,7 @@ func examineGit(ctx context.Context, here client.Repository) []finding {
 	if _, err := here.Git.Locate(ctx); err != nil {
 		return append(findings, finding{"repository", gradeWarn, err.Error(), ""})
 	}
-	if len(here.Git.Identity(ctx)) > 0 {
+	if _, known := here.Git.Identity(ctx); !known {
 		return append(findings,
 			finding{"repository", gradeWarn, "git does not know your name, so commits will be by pawl",
 				"git config --global user.name NAME; git config --global user.email ADDRESS"})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/pawl/pawl/internal/client"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
@@ -31,6 +32,9 @@ func explain(err error) (exit, string) {
 	}
 	if code, ok := errors.AsType[exit](err); ok {
 		return code, ""
+	}
+	if disk.Full(err) {
+		return exitWaiting, err.Error()
 	}
 	if client.IsInvalid(err) {
 		return exitUsage, err.Error()

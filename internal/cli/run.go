@@ -139,7 +139,9 @@ func (r *runner) pause(ctx context.Context, events *client.Feed) error {
 	sending, cancel := context.WithTimeout(ctx, 2*stopGrace)
 	defer cancel()
 	sent, err := r.SignalPause(sending)
-	if err != nil {
+	if untold, ok := errors.AsType[client.UntoldError](err); ok {
+		r.tell("\nPaused: %s", untold)
+	} else if err != nil {
 		r.tell("pawl: could not pause %s, so it may go on: %s\nTry `pawl pause`.", r.Claim.Name, err)
 	}
 	if !sent {

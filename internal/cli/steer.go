@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -125,6 +126,9 @@ func (a *app) pauseCommand() *cobra.Command {
 	}, func(ctx context.Context, t *target, _ []string) error {
 		events := t.NewEvents()
 		reply, err := t.Pause(ctx)
+		if untold, ok := errors.AsType[client.UntoldError](err); ok {
+			return t.replied(workflows.Reply{Text: "Paused: " + untold.Error()}, nil)
+		}
 		if err != nil {
 			return err
 		}
@@ -137,11 +141,15 @@ func (a *app) pauseCommand() *cobra.Command {
 	})
 }
 
-// awaitStop shows events until the agents of a paused feature have stopped, or stopGrace has passed.
+// awaitStop shows events until the agents of a paused feature have stopped. After stopGrace it stops them itself.
 func (t *target) awaitStop(ctx context.Context, events *client.Feed) (workflows.Status, error) {
-	ctx, cancel := context.WithTimeout(ctx, stopGrace)
+	waiting, cancel := context.WithTimeout(ctx, stopGrace)
 	defer cancel()
-	return t.Follow(ctx, events, "", t.showEvent)
+	status, err := t.Follow(waiting, events, "", t.showEvent)
+	if err != nil {
+		err = errors.Join(err, t.StopJobs(ctx))
+	}
+	return status, err
 }
 
 func (a *app) resumeCommand() *cobra.Command {

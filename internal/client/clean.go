@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/store"
@@ -35,7 +37,13 @@ func (r Repository) Clean(ctx context.Context) (Cleaned, error) {
 	c := Cleaned{Removed: []string{}, Kept: []KeptPath{}}
 	var failures []error
 	for _, claim := range r.Claims {
-		err := r.feature(claim).clean(ctx, &c)
+		f := r.feature(claim)
+		f.Repo = git.Repo{Dir: claim.Repo, Env: agent.CleanEnv(r.client.env)}
+		var err error
+		if !disk.Exists(claim.Repo) && isOpen(claim) { // there is no folder left to run `pawl cancel` in
+			err = f.Cancel(ctx)
+		}
+		err = cmp.Or(err, f.clean(ctx, &c))
 		if err != nil {
 			failures = append(failures, fmt.Errorf("cleaning %s: %w", claim.Name, err))
 		}
@@ -73,7 +81,7 @@ func (f *Feature) clean(ctx context.Context, c *Cleaned) error {
 	}
 	for _, path := range []string{f.Folder.AllJobs(), f.Folder.EnvFile()} {
 		if disk.Exists(path) {
-			err := os.RemoveAll(path)
+			err := disk.RemoveAll(path)
 			if err != nil {
 				return err
 			}
@@ -101,19 +109,8 @@ func (f *Feature) inUse(ctx context.Context) (string, error) {
 			return "it is being merged", err
 		}
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	jobs, err := job.NewRunner(job.Options{
-		Dir: f.client.home.Jobs(), Supervisor: []string{self, "supervise"}, AllowSleep: true,
-	})
-	if err != nil {
-		return "", err
-	}
-	defer jobs.Close()
 	own := disk.Real(f.Folder.Dir) + "/"
-	if slices.ContainsFunc(jobs.Live(), func(dir string) bool { return strings.HasPrefix(dir, own) }) {
+	if slices.ContainsFunc(job.LiveIn(f.client.home.Jobs()), func(dir string) bool { return strings.HasPrefix(dir, own) }) {
 		return "one of its agents or checks is still running", nil
 	}
 	return "", nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	sdk "go.temporal.io/sdk/client"
 
@@ -34,6 +35,8 @@ type Client struct {
 
 	mu      sync.Mutex
 	current *connection
+	// full and silent count the pings in a row that found the disk full, and that the service did not answer.
+	full, silent atomic.Int32
 }
 
 // New returns a Client. It does not start the service.

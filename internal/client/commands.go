@@ -36,24 +36,35 @@ func (f *Feature) Reject(ctx context.Context, text string) (workflows.Reply, err
 }
 
 // Pause tells the agents to stop. It does not wait for them.
-func (f *Feature) Pause(ctx context.Context) (workflows.Reply, error) {
-	return update(ctx, f, workflows.Pause, workflows.Nothing{})
+func (f *Feature) Pause(ctx context.Context) (reply workflows.Reply, err error) {
+	ctx, cancel := context.WithTimeout(ctx, stopLimit)
+	defer cancel()
+	err = f.stopping(ctx, func(ctx context.Context) (err error) {
+		reply, err = update(ctx, f, workflows.Pause, workflows.Nothing{})
+		return err
+	})
+	return reply, err
 }
 
 // SignalPause is Pause as a signal, which is safe once Temporal has it, however busy the feature is. It reports
 // whether there was a workflow to pause.
 func (f *Feature) SignalPause(ctx context.Context) (bool, error) {
-	_, err := call(ctx, f.client, func(ctx context.Context, tc sdk.Client) (struct{}, error) {
-		return struct{}{}, workflows.Pause.Signal(ctx, tc, f.Claim.WorkflowID, workflows.Nothing{})
+	found := true
+	err := f.stopping(ctx, func(ctx context.Context) error {
+		_, err := call(ctx, f.client, func(ctx context.Context, tc sdk.Client) (struct{}, error) {
+			return struct{}{}, workflows.Pause.Signal(ctx, tc, f.Claim.WorkflowID, workflows.Nothing{})
+		})
+		if found = !notFound(err); found {
+			return err
+		}
+		return nil
 	})
-	if notFound(err) {
-		return false, nil
-	}
-	return err == nil, err
+	return found && err == nil, err
 }
 
 // Resume ends a pause or cuts a wait short, with the caller's environment and any new budget.
 func (f *Feature) Resume(ctx context.Context, budget *float64) (workflows.Reply, error) {
+	_ = f.Folder.SetStopped(false) // a feature with no claim was not stopped
 	envID, answered, err := f.client.sendEnv(config.Flags{})
 	if err != nil {
 		return workflows.Reply{}, err
@@ -64,7 +75,9 @@ func (f *Feature) Resume(ctx context.Context, budget *float64) (workflows.Reply,
 }
 
 // Cancel ends the feature's workflow and returns once its agents have stopped and it has closed.
-func (f *Feature) Cancel(ctx context.Context) error {
+func (f *Feature) Cancel(ctx context.Context) error { return f.stopping(ctx, f.cancel) }
+
+func (f *Feature) cancel(ctx context.Context) error {
 	_, err := call(ctx, f.client, func(ctx context.Context, tc sdk.Client) (struct{}, error) {
 		return struct{}{}, tc.CancelWorkflow(ctx, f.Claim.WorkflowID, "")
 	})

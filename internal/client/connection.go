@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	sdk "go.temporal.io/sdk/client"
@@ -32,6 +33,7 @@ var errStopped = errors.New("the service was stopped by `pawl service stop`; " +
 type connection struct {
 	temporal sdk.Client
 	pid      int
+	external bool
 	// stops is the stop marker as it was before connecting.
 	stops string
 	// life ends when the service has died.
@@ -61,7 +63,7 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 			if old != nil {
 				old.temporal.Close()
 			}
-			c.current = &connection{temporal: tc, pid: info.PID, stops: stops}
+			c.current = &connection{temporal: tc, pid: info.PID, external: info.External, stops: stops}
 			c.current.life, c.current.end = context.WithCancel(context.Background())
 			go c.watch(c.current)
 			return c.current, nil
@@ -74,14 +76,24 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 
 func (c *Client) watch(conn *connection) {
 	for sleep(conn.life, pingEvery) == nil {
+		count(&c.full, disk.NoSpace(c.home.Dir))
 		c.alive(conn)
+	}
+}
+
+func count(row *atomic.Int32, again bool) {
+	if row.Add(1); !again {
+		row.Store(0)
 	}
 }
 
 // alive reports whether the connection's service still lives.
 func (c *Client) alive(conn *connection) bool {
-	if conn.life.Err() == nil && c.service.Status(c.home).PID != conn.pid {
-		conn.end()
+	if conn.life.Err() == nil {
+		info := c.service.Status(c.home)
+		if count(&c.silent, info.Silent); info.PID != conn.pid {
+			conn.end()
+		}
 	}
 	return conn.life.Err() == nil
 }
@@ -90,6 +102,8 @@ func (c *Client) alive(conn *connection) bool {
 // only once however often it is sent.
 func call[T any](ctx context.Context, c *Client, request func(context.Context, sdk.Client) (T, error)) (T, error) {
 	var failingSince time.Time
+	ctx, done := c.unlessTroubled(ctx)
+	defer done(nil)
 	for {
 		conn, err := c.connect(ctx)
 		if err != nil {
@@ -104,10 +118,15 @@ func call[T any](ctx context.Context, c *Client, request func(context.Context, s
 		release()
 		cancel()
 		switch {
-		case err == nil || ctx.Err() != nil || failureType(err) != "":
+		case err == nil || failureType(err) != "":
 			return value, plain(err)
+		case ctx.Err() != nil:
+			return value, context.Cause(ctx)
 		case !c.alive(conn):
 			continue
+		case garbled(err) && !conn.external:
+			return value, fmt.Errorf("the service's data cannot be read: %w. Run `pawl service stop` and move %s away; `pawl run` "+
+				"then goes on from the branch, with the agents' edits", err, c.home.Temporal())
 		case !transient(err):
 			return value, err
 		case failingSince.IsZero() || time.Since(began) > retryFor:

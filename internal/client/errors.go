@@ -79,3 +79,9 @@ func transient(err error) bool {
 	}
 	return errors.Is(err, context.DeadlineExceeded)
 }
+
+// garbled reports whether the server could not decode what it had stored.
+func garbled(err error) bool {
+	_, lost := errors.AsType[*serviceerror.DataLoss](err)
+	return lost || strings.Contains(err.Error(), "error deserializing")
+}

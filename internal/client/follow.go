@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"strings"
@@ -126,7 +127,7 @@ func (c *Client) waitToRead(ctx context.Context) error {
 	if err == nil {
 		_, err = c.connect(ctx)
 	}
-	return err
+	return cmp.Or(err, c.trouble())
 }
 
 // Events passes on the whole event log, without the service. To follow, it goes on until the feature has ended.

@@ -29,6 +29,9 @@ func (c *Client) Repository(ctx context.Context, dir git.Repo) (Repository, erro
 		return Repository{}, err
 	}
 	claims, err := store.Claims(c.home, key)
+	for i, claim := range claims {
+		claims[i] = claim.MovedTo(location.Root)
+	}
 	return Repository{client: c, Git: dir.In(location.Root), Claims: claims}, err
 }
 

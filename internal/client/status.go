@@ -37,7 +37,7 @@ func (f *Feature) Status(ctx context.Context) (workflows.Status, error) {
 	})
 	switch {
 	case notFound(err):
-		return f.markAbandoned(ctx, claim, "Temporal no longer has its workflow.")
+		return f.markAbandoned(ctx, claim, "Temporal no longer has its workflow. `pawl run` goes on from the branch.")
 	case err != nil:
 		return workflows.Status{}, err
 	case answer.QueryRejected.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:

@@ -2,6 +2,8 @@
 package config
 
 import (
+	"strings"
+	"text/template"
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
@@ -120,11 +122,25 @@ type Implied struct {
 // SubjectData is what the template of a commit's subject can use.
 type SubjectData struct{ ID, Title, Feature, Phase, Ticket string }
 
+// DefaultSubject is that of a task's commit, unless the user has set another.
+const DefaultSubject = "[{{.ID}}] {{.Title}}"
+
+// SubjectOf fills in the template of a commit's subject.
+func (s Settings) SubjectOf(data SubjectData) (string, error) {
+	format, err := template.New("subject").Parse(s.Subject)
+	if err != nil {
+		return "", err
+	}
+	var subject strings.Builder
+	err = format.Execute(&subject, data)
+	return subject.String(), err
+}
+
 func defaults() Settings {
 	return Settings{
 		Teams: 3, Attempts: 3, Continuations: 10, MaxTurns: 200, MaxAgents: 16, Budget: 50,
 		Gate: "none", Base: "HEAD", Deliver: "branch", Remote: "origin", Permissions: "full",
-		Subject: "[{{.ID}}] {{.Title}}", Sandbox: sandbox.Settings{Level: sandbox.Files, Backend: sandbox.Auto},
+		Subject: DefaultSubject, Sandbox: sandbox.Settings{Level: sandbox.Files, Backend: sandbox.Auto},
 		Timeouts: Timeouts{
 			Idle: 15 * time.Minute, Iteration: 2 * time.Hour, Check: 30 * time.Minute, AfterResult: 30 * time.Second,
 		},

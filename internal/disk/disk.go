@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -30,11 +31,14 @@ func Save[T any](path string, value T) error {
 // Cache is Save with no sync and no error, for a value that can be worked out again if Load fails.
 func Cache[T any](path string, value T) {
 	if data, err := json.Marshal(value); err == nil {
-		_ = os.WriteFile(path, data, 0o600)
+		if os.WriteFile(path+".new", data, 0o600) == nil {
+			_ = os.Rename(path+".new", path)
+		}
 	}
 }
 
-// Load reads what Save wrote. A missing file is not an error: found is false.
+// Load reads what Save wrote. A missing file is not an error: found is false. Nor is one that a fault of the disk has
+// left empty or torn. That is set aside, so that it is made again as a missing one is.
 func Load[T any](path string) (value T, found bool, err error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
@@ -42,6 +46,10 @@ func Load[T any](path string) (value T, found bool, err error) {
 	}
 	if err == nil {
 		err = json.Unmarshal(data, &value)
+	}
+	if _, torn := errors.AsType[*json.SyntaxError](err); torn {
+		_ = os.Rename(path, fmt.Sprintf("%s.damaged-%d", path, time.Now().Unix())) // else the next Save replaces it
+		return value, false, nil
 	}
 	if err != nil {
 		return value, false, fmt.Errorf("reading %s: %w", path, err)
@@ -99,4 +107,16 @@ func Unlock(file *os.File) {
 func Full(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) ||
 		err != nil && strings.Contains(strings.ToLower(err.Error()), "no space left on device")
+}
+
+// leastSpace is what any step needs.
+const leastSpace = 1 << 20
+
+// NoSpace reports whether the file system of one of these folders is full.
+func NoSpace(dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		var stat syscall.Statfs_t
+		return syscall.Statfs(dir, &stat) == nil &&
+			(stat.Blocks > 0 && stat.Bavail*uint64(stat.Bsize) < leastSpace || stat.Files > 0 && stat.Ffree == 0)
+	})
 }

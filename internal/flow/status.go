@@ -48,6 +48,8 @@ const (
 	Hook Cause = "hook"
 	// Sandbox is a job that failed on something that the sandbox refused.
 	Sandbox Cause = "sandbox"
+	// Signing is a commit that could not be signed.
+	Signing Cause = "signing"
 	// Fault is pawl itself failing at a step.
 	Fault Cause = "fault"
 	// Scope is the end of what --from or --only chose.

@@ -74,16 +74,10 @@ func (r Repo) CommitTree(ctx context.Context, tree, parent, message string, opti
 
 // BranchCommit is CommitTree for a commit that is bound for a branch: it signs where `git commit` would.
 func (r Repo) BranchCommit(ctx context.Context, tree, parent, message string) (string, error) {
-	if r.Signs(ctx) {
+	if r.Settings(ctx).Signs {
 		return r.CommitTree(ctx, tree, parent, message, "-S")
 	}
 	return r.CommitTree(ctx, tree, parent, message)
-}
-
-// Signs reports whether the user has commits signed.
-func (r Repo) Signs(ctx context.Context) bool {
-	sign, _ := r.Run(ctx, "config", "--type=bool", "commit.gpgSign")
-	return sign == "true"
 }
 
 // Blob stores content as git would store it at path, line-end and other filters applied, and returns its id.

@@ -9,10 +9,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/environ"
 )
 
@@ -26,9 +28,21 @@ const maxTries = 8
 // may leave a collector running behind it.
 var durable = []string{"-c", "core.fsync=committed,reference", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
 
-// quiet keeps out all that could outlive a command. Hooks are jobs of their own.
-var quiet = []string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false",
-	"-c", "log.showSignature=false", "-c", "rerere.enabled=false", "-c", "submodule.recurse=false"}
+// quiet keeps out all that could outlive a command, and the user's settings that would change what one does or prints.
+// Hooks are jobs of their own; newer gits also take them from settings.
+var quiet = options(`core.hooksPath=/dev/null core.fsmonitor=false core.quotePath=false core.safecrlf=false color.ui=false
+	log.showSignature=false log.follow=false i18n.logOutputEncoding=UTF-8 trailer.separators=: rerere.enabled=false
+	submodule.recurse=false merge.verifySignatures=false merge.ff=true merge.autoStash=false branch.HEAD.mergeOptions=
+	hook.pre-commit.enabled=false hook.prepare-commit-msg.enabled=false hook.commit-msg.enabled=false
+	hook.post-commit.enabled=false hook.post-checkout.enabled=false hook.post-merge.enabled=false
+	hook.post-rewrite.enabled=false hook.post-index-change.enabled=false hook.reference-transaction.enabled=false`)
+
+func options(settings string) (args []string) {
+	for setting := range strings.FieldsSeq(settings) {
+		args = append(args, "-c", setting)
+	}
+	return args
+}
 
 // Repo is a directory in which to run git.
 type Repo struct {
@@ -39,6 +53,8 @@ type Repo struct {
 	Env []string
 	// Lock is inherited by every command, so that a git that outlives the service still holds it.
 	Lock *os.File
+	// Warnings, if set, gets what commands that succeed print on stderr.
+	Warnings *strings.Builder
 	// Lookup, if set, answers Points and Resolve.
 	Lookup *Lookup
 }
@@ -58,6 +74,22 @@ func (e *Error) Error() string {
 func Refused(err error) bool {
 	var failed *Error
 	return errors.As(err, &failed) && failed.Code > 0
+}
+
+var (
+	unsigned     = regexp.MustCompile(`failed to sign|gpg failed|[Cc]ouldn't (load|find|sign)|signingkey needs|failed to write commit object`)
+	notOfTheWork = regexp.MustCompile(`(?i)filter|no space|quota|read-only file system|insufficient permission|\.lock|cannot lock|dubious`)
+)
+
+// SigningFailed reports whether an error is that of a commit that could not be signed.
+func SigningFailed(err error) bool {
+	return err != nil && unsigned.MatchString(err.Error()) && !disk.Full(err)
+}
+
+// AboutFiles reports whether git refused because of a worktree's files, and not of the machine or the repository.
+func AboutFiles(err error) bool {
+	failed, ok := errors.AsType[*Error](err)
+	return ok && failed.Code > 0 && !notOfTheWork.MatchString(failed.Stderr)
 }
 
 // In returns the repository as seen from another of its worktrees.
@@ -91,7 +123,7 @@ func (r Repo) Feed(ctx context.Context, stdin string, args ...string) (string, e
 		// A question that was cut off must not read as a no.
 		var failed *Error
 		cutOff := errors.As(err, &failed) && failed.Code < 0 && repeatable(args)
-		if err == nil || tries == maxTries || !cutOff && !outwaitLock(err) {
+		if err == nil || tries == maxTries || !cutOff && !r.outwaitLock(ctx, err) {
 			return strings.TrimSuffix(out.String(), "\n"), err
 		}
 	}
@@ -119,7 +151,7 @@ func (r Repo) Paths(ctx context.Context, args ...string) ([]string, error) {
 // Args returns all the arguments of a command, for a caller that runs it as a job.
 func (r Repo) Args(args ...string) []string {
 	if r.GitDir != "" {
-		args = append([]string{"--git-dir=" + r.GitDir, "--work-tree=" + r.Dir}, args...)
+		args = append([]string{"--git-dir=" + r.GitDir, "--work-tree=" + r.Dir, "-c", "core.sparseCheckout=false"}, args...)
 	}
 	return slices.Concat(durable, quiet, args)
 }
@@ -154,6 +186,9 @@ func (r Repo) stream(ctx context.Context, stdin string, stdout io.Writer, args [
 	err = cmd.Run()
 	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
 		return &Error{Args: args, Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+	}
+	if r.Warnings != nil {
+		r.Warnings.Write(stderr.Bytes())
 	}
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return fmt.Errorf("git %s in %s: %w", args[0], r.Dir, err)

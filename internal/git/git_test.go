@@ -14,7 +14,8 @@ func newRepo(t *testing.T) Repo {
 	t.Helper()
 	r := Repo{Dir: t.TempDir(), Env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}}
 	require.NoError(t, r.Do(t.Context(), "init", "--quiet", "--initial-branch=main"))
-	r = r.With(r.Identity(t.Context())...)
+	identity, _ := r.Identity(t.Context())
+	r = r.With(identity...)
 	require.NoError(t, r.Do(t.Context(), "commit", "--quiet", "--allow-empty", "--message", "Start"))
 	return r
 }
@@ -58,13 +59,10 @@ func TestOnlyAMessagesLastParagraphHoldsTrailers(t *testing.T) {
 
 func TestHooksDirIsTheUsersAndNotTheOverride(t *testing.T) {
 	r := newRepo(t)
-	dir, err := r.HooksDir(t.Context())
-	require.NoError(t, err)
-	assert.Equal(t, "hooks", filepath.Base(dir))
+	dir := func() string { return r.Settings(t.Context()).HooksDir("/common", r.Dir, r.Dir) }
+	assert.Equal(t, "/common/hooks", dir())
 	require.NoError(t, r.Do(t.Context(), "config", "core.hooksPath", ".githooks"))
-	dir, err = r.HooksDir(t.Context())
-	require.NoError(t, err)
-	assert.Equal(t, filepath.Join(r.Dir, ".githooks"), dir)
+	assert.Equal(t, filepath.Join(r.Dir, ".githooks"), dir())
 }
 
 func TestARefCanBeDeletedAfterAGitWasKilledWhileDeletingOne(t *testing.T) {

@@ -1,10 +1,12 @@
 package git
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 )
 
@@ -19,12 +21,22 @@ const (
 )
 
 // outwaitLock reports whether err was about a ref's lock that has now gone. A killed git's lock is removed.
-func outwaitLock(err error) bool {
-	match := refLock.FindStringSubmatch(err.Error())
-	if match == nil {
+func (r Repo) outwaitLock(ctx context.Context, err error) bool {
+	if match := refLock.FindStringSubmatch(err.Error()); match != nil {
+		return outwait(match[1])
+	}
+	if !strings.Contains(err.Error(), "cannot lock references") { // a reftable's lock, whose path git does not say
 		return false
 	}
-	lock := match[1]
+	dirs, _ := r.Run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir")
+	gone := false
+	for dir := range strings.SplitSeq(dirs, "\n") {
+		gone = dir != "" && outwait(filepath.Join(dir, "reftable", "tables.list.lock"))
+	}
+	return gone
+}
+
+func outwait(lock string) bool {
 	beside := func(name string) string { return filepath.Join(filepath.Dir(lock), name) }
 	for ; ; time.Sleep(50 * time.Millisecond) {
 		if _, err := os.Stat(lock); err != nil {

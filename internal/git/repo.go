@@ -120,36 +120,25 @@ func (r Repo) Ignored(ctx context.Context, path string) (bool, error) {
 	return err == nil, err
 }
 
-// Identity returns the variables that commits need where the user has told git no name or address.
-func (r Repo) Identity(ctx context.Context) []string {
-	var variables []string
+// Identity returns the variables that fix who makes commits: the user, as git has them now, or else pawl.
+func (r Repo) Identity(ctx context.Context) (variables []string, known bool) {
+	known = true
 	for _, who := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
-		if r.Do(ctx, "var", who+"_IDENT") != nil {
-			variables = append(variables, who+"_NAME=pawl", who+"_EMAIL=pawl@localhost")
+		ident, err := r.Run(ctx, "var", who+"_IDENT")
+		name, rest, _ := strings.Cut(ident, " <")
+		address, _, _ := strings.Cut(rest, ">")
+		if err != nil {
+			name, address, known = "pawl", "pawl@localhost", false
 		}
+		variables = append(variables, who+"_NAME="+name, who+"_EMAIL="+address)
 	}
-	return variables
+	return variables, known
 }
 
 // no reports whether a command answered its question with no.
 func no(err error) bool {
 	var failed *Error
 	return errors.As(err, &failed) && failed.Code == 1
-}
-
-// HooksDir returns the folder of the hooks that a commit in this worktree runs.
-func (r Repo) HooksDir(ctx context.Context) (string, error) {
-	// Every command here has core.hooksPath overridden, so the user's value is the one before the last.
-	values, _ := r.Paths(ctx, "config", "-z", "--type=path", "--get-all", "core.hooksPath")
-	if len(values) < 2 {
-		location, err := r.Locate(ctx)
-		return filepath.Join(location.Common, "hooks"), err
-	}
-	dir := values[len(values)-2]
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(r.Dir, dir)
-	}
-	return dir, nil
 }
 
 // Points returns what each of these refs points at, or "" for one that does not exist.

@@ -13,6 +13,8 @@ type Change struct {
 	InSubmodule bool
 	// NewCommit says that this submodule is at another commit.
 	NewCommit bool
+	// Blob is the file's in HEAD, if only its content may have changed.
+	Blob string
 }
 
 // Status is a worktree's state.
@@ -51,8 +53,11 @@ func (r Repo) Status(ctx context.Context) (Status, error) {
 			}
 			fields := strings.SplitN(record, " ", count)
 			status.Staged = status.Staged || fields[1][0] != '.'
-			status.Changes = append(status.Changes, Change{Path: fields[count-1], NewCommit: fields[2][1] == 'C',
-				InSubmodule: fields[2][2] == 'M'})
+			change := Change{Path: fields[count-1], NewCommit: fields[2][1] == 'C', InSubmodule: fields[2][2] == 'M'}
+			if fields[1] == ".M" && fields[3] == fields[5] {
+				change.Blob = fields[6]
+			}
+			status.Changes = append(status.Changes, change)
 		}
 	}
 	return status, err

@@ -101,6 +101,9 @@ func (h *Home) checkFormat() error {
 	if err != nil {
 		return fmt.Errorf("cannot stamp pawl's state folder: %w; set PAWL_HOME to a folder that you can write", err)
 	}
+	if stamp == "" { // a fault of the disk; the migration leaves a home that is up to date as it is
+		stamp = "1"
+	}
 	format, err := strconv.Atoi(stamp)
 	if err != nil || format < 1 {
 		return fmt.Errorf("%s holds %.20q, not a format number; set PAWL_HOME to a folder that only pawl uses",

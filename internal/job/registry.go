@@ -65,6 +65,14 @@ func (r *Runner) Live() []string {
 	return slices.Compact(dirs)
 }
 
+// LiveIn is Live for a caller with no Runner, given Options.Dir.
+func LiveIn(registry string) []string { return (&Runner{registry: registry}).Live() }
+
+// StopIn is StopUnder for such a caller. It works on a full disk.
+func StopIn(ctx context.Context, registry, dir string) error {
+	return (&Runner{registry: registry, unwatched: defaultUnwatched}).StopUnder(ctx, dir)
+}
+
 // StopUnder stops every job whose folder is dir or under it, and the remains of lost ones.
 // It returns when they are gone.
 func (r *Runner) StopUnder(ctx context.Context, dir string) error {

@@ -33,6 +33,7 @@ type run struct {
 	release func()
 
 	heard, watched time.Duration // on the clock: the last output, and the last sign of a watcher
+	scanned        time.Duration
 	touched        time.Time
 }
 
@@ -217,6 +218,11 @@ func (r *run) look() {
 			r.outputFailed(err)
 			return
 		}
+	}
+	// Where orphans are not adopted, the marker may be withheld too. So members are learnt while their parents live.
+	if !adoptOrphans() && now-r.scanned > time.Second {
+		_, _ = r.family.scan()
+		r.scanned = now
 	}
 	deleted, stop := r.readRequests(now)
 	switch {

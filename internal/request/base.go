@@ -3,8 +3,8 @@ package request
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -37,9 +37,15 @@ func (r *resolver) base(ctx context.Context) (err error) {
 	if spec.Base == "" && rev != "HEAD" {
 		return fmt.Errorf("--base %s names no commit in %s", rev, spec.Repo)
 	}
-	if blocker, err := r.repo.Resolve(ctx, "refs/heads/pawl"); err != nil || blocker != "" {
-		return cmp.Or(err,
-			errors.New("a branch named pawl keeps git from making pawl/<name>; rename it with `git branch -m`"))
+	branches, err := r.repo.Refs(ctx, "refs/heads/pawl")
+	if err != nil {
+		return err
+	}
+	for rest := range branches {
+		if rest == "" || strings.HasPrefix(rest, "/"+r.Folder.Name+"/") {
+			return fmt.Errorf("the branch pawl%s keeps git from making %s; rename it, as with `git branch -m pawl%[1]s old-%[3]s`",
+				rest, r.Folder.Branch(), path.Base("pawl"+rest))
+		}
 	}
 	if here, err := r.repo.CheckedOut(ctx, r.common, r.Folder.Branch()); err != nil || here != "" {
 		return cmp.Or(err,

@@ -2,6 +2,7 @@ package request
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/glob"
+	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/worktree"
@@ -18,17 +20,21 @@ import (
 // checkout finds what is uncommitted, and whether git tracks the plan.
 func (r *resolver) checkout(ctx context.Context) error {
 	spec := r.Spec
-	spec.Identity, spec.Tracked = r.repo.Identity(ctx), r.planGone && r.earlier.Tracked
-	for _, source := range spec.Plan.Sources {
-		if path, inside := spec.InRepo(source.Path); inside && !spec.Tracked {
-			listed, err := r.repo.Run(ctx, "ls-files", "--", path)
-			if err != nil {
-				return err
-			}
-			spec.Tracked = listed != ""
-		}
+	var known bool
+	if spec.Author, known = r.repo.Identity(ctx); !known {
+		spec.Identity = spec.Author
 	}
-	var err error
+	tracked, err := r.repo.Entries(ctx)
+	if err != nil {
+		return err
+	}
+	spec.Tracked = r.planGone && r.earlier.Tracked || slices.ContainsFunc(spec.Plan.Sources, func(source plan.File) bool {
+		path, inside := spec.InRepo(source.Path)
+		return inside && tracked[path] != ""
+	})
+	if err := errors.Join(r.ignoredFiles(ctx), r.outsidePaths(tracked)); err != nil {
+		return err
+	}
 	r.Dirty, spec.Checkout, err = Uncommitted(ctx, r.repo, spec)
 	if r.request.IncludeDirty && r.Head == "" {
 		r.Included = slices.DeleteFunc(slices.Clone(r.Dirty), func(path string) bool {

@@ -62,7 +62,7 @@ func (r *resolver) ownName(settings config.Settings) (string, error) {
 		return "", err
 	}
 	for _, claim := range claims {
-		if claim.Ended == "" && slices.Equal(claim.Plans, paths) && r.request.Flags.Epic == "" {
+		if claim.Ended == "" && slices.Equal(claim.MovedTo(r.repo.Dir).Plans, paths) && r.request.Flags.Epic == "" {
 			return claim.Name, nil
 		}
 	}
@@ -106,6 +106,7 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	claim = claim.MovedTo(r.repo.Dir)
 	earlier, found, err := r.Folder.Spec()
 	if err != nil {
 		return false, err
@@ -206,6 +207,10 @@ func mergedAs(journal *store.Journal, tip string) string {
 // readBranch learns what is done from the repository alone.
 func (r *resolver) readBranch(ctx context.Context) (err error) {
 	r.Head, err = r.repo.Resolve(ctx, r.Folder.BranchRef())
+	if err == nil && r.Head == "" {
+		r.Head, err = r.deletedTip(ctx)
+		r.Restore = r.Head != ""
+	}
 	if err != nil || r.Head == "" {
 		return err
 	}
@@ -221,6 +226,35 @@ func (r *resolver) readBranch(ctx context.Context) (err error) {
 	}
 	r.Finished, err = r.Folder.Finished(ctx, r.repo, r.Spec.Base, r.Head)
 	return err
+}
+
+// deletedTip returns where the feature's branch was, unless its work is in the checkout. To start again would pay for
+// it twice.
+func (r *resolver) deletedTip(ctx context.Context) (string, error) {
+	tip, err := r.repo.Resolve(ctx, r.Folder.TipRef())
+	if err != nil {
+		return "", err
+	}
+	journal, err := r.Folder.Journal()
+	if err != nil {
+		return "", err
+	}
+	if landed := store.Last(journal.StillLanded()); tip == "" && landed != nil {
+		tip, _ = r.repo.Resolve(ctx, landed.Commit) // git may have dropped it since
+	}
+	if merged, _ := r.repo.Contains(ctx, "HEAD", mergedAs(journal, tip)); tip == "" || merged {
+		return "", nil
+	}
+	// After a squash by other hands, the checkout has the branch's ticks.
+	for _, source := range r.Spec.Plan.Sources {
+		if path, inside := r.Spec.InRepo(source.Path); inside && r.Claim != nil && r.Claim.Ended == "done" && r.earlier.Tracked {
+			blob, _ := r.repo.BlobAt(ctx, tip, path)
+			if had, _ := r.repo.Run(ctx, "log", "-1", "--format=%H", "--find-object="+blob, "HEAD", "--", path); had != "" {
+				return "", nil
+			}
+		}
+	}
+	return tip, nil
 }
 
 // firstParent returns the commit before the feature's first, or where the branch left the checkout's.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -32,6 +33,10 @@ type Resolved struct {
 	// Head is the branch's tip, or "" if there is no branch yet or the request starts afresh.
 	Head     string
 	Finished []store.Finished
+	// Restore says that the branch was deleted, and is to be put back at Head.
+	Restore bool
+	// Common is the git folder that the repository's worktrees share.
+	Common string
 	// Start is the commit that --include-dirty made on that branch, or else its base.
 	Start string
 	// Agents lists for each role, and for each reviewer as "review-<name>", the agent and then its fallbacks.
@@ -70,11 +75,15 @@ func Resolve(ctx context.Context, h home.Home, request Request, env []string) (*
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) error{r.identify, r.restoreTasks, r.loadSettings, r.base, r.checkout, r.checks, r.sandbox, r.scope, r.reportTicks} {
+	for _, step := range []func(context.Context) error{r.identify, r.holder, r.restoreTasks, r.loadSettings, r.base, r.checkout, r.checks, r.sandbox, r.scope, r.reportTicks} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
+	if r.Restore = r.Restore && r.Head != ""; r.Restore {
+		r.notice("%s was deleted, and is put back at %.10s. To start over instead: --fresh.", r.Folder.Branch(), r.Head)
+	}
+	r.Common = r.common
 	return &r.Resolved, nil
 }
 
@@ -176,7 +185,7 @@ func Agents(settings config.Settings, role string, env []string) ([]agent.Choice
 	return choices, nil
 }
 
-func (r *resolver) scope(context.Context) error {
+func (r *resolver) scope(ctx context.Context) error {
 	p, run := r.Spec.Plan, r.Spec.Settings.Run
 	r.SkipBlockers, r.Fresh, r.IncludeDirty = r.request.SkipBlockers ||
 		run.SkipBlockers, r.request.Fresh, r.request.IncludeDirty
@@ -188,6 +197,9 @@ func (r *resolver) scope(context.Context) error {
 	for i, task := range p.Tasks {
 		ids[i] = task.ID
 	}
+	if err := r.distinct(ctx, ids); err != nil {
+		return err
+	}
 	r.Only = cmp.Or(textutil.FindID(ids, only), only)
 	r.From = textutil.FindID(ids, from)
 	if from != "" && r.From == "" {
@@ -196,6 +208,21 @@ func (r *resolver) scope(context.Context) error {
 	if open := slices.DeleteFunc(slices.Clone(p.Tasks), func(t plan.Task) bool { return t.Done }); len(open) > 3 &&
 		r.Head == "" && only == "" && !r.Spec.Settings.Research {
 		r.notice("For a plan of %d tasks, --research has an agent study the code first.", len(open))
+	}
+	return nil
+}
+
+// distinct refuses ids that would be one folder and one ref, on a file system that ignores case as that of macOS does.
+func (r *resolver) distinct(ctx context.Context, ids []string) error {
+	seen := map[string]string{}
+	for _, id := range ids {
+		if other := seen[strings.ToLower(id)]; other != "" {
+			if same, _ := r.repo.Run(ctx, "config", "--type=bool", "core.ignoreCase"); same == "true" || runtime.GOOS == "darwin" {
+				return fmt.Errorf("the task ids %s and %s differ only in case, which this file system ignores; rename one", other, id)
+			}
+			return nil
+		}
+		seen[strings.ToLower(id)] = id
 	}
 	return nil
 }

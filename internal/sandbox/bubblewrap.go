@@ -65,6 +65,9 @@ func (p *Policy) mounts(wanted []string) []string {
 			args = append(args, "--ro-bind", os.DevNull, rule.Path)
 		}
 	}
+	for _, link := range p.Links {
+		args = append(args, "--symlink", link[0], link[1])
+	}
 	return append(args, last...)
 }
 

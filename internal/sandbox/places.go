@@ -83,7 +83,7 @@ var cacheFolders = []cache{
 	{"python3", "PIP_CACHE_DIR", ".cache/pip"}, {"uv", "UV_CACHE_DIR", ".cache/uv"}, {"poetry", "POETRY_CACHE_DIR", ".cache/pypoetry"},
 	{"pipenv", "", ".local/share/virtualenvs"}, {"hatch", "", ".local/share/hatch"}, {"", "PRE_COMMIT_HOME", ""},
 	{"cargo", "", ".cargo/registry"}, {"cargo", "", ".cargo/git"}, {"", "", ".cargo/.package-cache"},
-	{"", "", ".cargo/.package-cache-mutate"}, {"", "CARGO_TARGET_DIR", ""}, {"", "SCCACHE_DIR", ""}, {"", "CCACHE_DIR", ".ccache"},
+	{"", "", ".cargo/.package-cache-mutate"}, {"", "SCCACHE_DIR", ""}, {"", "CCACHE_DIR", ".ccache"},
 	{"java", "", ".m2/repository"}, {"", "", ".m2/wrapper"}, {"java", "", ".gradle"}, {"", "", ".ivy2/cache"},
 	{"dotnet", "NUGET_PACKAGES", ".nuget/packages"}, {"dotnet", "", ".local/share/NuGet"},
 	{"mix", "", ".hex/packages"}, {"", "", ".hex/cache.ets"}, {"", "", ".bundle/cache"}, {"", "COMPOSER_CACHE_DIR", ".composer/cache"},

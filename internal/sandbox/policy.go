@@ -19,6 +19,8 @@ type Policy struct {
 	Rules inside.Rules
 	// Needed are paths that the job must find, also where the back end gives it a /tmp and a /run of its own.
 	Needed []string
+	// Links are those in hidden folders that the job still finds, each as its target and its path.
+	Links [][2]string
 	// Strict limits the network to Hosts, and to this machine's Ports.
 	Strict bool
 	Hosts  []string

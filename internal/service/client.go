@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/backoff"
 
 	"github.com/pawl/pawl/internal/home"
+	"github.com/pawl/pawl/internal/service/embedded"
 	"github.com/pawl/pawl/internal/textutil"
 )
 
@@ -72,7 +73,7 @@ func dial(ctx context.Context, target cluster, options client.Options) (client.C
 		// Payloads are small, and gzip would cost more than the rest of a call.
 		GrpcCompression: &client.GrpcCompressionNone{},
 		// The default backs off to 10 s, which would be added to every restart.
-		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
+		DialOptions: []grpc.DialOption{grpc.WithUserAgent(embedded.OwnAgent), grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff: backoff.Config{
 				BaseDelay: 50 * time.Millisecond, Multiplier: 1.3, Jitter: 0.2, MaxDelay: time.Second,
 			},
@@ -89,7 +90,7 @@ func unreachable(c cluster, err error) error {
 
 // Exports returns the shell lines that let `temporal` and `tctl` in. It starts the service if need be.
 func Exports(h home.Home) (string, error) {
-	r, err := ensure(context.Background(), h)
+	r, err := ensureStaying(context.Background(), h)
 	if err != nil {
 		return "", err
 	}

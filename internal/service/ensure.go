@@ -25,9 +25,9 @@ const (
 )
 
 // Ensure returns the running service, first starting `<this binary> service run`, detached, if there is none or it
-// is older than this binary. Calls that race give one service.
+// is older than this binary. Calls that race give one service. It stays when it is idle.
 func Ensure(ctx context.Context, h home.Home) (Info, error) {
-	r, err := ensure(ctx, h)
+	r, err := ensureStaying(ctx, h)
 	return r.Info, err
 }
 

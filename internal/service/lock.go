@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -22,7 +21,7 @@ var owned = struct {
 	files map[string]*os.File
 }{files: map[string]*os.File{}}
 
-func lockPath(h home.Home) string { return filepath.Join(h.Service(), "lock") }
+func lockPath(h home.Home) string { return h.ServiceLock() }
 
 // own takes the lock until the process exits, so that a free lock means that the ports and databases are free too.
 // intact reports whether the locked file is still the one in the home.
@@ -68,14 +67,5 @@ func holder(h home.Home) (pid int, held bool) {
 	if owned.files[lockPath(h)] != nil {
 		return os.Getpid(), true
 	}
-	file, err := os.Open(lockPath(h))
-	if err != nil {
-		return 0, false
-	}
-	defer file.Close()
-	lock := unix.Flock_t{Type: unix.F_RDLCK}
-	if err := unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock); err != nil || lock.Type == unix.F_UNLCK {
-		return 0, false
-	}
-	return int(lock.Pid), true
+	return h.ServiceHolder()
 }

@@ -37,7 +37,7 @@ func BrowserURL(h home.Home, workflowID string) (string, error) {
 }
 
 func loginURL(h home.Home, workflowID, purpose string, life time.Duration) (string, error) {
-	r, err := ensure(context.Background(), h)
+	r, err := ensureStaying(context.Background(), h)
 	if err != nil {
 		return "", err
 	}

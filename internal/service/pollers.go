@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/pawl/pawl/internal/version"
@@ -33,7 +34,12 @@ func (d *daemon) poll(register func(w worker.Worker, queue string), queues ...st
 }
 
 func (d *daemon) workerOptions(queue string) worker.Options {
+	beat, interceptors := 500*time.Millisecond, []interceptor.WorkerInterceptor(nil)
+	if d.external {
+		beat, interceptors = clusterBeat, append(interceptors, &slowBeats{})
+	}
 	return worker.Options{
+		Interceptors: interceptors,
 		// An activity only watches a job, and the job runner has its own caps. One that waited for a slot here
 		// could be the one that frees the others.
 		MaxConcurrentActivityExecutionSize:          10_000,
@@ -41,8 +47,8 @@ func (d *daemon) workerOptions(queue string) worker.Options {
 		MaxConcurrentWorkflowTaskPollers:            8,
 		MaxEagerActivityReservationsPerWorkflowTask: new(16),
 		// A cancel reaches an activity in the answer to a heartbeat.
-		MaxHeartbeatThrottleInterval:     500 * time.Millisecond,
-		DefaultHeartbeatThrottleInterval: 500 * time.Millisecond,
+		MaxHeartbeatThrottleInterval:     beat,
+		DefaultHeartbeatThrottleInterval: beat,
 		// How long a task waits for a worker that has died. Any shorter, and a busy machine would replay histories.
 		StickyScheduleToStartTimeout: 2 * time.Second,
 		// The default second passes easily while agents' builds have every core.

@@ -44,6 +44,10 @@ type daemon struct {
 	// indexed is set when the search attributes are registered.
 	indexed bool
 	fail    func(error)
+	// end ends it well.
+	end      func()
+	use      use
+	external bool
 }
 
 // fault is a cause that ends the service against its will.
@@ -67,7 +71,8 @@ func run(ctx context.Context, h home.Home, embed Embed, e engine) error {
 		return err
 	}
 	boundMemory()
-	d := &daemon{home: h, key: newKey(), metrics: newMetrics(), fail: func(err error) { cancel(fault{err}) }}
+	d := &daemon{home: h, key: newKey(), metrics: newMetrics(), fail: func(err error) { cancel(fault{err}) },
+		end: func() { cancel(nil) }, external: asked.external()}
 	d.host, err = h.HostID()
 	if err != nil {
 		return err
@@ -99,6 +104,10 @@ func run(ctx context.Context, h home.Home, embed Embed, e engine) error {
 
 // serve brings everything up in order, waits for ctx to end, and takes it down in reverse.
 func (d *daemon) serve(ctx context.Context, asked cluster, embed Embed, e engine) error {
+	idle, err := idleLimit()
+	if err != nil {
+		return err
+	}
 	listener, at, err := openPorts(d.home)
 	if err != nil {
 		return err
@@ -108,7 +117,7 @@ func (d *daemon) serve(ctx context.Context, asked cluster, embed Embed, e engine
 	if !r.External {
 		server, err := embed(ctx, embedded.Options{
 			Dir: d.home.Temporal(), Port: at.Temporal, Key: d.key, UIPath: loginPath(d.key),
-			SearchAttributes: e.searchAttributes, Log: d.log,
+			SearchAttributes: e.searchAttributes, Log: d.log, Guest: func() { d.use.note(true) }, Fail: d.fail,
 		})
 		if err != nil {
 			return err
@@ -135,7 +144,7 @@ func (d *daemon) serve(ctx context.Context, asked cluster, embed Embed, e engine
 	}
 	// It is never closed: whoever took the port would be sent a key that a stopping Temporal still takes.
 	web := &http.Server{
-		Handler:           until(ctx, &guard{key: d.key, port: at.HTTP, next: d.routes(ui)}),
+		Handler:           d.until(ctx, &guard{key: d.key, port: at.HTTP, next: d.routes(ui)}),
 		ReadHeaderTimeout: 10 * time.Second,
 		ErrorLog:          slog.NewLogLogger(d.log.Handler(), slog.LevelWarn),
 	}
@@ -145,14 +154,17 @@ func (d *daemon) serve(ctx context.Context, asked cluster, embed Embed, e engine
 		return err
 	}
 	d.log.Info("ready", "address", r.Address, "http", r.HTTP, "host", r.Host)
+	if idle > 0 && !r.External && os.Getenv(onDemandVariable) != "" {
+		go d.endWhenIdle(ctx, idle, d.end)
+	}
 	<-ctx.Done()
 	return nil
 }
 
 // until hangs up once ctx has ended, so that commands wait for the next service rather than use one that is stopping.
-func until(ctx context.Context, next http.Handler) http.Handler {
+func (d *daemon) until(ctx context.Context, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if ctx.Err() != nil {
+		if d.use.note(false); ctx.Err() != nil {
 			panic(http.ErrAbortHandler)
 		}
 		next.ServeHTTP(w, r)
@@ -201,8 +213,9 @@ func (d *daemon) routes(ui http.Handler) http.Handler {
 	report := promhttp.HandlerFor(d.metrics.registry, promhttp.HandlerOpts{})
 	// Not a ServeMux: it would tidy the paths of workflow ids that hold slashes.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		d.use.note(true)
 		switch r.URL.Path {
-		case "/ping":
+		case "/ping", "/stay":
 		case "/healthz":
 			d.health(w, r)
 		case "/metrics":

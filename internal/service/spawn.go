@@ -78,7 +78,7 @@ func serviceEnv(caller []string, h home.Home, c cluster) []string {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(jobVariables, name) || strings.HasPrefix(name, clusterPrefix)
 	})
-	variables := append(c.variables(), variable{"PAWL_HOME", h.Dir}, variable{"PWD", "/"})
+	variables := append(c.variables(), variable{"PAWL_HOME", h.Dir}, variable{"PWD", "/"}, variable{onDemandVariable, "1"})
 	if c.external() {
 		variables = append(variables, variable{clusterPrefix + "API_KEY", c.APIKey})
 	}

@@ -36,6 +36,8 @@ type Info struct {
 	KeyFile string `json:"key_file,omitempty"`
 	// Log is the path of the service's log.
 	Log string `json:"log,omitempty"`
+	// Silent says that it did not answer in time.
+	Silent bool `json:"-"`
 }
 
 // record is what a ready service publishes. It outlives the service, until Stop removes it.
@@ -57,11 +59,17 @@ func Health(ctx context.Context, h home.Home) error {
 	if !ok {
 		return errors.New("the service is not running; start it with `pawl service start`")
 	}
+	return r.ask(ctx, h, "/healthz")
+}
+
+func (r record) ask(ctx context.Context, h home.Home, path string) error {
 	key, err := r.key(h)
 	if err != nil {
 		return err
 	}
-	return get(ctx, r.HTTP+"/healthz", key)
+	ctx, cancel := context.WithTimeoutCause(ctx, 20*time.Second, errors.New("the service does not answer; `pawl service stop` ends it"))
+	defer cancel()
+	return get(ctx, r.HTTP+path, key)
 }
 
 func running(h home.Home) (record, bool) {
@@ -81,6 +89,7 @@ func running(h home.Home) (record, bool) {
 	if err := get(ctx, r.HTTP+"/ping", ""); err != nil && ctx.Err() == nil && !errors.As(err, &answer) {
 		return record{}, false
 	}
+	r.Silent = ctx.Err() != nil
 	return r, true
 }
 

@@ -2,13 +2,19 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/pawl/pawl/activities"
+	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/migrate"
 	"github.com/pawl/pawl/internal/notify"
@@ -23,6 +29,10 @@ var pawlEngine = engine{
 
 // startWorkers runs pawl's workflows and activities on the shared task queue and on this host's.
 func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, onDemandVariable+"=") })
+	if err := ownTemp(d.home); err != nil {
+		return nil, err
+	}
 	program, err := pinExecutable(d.home)
 	if err != nil {
 		return nil, err
@@ -32,7 +42,7 @@ func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
 		return nil, fmt.Errorf("cannot prepare to run agents and checks: %w", err)
 	}
 	err = migrate.Run(ctx, migrate.Host{ID: d.host, Client: d.client, Log: d.log,
-		Workspaces: &workspace.Manager{Home: d.home, Jobs: jobs, Env: os.Environ()}})
+		Workspaces: &workspace.Manager{Home: d.home, Jobs: jobs, Env: env}})
 	if err != nil {
 		jobs.Close()
 		return nil, err
@@ -40,7 +50,7 @@ func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
 	queue := workflows.HostQueue(d.host)
 	acts := activities.New(activities.Deps{
 		Home: d.home, Host: d.host, Queue: queue, Client: d.client, Jobs: jobs, Sender: notify.New(),
-		Env: os.Environ(), Indexed: d.indexed, Log: d.log, Metrics: d.metrics,
+		Env: env, Indexed: d.indexed, Log: d.log, Metrics: d.metrics,
 	})
 	register := func(w worker.Worker, queue string) {
 		if queue == workflows.TaskQueue {
@@ -63,4 +73,11 @@ func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
 		stopPolling()
 		jobs.Close()
 	}, nil
+}
+
+// ownTemp gives the service an empty temp folder. That of the shell which started it may not last.
+func ownTemp(h home.Home) error {
+	dir := filepath.Join(h.Service(), "tmp")
+	_ = disk.RemoveAll(dir) // what is left is only litter
+	return errors.Join(os.MkdirAll(dir, 0o700), os.Setenv("TMPDIR", dir))
 }

@@ -31,6 +31,24 @@ func (f Folder) Claim() (Claim, bool, error) { return disk.Load[Claim](f.Path("c
 // SaveClaim replaces the feature's claim.
 func (f Folder) SaveClaim(claim Claim) error { return disk.Save(f.Path("claim.json"), claim) }
 
+// stopBit, in the mode of the claim's file, says that a person has stopped the feature's jobs and could not tell its
+// workflow. A mode can be changed on a full disk. The next run's claim is without it.
+const stopBit = 0o100
+
+// SetStopped sets or clears that.
+func (f Folder) SetStopped(stopped bool) error {
+	if stopped {
+		return os.Chmod(f.Path("claim.json"), 0o600|stopBit)
+	}
+	return os.Chmod(f.Path("claim.json"), 0o600)
+}
+
+// Stopped reports whether it is set.
+func (f Folder) Stopped() bool {
+	info, err := os.Stat(f.Path("claim.json"))
+	return err == nil && info.Mode().Perm() == 0o600|stopBit
+}
+
 // DropClaim frees the name of a feature that never started.
 func (f Folder) DropClaim() error {
 	if err := os.Remove(f.Path("claim.json")); !errors.Is(err, os.ErrNotExist) {

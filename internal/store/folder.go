@@ -26,6 +26,9 @@ type Ref struct {
 // no other host does, so that its workflow ids are unique in a cluster.
 func RepoKey(h home.Home, common string) (string, error) {
 	host, err := h.HostID()
+	if key := keyBeforeMove(h, common); key != "" {
+		return key, err
+	}
 	name := filepath.Base(common)
 	if name == ".git" {
 		name = filepath.Base(filepath.Dir(common))
@@ -58,6 +61,9 @@ func (r Ref) BranchRef() string { return "refs/heads/" + r.Branch() }
 // BaseRef remembers, in the repository itself, the commit that the feature started from.
 func (r Ref) BaseRef() string { return "refs/pawl-base/" + r.Name }
 
+// TipRef is where pawl last put the branch, should that be deleted.
+func (r Ref) TipRef() string { return "refs/pawl-tip/" + r.Name }
+
 // WorkRef holds a task's work while it is in no worktree and not on the branch.
 func (r Ref) WorkRef(task string) string { return "refs/pawl/" + r.Name + "/" + task }
 
@@ -88,6 +94,9 @@ func (f Folder) Worktrees() string { return f.Path("worktrees") }
 
 // Worktree returns the path of the worktree with this name.
 func (f Folder) Worktree(name string) string { return filepath.Join(f.Worktrees(), name) }
+
+// Build is where a worktree builds, if the user has their tools build outside the checkout.
+func (f Folder) Build(worktree string) string { return f.Path("build", worktree) }
 
 // LandTree names the worktree in which the branch is rebuilt and checked.
 const LandTree = "land"

@@ -40,6 +40,13 @@ type Spec struct {
 
 	// Identity holds git's variables where the user has no name or address set.
 	Identity []string `json:"identity,omitempty"`
+	// Author holds those that fix who makes pawl's own commits, whatever an agent does to git's settings.
+	Author []string `json:"author,omitempty"`
+	// Brought are the ignored files that each worktree gets a copy of, beside those of `copy`. Linked are the ignored
+	// paths that tracked links lead to, and Beside the names next to the checkout that its files refer to.
+	Brought []string `json:"brought,omitempty"`
+	Linked  []string `json:"linked,omitempty"`
+	Beside  []string `json:"beside,omitempty"`
 	// Checkout is a digest of the user's checkout, to tell them if it changes during the run.
 	Checkout string `json:"checkout,omitempty"`
 }

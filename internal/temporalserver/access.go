@@ -8,6 +8,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"math/big"
+	"strings"
 	"time"
 
 	"go.temporal.io/server/client"
@@ -23,6 +24,9 @@ import (
 	"go.temporal.io/server/common/rpc/encryption"
 	"go.temporal.io/server/common/testing/testhooks"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/pawl/pawl/internal/service/embedded"
 )
 
 // keyCheck guards the frontend. Unlike Temporal's default authorizer it exempts no call, health checks included.
@@ -60,7 +64,7 @@ func (bearer) RequireTransportSecurity() bool { return false }
 
 func dialFrontend(address, key string) (*grpc.ClientConn, error) {
 	return rpc.Dial(address, nil, log.NewNoopLogger(), metrics.NoopMetricsHandler,
-		grpc.WithPerRPCCredentials(bearer(key)))
+		grpc.WithPerRPCCredentials(bearer(key)), grpc.WithUserAgent(embedded.OwnAgent))
 }
 
 // selfClients gives the key to the calls that the server makes to its own frontend, as when it adds a search attribute.
@@ -130,4 +134,14 @@ func (internodeTLS) GetRemoteClusterClientConfig(string) (*tls.Config, error) { 
 
 func (internodeTLS) GetExpiringCerts(time.Duration) (expiring, expired encryption.CertExpirationMap, err error) {
 	return nil, nil, nil
+}
+
+// noteGuests reports the calls that come from other programs than pawl.
+func noteGuests(note func()) grpc.UnaryServerInterceptor {
+	return func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+		if agent := metadata.ValueFromIncomingContext(ctx, "user-agent"); note != nil && !strings.HasPrefix(strings.Join(agent, ""), embedded.OwnAgent) {
+			note()
+		}
+		return handler(ctx, request)
+	}
 }

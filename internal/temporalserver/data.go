@@ -46,6 +46,8 @@ func currentStamp() stamp {
 type data struct {
 	dir  string
 	lock *flock.Flock
+	// replaced is why the databases that were found have been set aside.
+	replaced error
 }
 
 // openData locks the folder and leaves in it databases that this server can use.
@@ -65,8 +67,8 @@ func openData(ctx context.Context, dir string, searchAttributes []string) (*data
 	var err error
 	if _, missing := os.Stat(d.path()); errors.Is(missing, fs.ErrNotExist) {
 		err = d.create(searchAttributes)
-	} else {
-		err = d.check(ctx)
+	} else if err = d.check(ctx); errors.Is(err, errDamaged) {
+		d.replaced, err = err, d.replace(searchAttributes)
 	}
 	if err != nil {
 		d.close()
@@ -95,11 +97,11 @@ func (d *data) create(searchAttributes []string) error {
 func (d *data) check(ctx context.Context) error {
 	var found stamp
 	text, err := os.ReadFile(d.path(stampFile))
-	if err == nil {
-		err = json.Unmarshal(text, &found)
+	if err == nil && json.Unmarshal(text, &found) != nil {
+		err = errDamaged
 	}
 	if err != nil {
-		return damaged(d.dir, err)
+		return d.unreadable(stampFile, err)
 	}
 	want := currentStamp()
 	if later(found.Schema, want.Schema) || later(found.Visibility, want.Visibility) ||
@@ -112,10 +114,8 @@ func (d *data) check(ctx context.Context) error {
 			"then move that folder away", d.dir, found.Schema, want.Schema, found.Pawl)
 	}
 	upgrade := found != want
-	for _, file := range []string{historyFile, visibilityFile} {
-		if err := verify(ctx, d.path(file), upgrade); err != nil {
-			return damaged(d.dir, fmt.Errorf("%s: %w", file, err))
-		}
+	if err := d.verifyAll(ctx, upgrade); err != nil {
+		return err
 	}
 	// An older binary leaves the stamp, and the backup that it may need, alone.
 	if !upgrade || version.Later(found.Pawl, want.Pawl) {
@@ -168,9 +168,4 @@ func later(a, b string) bool {
 	first, errA := semver.NewVersion(a)
 	second, errB := semver.NewVersion(b)
 	return errA == nil && errB == nil && first.GreaterThan(second)
-}
-
-func damaged(dir string, err error) error {
-	return fmt.Errorf("the Temporal data in %s cannot be read: %w; if the disk is not full, move that folder away and "+
-		"run the plan again (tasks on a feature's branch stay done)", dir, err)
 }

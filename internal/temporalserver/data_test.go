@@ -2,6 +2,7 @@ package temporalserver
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -61,12 +62,6 @@ func TestUnusableDataIsRefusedAndKept(t *testing.T) {
 		"newer schema": {restamp(func(s *stamp) { s.Schema = "0.100" }), "newer pawl"},
 		"newer server": {restamp(func(s *stamp) { s.Server = "2.0.0" }), "newer pawl"},
 		"older schema": {restamp(func(s *stamp) { s.Schema = "0.9" }), "cannot upgrade"},
-		"no stamp":     {func(d *data) error { return os.Remove(d.path(stampFile)) }, "move that folder away"},
-		"no database":  {func(d *data) error { return os.Remove(d.path(historyFile)) }, historyFile},
-		"empty":        {func(d *data) error { return os.Truncate(d.path(historyFile), 0) }, historyFile},
-		"garbage": {func(d *data) error {
-			return os.WriteFile(d.path(historyFile), make([]byte, 9000), 0o600)
-		}, historyFile},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newData(t)
@@ -76,6 +71,50 @@ func TestUnusableDataIsRefusedAndKept(t *testing.T) {
 			require.FileExists(t, d.path(visibilityFile))
 		})
 	}
+}
+
+func TestDamagedDataIsSetAside(t *testing.T) {
+	zeroPage := func(d *data) error {
+		file, err := os.OpenFile(d.path(historyFile), os.O_WRONLY, 0)
+		require.NoError(t, err)
+		_, err = file.WriteAt(make([]byte, 4096), 20*4096)
+		return errors.Join(err, file.Close())
+	}
+	for name, spoil := range map[string]func(*data) error{
+		"no stamp":      func(d *data) error { return os.Remove(d.path(stampFile)) },
+		"torn stamp":    func(d *data) error { return os.Truncate(d.path(stampFile), 9) },
+		"no database":   func(d *data) error { return os.Remove(d.path(historyFile)) },
+		"empty":         func(d *data) error { return os.Truncate(d.path(historyFile), 0) },
+		"garbage":       func(d *data) error { return os.WriteFile(d.path(historyFile), make([]byte, 9000), 0o600) },
+		"a zeroed page": zeroPage,
+		"a zeroed page of a large file, once suspected": func(d *data) error {
+			d.suspect()
+			return errors.Join(zeroPage(d), os.Truncate(d.path(historyFile), 2*smallDatabase))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newData(t)
+			require.NoError(t, spoil(d))
+			for _, damaged := range []bool{true, false} {
+				opened, err := openData(t.Context(), d.dir, nil)
+				require.NoError(t, err)
+				opened.close()
+				require.Equal(t, damaged, opened.replaced != nil)
+			}
+			aside, _ := filepath.Glob(filepath.Join(d.dir, "damaged-*", visibilityFile))
+			require.Len(t, aside, 1)
+		})
+	}
+}
+
+func TestASuspicionAloneReplacesNothing(t *testing.T) {
+	d := newData(t)
+	d.suspect()
+	opened, err := openData(t.Context(), d.dir, nil)
+	require.NoError(t, err)
+	opened.close()
+	require.NoError(t, opened.replaced)
+	require.NoFileExists(t, filepath.Join(d.dir, suspectFile))
 }
 
 func TestOneServerPerFolder(t *testing.T) {

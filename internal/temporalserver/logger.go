@@ -15,6 +15,8 @@ import (
 type logger struct {
 	to    *slog.Logger
 	muted atomic.Bool
+	// damaged is called when SQLite finds a file damaged, which the server would only try again for ever.
+	damaged func()
 }
 
 func newLogger(to *slog.Logger) *logger { return &logger{to: to.With("part", "temporal")} }
@@ -46,6 +48,11 @@ func (l *logger) Fatal(msg string, tags ...tag.Tag) {
 func (l *logger) write(level slog.Level, msg string, tags []tag.Tag) {
 	// The HTTP API is off on purpose, and the Web UI always asks for pages that the server then trims.
 	expected := strings.HasPrefix(msg, "HTTP API port has not been set") || strings.HasPrefix(msg, "GetHistory page size")
+	for _, t := range tags {
+		if t.Key() == "error" && l.damaged != nil && malformed(fmt.Sprint(t.Value())) {
+			l.damaged()
+		}
+	}
 	if !l.muted.Load() && !expected {
 		l.to.LogAttrs(context.Background(), level, msg, attributes(tags)...)
 	}

@@ -3,8 +3,10 @@ package temporalserver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
@@ -35,6 +37,13 @@ func Start(ctx context.Context, o embedded.Options) (embedded.Server, error) {
 
 func serve(o embedded.Options, data *data) (embedded.Server, error) {
 	log := newLogger(o.Log)
+	log.damaged = sync.OnceFunc(func() {
+		data.suspect()
+		o.Fail(errors.New("a database is damaged; the next start sets it aside"))
+	})
+	if data.replaced != nil {
+		o.Log.Warn("the damaged databases were set aside; `pawl run` takes each feature up from its branch", "cause", data.replaced.Error())
+	}
 	options, err := serverOptions(o, data)
 	if err != nil {
 		return embedded.Server{}, err
@@ -100,7 +109,7 @@ func serverOptions(o embedded.Options, data *data) ([]temporal.ServerOption, err
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		temporal.WithTLSConfigFactory(internode),
 		temporal.WithAuthorizer(key),
-		temporal.WithChainedFrontendGrpcInterceptors(syncBeforeReply(data.path(historyFile))),
+		temporal.WithChainedFrontendGrpcInterceptors(noteGuests(o.Guest), syncBeforeReply(data.path(historyFile))),
 		temporal.WithClaimMapper(key.mapper),
 		temporal.WithClientFactoryProvider(selfClients{address: embedded.Address(o.Port), key: o.Key}),
 	}, nil

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -100,20 +101,20 @@ func inspect(path string) (*sql.DB, error) {
 	return sql.Open("sqlite", "file:"+uriPath(path)+"?mode=rw&_pragma=busy_timeout(10000)")
 }
 
-// verify checks that the file is a Temporal database. A thorough check reads all of it.
-func verify(ctx context.Context, path string, thorough bool) error {
+// verify checks that the file is a Temporal database. The pragma, if there is one, reads all of it.
+func verify(ctx context.Context, path string, pragma string) error {
 	db, err := inspect(path)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
 	var namespaces int
-	if err := db.QueryRowContext(ctx, "SELECT count(*) FROM namespaces").Scan(&namespaces); err != nil || !thorough {
+	if err := db.QueryRowContext(ctx, "SELECT count(*) FROM namespaces").Scan(&namespaces); err != nil || pragma == "" {
 		return err
 	}
 	var verdict string
-	if err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil || verdict == "ok" {
+	if err := db.QueryRowContext(ctx, "PRAGMA "+pragma+"(1)").Scan(&verdict); err != nil || verdict == "ok" {
 		return err
 	}
-	return errors.New(verdict)
+	return fmt.Errorf("%w: %s", errDamaged, verdict)
 }

@@ -126,6 +126,8 @@ func (s Snapshot) state() string {
 		return "paused: set-up failed"
 	case workflows.Sandbox:
 		return "paused: the sandbox refused something"
+	case workflows.Signing:
+		return "waiting for a signature"
 	case workflows.Checkout:
 		return "waiting for your checkout"
 	case workflows.Fault:

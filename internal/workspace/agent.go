@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -56,6 +57,9 @@ func (f *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 	launch := f.launch(record)
 	if !job.Started(dir) {
 		choice, err := f.choice(s)
+		if s.Role != store.Operator { // who also answers during a pause
+			err = cmp.Or(err, f.MayAct(ctx))
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -66,7 +70,7 @@ func (f *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 		if err := errors.Join(tree.Relink(), os.MkdirAll(dir, 0o700)); err != nil {
 			return nil, err
 		}
-		if err := os.WriteFile(filepath.Join(dir, agent.PromptFile), []byte(f.Mask(prompt.Text)), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, agent.PromptFile), []byte(f.Mask(f.inWorktree(tree, prompt.Text))), 0o600); err != nil {
 			return nil, err
 		}
 		launch.Choice, record.Agent, record.Conflicts = choice, choice.Name, tree.Conflicts
@@ -92,7 +96,11 @@ func (f *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 	if launched := store.Find[*store.Launched](f.Journal, id); launched != nil && s.Started != nil {
 		launch.Started = func() error { return s.Started(launched) }
 	}
+	compare := f.watchRepository(ctx, tree, s.Actor, dir)
 	outcome, err := agent.Run(ctx, f.Jobs, launch)
+	if err == nil {
+		err = compare()
+	}
 	if confined.Sandbox != nil {
 		agent.ReturnLogins(launch.Choice, f.Env, f.home.Agents())
 	}
@@ -143,6 +151,7 @@ func (f *Feature) Collect(ctx context.Context, chosen func(*store.Launched) bool
 		if err := f.Jobs.StopUnder(ctx, record.Job); err != nil {
 			return err
 		}
+		f.compareAfterStop(ctx, record)
 		if outcome, started := agent.Recorded(f.launch(record)); started {
 			if err := f.Record(record.Returned(outcome)); err != nil {
 				return err

@@ -1,9 +1,12 @@
 package workspace
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/otiai10/copy"
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/disk"
@@ -52,20 +55,43 @@ func (f *Feature) Briefing(tree *worktree.Tree, notes []*store.Note) prompt.Shar
 	return shared
 }
 
-// Reachable spells paths as an agent should open them: in its own worktree where that has them, so that it has no
-// call to enter the user's checkout.
+// Reachable spells paths as an agent should open them, so that it has no call to enter the user's checkout: in its own
+// worktree, or where that lacks them, in a copy.
 func (f *Feature) Reachable(tree *worktree.Tree, paths []string) []string {
 	spelt := make([]string, len(paths))
 	for i, path := range paths {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(f.Spec.Repo, path)
 		}
-		spelt[i] = path
-		if relative, ok := strings.CutPrefix(path, f.Spec.Repo+"/"); ok && disk.Exists(filepath.Join(tree.Dir(), relative)) {
-			spelt[i] = relative
+		relative, inside := strings.CutPrefix(path, f.Spec.Repo+"/")
+		spelt[i] = relative
+		if inside && !disk.Exists(filepath.Join(tree.Dir(), relative)) && disk.Exists(path) {
+			spelt[i] = f.Folder.Jobs(".context", tree.Name, relative)
+			copyContext(path, spelt[i])
 		}
 	}
 	return spelt
+}
+
+// copyContext copies as much of a file or a folder as an agent could read.
+func copyContext(from, to string) {
+	files, size := 0, int64(0)
+	_ = copy.Copy(disk.Real(from), to, copy.Options{PreserveTimes: true, AddPermission: 0o600, // the agent will say what it lacks
+		OnSymlink: func(string) copy.SymlinkAction { return copy.Skip },
+		Skip: func(info os.FileInfo, _, to string) (bool, error) {
+			files, size = files+1, size+info.Size()
+			there, err := os.Stat(to)
+			same := err == nil && !info.IsDir() && there.Size() == info.Size() && there.ModTime().Equal(info.ModTime())
+			return same || files > 2000 || size > 50<<20 || worktree.Sensitive(to) || info.Name() == ".git", nil
+		}})
+}
+
+// inWorktree has the checkout's path, as a task's text may give it, lead to the worktree.
+func (f *Feature) inWorktree(tree *worktree.Tree, text string) string {
+	if strings.HasPrefix(tree.Dir(), f.Spec.Repo+"/") {
+		return text
+	}
+	return strings.ReplaceAll(text, f.Spec.Repo+"/", tree.Dir()+"/")
 }
 
 // Prompts returns the templates, with the repository's overrides.

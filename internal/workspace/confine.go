@@ -35,11 +35,18 @@ type Confined struct {
 	Sandbox *sandbox.Policy
 }
 
+// noPerson keeps programs from waiting for one.
+var noPerson = []string{"GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "EDITOR=true", "VISUAL=true", "GIT_TERMINAL_PROMPT=0"}
+
 func (f *Feature) confine(actor Actor, tree *worktree.Tree, needs sandbox.Needs) Confined {
-	env := check.Isolate(f.Repo.Env, tree.Dir(), f.Spec.Repo)
+	env, ownBuild := check.OwnBuild(check.Isolate(slices.Concat(f.Env, f.Spec.Identity), tree.Dir(), f.Spec.Repo), f.Build(tree.Name))
+	if ownBuild && os.MkdirAll(f.Build(tree.Name), 0o700) == nil {
+		needs.Write = append(needs.Write, f.Build(tree.Name))
+	}
 	if beads := f.beadsFolder(); beads != "" { // the user's own variable comes later, and wins
 		env = append([]string{"BEADS_DIR=" + beads}, env...)
 	}
+	env = append(env, noPerson...)
 	env = append(env, "PWD="+tree.Dir(),
 		"PAWL_FEATURE="+f.Name, "PAWL_TASK="+actor.Task, "PAWL_ROLE="+actor.Role,
 		"PAWL_ITERATION="+strconv.Itoa(max(actor.Iteration, 1)), "PAWL_TEAM="+strconv.Itoa(max(actor.Team, 1)))
@@ -50,6 +57,10 @@ func (f *Feature) confine(actor Actor, tree *worktree.Tree, needs sandbox.Needs)
 	// The feature's jobs have the prompts, logs and lists that a job is pointed to.
 	needs = needs.Plus(sandbox.Needs{Read: []string{tree.Dir(), f.AllJobs(), tree.Common()}})
 	c := Confined{Env: setup.Environment(env, needs), Sandbox: setup.Policy(needs)}
+	for _, name := range f.Spec.Beside {
+		target := filepath.Join(filepath.Dir(f.Spec.Repo), name)
+		c.Sandbox.Links, c.Sandbox.Needed = append(c.Sandbox.Links, [2]string{target, disk.Real(f.Worktrees()) + "/" + name}), append(c.Sandbox.Needed, target)
+	}
 	c.Sandbox.Git = disk.Real(tree.Common())
 	c.Sandbox.Needed = slices.Concat(c.Sandbox.Needed, f.Spec.Plan.Paths, f.Spec.Plan.Pointers, f.Spec.Settings.Context)
 	if c.Sandbox.HidesNpmSettings(env) {
@@ -92,6 +103,9 @@ func (f *Feature) confineCommand(actor Actor, tree *worktree.Tree, more sandbox.
 // runChecks runs checks or set-up commands in a worktree. In a sandbox, git there is the scratch repository, so that a
 // command which stages a file or sets an option still works.
 func (f *Feature) runChecks(ctx context.Context, tree *worktree.Tree, actor Actor, r check.Request) ([]check.Result, *sandbox.Refusal, error) {
+	if f.Stopped() {
+		return nil, nil, f.MayAct(ctx)
+	}
 	sandboxed := f.Spec.Settings.Sandbox.On() && len(r.Checks) > 0
 	if sandboxed && !job.Started(filepath.Join(r.Dir, "1")) {
 		if err := errors.Join(tree.MakeScratch(ctx), tree.UseScratch()); err != nil {
@@ -100,8 +114,12 @@ func (f *Feature) runChecks(ctx context.Context, tree *worktree.Tree, actor Acto
 	}
 	c := f.confineCommand(actor, tree, sandbox.Needs{})
 	r.Worktree, r.Env, r.Sandbox, r.Secrets, r.Timeout = tree.Dir(), c.Env, c.Sandbox, f.Secrets, f.Spec.Settings.Timeouts.Check
+	compare := f.watchRepository(ctx, tree, actor, r.Dir)
 	results, err := check.Run(ctx, f.Jobs, r)
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := compare(); err != nil {
 		return nil, nil, err
 	}
 	var refusal *sandbox.Refusal

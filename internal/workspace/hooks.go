@@ -1,12 +1,18 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"syscall"
 
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/job"
@@ -33,6 +39,10 @@ type HookResult struct {
 	Log, Output string
 }
 
+// lacksMeans matches a hook that could not do its work, which no agent can change.
+var lacksMeans = regexp.MustCompile(`(?m)^\S+: (line )?\d+: [^:\n]+: (command )?not found$|: command not found$|/dev/tty: |` +
+	"Executable `[^`]+` not found|^`pre-commit` not found|^env: .*: No such file")
+
 // hookTries bounds how often a hook that was killed is started again.
 const hookTries = 8
 
@@ -52,13 +62,20 @@ func (f *Feature) RunHook(ctx context.Context, tree *worktree.Tree, h Hook) (*Ho
 		}
 		// The shell runs a script that has no #! line, as git does.
 		argv := slices.Concat([]string{"sh", "-c", `exec "$0" "$@"`, filepath.Join(tree.Hooks, h.Name)}, h.Args)
+		if slices.Contains(tree.Hooked, h.Name) { // only git knows those in its settings
+			argv = slices.Concat([]string{"git", "hook", "run", "--ignore-missing", "--to-stdin=/dev/stdin", h.Name, "--"}, h.Args)
+		}
 		var needs sandbox.Needs
 		if beads := f.beadsFolder(); beads != "" && disk.Real(beads) == filepath.Join(disk.Real(f.Spec.Repo), ".beads") {
 			needs = sandbox.Needs{Write: []string{beads}, Keep: []string{filepath.Join(beads, "hooks")}}
 		}
 		c := f.confineCommand(h.Actor, tree, needs)
+		compare := f.watchRepository(ctx, tree, h.Actor, dir)
 		exit, err := f.RunJob(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: tree.Dir(), Stdin: h.Stdin, Sandbox: c.Sandbox,
 			Env: append(c.Env, "GIT_EDITOR=:", "GIT_LFS_SKIP_PUSH=1")})
+		if err == nil {
+			err = compare()
+		}
 		switch {
 		case err != nil:
 			return nil, err
@@ -69,7 +86,14 @@ func (f *Feature) RunHook(ctx context.Context, tree *worktree.Tree, h Hook) (*Ho
 			if h.Advisory {
 				return result, nil
 			}
-			return result, f.waitFor(c.Sandbox.Explain(result.Output, dir, f.Env), "the "+h.Name+" hook", h.Task, dir)
+			if err := f.waitFor(c.Sandbox.Explain(result.Output, dir, f.Env), "the "+h.Name+" hook", h.Task, dir); err != nil {
+				return nil, err
+			}
+			if exit.Code == 127 || lacksMeans.MatchString(result.Output) {
+				return nil, &Halt{Cause: HaltHook, Text: "the " + h.Name + " hook needs a program or a terminal that it does not " +
+					"have. The work is kept; `pawl run` goes on with your shell's PATH.\n" + textutil.Cut(result.Output, 2000)}
+			}
+			return result, nil
 		}
 	}
 	return nil, fmt.Errorf("the %s hook was killed each time that it was started", h.Name)
@@ -83,7 +107,11 @@ func (f *Feature) RunJob(ctx context.Context, spec job.Spec) (job.Exit, error) {
 		return job.Exit{}, err
 	}
 	exit, err := running.Wait(ctx)
-	if err == nil && (exit.Ending == job.NotStarted || exit.DiskFull) {
+	switch {
+	case err != nil:
+	case exit.DiskFull || !exit.OK() && disk.NoSpace(spec.Cwd, spec.Dir):
+		err = fmt.Errorf("%s: %w", spec.Dir, syscall.ENOSPC)
+	case exit.Ending == job.NotStarted:
 		err = errors.New(exit.Error)
 	}
 	return exit, err
@@ -106,4 +134,86 @@ func (f *Feature) ReadyForHooks(ctx context.Context, tree *worktree.Tree, actor 
 		return err
 	}
 	return errors.Join(tree.MarkDirty(), tree.MakeScratch(ctx))
+}
+
+// BringHooks copies the hooks and helpers that lie among the checkout's files but not in git, as husky's do. It also
+// takes back an agent's edits to them, which no diff would show.
+func (f *Feature) BringHooks(ctx context.Context, tree *worktree.Tree) error {
+	folder := tree.OwnHooks()
+	if folder == "" {
+		return nil
+	}
+	if filepath.Base(folder) == "_" {
+		folder = filepath.Dir(folder)
+	}
+	files, err := f.Repo.Paths(ctx, "ls-files", "-z", "--others", "--", folder)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	tracked, err := tree.Git.Paths(ctx, "ls-tree", "-r", "-z", "--name-only", "HEAD", "--", folder)
+	failures := []error{err}
+	for _, file := range files {
+		source := filepath.Join(f.Spec.Repo, file)
+		theirs, _ := os.ReadFile(source)
+		if ours, found := tree.Read(file); !slices.Contains(tracked, file) && (!found || !bytes.Equal(ours, theirs)) {
+			tree.Keep(file)
+			failures = append(failures, tree.Save(), tree.CopyIn(disk.Real(source), file))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// afterCheckout runs the hook that `git worktree add` would have, once.
+func (f *Feature) afterCheckout(ctx context.Context, tree *worktree.Tree, actor Actor, dir string) error {
+	const name = "post-checkout"
+	if tree.Greeted || !tree.HasHook(name) {
+		return nil
+	}
+	head, err := tree.Head(ctx)
+	if err == nil && !disk.Exists(dir) {
+		err = tree.MakeScratch(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	refusal, err := f.RunHook(ctx, tree, Hook{Actor: actor, Name: name, Args: []string{strings.Repeat("0", len(head)), head, "1"},
+		Dir: dir, Advisory: true})
+	if err != nil {
+		return err
+	}
+	if refusal != nil {
+		f.Tell(f.Key(name), "warning", "", "The post-checkout hook failed in a new worktree: "+textutil.Line(refusal.Output, 300))
+	}
+	tree.Greeted = true
+	return errors.Join(tree.Relink(), keepWhatWasMade(ctx, tree), tree.Save())
+}
+
+// messageName is the file in which hooks get a commit's message.
+const messageName = "COMMIT_EDITMSG"
+
+// MessageFile is its path.
+func MessageFile(tree *worktree.Tree) string { return filepath.Join(tree.Scratch(), messageName) }
+
+// HookedMessage returns the message as the hooks left it, or "". It ends in these trailers, which say what is done.
+func HookedMessage(tree *worktree.Tree, trailers string) string {
+	file := disk.OpenIn(tree.Scratch(), messageName)
+	if file == nil {
+		return ""
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, 1<<20)) // what cannot be read is left out
+	text, trailers := strings.TrimSpace(strings.ReplaceAll(string(data), "\x00", "")), strings.TrimSpace(trailers)
+	if end := text[strings.LastIndex(text, "\n\n")+1:]; !strings.Contains(end, trailers) || notTrailer.MatchString(end) {
+		lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(line, "Pawl-") })
+		text = strings.Join(lines, "\n") + "\n\n" + trailers
+	}
+	return text + "\n"
+}
+
+var notTrailer = regexp.MustCompile(`(?m)^[^:\n]*[^\w:\n-]|^[\w-]+$`)
+
+// HasHook reports whether git would run this hook in the checkout.
+func (f *Feature) HasHook(ctx context.Context, name string) bool {
+	s := f.Repo.Settings(ctx)
+	return slices.Contains(s.Hooked, name) || disk.Exists(filepath.Join(s.HooksDir(f.Common(ctx), f.Spec.Repo, f.Spec.Repo), name))
 }

@@ -29,7 +29,7 @@ func (f *Feature) WithoutCredentials(tree *worktree.Tree, changes []git.Change) 
 }
 
 // KeepOutside copies the owner's work that no commit will hold to the aside folder of this name, and says so. Unsafe
-// are the files that were left out for a secret in them.
+// are the files that were left out, as for a secret in them.
 func (f *Feature) KeepOutside(ctx context.Context, tree *worktree.Tree, name string, changes, unsafe []git.Change) error {
 	inSubmodules, err := tree.InSubmodules(ctx)
 	if err != nil {
@@ -44,9 +44,12 @@ func (f *Feature) KeepOutside(ctx context.Context, tree *worktree.Tree, name str
 	ignored := namedButIgnored(tree, f.Task(tree.Owner).Files)
 	tree.Withhold(ignored...)
 	because("git ignores it", ignored...)
+	because("it is in a worktree that the agent made", tree.Spare...)
 	because("it is inside a submodule", inSubmodules...)
 	for _, change := range unsafe {
-		if !change.NewCommit {
+		if tree.Huge(change.Path) || tree.Odd(change.Path) != "" {
+			because("it is too large for git, or git refuses it", change.Path)
+		} else if !change.NewCommit {
 			because("it holds a secret", change.Path)
 		}
 	}

@@ -7,17 +7,25 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
+// asksToMerge matches a task whose work is others' commits.
+var asksToMerge = regexp.MustCompile(`(?i)\bgit (merge|rebase|pull)\b|\b(merge|rebase|pull)( in)?( the| from| onto| on)? \W?(branch|main|master|upstream|origin)\b`)
+
 // Edits returns the owner's work in a worktree as plain edits on its base, less any to the plan's marks and tasks.
 func (f *Feature) Edits(ctx context.Context, tree *worktree.Tree) ([]git.Change, error) {
+	if task := f.Task(tree.Owner); !tree.Taken() && !asksToMerge.MatchString(task.Title+"\n"+task.Body) {
+		tree.Shares = []string{f.BranchRef(), "refs/heads/" + cmp.Or(f.Spec.BaseBranch, f.Branch())}
+	}
 	changes, err := tree.Fold(ctx)
 	if err != nil {
 		return nil, err
@@ -33,10 +41,25 @@ func (f *Feature) Edits(ctx context.Context, tree *worktree.Tree) ([]git.Change,
 }
 
 // PutAway saves the owner's work to its ref, puts aside what a ref cannot hold, and frees the worktree.
+// Where git cannot deal with what is there, the whole worktree is moved aside, and the next task gets a new one.
 func (f *Feature) PutAway(ctx context.Context, tree *worktree.Tree) error {
 	if tree.Owner == "" || !tree.Exists() {
 		return nil
 	}
+	owner, cause := tree.Owner, f.putAway(ctx, tree)
+	if !worktree.Broken(cause) {
+		return cause
+	}
+	if err := errors.Join(tree.DropCopies(), tree.MoveAside()); tree.MovedTo == "" {
+		return errors.Join(cause, err)
+	}
+	f.Tell(f.Key("moved", filepath.Base(tree.MovedTo)), "warning", owner, "git could not save the task's work ("+
+		textutil.Line(cause.Error(), 300)+"), so its worktree is now "+tree.MovedTo+". The task goes on in a new one.")
+	tree.MovedTo = ""
+	return tree.Discard()
+}
+
+func (f *Feature) putAway(ctx context.Context, tree *worktree.Tree) error {
 	// What a check that was stopped has left on top of the commit is no part of the work.
 	made := f.Journal.Of(tree.Owner).NewCommit
 	if head, _ := tree.Git.Resolve(ctx, "HEAD"); made != "" && made == head && !tree.Taken() {
@@ -68,6 +91,13 @@ func (f *Feature) saveWork(ctx context.Context, tree *worktree.Tree, aside strin
 	if err != nil {
 		return "", err
 	}
+	changes = slices.DeleteFunc(changes, func(change git.Change) bool {
+		if tree.Huge(change.Path) || tree.Odd(change.Path) != "" {
+			unsafe = append(unsafe, change)
+			return true
+		}
+		return false
+	})
 	if err := f.KeepOutside(ctx, tree, aside, changes, unsafe); err != nil {
 		return "", err
 	}
@@ -129,14 +159,14 @@ func (f *Feature) SaveWorktrees(ctx context.Context, chosen func(name, owner str
 		if err != nil {
 			return err
 		}
-		if state.Owner == "" || !chosen(name, state.Owner) {
+		if state.GitDir != "" && (state.Owner == "" || !chosen(name, state.Owner)) { // with no state, git may know the owner
 			continue
 		}
 		tree, err := f.Tree(ctx, name)
 		if err != nil {
 			return err
 		}
-		if tree.Owner == state.Owner {
+		if tree.Owner != "" && chosen(name, tree.Owner) {
 			err = f.PutAway(ctx, tree)
 		}
 		tree.Release()

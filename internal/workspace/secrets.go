@@ -91,6 +91,6 @@ func (f *Feature) withoutSecrets(ctx context.Context, tree *worktree.Tree, chang
 func (f *Feature) SafeSnapshot(ctx context.Context, tree *worktree.Tree, changes []git.Change) (string, error) {
 	scan := f.NewScanner(tree)
 	return tree.Snapshot(ctx, slices.DeleteFunc(slices.Clone(changes), func(change git.Change) bool {
-		return change.Untracked && worktree.Sensitive(change.Path) || len(scan.Added(ctx, change)) > 0
+		return change.Untracked && worktree.Sensitive(change.Path) || tree.Huge(change.Path) || len(scan.Added(ctx, change)) > 0
 	}))
 }

@@ -12,9 +12,11 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/google/renameio/v2"
 
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/glob"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
@@ -24,21 +26,44 @@ import (
 // SetUp makes a worktree usable: `copy` and `setup`, whenever what they depend on has changed. Its jobs go in dir.
 // A command that fails is a Halt.
 func (f *Feature) SetUp(ctx context.Context, tree *worktree.Tree, actor Actor, dir string) error {
+	for _, path := range tree.Unfilled {
+		f.Tell(f.Key("unfilled", textutil.Digest(path)), "warning", "", "The submodule "+path+" is not in your checkout and cannot be "+
+			"fetched, so the work goes on without it.")
+	}
+	if err := f.link(tree); err != nil {
+		return err
+	}
 	if err := f.runSetUp(ctx, tree, actor, dir); err != nil {
 		return err
 	}
-	return f.bringHooks(tree)
+	if err := f.BringHooks(ctx, tree); err != nil {
+		return err
+	}
+	return f.afterCheckout(ctx, tree, actor, filepath.Join(dir, "post-checkout"))
 }
 
-// bringHooks copies hooks that lie in the checkout but not in git, as husky's do, or commits would pass them by.
-func (f *Feature) bringHooks(tree *worktree.Tree) error {
-	relative := tree.OwnHooks()
-	source := filepath.Join(f.Spec.Repo, relative)
-	if relative == "" || worktree.Present(tree.Hooks) || !disk.Exists(source) {
+// link has the checkout's links and dependencies lead to the same files from a worktree.
+func (f *Feature) link(tree *worktree.Tree) error {
+	for _, name := range f.Spec.Beside {
+		target, link := filepath.Join(filepath.Dir(f.Spec.Repo), name), filepath.Join(f.Worktrees(), name)
+		if now, _ := os.Readlink(link); now != target {
+			if err := renameio.Symlink(target, link); err != nil {
+				return err
+			}
+		}
+	}
+	missing := slices.DeleteFunc(slices.Clone(f.Spec.Linked), func(path string) bool {
+		return tree.Holds(path) || slices.Contains(f.Spec.Brought, path) || glob.MatchAny(f.Spec.Settings.Copy, path)
+	})
+	if len(missing) == 0 {
 		return nil
 	}
-	tree.Keep(relative + "/")
-	return errors.Join(tree.CopyIn(source, relative), tree.Save())
+	tree.Keep(missing...)
+	failures := []error{tree.Save()}
+	for _, path := range missing {
+		failures = append(failures, tree.Link(filepath.Join(f.Spec.Repo, path), path))
+	}
+	return errors.Join(failures...)
 }
 
 func (f *Feature) runSetUp(ctx context.Context, tree *worktree.Tree, actor Actor, dir string) error {
@@ -73,18 +98,23 @@ func (f *Feature) runSetUp(ctx context.Context, tree *worktree.Tree, actor Actor
 		return &Halt{Cause: HaltSetup, Text: f.Mask(fmt.Sprintf("the set-up command `%s` failed (%s); fix it, or set "+
 			"`setup` in pawl.yaml\n%s", red.Check, red.Detail, red.Excerpt))}
 	}
+	if err := keepWhatWasMade(ctx, tree); err != nil {
+		return err
+	}
+	tree.Stamp = stamp
+	return tree.Save()
+}
+
+// keepWhatWasMade has the files that set-up made left alone. What it did to tracked ones, such as a lock file, is not
+// the task's work either.
+func keepWhatWasMade(ctx context.Context, tree *worktree.Tree) error {
 	made, err := tree.Untracked(ctx)
 	if err != nil {
 		return err
 	}
 	tree.Keep(made...)
 	tree.KeepLocks(check.LockFiles(made))
-	// What set-up does to tracked files, such as a lock file, is not the task's work.
-	if err := tree.Git.Do(ctx, "reset", "--quiet", "--hard"); err != nil {
-		return err
-	}
-	tree.Stamp = stamp
-	return tree.Save()
+	return tree.Git.Do(ctx, "reset", "--quiet", "--hard")
 }
 
 func (f *Feature) steps(ctx context.Context, tree *worktree.Tree) ([]check.Step, error) {
@@ -113,16 +143,23 @@ func expand(root fs.FS, pattern string, options ...doublestar.GlobOption) ([]str
 func (f *Feature) copies() (files []string, stamp string, err error) {
 	checkout := os.DirFS(f.Spec.Repo)
 	var parts []string
+	add := func(path string) {
+		if info, _ := fs.Stat(checkout, path); info != nil {
+			files, parts = append(files, path), append(parts, path, strconv.FormatInt(info.ModTime().UnixNano(), 10))
+		}
+	}
+	for _, path := range f.Spec.Brought {
+		add(path)
+	}
 	for _, pattern := range f.Spec.Settings.Copy {
 		matches, err := expand(checkout, pattern)
 		if err != nil {
 			return nil, "", fmt.Errorf("copy: %q: %w", pattern, err)
 		}
 		for _, match := range matches {
-			err := fs.WalkDir(checkout, match, func(path string, _ fs.DirEntry, err error) error {
-				if info, _ := fs.Stat(checkout, path); info != nil && info.Mode().IsRegular() {
-					files, parts = append(files, path), append(parts, path,
-						strconv.FormatInt(info.ModTime().UnixNano(), 10))
+			err := fs.WalkDir(checkout, match, func(path string, entry fs.DirEntry, err error) error {
+				if err == nil && !entry.IsDir() {
+					add(path)
 				}
 				return err
 			})
@@ -146,7 +183,14 @@ func (f *Feature) copyInto(ctx context.Context, tree *worktree.Tree, files []str
 		if _, isTracked := slices.BinarySearch(tracked, file); isTracked {
 			continue
 		}
-		if err := tree.CopyIn(disk.Real(filepath.Join(f.Spec.Repo, file)), file); err != nil {
+		// A link stays one if it leads to something that the worktree has too, or to a folder.
+		source := filepath.Join(f.Spec.Repo, file)
+		if target, _ := f.Spec.InRepo(disk.Real(source)); target != file && !slices.Contains(tracked, target) && !slices.Contains(files, target) {
+			if info, err := os.Stat(source); err == nil && !info.IsDir() {
+				source = disk.Real(source)
+			}
+		}
+		if err := tree.CopyIn(source, file); err != nil {
 			return err
 		}
 		tree.Copied(file) // ignored or not, since an agent may rewrite .gitignore
@@ -158,7 +202,7 @@ func (f *Feature) copyInto(ctx context.Context, tree *worktree.Tree, files []str
 func copiedSecrets(spec *store.Spec) []string {
 	var variables []string
 	checkout := os.DirFS(spec.Repo)
-	for _, pattern := range spec.Settings.Copy {
+	for _, pattern := range slices.Concat(spec.Settings.Copy, slices.DeleteFunc(slices.Clone(spec.Brought), func(path string) bool { return !worktree.Sensitive(path) })) {
 		matches, _ := expand(checkout, pattern)
 		for _, match := range slices.DeleteFunc(matches, func(path string) bool { return !worktree.Sensitive(path) }) {
 			text, _ := fs.ReadFile(checkout, match)

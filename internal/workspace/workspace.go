@@ -11,9 +11,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/job"
@@ -49,6 +51,9 @@ type cache struct {
 	common   string
 	specFile fs.FileInfo
 	live     *Plan
+	// refs are the user's, as git last listed them, and refsStamp is a digest of their files at that time.
+	refs      map[string]string
+	refsStamp string
 	// plainBlobs has the ids of the plan's files that were made of the user's copy and the marks alone.
 	plainBlobs sync.Map
 	// inPlace makes the writers of an untracked plan take turns.
@@ -98,9 +103,14 @@ func (m *Manager) Open(ref store.Ref) (*Feature, error) {
 // Use has the step work from this spec and environment.
 func (f *Feature) Use(spec *store.Spec, env []string) {
 	f.Spec, f.Env, f.Secrets = spec, agent.CleanEnv(env), secret.Values(env)
+	// The shell that the environment came from may have taken its temp folder with it.
+	f.Env = slices.DeleteFunc(f.Env, func(entry string) bool {
+		dir, isTemp := strings.CutPrefix(entry, "TMPDIR=")
+		return isTemp && !disk.Exists(dir)
+	})
 	if spec != nil {
 		f.Secrets = append(f.Secrets, copiedSecrets(spec)...)
-		f.Repo = git.Repo{Dir: spec.Repo, Env: slices.Concat(f.Env, spec.Identity), Lookup: &f.cache.lookup}
+		f.Repo = git.Repo{Dir: spec.Repo, Env: slices.Concat(f.Env, spec.Identity, spec.Author), Lookup: &f.cache.lookup}
 	}
 }
 
@@ -219,35 +229,56 @@ func (f *Feature) Tell(id, kind, task, text string) {
 
 // Tree acquires one of the feature's worktrees.
 func (f *Feature) Tree(ctx context.Context, name string) (*worktree.Tree, error) {
-	tree, err := worktree.Acquire(ctx, f.Repo, f.Folder, name)
-	if err == nil {
-		tree.Confined = f.Spec.Settings.Sandbox.On()
+	if !disk.Exists(f.Spec.Repo) {
+		return nil, &Halt{Cause: HaltCheckout, Text: f.Spec.Repo + " is gone. If it has moved, `pawl run` goes on from its new " +
+			"place; if not, `pawl clean --all` ends the feature"}
 	}
-	return tree, err
+	tree, err := worktree.Acquire(ctx, f.Repo, f.Folder, name)
+	if err != nil {
+		return nil, err
+	}
+	tree.Confined = f.Spec.Settings.Sandbox.On()
+	if run, err := os.Stat(f.SpecFile()); err == nil {
+		tree.Run = run.ModTime().UnixNano()
+	}
+	if !tree.Exists() && worktree.Present(tree.Dir()) {
+		err = tree.Refind(f.Common(ctx))
+	}
+	if err == nil && tree.Exists() && tree.ReadIn != tree.Run {
+		err = tree.ReadSettings(ctx)
+	}
+	if err != nil {
+		tree.Release()
+		return nil, err
+	}
+	return tree, nil
+}
+
+// MayAct returns a Halt if the feature may not start a job or move its branch now.
+func (f *Feature) MayAct(ctx context.Context) error {
+	if f.Stopped() {
+		return &Halt{Cause: HaltStopped, Text: "paused"}
+	}
+	if holder, found := store.HolderOf(f.Common(ctx), f.Name); found && holder.Home != disk.Real(f.home.Dir) {
+		return &Halt{Cause: HaltCheckout, Text: "the feature was taken over with the PAWL_HOME " + holder.Home +
+			". `pawl cancel` ends it here; once it is idle there, `pawl run` takes it back"}
+	}
+	return nil
 }
 
 // Common returns the git directory that the repository's worktrees share, or "" if git cannot say.
 func (f *Feature) Common(ctx context.Context) string {
 	f.cache.mu.Lock()
 	defer f.cache.mu.Unlock()
-	if f.cache.common == "" {
+	if f.cache.common == "" || !disk.Exists(f.cache.common) {
 		location, _ := f.Repo.Locate(ctx)
 		f.cache.common = location.Common
 	}
 	return f.cache.common
 }
 
-// Head returns the tip of the feature's branch.
+// Head returns the tip of the feature's branch. Should that have been deleted, it puts it back.
 func (f *Feature) Head(ctx context.Context) (string, error) {
-	head, err := f.Repo.Point(ctx, f.BranchRef())
-	if err == nil && head == "" {
-		err = fmt.Errorf("the branch %s is gone; restore it, or start over with `pawl run --fresh`", f.Branch())
-	}
-	return head, err
-}
-
-// LiveHead is Head for a feature at work. Should an agent have deleted the branch, it puts it back.
-func (f *Feature) LiveHead(ctx context.Context) (string, error) {
 	head, err := f.Repo.Point(ctx, f.BranchRef())
 	if err != nil || head != "" {
 		return head, err
@@ -255,6 +286,9 @@ func (f *Feature) LiveHead(ctx context.Context) (string, error) {
 	head = f.Spec.Base
 	if landed := store.Last(f.Journal.StillLanded()); landed != nil {
 		head = landed.Commit
+	}
+	if tip, _ := f.Repo.Point(ctx, f.TipRef()); tip != "" {
+		head = tip
 	}
 	f.Tell(f.Key("restored", head), "warning", "",
 		fmt.Sprintf("%s was deleted, and is restored at %.10s", f.Branch(), head))
@@ -273,6 +307,7 @@ const (
 	HaltCheckout = "checkout"
 	HaltHook     = "hook"
 	HaltSandbox  = "sandbox"
+	HaltStopped  = "stopped"
 )
 
 func (h *Halt) Error() string { return h.Text }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/otiai10/copy"
+
+	"github.com/pawl/pawl/internal/disk"
 )
 
 // PutAside makes the aside folder of this name a copy of those of the paths that are held nowhere else, and returns
@@ -19,7 +21,7 @@ func (t *Tree) PutAside(name string, paths []string) ([]string, error) {
 				return other.Name() != name && t.hasSame(t.folder.Aside(other.Name()), path)
 			})
 	})
-	if err := os.RemoveAll(dir); err != nil { // an earlier copy, which the worktree has taken up since
+	if err := disk.RemoveAll(dir); err != nil { // an earlier copy, which the worktree has taken up since
 		return nil, err
 	}
 	for _, path := range paths {
@@ -46,12 +48,16 @@ func (t *Tree) PutBack(name string) error {
 func copyAll(from, to string) error {
 	makeWay := func(_ os.FileInfo, from, to string) (bool, error) {
 		source, err := os.Lstat(from)
+		if err == nil && source.Mode().Type()&^(os.ModeDir|os.ModeSymlink) != 0 {
+			return true, nil // a pipe or a socket holds nothing
+		}
 		if there, _ := os.Lstat(to); err == nil && there != nil && (!there.IsDir() || !source.IsDir()) {
 			err = os.RemoveAll(to)
 		}
 		return false, err
 	}
-	if _, err := makeWay(nil, from, to); err != nil {
+	disk.OpenFolders(from)
+	if skip, err := makeWay(nil, from, to); skip || err != nil {
 		return err
 	}
 	return copy.Copy(from, to, copy.Options{Sync: true, Skip: makeWay})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"io"
 	"path"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
-	"github.com/pawl/pawl/internal/store"
 )
 
 // dependencyFolders are never a task's work, even in a repository that forgot to ignore them.
@@ -98,7 +96,10 @@ func (t *Tree) Fold(ctx context.Context) ([]git.Change, error) {
 	if err := t.Reclaim(); err != nil {
 		return nil, err
 	}
-	status, err := t.Git.Status(ctx)
+	if err := t.showAll(ctx); err != nil {
+		return nil, err
+	}
+	status, err := t.status(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -106,72 +107,31 @@ func (t *Tree) Fold(ctx context.Context) ([]git.Change, error) {
 		if err := t.comeBack(ctx, status); err != nil {
 			return nil, err
 		}
-		if err := t.Git.Do(ctx, "update-ref", "--no-deref", "HEAD", t.Base); err != nil {
-			return nil, err
-		}
-		if err := t.Git.Do(ctx, "reset", "--quiet"); err != nil {
-			return nil, err
-		}
-		status, err = t.Git.Status(ctx)
+		status, err = t.status(ctx)
 		if err != nil {
 			return nil, err
 		}
 	}
+	t.Spare = nil
 	t.Ignored = slices.DeleteFunc(status.Ignored,
 		func(path string) bool { return t.noWork(git.Change{Path: path, Untracked: true}) })
-	return slices.DeleteFunc(status.Changes, t.noWork), nil
+	changes := slices.DeleteFunc(status.Changes, func(c git.Change) bool { return t.noWork(c) || t.ownWorktree(ctx, c) })
+	for _, change := range changes {
+		t.makeReadable(change.Path)
+	}
+	for _, path := range t.Modes { // git may not look at modes
+		if t.Holds(path) && !t.noWork(git.Change{Path: path, Untracked: true}) &&
+			!slices.ContainsFunc(changes, func(c git.Change) bool { return c.Path == path }) {
+			changes = append(changes, git.Change{Path: path})
+		}
+	}
+	return changes, nil
 }
 
 func (t *Tree) noWork(c git.Change) bool {
 	return t.keeps(c) || c.Untracked && slices.ContainsFunc(strings.Split(c.Path, "/"), func(part string) bool {
 		return slices.Contains(litter, part)
 	})
-}
-
-// comeBack undoes what an agent's moves of HEAD would do to the work of others.
-func (t *Tree) comeBack(ctx context.Context, status git.Status) error {
-	if status.Head == "" || status.Head == t.Base {
-		return nil
-	}
-	if status.Branch == t.folder.Branch() {
-		return t.freeBranch(ctx, status.Head)
-	}
-	fork, _ := t.Git.Run(ctx, "merge-base", status.Head, t.Base)
-	if fork == "" || fork == t.Base {
-		return nil
-	}
-	// The files are those of an older commit, so as edits on Base they would revert earlier tasks. Merge those back.
-	if err := t.Git.Stage(ctx, Paths(slices.DeleteFunc(status.Changes, t.noWork))); err != nil {
-		return err
-	}
-	tree, err := t.Git.Run(ctx, "write-tree")
-	if err != nil {
-		return err
-	}
-	edits, err := t.Git.CommitTree(ctx, tree, status.Head, "Edits")
-	if err != nil {
-		return err
-	}
-	if err := t.Git.Do(ctx, "update-ref", "--no-deref", "HEAD", edits); err != nil {
-		return err
-	}
-	conflicts, err := t.Conflicted(ctx, t.Git.Do(ctx, "merge", "--no-commit", "--no-ff", "--no-verify-signatures", t.Base))
-	t.Conflicts = append(t.Conflicts, conflicts...)
-	return errors.Join(err, t.Save())
-}
-
-// freeBranch takes the unchecked commits that were made in this worktree off the feature's branch.
-func (t *Tree) freeBranch(ctx context.Context, head string) error {
-	commits, err := t.Git.Log(ctx, t.Base+".."+head)
-	if err != nil {
-		return err
-	}
-	for _, commit := range commits {
-		if commit.Trailer(store.TrailerFeature) == t.folder.Name {
-			t.Base = commit.SHA // what landed meanwhile is in the files too
-		}
-	}
-	return errors.Join(t.Save(), t.Git.Do(ctx, "update-ref", t.folder.BranchRef(), t.Base, head))
 }
 
 // Revert takes back edits that Fold returned.
@@ -189,7 +149,11 @@ func (t *Tree) Revert(ctx context.Context, changes []git.Change) error {
 
 // Snapshot returns the tree of Base with these edits. The worktree's own index stays as it is.
 func (t *Tree) Snapshot(ctx context.Context, changes []git.Change) (string, error) {
-	return t.Git.Tree(ctx, t.Base, func(scratch git.Repo) error { return scratch.Stage(ctx, Paths(changes)) })
+	return t.Git.Tree(ctx, t.Base, func(scratch git.Repo) error { return t.Stage(ctx, scratch, t.fit(changes)) })
+}
+
+func (t *Tree) fit(changes []git.Change) []string {
+	return slices.DeleteFunc(Paths(changes), func(path string) bool { return t.Odd(path) != "" })
 }
 
 // Paths returns the paths of changes that a commit can hold, which a repository inside the worktree is not.

@@ -74,6 +74,10 @@ func (t *Tree) Delete(relative string) error {
 		return err
 	}
 	defer root.Close()
+	if err := root.RemoveAll(relative); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	disk.OpenFolders(t.Dir())
 	return root.RemoveAll(relative)
 }
 
@@ -101,7 +105,6 @@ func (t *Tree) CopyIn(source, relative string) error {
 		return err
 	}
 	defer root.Close()
-	source = disk.Real(source)
 	return filepath.WalkDir(source, func(from string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -111,13 +114,38 @@ func (t *Tree) CopyIn(source, relative string) error {
 			return err
 		}
 		if target, err := os.Readlink(from); err == nil {
-			return root.Symlink(target, to)
+			return root.Symlink(t.fromWorktree(from, target), to)
 		}
 		if !entry.Type().IsRegular() {
 			return nil
 		}
 		return copyFile(from, root, to)
 	})
+}
+
+// fromWorktree returns the target of a link of the checkout's, so that the same link in the worktree does not dangle.
+func (t *Tree) fromWorktree(link, target string) string {
+	if filepath.IsAbs(target) {
+		return target
+	}
+	reached := filepath.Join(filepath.Dir(link), target)
+	if !strings.HasPrefix(reached, t.Shared.Dir+"/") {
+		return reached
+	}
+	return target
+}
+
+// Link makes a link in the worktree, unless something is there.
+func (t *Tree) Link(target, relative string) error {
+	root, err := os.OpenRoot(t.Dir())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := errors.Join(root.MkdirAll(filepath.Dir(relative), 0o755), root.Symlink(target, relative)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 func copyFile(from string, root *os.Root, to string) error {

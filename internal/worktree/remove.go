@@ -30,7 +30,7 @@ func Unsaved(ctx context.Context, repo git.Repo, dir string) (bool, error) {
 	if !t.Exists() && (!unknown || !Present(filepath.Join(dir, ".git"))) {
 		return t.Owner != "" || unknown || t.Taken(), nil
 	}
-	status, err := t.Git.Status(ctx)
+	status, err := t.status(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -102,7 +102,7 @@ func (t *Tree) DropCopies() error {
 
 // Discard deletes the worktree and git's entry for it, whatever it holds.
 func (t *Tree) Discard() error {
-	paths := []string{t.Dir(), t.Dir() + ".json", t.Dir() + ".glimpse"}
+	paths := []string{t.Dir(), t.Dir() + ".json", t.Dir() + ".glimpse", t.folder.Build(t.Name)}
 	// git gives a pruned entry's name to the next worktree, which may be another feature's.
 	if link, err := os.ReadFile(filepath.Join(t.GitDir, "gitdir")); err == nil &&
 		filepath.Dir(strings.TrimSpace(string(link))) == disk.Real(t.Dir()) {
@@ -113,6 +113,6 @@ func (t *Tree) Discard() error {
 			return err
 		}
 	}
-	t.State = State{}
+	t.State, t.Git.GitDir = State{}, ""
 	return nil
 }

@@ -163,3 +163,12 @@ func (t *Tree) ClearScratchLocks() {
 		return nil
 	})
 }
+
+// EditedSinceStaging reports whether a tracked or staged file differs from the index.
+func (t *Tree) EditedSinceStaging(ctx context.Context) (bool, error) {
+	if err := t.Reclaim(); err != nil {
+		return false, err
+	}
+	edited, err := t.Git.Run(ctx, "diff", "--name-only", "--no-ext-diff", "--ignore-submodules")
+	return edited != "", err
+}

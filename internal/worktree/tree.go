@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,6 +24,11 @@ import (
 type State struct {
 	GitDir string `json:"git_dir,omitempty"`
 	Hooks  string `json:"hooks,omitempty"`
+	// Hooked is as in git.Settings, and Read is the stamp of the run for which those were read.
+	Hooked []string `json:"hooked,omitempty"`
+	ReadIn int64    `json:"read,omitempty"`
+	// Greeted says that the post-checkout hook has run.
+	Greeted bool `json:"greeted,omitempty"`
 	// Signs says that commits here are signed, which may wait for a person.
 	Signs bool `json:"signs,omitempty"`
 	// Links has, by path, the text of each submodule's .git, or "" where it has none. git follows those by itself.
@@ -31,6 +38,8 @@ type State struct {
 	// Owner is the task whose unsaved work may be here, on top of Base.
 	Owner string `json:"owner,omitempty"`
 	Base  string `json:"base,omitempty"`
+	// Since is when the owner got the worktree.
+	Since time.Time `json:"since,omitzero"`
 	// Conflicts are the files in which the owner's restored work has conflict markers.
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Modes are the files whose mode the owner has set in the index.
@@ -59,6 +68,14 @@ type Tree struct {
 	Name        string
 	// Ignored is what the last Fold found of files that git ignores, set-up's apart.
 	Ignored []string
+	// Spare are the edited files that the last Fold found in worktrees which the agent made inside this one.
+	Spare []string
+	// Notices are what pawl has put right after an agent, for the user to hear.
+	Notices []string
+	// Shares are the branches whose commits are others' work. With none, the task may bring any commits in.
+	Shares []string
+	// Run is the stamp of the feature's latest run.
+	Run int64
 	// Confined says that jobs here run in a sandbox, so that nothing may be fetched on their word.
 	Confined bool
 	// MovedTo is where Reset has put a worktree that git had forgotten.
@@ -108,14 +125,40 @@ func (t *Tree) Dir() string { return t.Git.Dir }
 // Taken reports whether the worktree is one that a person was given.
 func (t *Tree) Taken() bool { return strings.HasPrefix(t.Name, store.TakeTree("")) }
 
-// Save stores the state.
-func (t *Tree) Save() error { return disk.Save(t.Dir()+".json", t.State) }
+// Save stores the state. A worktree that holds work is locked, so that other tools do not remove it.
+func (t *Tree) Save() error {
+	if lock := filepath.Join(t.GitDir, "locked"); t.GitDir != "" && t.Owner != "" {
+		_ = os.WriteFile(lock, fmt.Appendf(nil, lockReason, t.Owner, t.Base), 0o644) // it is only a guard
+	} else if t.GitDir != "" {
+		_ = os.Remove(lock)
+	}
+	return disk.Save(t.Dir()+".json", t.State)
+}
 
 // Exists reports whether the worktree is there and git knows it.
 func (t *Tree) Exists() bool { return t.GitDir != "" && disk.Exists(t.GitDir) && Present(t.Dir()) }
 
-// Reset makes the worktree equal to a commit. The caller has saved any work that was here.
+// Reset makes the worktree equal to a commit. The caller has saved any work that was here, so one that git cannot put
+// in order is made anew.
 func (t *Tree) Reset(ctx context.Context, commit string) error {
+	existed := t.Exists()
+	err := t.reset(ctx, commit)
+	if !existed || !Broken(err) || t.Taken() {
+		return err
+	}
+	if err := t.Discard(); err != nil {
+		return err
+	}
+	return t.reset(ctx, commit)
+}
+
+// Broken reports whether an error comes from what lies in a worktree.
+func Broken(err error) bool {
+	_, ofPath := errors.AsType[*fs.PathError](err)
+	return git.AboutFiles(err) || ofPath && !disk.Full(err) && !errors.Is(err, syscall.EROFS)
+}
+
+func (t *Tree) reset(ctx context.Context, commit string) error {
 	isNew := !t.Exists()
 	if isNew {
 		if err := t.create(ctx, commit); err != nil {
@@ -129,6 +172,11 @@ func (t *Tree) Reset(ctx context.Context, commit string) error {
 		return err
 	}
 	if err := t.Reclaim(); err != nil {
+		return err
+	}
+	t.Modes = nil
+	defer t.breakPipes()()
+	if err := t.showAll(ctx); err != nil {
 		return err
 	}
 	if err := t.Git.Do(ctx, "-c", "checkout.workers=0", "checkout", "--quiet", "--force", "--detach", commit); err != nil {
@@ -160,7 +208,7 @@ func (t *Tree) Tidy(ctx context.Context, commit string) ([]string, error) {
 	if err := t.Relink(); err != nil {
 		return nil, err
 	}
-	status, err := t.Git.Status(ctx)
+	status, err := t.status(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -173,9 +221,8 @@ func (t *Tree) Tidy(ctx context.Context, commit string) ([]string, error) {
 }
 
 func (t *Tree) create(ctx context.Context, commit string) error {
-	if (t.Owner != "" || t.Taken()) && Present(t.Dir()) { // git has forgotten a worktree that may hold work
-		t.MovedTo = t.folder.Aside(fmt.Sprintf("%s-%d", t.Name, time.Now().Unix()))
-		if err := errors.Join(os.MkdirAll(t.folder.Aside(""), 0o700), os.Rename(t.Dir(), t.MovedTo)); err != nil {
+	if t.Owner != "" || t.Taken() { // git has forgotten a worktree that may hold work
+		if err := t.MoveAside(); err != nil {
 			return err
 		}
 	}
@@ -194,15 +241,27 @@ func (t *Tree) create(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
-	t.State = State{Signs: t.Shared.Signs(ctx)}
+	t.State = State{}
 	t.GitDir, err = t.Git.In(t.Dir()).Run(ctx, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return err
 	}
 	t.Git.GitDir = t.GitDir
-	t.Hooks, err = t.Git.HooksDir(ctx)
-	if err != nil {
-		return err
+	return t.ReadSettings(ctx)
+}
+
+// ReadSettings takes in the user's git settings. Only a new run does so again, since an agent may change them.
+func (t *Tree) ReadSettings(ctx context.Context) error {
+	s := t.Shared.Settings(ctx)
+	t.Hooks, t.Hooked, t.Signs, t.ReadIn = s.HooksDir(t.Common(), t.Shared.Dir, t.Dir()), s.Hooked, s.Signs, t.Run
+	// Filters such as git-crypt look for their keys in the worktree's own git folder.
+	for _, name := range s.Filters {
+		if name, _, _ = strings.Cut(name, "git-crypt-"); name == "" {
+			name = "git-crypt"
+		}
+		if shared := filepath.Join(t.Common(), name); filepath.Base(name) == name && !notShared.MatchString(name) && disk.Exists(shared) {
+			_ = os.Symlink(filepath.Join("..", "..", name), filepath.Join(t.GitDir, name)) // it may be there already
+		}
 	}
 	return t.Save()
 }
@@ -210,7 +269,7 @@ func (t *Tree) create(ctx context.Context, commit string) error {
 // Reclaim takes the worktree back from the jobs that ran there, of which none may be alive: it removes what a killed
 // git left, and repairs the link to git.
 func (t *Tree) Reclaim() error {
-	for _, name := range []string{"index.lock", "HEAD.lock", "ORIG_HEAD.lock", "rebase-merge", "rebase-apply", "sequencer"} {
+	for _, name := range []string{"index.lock", "HEAD.lock", "ORIG_HEAD.lock", "rebase-merge", "rebase-apply", "sequencer", "info/sparse-checkout"} {
 		_ = os.RemoveAll(filepath.Join(t.GitDir, name))
 	}
 	return t.Relink()
@@ -226,7 +285,9 @@ func (t *Tree) OwnHooks() string {
 
 // HasHook reports whether a commit here runs any of these hooks.
 func (t *Tree) HasHook(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return unix.Access(filepath.Join(t.Hooks, name), unix.X_OK) == nil })
+	return slices.ContainsFunc(names, func(name string) bool {
+		return slices.Contains(t.Hooked, name) || unix.Access(filepath.Join(t.Hooks, name), unix.X_OK) == nil
+	})
 }
 
 func (t *Tree) sweep(ctx context.Context) error {

@@ -13,6 +13,9 @@ const Namespace = "default"
 
 // Options say how to start the server.
 type Options struct {
+	// Guest is called for each call from a client that is not pawl itself, and Fail when the server cannot go on.
+	Guest func()
+	Fail  func(error)
 	// Dir is the data folder. The server creates and locks it.
 	Dir string
 	// Port is a free loopback port for clients.
@@ -33,3 +36,6 @@ type Server struct {
 	// Stop shuts the server down, or gives up when ctx ends. Giving up loses nothing: every write is already on disk.
 	Stop func(ctx context.Context)
 }
+
+// OwnAgent starts the user agent of pawl's own clients.
+const OwnAgent = "pawl-own"

@@ -52,6 +52,9 @@ func advance(ctx context.Context, f *workspace.Feature, repo git.Repo, m move) e
 	} else if err := forward(ctx, f, repo.In(checkout), m); err != nil {
 		return err
 	}
+	if m.branch == f.Branch() && common != "" {
+		fmt.Fprintf(&script, "update %s %s\n", f.TipRef(), m.to)
+	}
 	for _, needless := range m.drop {
 		fmt.Fprintf(&script, "delete %s\n", needless)
 	}
@@ -79,7 +82,8 @@ func forward(ctx context.Context, f *workspace.Feature, checkout git.Repo, m mov
 	if err == nil && m.rewrite {
 		err = checkout.Do(ctx, "reset", "--quiet", "--keep", m.to)
 	} else if err == nil {
-		err = checkout.Do(ctx, "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", m.to)
+		err = checkout.With("PAWL_NONE=").Do(ctx, "--config-env=branch."+m.branch+".mergeOptions=PAWL_NONE",
+			"merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", m.to)
 	}
 	if failed := (*git.Error)(nil); errors.As(err, &failed) && git.Refused(err) {
 		return &workspace.Halt{Cause: workspace.HaltCheckout, Text: fmt.Sprintf("%s is checked out in %s, and git cannot bring it "+

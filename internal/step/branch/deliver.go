@@ -158,7 +158,8 @@ func bumpParent(ctx context.Context, f *workspace.Feature, commit string) error 
 		return commandFailure("bump_parent is set, but " + f.Spec.Repo + " is no submodule")
 	}
 	parent := git.Repo{Dir: root, Env: f.Env}
-	parent = parent.With(parent.Identity(ctx)...)
+	identity, _ := parent.Identity(ctx)
+	parent = parent.With(identity...)
 	path, err := filepath.Rel(root, f.Spec.Repo)
 	if err != nil {
 		return err

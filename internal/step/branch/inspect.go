@@ -32,7 +32,7 @@ func Inspect(ctx context.Context, f *workspace.Feature, in PhaseEnd) (flow.Inspe
 	key := []string{InspectJobs, strconv.Itoa(in.Round)}
 	stock := ".stock/" + strconv.Itoa(in.Round)
 	synced, err := disk.Once(f.Folder.Jobs(key...)+".json", func() (Synced, error) {
-		head, err := f.LiveHead(ctx)
+		head, err := f.Head(ctx)
 		if err == nil {
 			err = f.Reconcile(ctx, stock, head) // someone may have rewound or rebased the branch
 		}

@@ -41,12 +41,15 @@ type candidate struct {
 
 // Land puts as much of a batch on the branch as it can with at most one run of the checks.
 func Land(ctx context.Context, f *workspace.Feature, in Batch) (flow.Landing, error) {
+	if err := f.MayAct(ctx); err != nil {
+		return flow.Landing{}, err
+	}
 	tree, err := f.Tree(ctx, store.LandTree)
 	if err != nil {
 		return flow.Landing{}, err
 	}
 	defer tree.Release()
-	head, err := f.LiveHead(ctx)
+	head, err := f.Head(ctx)
 	if err != nil {
 		return flow.Landing{}, err
 	}

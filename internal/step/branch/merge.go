@@ -66,6 +66,12 @@ func Merge(ctx context.Context, f *workspace.Feature, in Merging) (Merged, error
 		return Merged{Refusal: f.Mask(fmt.Sprintf("on the tip of %s, %s\n%s", m.Branch, workspace.Failure(red),
 			textutil.Cut(red.Excerpt, 4000)))}, nil
 	}
+	if in.Squash {
+		m, err = disk.Once(f.Folder.Jobs(".squash.json"), func() (Merged, error) { return passMessageHook(ctx, f, tree, m) })
+		if err != nil || m.Refusal != "" {
+			return m, err
+		}
+	}
 	fault.Point("merge-checked")
 	tip, err := f.Repo.Resolve(ctx, "refs/heads/"+m.Branch)
 	if err == nil && tip != m.Commit {
@@ -214,14 +220,4 @@ func unmerged(ctx context.Context, f *workspace.Feature, m Merged) ([]git.Commit
 		}
 	}
 	return f.Repo.Log(ctx, selection...)
-}
-
-func squashMessage(f *workspace.Feature, commits []git.Commit) string {
-	commits = slices.DeleteFunc(slices.Clone(commits), func(c git.Commit) bool { return c.Merge || c.Subject == progressSubject })
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n\n%d commits, squashed:\n", textutil.Line(cmp.Or(f.Spec.Plan.Title, f.Name), 200), len(commits))
-	for _, commit := range commits {
-		text.WriteString("- " + commit.Subject + "\n")
-	}
-	return f.Mask(text.String() + "\n" + store.TrailerFeature + ": " + f.Name + "\n")
 }

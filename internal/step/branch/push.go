@@ -18,11 +18,7 @@ import (
 // push has the user's logins, so git's own call of the hook is turned off: that may run code that an agent wrote.
 func (s shipper) push(ctx context.Context, commit string) error {
 	f, remote := s.f, s.f.Spec.Settings.Remote
-	hooks, err := f.Repo.HooksDir(ctx)
-	if err != nil {
-		return err
-	}
-	if disk.Exists(filepath.Join(hooks, "pre-push")) && !job.Started(filepath.Join(s.dir, "push")) {
+	if !job.Started(filepath.Join(s.dir, "push")) && f.HasHook(ctx, "pre-push") {
 		err := s.beforePush(ctx, commit)
 		if halt := (*workspace.Halt)(nil); errors.As(err, &halt) {
 			return commandFailure(halt.Text)
@@ -36,7 +32,7 @@ func (s shipper) push(ctx context.Context, commit string) error {
 			}
 		}
 	}
-	_, err = s.run(ctx, "push", "git", "push", "--quiet", "--no-verify", "--", remote, commit+":"+f.BranchRef())
+	_, err := s.run(ctx, "push", "git", "push", "--quiet", "--no-verify", "--no-follow-tags", "--", remote, commit+":"+f.BranchRef())
 	return err
 }
 

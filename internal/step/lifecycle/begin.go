@@ -55,6 +55,10 @@ func makeBranch(ctx context.Context, f *workspace.Feature, b beginning, fresh bo
 		return err
 	}
 	script := fmt.Sprintf("update %s %s %s\nupdate %s %s\n", f.BranchRef(), b.Commit, old, f.BaseRef(), b.Base)
+	script += fmt.Sprintf("update %s %s\n", f.TipRef(), b.Commit)
+	if old == "" { // a branch that was deleted is saved too
+		old, _ = f.Repo.Resolve(ctx, f.TipRef())
+	}
 	if old != "" && old != b.Commit {
 		script += fmt.Sprintf("update %s %s\n", f.SavedRef(old), old)
 		f.Tell(f.Key("fresh"), "warning", "", "The branch starts again. The old one is saved as "+f.SavedRef(old))

@@ -25,6 +25,7 @@ type Adjustment struct {
 
 // Adjust stores a new environment and budget, and returns the budget if one was given.
 func Adjust(f *workspace.Feature, h home.Home, in Adjustment) (*float64, error) {
+	_ = f.SetStopped(false) // the claim may be gone
 	if in.Parcel != "" {
 		payload, err := request.Receive(h, in.Parcel)
 		if err != nil {

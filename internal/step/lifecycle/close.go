@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/flow"
@@ -24,8 +25,12 @@ func Close(ctx context.Context, f *workspace.Feature, in Ending) error {
 	if err := f.Jobs.StopUnder(ctx, f.Folder.Jobs()); err != nil {
 		return err
 	}
-	if err := f.SaveWorktrees(ctx, func(name, owner string) bool { return name != store.TakeTree(owner) }); err != nil {
-		return err
+	var unsaved error // the work stays in its worktree, and the feature ends all the same
+	if f.Spec != nil {
+		unsaved = f.SaveWorktrees(ctx, func(name, owner string) bool { return name != store.TakeTree(owner) })
+	}
+	if _, halt := errors.AsType[*workspace.Halt](unsaved); unsaved != nil && !halt {
+		return unsaved
 	}
 	if err := disk.Save(f.StatusFile(), in.Status.Value); err != nil {
 		return err

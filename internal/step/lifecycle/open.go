@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -74,18 +75,26 @@ func open(ctx context.Context, workspaces *workspace.Manager, in Request, runnin
 	if err != nil {
 		return Opened{}, err
 	}
-	if err := claim(ctx, f, r, in, running); err != nil {
+	if err := hold(ctx, workspaces, r, func() error { return claim(ctx, f, r, in, running) }); err != nil {
 		return Opened{}, err
 	}
 	fault.Point("claimed")
 	round := strconv.Itoa(in.Round)
-	if !in.Reload && f.Spec != nil {
+	first := f.Spec == nil
+	if !in.Reload && !first {
+		if !disk.Exists(f.Spec.Repo) { // it has moved
+			f.Use(r.Spec, env)
+		}
 		if err := inherit(ctx, f, r.Fresh); err != nil {
 			return Opened{}, err
 		}
 	}
-	first := f.Spec == nil
 	f.Use(r.Spec, env)
+	if r.Restore {
+		if err := f.Repo.Do(ctx, "update-ref", "-m", "pawl: restore", f.BranchRef(), r.Head); err != nil {
+			return Opened{}, err
+		}
+	}
 	start, err := disk.Once(f.Folder.Jobs(".open", round)+".json", func() (beginning, error) { return begin(ctx, f, r) })
 	if err != nil {
 		return Opened{}, err
@@ -150,6 +159,30 @@ func resolve(ctx context.Context, workspaces *workspace.Manager, in Request) ([]
 	}
 	r, err = request.Resolve(ctx, workspaces.Home, in.Request, own)
 	return own, r, err
+}
+
+// hold makes this PAWL_HOME the feature's only one, and claims the feature in it. It saves the work of a dead holder.
+func hold(ctx context.Context, workspaces *workspace.Manager, r *request.Resolved, claim func() error) error {
+	lock, err := disk.Lock(ctx, store.HoldersLock(r.Common))
+	if err != nil {
+		return err
+	}
+	defer disk.Unlock(lock)
+	dead, err := request.OtherHolder(workspaces.Home, r.Common, r.Folder.Name)
+	if err != nil {
+		return refusal{err}
+	}
+	if dead != nil {
+		theirs := &workspace.Manager{Home: home.Home{Dir: filepath.Dir(filepath.Dir(filepath.Dir(dead.Dir)))}, Env: workspaces.Env}
+		defer theirs.Forget(dead.Ref)
+		if f, err := theirs.Open(dead.Ref); err == nil && f.Spec != nil {
+			_ = f.SaveWorktrees(ctx, func(_, _ string) bool { return true }) // else it stays there, as the summary has said
+		}
+	}
+	if err := claim(); err != nil {
+		return err
+	}
+	return r.Folder.SaveHolder(workspaces.Home, r.Common)
 }
 
 // claim ties the feature to this workflow, unless another one that is still open has it.

@@ -54,7 +54,7 @@ func Commit(ctx context.Context, f *workspace.Feature, in Proposal) (Committed, 
 	// The verdict of an earlier try stands, since that try may have taken back the edits that it refused.
 	if failed := store.Find[*store.Failed](f.Journal, f.Key(in.key("failed")...)); failed != nil {
 		changes, err := f.Edits(ctx, tree)
-		if err != nil {
+		if err != nil && !worktree.Broken(err) {
 			return Committed{}, err
 		}
 		_, refused := refusals(ctx, f, tree, in, changes)
@@ -96,7 +96,7 @@ func stage(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Pr
 	if err != nil {
 		return nil, err
 	}
-	reasons = append(reasons, undone...)
+	reasons = slices.Concat(reasons, undone, buildTrees(f.Task(in.Task), in, changes))
 	if len(reasons) > 0 {
 		text := strings.Join(reasons[:min(len(reasons), 20)], "; ")
 		failure, err := fail(f, in.Step, store.Failed{Reason: text}, text)
@@ -147,7 +147,7 @@ func stage(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Pr
 	if err != nil {
 		return nil, err
 	}
-	if err := tree.Git.Stage(ctx, slices.Concat(files, marks)); err != nil {
+	if err := tree.Stage(ctx, tree.Git, slices.Concat(files, marks)); err != nil {
 		return nil, err
 	}
 	text, err := message(f, in, files)

@@ -112,6 +112,8 @@ func refusals(
 		}
 		if why != "" {
 			reasons, refused = append(reasons, why+", so that edit was taken back"), append(refused, change)
+		} else if why := misplaced(f, g.task, tree, change); why != "" && in.Team > 0 {
+			reasons = append(reasons, why)
 		} else if why := unfit(ctx, tree, scan, change, slices.Contains(conflicted, change.Path)); why != "" {
 			reasons = append(reasons, why)
 		}
@@ -121,6 +123,9 @@ func refusals(
 
 // unfit returns why a changed file cannot be committed as it is, or "".
 func unfit(ctx context.Context, tree *worktree.Tree, scan *workspace.Scanner, change git.Change, conflicted bool) string {
+	if why := tree.Odd(change.Path); why != "" {
+		return change.Path + " " + why
+	}
 	if change.InSubmodule {
 		return "files inside the submodule " + change.Path + " were edited, which no commit here can hold"
 	}

@@ -3,10 +3,8 @@ package task
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +18,7 @@ import (
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
 )
@@ -35,7 +34,11 @@ type committer struct {
 	in   Proposal
 	// dir has the message and the jobs of one try.
 	dir string
+	// reformatted says that a hook has had its one chance to rewrite the files and refuse.
+	reformatted bool
 }
+
+var errReformatted = errors.New("a hook has rewritten the files")
 
 func (c committer) message() string { return filepath.Join(c.dir, "message") }
 
@@ -51,16 +54,28 @@ func (c committer) hook(ctx context.Context, name string, args ...string) (*work
 
 // commit stages the work and commits it, unless it returns why not.
 func commit(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Proposal) (*flow.Failure, error) {
+	reformatted := false
 	for try := range commitTries {
-		c := committer{f, tree, in, filepath.Join(f.Folder.Jobs(in.key("commit")...), strconv.Itoa(try))}
+		c := committer{f, tree, in, filepath.Join(f.Folder.Jobs(in.key("commit")...), strconv.Itoa(try)), reformatted}
 		if !c.begun() {
+			if err := f.BringHooks(ctx, tree); err != nil {
+				return nil, err
+			}
 			failure, err := stage(ctx, f, tree, in, c.dir)
+			if worktree.Broken(err) {
+				text := "git cannot take the work as it is: " + textutil.Line(err.Error(), 1000)
+				return fail(f, in.Step, store.Failed{Reason: text}, text)
+			}
 			if failure != nil || err != nil {
 				return failure, err
 			}
 			fault.Point("staged")
 		}
 		failure, err := c.passHooks(ctx)
+		if errors.Is(err, errReformatted) {
+			reformatted = true
+			continue
+		}
 		if failure != nil || err != nil {
 			return failure, err
 		}
@@ -78,7 +93,7 @@ func commit(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in P
 
 // passHooks runs the hooks that come before a commit, and takes over what they made of the files and the message.
 func (c committer) passHooks(ctx context.Context) (*flow.Failure, error) {
-	final, edited := filepath.Join(c.dir, "hooks.json"), filepath.Join(c.tree.Scratch(), "COMMIT_EDITMSG")
+	final, edited := filepath.Join(c.dir, "hooks.json"), workspace.MessageFile(c.tree)
 	if job.Started(c.dir) || disk.Exists(final) || !c.begun() && !c.tree.HasHook("pre-commit", "prepare-commit-msg", "commit-msg") {
 		return nil, nil
 	}
@@ -94,7 +109,7 @@ func (c committer) passHooks(ctx context.Context) (*flow.Failure, error) {
 			return nil, err
 		}
 		if refusal != nil {
-			return c.refused(call[0], refusal)
+			return c.refused(ctx, call[0], refusal)
 		}
 	}
 	if failure, err := c.takeFiles(ctx); failure != nil || err != nil {
@@ -127,7 +142,16 @@ func (c committer) takeFiles(ctx context.Context) (*flow.Failure, error) {
 	return nil, errors.Join(c.tree.Git.Unstage(ctx, dropped), c.tree.Stage(ctx, c.tree.Git, worktree.Paths(changed)))
 }
 
-func (c committer) refused(hook string, refusal *workspace.HookResult) (*flow.Failure, error) {
+func (c committer) refused(ctx context.Context, hook string, refusal *workspace.HookResult) (*flow.Failure, error) {
+	if hook == "pre-commit" && refusal.Ending == job.Exited && !c.reformatted {
+		again, err := disk.Once(filepath.Join(c.dir, "again.json"), func() (bool, error) { return c.tree.EditedSinceStaging(ctx) })
+		if err != nil {
+			return nil, err
+		}
+		if again {
+			return nil, errReformatted
+		}
+	}
 	if err := c.tree.Relink(); err != nil {
 		return nil, err
 	}
@@ -146,27 +170,13 @@ func (c committer) refused(hook string, refusal *workspace.HookResult) (*flow.Fa
 		check.Signature(check.Result{Excerpt: refusal.Output}))
 }
 
-// takeMessage takes the message as the hooks left it, with the trailers at its end: they say that the task is done.
 func (c committer) takeMessage() error {
-	file := disk.OpenIn(c.tree.Scratch(), "COMMIT_EDITMSG")
-	if file == nil {
+	text := workspace.HookedMessage(c.tree, c.f.Mask(trailers(c.f, c.in)))
+	if text == "" {
 		return nil
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, 1<<20))
-	if err != nil {
-		return err
-	}
-	text, own := strings.TrimSpace(strings.ReplaceAll(string(data), "\x00", "")), strings.TrimSpace(c.f.Mask(trailers(c.f, c.in)))
-	end := text[strings.LastIndex(text, "\n\n")+1:]
-	if !strings.Contains(end, own) || notTrailer.MatchString(end) {
-		lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(line, "Pawl-") })
-		text = strings.Join(lines, "\n") + "\n\n" + own
-	}
-	return renameio.WriteFile(c.message(), []byte(text+"\n"), 0o600)
+	return renameio.WriteFile(c.message(), []byte(text), 0o600)
 }
-
-var notTrailer = regexp.MustCompile(`(?m)^[^:\n]*[^\w:\n-]|^[\w-]+$`)
 
 // write makes the commit, and reports false if git was killed. Signing can wait for a person, so then it is a job.
 func (c committer) write(ctx context.Context) (bool, error) {
@@ -187,7 +197,7 @@ func (c committer) write(ctx context.Context) (bool, error) {
 	if err != nil || exit.OK() || workspace.Killed(exit) {
 		return exit.OK(), err
 	}
-	return false, errors.New("git commit: " + exit.String() + ": " + job.Tail(job.Stdout(c.dir), 2000))
+	return false, errors.New("git failed to sign the commit (" + exit.String() + "): " + job.Tail(job.Stdout(c.dir), 2000))
 }
 
 // afterCommit runs the hook whose result git ignores.

@@ -115,7 +115,7 @@ func iterate(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in 
 	}
 	if returned.Outcome.Kind == agent.Handoff {
 		returned.Handoff, err = handoff(ctx, f, tree, in, &returned.Outcome, before)
-		if err != nil {
+		if err != nil && !worktree.Broken(err) {
 			return nil, err
 		}
 	}
@@ -132,14 +132,19 @@ func makePrompt(
 	var changes []git.Change
 	if f.Journal.Of(in.Task).Known { // a first iteration has no edits to find
 		changes, err = f.Edits(ctx, tree)
+		if worktree.Broken(err) {
+			changes, err = nil, cmp.Or(f.PutAway(ctx, tree), prepare(ctx, f, tree, in.Step))
+		}
 		if err != nil {
 			return made, err
 		}
 	}
 	if len(changes) > 0 {
 		snapshot, err := f.SafeSnapshot(ctx, tree, changes)
-		err = cmp.Or(err, disk.Save(before, snapshot))
-		if err != nil {
+		if worktree.Broken(err) { // the agent is about to hear of it
+			snapshot, err = "", nil
+		}
+		if err := cmp.Or(err, disk.Save(before, snapshot)); err != nil {
 			return made, err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/template"
 
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/config"
@@ -19,22 +18,13 @@ const listedLimit = 50
 
 func message(f *workspace.Feature, in Proposal, files []string) (string, error) {
 	task := f.Task(in.Task)
-	format, err := template.New("subject").Parse(f.Spec.Settings.Subject)
+	subject, err := f.Spec.Settings.SubjectOf(config.SubjectData{ID: task.ID, Title: task.Title, Feature: f.Name,
+		Phase: f.PhaseName(task), Ticket: f.Spec.Plan.Ticket})
 	if err != nil {
 		return "", err
 	}
-	var subject, text strings.Builder
-	data := config.SubjectData{
-		ID:      task.ID,
-		Title:   task.Title,
-		Feature: f.Name,
-		Phase:   f.PhaseName(task),
-		Ticket:  f.Spec.Plan.Ticket,
-	}
-	if err := format.Execute(&subject, data); err != nil {
-		return "", err
-	}
-	text.WriteString(textutil.Line(subject.String(), 200) + "\n\n")
+	var text strings.Builder
+	text.WriteString(textutil.Line(subject, 200) + "\n\n")
 	note := f.Journal.Of(in.Task).Note
 	if in.Team == 0 {
 		note = "Finished by a person, with `pawl take` and `pawl done`."

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/flow"
@@ -74,14 +76,14 @@ func prepare(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, s S
 	}
 	base, saved := refs[0], refs[1]
 	if base == "" {
-		base, err = f.LiveHead(ctx)
+		base, err = f.Head(ctx)
 		if err != nil {
 			return err
 		}
 	}
 	// While set-up runs, the worktree must stay as that job found it.
 	setup := f.Folder.Jobs(s.key("setup")...)
-	if !slices.ContainsFunc(f.Jobs.Live(), func(dir string) bool { return filepath.Dir(dir) == setup }) {
+	if !slices.ContainsFunc(f.Jobs.Live(), func(dir string) bool { return strings.HasPrefix(dir, setup+"/") }) {
 		tree.Base, err = stack(ctx, f, tree, base, s.BuildsOn)
 	} else {
 		tree.Base, err = tree.Git.Resolve(ctx, "HEAD")
@@ -100,9 +102,12 @@ func prepare(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, s S
 		return err
 	}
 	fault.Point("worktree-prepared")
-	tree.Owner, tree.Clean = s.Task, ""
+	tree.Owner, tree.Clean, tree.Since = s.Task, "", time.Now().Add(-clockStep)
 	return tree.Save()
 }
+
+// clockStep is how far the dates of files may lag.
+const clockStep = 10 * time.Millisecond
 
 // stack checks out base with the commits with failing tests on top, and returns the last of them.
 func stack(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, base string, red []flow.Work) (string, error) {
