@@ -3,6 +3,7 @@ package workflows
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"go.temporal.io/sdk/temporal"
 
@@ -48,5 +49,5 @@ func pauseAfter(kind agent.Kind, name, detail string) flow.Pause {
 	case agent.Billing:
 		return flow.Pause{Reason: ForLogin, Cause: Billing, Detail: fmt.Sprintf("the account of %s cannot be billed: %s", name, detail)}
 	}
-	return flow.Pause{Reason: ForPause, Cause: Disk, Detail: "the disk is full: " + detail}
+	return flow.Pause{Reason: ForPause, Cause: Disk, Detail: "the disk is full: " + strings.TrimPrefix(detail, "the disk is full; ")}
 }

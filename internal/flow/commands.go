@@ -33,6 +33,11 @@ func (s *State) Pause() string {
 
 // Unpause ends a pause for a run, which leaves other waits alone.
 func (s *State) Unpause(r *Request) {
+	for _, t := range s.Tasks {
+		if r.Resumes && t.Worker != nil {
+			t.Worker.SentOn = true
+		}
+	}
 	if r.Resumes && s.Paused != nil {
 		s.Paused = nil
 		s.Log("feature.resumed", "", s.Name+" goes on")
@@ -52,6 +57,7 @@ func (s *State) Resume(r *Request, budget *float64, now time.Time) string {
 	}
 	s.Released()
 	s.Paused, s.Limits, s.Delivery.Next = nil, nil, time.Time{}
+	s.Unpause(r)
 	s.Log("feature.resumed", "", s.Name+" goes on")
 	if s.budgetSpent() {
 		return fmt.Sprintf("Resumed, but the budget of $%.2f is spent; raise it with --budget.", s.Policy.BudgetUSD)

@@ -25,6 +25,8 @@ type Worker struct {
 	// Checkpoint is the Task's latest, until it is answered.
 	Checkpoint *Checkpoint `json:"-"`
 	dispatched bool
+	// SentOn says that a person has asked the feature to go on since this worker started.
+	SentOn bool `json:"sent_on,omitempty"`
 }
 
 // Checkpoint is a Task's report before a launch. With Until, it only says that the Task backs off.
@@ -205,7 +207,10 @@ func (s *State) TaskEnded(t *Task, result TaskResult, now time.Time) {
 	case EndLimited:
 		s.Limited(result.Agent, result.Reason, result.Until, now)
 	case EndHalted:
-		s.Halt(result.Pause)
+		// News of a full disk, or of a stop made without the workflow, can be older than that. If not, it comes again.
+		if late := result.Pause.Reason == ForPause && (result.Pause.Cause == Disk || result.Pause.Cause == ""); !late || !worker.SentOn {
+			s.Halt(result.Pause)
+		}
 	case EndBlocked, EndOutOfContinuations:
 		s.block(t, result.Reason)
 		t.OutOfContinuations = result.Ending == EndOutOfContinuations

@@ -29,7 +29,12 @@ type Claim struct {
 func (f Folder) Claim() (Claim, bool, error) { return disk.Load[Claim](f.Path("claim.json")) }
 
 // SaveClaim replaces the feature's claim.
-func (f Folder) SaveClaim(claim Claim) error { return disk.Save(f.Path("claim.json"), claim) }
+func (f Folder) SaveClaim(claim Claim) error {
+	if err := disk.Save(f.Path("claim.json"), claim); err != nil {
+		return err
+	}
+	return f.SetStopped(false)
+}
 
 // stopBit, in the mode of the claim's file, says that a person has stopped the feature's jobs and could not tell its
 // workflow. A mode can be changed on a full disk. The next run's claim is without it.

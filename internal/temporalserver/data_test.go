@@ -44,7 +44,7 @@ func TestAnUpgradeBacksUpFirst(t *testing.T) {
 	require.NoError(t, d.check(t.Context()))
 	require.Equal(t, old, readStamp(t, backup))
 	require.Equal(t, currentStamp(), readStamp(t, d.path()))
-	require.NoError(t, verify(t.Context(), filepath.Join(backup, historyFile), true))
+	require.NoError(t, verify(t.Context(), filepath.Join(backup, historyFile), "quick_check"))
 }
 
 func TestUnusableDataIsRefusedAndKept(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/renameio/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -21,7 +22,8 @@ import (
 
 var (
 	seed  = flag.Uint64("seed", 1, "the seed of the order and the timing of TestChaos's kills")
-	kills = flag.Int("kills", 14, "how many kills TestChaos makes at least")
+	kills = flag.Int("kills", 14, "how many faults TestChaos makes at least")
+	lanes = flag.Int("lanes", 2, "how many plans TestChaos runs at once")
 )
 
 // chaosAgent edits a file of its own and one that it shares, in steps. Some agents hand off, some are red at first,
@@ -30,15 +32,40 @@ const chaosAgent = `number=${task#T}
 [ $((number % 4)) != 0 ] || trap '' TERM
 rm -f "$task.red"
 shared=shared$((number % 5)).txt
-if grep -qs '^<<<<<<<' "$shared"; then grep -v '^[<=>]\{7\}' "$shared" > "$OUT/$task"; mv "$OUT/$task" "$shared"; fi
+if grep -qs '^<<<<<<<' "$shared"; then
+	grep -v '^[<=>]\{7\}' "$shared" > "$task.new" && mv "$task.new" "$shared" || { rm -f "$task.new"; exit 1; }
+fi
+if [ -e "odd-$task" ]; then chmod -R u+rwx "odd-$task"; rm -rf "odd-$task"; fi
+[ -f README ] || { rm -f README; echo A project. > README; }
 for _ in 1 2 3; do add "$task.txt"; sleep 0.1; done
 add "$shared"
+if mv "$OUT/odd" "$OUT/odd-$task" 2>/dev/null; then
+	trace odd; trace more
+	mkdir "odd-$task"; (cd "odd-$task" && . "$OUT/odd-$task")
+fi
 case $((number % 6))/$n in
 2/1) finish handoff ;;
 3/1) touch "$task.red"; trace more ;;
 5/*) git add -A && git commit --quiet --message "The agent's own" ;;
 esac
 finish done`
+
+// oddTrees are what an agent may leave, from within a new folder.
+var oddTrees = []string{
+	`ln -s a b; ln -s b a; ln -s nowhere c; ln -s .. up`,
+	`mkfifo pipe; touch file`,
+	`rm ../README; mkfifo ../README`,
+	`rm ../README; ln -s . ../README`,
+	`echo x > secret; mkdir shut; echo x > shut/x; chmod 0 secret shut`,
+	`mkdir -p a/b; echo x > a/b/x; chmod -R a-w a`,
+	`git init -q . && echo x > x`,
+	`git init -q . && echo x > x && git add x && git -c user.name=A -c user.email=a@example.com commit -qm x`,
+	`touch -- -rf ':(top)*' "$(printf 'a\nb')" "$(printf '\377')" ' ' '"'`,
+	`mkdir .GIT; touch .GIT/x 'git~1'`,
+	`true > "$(git rev-parse --git-path index)"`,
+	`touch "$(git rev-parse --git-path index.lock)"`,
+	`rm ../.git`,
+}
 
 const chaosCheck = `sleep 0.2; ! ls ./*.red 2>/dev/null`
 
@@ -55,13 +82,13 @@ const (
 func TestChaos(t *testing.T) {
 	needProc(t)
 	t.Parallel()
-	shapes := []string{"in order", "graph"}
-	tallies := make([]tally, len(shapes))
+	tallies := make([]tally, *lanes)
 	t.Cleanup(func() { t.Log(summary(*seed, tallies)) })
-	for i, shape := range shapes {
+	for i := range *lanes {
+		shape := []string{"in order", "graph"}[i%2]
 		t.Run(shape, func(t *testing.T) {
 			t.Parallel()
-			c := chaos{dice: rand.New(rand.NewPCG(*seed, uint64(i))), tally: &tallies[i], quota: (*kills + 1) / 2}
+			c := chaos{dice: rand.New(rand.NewPCG(*seed, uint64(i))), tally: &tallies[i], quota: (*kills + *lanes - 1) / *lanes}
 			for c.tally.kills() < c.quota && !t.Failed() {
 				t.Run("plan", func(t *testing.T) { c.play(t, shape == "graph") })
 			}
@@ -82,6 +109,14 @@ type chaos struct {
 	cli    chan int
 	done   bool
 	struck map[string]int
+	// fillable says that the home has a disk of its own. spoilt counts the runs that may yet end over a full disk or damage.
+	fillable bool
+	spoilt   int
+	// damaged says that steps may have been lost, and so done again.
+	damaged bool
+	// odd counts the odd trees that agents have left, and offered says that the next waits for one.
+	odd     int
+	offered bool
 	// awaited are the recoveries that have not been seen yet.
 	awaited []recovery
 }
@@ -98,6 +133,7 @@ func (c *chaos) play(t *testing.T, graph bool) {
 	if c.tally.plans%2 == 1 {
 		c.Env = append(c.Env, "PAWL_RESTLESS=1") // so that kills also meet a continue-as-new
 	}
+	c.fillable, c.spoilt, c.damaged, c.odd, c.offered = c.quota > len(firstDeck) && c.ownDisk(), 0, false, 0, false
 	turn := c.tally.plans
 	if graph {
 		turn++
@@ -133,7 +169,12 @@ func (c *chaos) play(t *testing.T, graph bool) {
 	}
 	c.watch("the feature is done", func() bool { return false })
 	c.tally.add(c.breaches(), len(c.tasks))
-	c.kept()
+	if c.damaged { // events and costs may then be repeated or missing
+		assert.Zero(t, c.breaches(), "trace:\n%s", c.Read("trace"))
+		assert.ElementsMatch(t, c.tasks, c.Landed())
+	} else {
+		c.kept()
+	}
 }
 
 // stories returns a random graph, in which every fifth task reserves the same file.
@@ -170,7 +211,9 @@ func (c *chaos) tend() {
 	if c.done = code == 0; c.done {
 		return
 	}
-	if code != -1 {
+	if code != -1 && code != 3 && c.spoilt > 0 { // it names `pawl run`, which must work
+		c.spoilt--
+	} else if code != -1 {
 		status := c.Status()
 		require.Equal(c.T, workflows.ForBudget, status.Reason, "pawl run exited %d: %s", code, status.Detail)
 		assert.GreaterOrEqual(c.T, status.CostUSD, c.budget)
@@ -197,12 +240,17 @@ func (c *chaos) idle(d time.Duration) {
 	c.watch("a pause has ended", func() bool { return time.Since(began) >= d })
 }
 
+var firstDeck = []kind{theCLI, theService, aSupervisor, anAgent, aCheck, aGit, everything, aSleep}
+
 // strike deals the next kind, and waits for a process of that kind to hit.
 func (c *chaos) strike() {
 	if len(c.deck) == 0 {
-		c.deck = []kind{theCLI, theService, aSupervisor, anAgent, aCheck, aGit, everything, aSleep}
+		c.deck = slices.Clone(firstDeck)
 		if c.tally.kills() > 0 {
-			c.deck = append(c.deck, theService, aSupervisor, aGit, aGit)
+			c.deck = append(c.deck, theService, aSupervisor, aGit, aDamage, anOddTree, anOddTree, anOddTree)
+		}
+		if c.fillable {
+			c.deck = append(c.deck, aFullDisk)
 		}
 		c.dice.Shuffle(len(c.deck), func(i, j int) { c.deck[i], c.deck[j] = c.deck[j], c.deck[i] })
 	}
@@ -219,7 +267,13 @@ func (c *chaos) strike() {
 
 func (c *chaos) hit(k kind, pick int) bool {
 	var victims []process
-	if k == everything || k == aSleep {
+	switch k {
+	case anOddTree:
+		return c.leaveOddTree(pick)
+	case aFullDisk:
+		return c.fillAWhile()
+	}
+	if k == everything || k == aSleep || k == aDamage {
 		victims = c.freezeAll()
 	} else if found := slices.DeleteFunc(c.processes(), func(p process) bool { return p.kind != k }); len(found) > 0 {
 		if p := found[pick%len(found)]; c.freeze(p.pid) {
@@ -240,7 +294,7 @@ func (c *chaos) hit(k kind, pick int) bool {
 		c.signalAll(victims, syscall.SIGCONT)
 		return true
 	}
-	if k == theService || k == everything {
+	if k == theService || k == everything || k == aDamage {
 		c.awaitService(fromService)
 	}
 	for _, j := range jobs {
@@ -255,6 +309,44 @@ func (c *chaos) hit(k kind, pick int) bool {
 	}
 	c.T.Logf("%s kill %s %v", time.Now().Format("15:04:05.000"), k, jobs)
 	c.signalAll(victims, syscall.SIGKILL)
+	if k == aDamage {
+		c.powerCut()
+		c.T.Log("damage", damages[pick%len(damages)].files)
+		c.spoilt, c.damaged = 1, true
+		return c.damage(pick % len(damages))
+	}
+	return true
+}
+
+// leaveOddTree has the next agent to finish leave one, and reports whether one has.
+func (c *chaos) leaveOddTree(pick int) bool {
+	if taken := len(c.trace().all("odd")); taken > c.odd {
+		c.odd, c.offered = taken, false
+		return true
+	}
+	if !c.offered {
+		c.offered = true
+		c.T.Log("odd tree:", oddTrees[pick%len(oddTrees)])
+		require.NoError(c.T, renameio.WriteFile(filepath.Join(c.Out, "odd"), []byte(oddTrees[pick%len(oddTrees)]), 0o644))
+	}
+	return false
+}
+
+// fillAWhile fills the disk for up to 4 s. The agents of that time may fail to write, and so have successors.
+func (c *chaos) fillAWhile() bool {
+	atWork := jobsOf(c.processes())
+	before := len(c.trace())
+	c.T.Logf("%s full disk %v", time.Now().Format("15:04:05.000"), atWork)
+	makeRoom := c.fillDisk()
+	time.Sleep(time.Duration(c.dice.IntN(4000)) * time.Millisecond)
+	makeRoom()
+	for _, j := range slices.Concat(atWork, jobsOf(c.processes())) {
+		c.excused[j.launch] = c.excused[j.launch] || j.agent
+	}
+	for _, m := range c.trace()[before:] {
+		c.excused[m.launch] = true
+	}
+	c.spoilt, c.damaged = 2, true
 	return true
 }
 

@@ -25,6 +25,9 @@ const (
 	aGit        kind = "git"
 	everything  kind = "all at once"
 	aSleep      kind = "sleep"
+	aFullDisk   kind = "full disk"
+	aDamage     kind = "damaged file"
+	anOddTree   kind = "odd tree"
 )
 
 // process is one of a world's, known by the world's OUT in its environment.

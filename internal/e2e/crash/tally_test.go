@@ -58,10 +58,10 @@ func summary(seed uint64, tallies []tally) string {
 		}
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "\nSeed %d: %d kills and %d sleeps; %d plans with %d tasks finished, %d of the plans in a sandbox\n",
+	fmt.Fprintf(&text, "\nSeed %d: %d faults and %d sleeps; %d plans with %d tasks finished, %d of the plans in a sandbox\n",
 		seed, sum.kills(), count(sum.blows, aSleep), sum.plans, sum.tasks, sum.sandboxed)
 	row := func(name string, n int) { fmt.Fprintf(&text, "%-42s %4d\n", name, n) }
-	for _, k := range []kind{theCLI, theService, aSupervisor, anAgent, aCheck, aGit, everything} {
+	for _, k := range []kind{theCLI, theService, aSupervisor, anAgent, aCheck, aGit, everything, aFullDisk, aDamage, anOddTree} {
 		row("  "+string(k), count(sum.blows, k))
 	}
 	row("Lost edits", len(sum.lostEdits))

@@ -42,7 +42,15 @@ func Commit(ctx context.Context, f *workspace.Feature, in Proposal) (Committed, 
 	}
 	defer tree.Release()
 	if made := store.Find[*store.Committed](f.Journal, f.Key(in.key("committed")...)); made != nil {
-		return committed(f, tree, in, made), nil // its checks may have freed the worktree since
+		again := committed(f, tree, in, made) // its checks may have freed the worktree since
+		if in.past(f, tree) {
+			again.Work.Parent, err = f.Repo.Resolve(ctx, made.Commit+"^")
+		}
+		return again, err
+	}
+	failed := store.Find[*store.Failed](f.Journal, f.Key(in.key("failed")...))
+	if failed != nil && in.past(f, tree) {
+		return refusedBefore(f, failed), nil
 	}
 	ready := prepare
 	if in.Team == 0 && !(committer{dir: filepath.Join(f.Folder.Jobs(in.key("commit")...), "0")}).begun() {
@@ -52,18 +60,13 @@ func Commit(ctx context.Context, f *workspace.Feature, in Proposal) (Committed, 
 		return Committed{}, err
 	}
 	// The verdict of an earlier try stands, since that try may have taken back the edits that it refused.
-	if failed := store.Find[*store.Failed](f.Journal, f.Key(in.key("failed")...)); failed != nil {
+	if failed != nil {
 		changes, err := f.Edits(ctx, tree)
 		if err != nil && !worktree.Broken(err) {
 			return Committed{}, err
 		}
 		_, refused := refusals(ctx, f, tree, in, changes)
-		signature := failed.Reason
-		if failed.Log != "" { // a hook's refusals all have one reason, and differ by their output
-			signature = check.Signature(check.Result{Excerpt: failed.Excerpt})
-		}
-		failure := &flow.Failure{Reason: f.Brief(failed.Reason), Signature: textutil.Digest(signature)}
-		return Committed{Failure: failure}, tree.Revert(ctx, refused)
+		return refusedBefore(f, failed), tree.Revert(ctx, refused)
 	}
 	failure, err := commit(ctx, f, tree, in)
 	if failure != nil || err != nil {
@@ -74,6 +77,14 @@ func Commit(ctx context.Context, f *workspace.Feature, in Proposal) (Committed, 
 		return Committed{}, err
 	}
 	return committed(f, tree, in, made), nil
+}
+
+func refusedBefore(f *workspace.Feature, failed *store.Failed) Committed {
+	signature := failed.Reason
+	if failed.Log != "" { // a hook's refusals all have one reason, and differ by their output
+		signature = check.Signature(check.Result{Excerpt: failed.Excerpt})
+	}
+	return Committed{Failure: &flow.Failure{Reason: f.Brief(failed.Reason), Signature: textutil.Digest(signature)}}
 }
 
 func committed(f *workspace.Feature, tree *worktree.Tree, in Proposal, made *store.Committed) Committed {

@@ -47,6 +47,12 @@ func (s Step) key(step string) []string {
 	return []string{s.Task, strconv.Itoa(s.Iteration), step + "-" + strconv.Itoa(s.Round)}
 }
 
+// past reports whether the worktree has moved on from this step, which comes again if Temporal has lost its latest
+// writes. It then only repeats its answer.
+func (s Step) past(f *workspace.Feature, tree *worktree.Tree) bool {
+	return s.Team > 0 && (tree.Owner != s.Task || f.Journal.Of(s.Task).Iteration() > s.Iteration)
+}
+
 func fail(f *workspace.Feature, s Step, failed store.Failed, signature string) (*flow.Failure, error) {
 	failed.Header, failed.Iteration = f.Header(s.Task, s.key("failed")...), s.Iteration
 	if err := f.Record(&failed); err != nil {

@@ -78,12 +78,13 @@ func Verify(ctx context.Context, f *workspace.Feature, in CheckRequest) (Verdict
 	fault.Point("checked")
 	red := workspace.FirstRed(results)
 	failed := red != nil && (!in.ExpectRed || in.Work.Noop)
+	past := in.past(f, tree)
 	var saving errgroup.Group
-	if !failed {
+	if !failed && !past {
 		saving.Go(func() error { return tree.Shared.Do(ctx, "update-ref", f.WorkRef(in.Task), in.Work.Commit) })
 	}
 	var rewritten []string
-	if len(results) > 0 {
+	if len(results) > 0 && !past {
 		rewritten, err = tree.Tidy(ctx, in.Work.Commit)
 	}
 	if err := errors.Join(err, saving.Wait()); err != nil {
@@ -104,7 +105,9 @@ func Verify(ctx context.Context, f *workspace.Feature, in CheckRequest) (Verdict
 			return Verdict{}, err
 		}
 	}
-	tree.Owner, tree.Clean = "", in.Work.Commit
+	if !past {
+		tree.Owner, tree.Clean = "", in.Work.Commit
+	}
 	unchecked := len(results) == 0 && len(check.Select(slices.Concat(later.Phase, later.Final), files)) == 0
 	return Verdict{AwaitingGreen: red != nil, Unchecked: unchecked}, tree.Save()
 }
