@@ -3,6 +3,7 @@ package request
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -28,6 +29,8 @@ var notSettings = regexp.MustCompile(`^\.\w+/(worktrees|plans|logs?|tmp|sessions
 const (
 	includeFile = ".worktreeinclude"
 	mostBrought = 10_000
+	// mostCopied and largestCopy bound the copy of what one link leads to.
+	mostCopied, largestCopy = 2000, 100 << 20
 )
 
 // ignoredFiles lists those that worktrees get: agents' own, and those that .worktreeinclude names.
@@ -129,6 +132,7 @@ func (r *resolver) outsidePaths(tracked map[string]string) error {
 		}
 	}
 	spec.Linked, spec.Beside = slices.Compact(slices.Sorted(slices.Values(spec.Linked))), slices.Compact(slices.Sorted(slices.Values(spec.Beside)))
+	r.copyOrLink()
 	if list := textutil.Line(strings.Join(beyond, "; "), 600); len(beyond) > 0 && (spec.Settings.SetupGiven || spec.Settings.NoCheck) {
 		r.notice("From a worktree these lead nowhere, unless set-up sees to it: %s.", list)
 	} else if len(beyond) > 0 {
@@ -136,6 +140,39 @@ func (r *resolver) outsidePaths(tracked map[string]string) error {
 			"command that provides it (`none` if the work does not need it)", list)
 	}
 	return nil
+}
+
+// copyOrLink has what links lead to copied, since a job may write there, unless it is too large.
+func (r *resolver) copyOrLink() {
+	spec, targets := r.Spec, r.Spec.Linked
+	spec.Linked = nil
+	for _, target := range targets {
+		if slices.ContainsFunc(ancestors(target), func(dir string) bool { return slices.Contains(targets, dir) }) {
+			continue
+		}
+		var files []string
+		var size int64
+		err := fs.WalkDir(os.DirFS(spec.Repo), target, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			if info, err := entry.Info(); err == nil && (info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0) {
+				files, size = append(files, path), size+info.Size()
+			}
+			if len(files) > mostCopied || size > largestCopy {
+				return fs.ErrInvalid
+			}
+			return nil
+		})
+		if err == nil {
+			spec.Brought = slices.Compact(slices.Sorted(slices.Values(append(spec.Brought, files...))))
+			continue
+		}
+		spec.Linked = append(spec.Linked, target)
+		if !spec.Settings.Sandbox.On() {
+			r.notice("A tracked link leads to %s, which is too large to copy. With no sandbox, jobs can change it in your checkout.", target)
+		}
+	}
 }
 
 // isWorktreeName matches the names of pawl's own worktrees, beside which a link would lie.

@@ -1,12 +1,11 @@
 package workspace
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -39,10 +38,6 @@ type HookResult struct {
 	Log, Output string
 }
 
-// lacksMeans matches a hook that could not do its work, which no agent can change.
-var lacksMeans = regexp.MustCompile(`(?m)^\S+: (line )?\d+: [^:\n]+: (command )?not found$|: command not found$|/dev/tty: |` +
-	"Executable `[^`]+` not found|^`pre-commit` not found|^env: .*: No such file")
-
 // hookTries bounds how often a hook that was killed is started again.
 const hookTries = 8
 
@@ -56,8 +51,11 @@ func (f *Feature) RunHook(ctx context.Context, tree *worktree.Tree, h Hook) (*Ho
 				return nil, nil
 			}
 			tree.ClearScratchLocks()
-			if err := tree.UseScratch(); err != nil {
-				return nil, err
+			// post-checkout hooks find the user's checkout through git, and stage nothing.
+			if !h.Advisory {
+				if err := tree.UseScratch(); err != nil {
+					return nil, err
+				}
 			}
 		}
 		// The shell runs a script that has no #! line, as git does.
@@ -89,9 +87,10 @@ func (f *Feature) RunHook(ctx context.Context, tree *worktree.Tree, h Hook) (*Ho
 			if err := f.waitFor(c.Sandbox.Explain(result.Output, dir, f.Env), "the "+h.Name+" hook", h.Task, dir); err != nil {
 				return nil, err
 			}
-			if exit.Code == 127 || lacksMeans.MatchString(result.Output) {
-				return nil, &Halt{Cause: HaltHook, Text: "the " + h.Name + " hook needs a program or a terminal that it does not " +
-					"have. The work is kept; `pawl run` goes on with your shell's PATH.\n" + textutil.Cut(result.Output, 2000)}
+			if lacksMeans(ctx, tree, result) {
+				return nil, &Halt{Cause: HaltHook, Text: "the " + h.Name + " hook needs something that it does not have. The work is " +
+					"kept. Install it, or provide it with `setup` or `copy` in pawl.yaml, and `pawl run` goes on. If the work is at " +
+					"fault, `pawl retry " + cmp.Or(h.Task, "TASK") + "` starts it again.\n" + textutil.Cut(result.Output, 2000)}
 			}
 			return result, nil
 		}
@@ -136,33 +135,6 @@ func (f *Feature) ReadyForHooks(ctx context.Context, tree *worktree.Tree, actor 
 	return errors.Join(tree.MarkDirty(), tree.MakeScratch(ctx))
 }
 
-// BringHooks copies the hooks and helpers that lie among the checkout's files but not in git, as husky's do. It also
-// takes back an agent's edits to them, which no diff would show.
-func (f *Feature) BringHooks(ctx context.Context, tree *worktree.Tree) error {
-	folder := tree.OwnHooks()
-	if folder == "" {
-		return nil
-	}
-	if filepath.Base(folder) == "_" {
-		folder = filepath.Dir(folder)
-	}
-	files, err := f.Repo.Paths(ctx, "ls-files", "-z", "--others", "--", folder)
-	if err != nil || len(files) == 0 {
-		return err
-	}
-	tracked, err := tree.Git.Paths(ctx, "ls-tree", "-r", "-z", "--name-only", "HEAD", "--", folder)
-	failures := []error{err}
-	for _, file := range files {
-		source := filepath.Join(f.Spec.Repo, file)
-		theirs, _ := os.ReadFile(source)
-		if ours, found := tree.Read(file); !slices.Contains(tracked, file) && (!found || !bytes.Equal(ours, theirs)) {
-			tree.Keep(file)
-			failures = append(failures, tree.Save(), tree.CopyIn(disk.Real(source), file))
-		}
-	}
-	return errors.Join(failures...)
-}
-
 // afterCheckout runs the hook that `git worktree add` would have, once.
 func (f *Feature) afterCheckout(ctx context.Context, tree *worktree.Tree, actor Actor, dir string) error {
 	const name = "post-checkout"
@@ -170,9 +142,6 @@ func (f *Feature) afterCheckout(ctx context.Context, tree *worktree.Tree, actor 
 		return nil
 	}
 	head, err := tree.Head(ctx)
-	if err == nil && !disk.Exists(dir) {
-		err = tree.MakeScratch(ctx)
-	}
 	if err != nil {
 		return err
 	}

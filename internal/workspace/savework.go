@@ -159,7 +159,10 @@ func (f *Feature) SaveWorktrees(ctx context.Context, chosen func(name, owner str
 		if err != nil {
 			return err
 		}
-		if state.GitDir != "" && (state.Owner == "" || !chosen(name, state.Owner)) { // with no state, git may know the owner
+		if state.GitDir == "" {
+			_, state = worktree.Registered(f.Common(ctx), f.Folder.Worktree(name))
+		}
+		if state.Owner == "" || !chosen(name, state.Owner) {
 			continue
 		}
 		tree, err := f.Tree(ctx, name)

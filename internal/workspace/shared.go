@@ -116,6 +116,12 @@ func (f *Feature) compareShared(ctx context.Context, tree *worktree.Tree, task, 
 	if before.Refs["refs/stash"] != now.Refs["refs/stash"] && tree.Owner == task && task != "" {
 		err = tree.Unstash(ctx, before.Refs["refs/stash"])
 	}
+	if top := before.Refs["refs/stash"]; top != "" && top != now.Refs["refs/stash"] {
+		if left, _ := f.Repo.Run(ctx, "log", "--walk-reflogs", "--format=%H", "refs/stash", "--"); !strings.Contains(left, top) {
+			notices = append(notices, fmt.Sprintf("Your latest stash was popped or dropped while a job ran. If that was not you, its edits may be in "+
+				"the task's work, and `git stash store %.10s` puts it back.", top))
+		}
+	}
 	for _, notice := range slices.Concat(notices, tree.Notices) {
 		f.Tell(f.Key("shared", textutil.Digest(notice)), "warning", task, notice)
 	}
@@ -192,13 +198,17 @@ func (f *Feature) compareBranches(ctx context.Context, tree *worktree.Tree, befo
 	if before.Head != now.Head {
 		notices = append(notices, "Your checkout's HEAD changed to "+strings.TrimPrefix(now.Head, "ref: refs/heads/")+" while a job ran.")
 	}
-	for _, ref := range slices.Sorted(maps.Keys(before.Refs)) {
+	for _, ref := range keysOf(before.Refs, now.Refs) {
 		name, isBranch := strings.CutPrefix(ref, "refs/heads/")
 		was, is := before.Refs[ref], now.Refs[ref]
 		if !isBranch || was == is {
 			continue
 		}
-		if is != "" && f.takeOff(ctx, tree, name, was, is) {
+		if was == "" {
+			if where, _ := f.Repo.CheckedOut(ctx, tree.Common(), name); strings.HasPrefix(disk.Real(where)+"/", disk.Real(tree.Dir())+"/") {
+				notices = append(notices, "A job has left the branch "+name+" in your repository.")
+			}
+		} else if is != "" && f.takeOff(ctx, tree, name, was, is) {
 			notices = append(notices, fmt.Sprintf("The agent committed on your branch %s. That is back at %.10s, and the work stays the task's.", name, was))
 		} else {
 			notices = append(notices, fmt.Sprintf("Your branch %s was moved or deleted while a job ran. If that was not you, it was at %.10s.", name, was))

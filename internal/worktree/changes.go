@@ -116,6 +116,11 @@ func (t *Tree) Fold(ctx context.Context) ([]git.Change, error) {
 	t.Ignored = slices.DeleteFunc(status.Ignored,
 		func(path string) bool { return t.noWork(git.Change{Path: path, Untracked: true}) })
 	changes := slices.DeleteFunc(status.Changes, func(c git.Change) bool { return t.noWork(c) || t.ownWorktree(ctx, c) })
+	for _, path := range t.Forced {
+		if change := (git.Change{Path: path, Untracked: true}); t.Holds(path) && !t.noWork(change) && !slices.Contains(changes, change) {
+			changes = append(changes, change)
+		}
+	}
 	for _, change := range changes {
 		t.makeReadable(change.Path)
 	}

@@ -23,7 +23,7 @@ func (t *Tree) comeBack(ctx context.Context, status git.Status) error {
 	if err != nil {
 		return err
 	}
-	if err := t.noteModes(ctx); err != nil {
+	if err := t.noteStaged(ctx, status); err != nil {
 		return err
 	}
 	switch {
@@ -42,15 +42,23 @@ func (t *Tree) comeBack(ctx context.Context, status git.Status) error {
 	return t.Git.Do(ctx, "reset", "--quiet")
 }
 
-func (t *Tree) noteModes(ctx context.Context) error {
+// noteStaged keeps what only the index knows: modes, and ignored files that were added on purpose.
+func (t *Tree) noteStaged(ctx context.Context, status git.Status) error {
 	records, err := t.Git.Paths(ctx, "diff-index", "-z", "--cached", "--no-renames", t.Base)
-	known := len(t.Modes)
+	known, added, touched := len(t.Modes)+len(t.Forced), map[string]bool{}, Paths(status.Changes)
 	for pair := range slices.Chunk(records, 2) {
 		if modes := strings.Fields(pair[0][1:]); len(pair) == 2 && len(modes) > 1 {
 			t.noteMode(pair[1], modes[1], modes[0])
+			added[pair[1]], touched = strings.HasSuffix(pair[0], "A"), append(touched, pair[1])
 		}
 	}
-	if err != nil || len(t.Modes) == known {
+	// A file that is ignored only since it was added is meant to be left out.
+	if len(added) > 0 && !slices.ContainsFunc(touched, func(path string) bool { return filepath.Base(path) == ".gitignore" }) {
+		ignored, _ := t.Git.Paths(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+		ignored = slices.DeleteFunc(ignored, func(path string) bool { return !added[path] })
+		t.Forced = slices.Compact(slices.Sorted(slices.Values(append(ignored, t.Forced...))))
+	}
+	if err != nil || len(t.Modes)+len(t.Forced) == known {
 		return err
 	}
 	return t.Save()

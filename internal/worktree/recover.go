@@ -24,23 +24,35 @@ func (t *Tree) Refind(common string) error {
 	if t.Exists() || !Present(t.Dir()) {
 		return nil
 	}
+	dir, known := Registered(common, t.Dir())
+	switch {
+	case dir == "":
+		return nil
+	case t.GitDir != "":
+	case known.Owner == "" && !t.Taken(): // it holds no work, and may be half made
+		t.State = State{}
+		return nil
+	default:
+		t.Owner, t.Base = known.Owner, known.Base
+	}
+	t.GitDir, t.Git.GitDir, t.ReadIn = dir, dir, 0
+	return errors.Join(t.Save(), t.Relink())
+}
+
+// Registered returns git's folder for the worktree at a path, and the owner and the base that its lock names.
+func Registered(common, path string) (gitDir string, known State) {
 	entries, _ := os.ReadDir(filepath.Join(common, "worktrees"))
 	for _, entry := range entries {
 		dir := filepath.Join(common, "worktrees", entry.Name())
-		if link, _ := os.ReadFile(filepath.Join(dir, "gitdir")); strings.TrimSpace(string(link)) != filepath.Join(disk.Real(t.Dir()), ".git") {
-			continue
-		}
-		if t.GitDir == "" {
+		if link, _ := os.ReadFile(filepath.Join(dir, "gitdir")); strings.TrimSpace(string(link)) == filepath.Join(disk.Real(path), ".git") {
 			reason, _ := os.ReadFile(filepath.Join(dir, "locked"))
-			if _, err := fmt.Sscanf(string(reason), lockReason, &t.Owner, &t.Base); err != nil && !t.Taken() {
-				t.State = State{}
-				return nil //nolint:nilerr // it holds no work, and may be half made
+			if _, err := fmt.Sscanf(string(reason), lockReason, &known.Owner, &known.Base); err != nil {
+				known = State{}
 			}
+			return dir, known
 		}
-		t.GitDir, t.Git.GitDir, t.ReadIn = dir, dir, 0
-		return errors.Join(t.Save(), t.Relink())
 	}
-	return nil
+	return "", known
 }
 
 // MoveAside is the way of saving work that needs no git. MovedTo says where it is then.

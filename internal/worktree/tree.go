@@ -44,6 +44,8 @@ type State struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Modes are the files whose mode the owner has set in the index.
 	Modes []string `json:"modes,omitempty"`
+	// Forced are the ignored files that the owner has added all the same.
+	Forced []string `json:"forced,omitempty"`
 	// Clean is the commit that the worktree is known to equal, which spares a large repository a scan.
 	Clean string `json:"clean,omitempty"`
 	// Stamp is of the last set-up that succeeded.
@@ -172,7 +174,7 @@ func (t *Tree) reset(ctx context.Context, commit string) error {
 		return err
 	}
 	if err := t.Reclaim(); err != nil {
-		return err
+		t.Modes, t.Forced = nil, nil
 	}
 	t.Modes = nil
 	defer t.breakPipes()()

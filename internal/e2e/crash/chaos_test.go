@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -21,9 +22,11 @@ import (
 )
 
 var (
-	seed  = flag.Uint64("seed", 1, "the seed of the order and the timing of TestChaos's kills")
-	kills = flag.Int("kills", 14, "how many faults TestChaos makes at least")
-	lanes = flag.Int("lanes", 2, "how many plans TestChaos runs at once")
+	seed    = flag.Uint64("seed", 1, "the seed of the order and the timing of TestChaos's kills")
+	kills   = flag.Int("kills", 14, "how many faults TestChaos makes at least")
+	keep    = flag.String("keep", "", "a folder to which TestChaos copies each plan that fails")
+	stalled = flag.Duration("stalled", testutil.Patience, "how long TestChaos lets a feature make no progress")
+	lanes   = flag.Int("lanes", 2, "how many plans TestChaos runs at once")
 )
 
 // chaosAgent edits a file of its own and one that it shares, in steps. Some agents hand off, some are red at first,
@@ -33,6 +36,7 @@ const chaosAgent = `number=${task#T}
 rm -f "$task.red"
 shared=shared$((number % 5)).txt
 if grep -qs '^<<<<<<<' "$shared"; then
+	trace conflict
 	grep -v '^[<=>]\{7\}' "$shared" > "$task.new" && mv "$task.new" "$shared" || { rm -f "$task.new"; exit 1; }
 fi
 if [ -e "odd-$task" ]; then chmod -R u+rwx "odd-$task"; rm -rf "odd-$task"; fi
@@ -154,7 +158,12 @@ func (c *chaos) play(t *testing.T, graph bool) {
 		c.signalAll(c.processes(), syscall.SIGCONT)
 		if t.Failed() {
 			log := c.Read("pawl.log")
-			t.Logf("pawl printed last:\n%s", log[max(0, len(log)-1000):])
+			t.Logf("pawl printed last:\n%s\n%s\n%s", log[max(0, len(log)-1000):], c.Try("status").Stdout, c.Try("events").Stdout)
+			if *keep != "" {
+				c.signal(c.Service().PID, syscall.SIGQUIT) // for its goroutines
+				time.Sleep(time.Second)
+				t.Log(exec.Command("cp", "-a", c.Root, filepath.Join(*keep, fmt.Sprint("chaos-", time.Now().UnixNano()))).Run())
+			}
 		}
 	})
 	c.restart()
@@ -169,7 +178,10 @@ func (c *chaos) play(t *testing.T, graph bool) {
 	}
 	c.watch("the feature is done", func() bool { return false })
 	c.tally.add(c.breaches(), len(c.tasks))
-	if c.damaged { // events and costs may then be repeated or missing
+	if c.damaged { // events and costs may then be repeated or missing, and reservations lost
+		for _, m := range c.trace().all("conflict") {
+			c.excused[launch{m.task, m.iteration - 1}] = true
+		}
 		assert.Zero(t, c.breaches(), "trace:\n%s", c.Read("trace"))
 		assert.ElementsMatch(t, c.tasks, c.Landed())
 	} else {
@@ -230,7 +242,7 @@ func (c *chaos) watch(what string, condition func() bool) {
 		if now := c.recorded(); now != size {
 			size, moved = now, time.Now()
 		}
-		require.Less(c.T, time.Since(moved), testutil.Patience, "gave up waiting until %s", what)
+		require.Less(c.T, time.Since(moved), *stalled, "gave up waiting until %s", what)
 		time.Sleep(10 * time.Millisecond)
 	}
 }

@@ -107,7 +107,7 @@ func stage(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Pr
 	if err != nil {
 		return nil, err
 	}
-	reasons = slices.Concat(reasons, undone, buildTrees(f.Task(in.Task), in, changes))
+	reasons = slices.Concat(reasons, undone, buildTrees(f.Task(in.Task), tree, in, changes))
 	if len(reasons) > 0 {
 		text := strings.Join(reasons[:min(len(reasons), 20)], "; ")
 		failure, err := fail(f, in.Step, store.Failed{Reason: text}, text)

@@ -19,7 +19,7 @@ import (
 const mostNewFiles = 500
 
 // buildTrees returns why a task's new files are too many, if they are.
-func buildTrees(task plan.Task, in Proposal, changes []git.Change) []string {
+func buildTrees(task plan.Task, tree *worktree.Tree, in Proposal, changes []git.Change) []string {
 	if len(changes) <= mostNewFiles || in.Team == 0 {
 		return nil
 	}
@@ -31,8 +31,16 @@ func buildTrees(task plan.Task, in Proposal, changes []git.Change) []string {
 		}
 		return named[dir]
 	}
+	gone := map[string]int{}
 	for _, change := range changes {
-		if change.Untracked && !isNamed(path.Dir(change.Path)) && !workspace.Names(task, change.Path) {
+		if !tree.Holds(change.Path) {
+			gone[path.Base(change.Path)]++
+		}
+	}
+	for _, change := range changes {
+		if name := path.Base(change.Path); change.Untracked && gone[name] > 0 { // it was moved
+			gone[name]--
+		} else if change.Untracked && !isNamed(path.Dir(change.Path)) && !workspace.Names(task, change.Path) {
 			parts := strings.SplitAfterN(path.Dir(change.Path)+"/", "/", 3)
 			counts[strings.Join(parts[:2], "")]++
 			total++
