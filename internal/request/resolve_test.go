@@ -38,7 +38,7 @@ func TestRefusals(t *testing.T) {
 		"no plan was given":                         func(x fixture) { x.Request.Plans = nil },
 		"has nothing that a branch name can hold":   func(x fixture) { x.Request.Name = "!!" },
 		"--base nowhere names no commit":            func(x fixture) { x.Request.Flags.Base = "nowhere" },
-		"the branch pawl keeps git from making": func(x fixture) { x.Git("branch", "pawl") },
+		"the branch pawl keeps git from making":     func(x fixture) { x.Git("branch", "pawl") },
 		`the repository has no remote "origin"`:     func(x fixture) { x.Request.Flags.Deliver = "push" },
 		"runs absent, which is not on PATH":         func(x fixture) { x.Request.Flags.AgentCmd = "absent --now" },
 		"no checks were given or found":             func(x fixture) { x.Request.Flags.Check = nil },

@@ -30,7 +30,7 @@ func newBox(t *testing.T, backend, level string) *box {
 	b := &box{T: t, home: home, tree: home + "/state/tree", logs: t.TempDir()}
 	b.Setup = sandbox.Setup{Settings: sandbox.Settings{Level: level, Backend: backend}, Checkout: home + "/repo", Own: home + "/state",
 		Env: []string{"HOME=" + home, "PATH=/usr/bin:/bin"}}
-	b.Setup.Backend, err = sandbox.Choose(t.Context(), b.Settings, []string{"PATH=" + os.Getenv("PATH")})
+	b.Backend, err = sandbox.Choose(t.Context(), b.Settings, []string{"PATH=" + os.Getenv("PATH")})
 	if err != nil {
 		t.Skip(err)
 	}

@@ -89,8 +89,8 @@ func TestAJobHasATempFolderOfItsOwn(t *testing.T) {
 
 func TestAJobLeavesOtherProcessesAlone(t *testing.T) {
 	eachBackend(t, func(b *box) {
-		if b.Setup.Backend.Lacks != "" {
-			b.Skip(b.Setup.Backend.Lacks)
+		if b.Backend.Lacks != "" {
+			b.Skip(b.Backend.Lacks)
 		}
 		other := exec.CommandContext(b.Context(), "sleep", "300")
 		other.Env = []string{"ONLY_THERE=dummy"}
@@ -107,7 +107,7 @@ func TestAJobLeavesOtherProcessesAlone(t *testing.T) {
 
 func TestAJobReachesNoSocketOfTheSession(t *testing.T) {
 	eachBackend(t, func(b *box) {
-		if b.Setup.Backend.Name == sandbox.Landlock && inside.LandlockVersion() < 9 {
+		if b.Backend.Name == sandbox.Landlock && inside.LandlockVersion() < 9 {
 			b.Skip("this Landlock does not cover sockets")
 		}
 		dir, err := os.MkdirTemp("/tmp", "socket-") //nolint:usetesting // the job must not be told of its parent

@@ -25,7 +25,7 @@ var missing = regexp.MustCompile(`(?m)(?:^\S+: (?:line )?\d+: ([^:\n]+): (?:comm
 func lacksMeans(ctx context.Context, tree *worktree.Tree, result *HookResult) bool {
 	found := missing.FindStringSubmatch(result.Output)
 	if found == nil {
-		return result.Exit.Code == 127
+		return result.Code == 127
 	}
 	name := filepath.Base(strings.Join(found[1:], ""))
 	diff := []string{"diff", "--cached", "--name-only", "--no-renames", "--no-textconv"}

@@ -160,7 +160,7 @@ func (f *Feature) SaveWorktrees(ctx context.Context, chosen func(name, owner str
 			return err
 		}
 		if state.GitDir == "" {
-			_, state = worktree.Registered(f.Common(ctx), f.Folder.Worktree(name))
+			_, state = worktree.Registered(f.Common(ctx), f.Worktree(name))
 		}
 		if state.Owner == "" || !chosen(name, state.Owner) {
 			continue

@@ -177,11 +177,12 @@ func (c *chaos) play(t *testing.T, graph bool) {
 		}
 	}
 	c.watch("the feature is done", func() bool { return false })
+	for _, m := range c.trace().all("conflict") { // reservations are lost with the database
+		before := launch{m.task, m.iteration - 1}
+		c.excused[before] = c.excused[before] || c.damaged
+	}
 	c.tally.add(c.breaches(), len(c.tasks))
-	if c.damaged { // events and costs may then be repeated or missing, and reservations lost
-		for _, m := range c.trace().all("conflict") {
-			c.excused[launch{m.task, m.iteration - 1}] = true
-		}
+	if c.damaged { // events and costs may then be repeated or missing
 		assert.Zero(t, c.breaches(), "trace:\n%s", c.Read("trace"))
 		assert.ElementsMatch(t, c.tasks, c.Landed())
 	} else {
@@ -284,6 +285,10 @@ func (c *chaos) hit(k kind, pick int) bool {
 		return c.leaveOddTree(pick)
 	case aFullDisk:
 		return c.fillAWhile()
+	case aDamage:
+		if len(c.damageable(pick%len(damages))) == 0 {
+			return false
+		}
 	}
 	if k == everything || k == aSleep || k == aDamage {
 		victims = c.freezeAll()

@@ -72,9 +72,14 @@ var damages = []struct {
 func empty(path string, _ int64) error    { return os.Truncate(path, 0) }
 func halve(path string, size int64) error { return os.Truncate(path, size/2) }
 
+func (w *world) damageable(which int) []string {
+	paths, _ := filepath.Glob(filepath.Join(w.Home, damages[which].files))
+	return paths
+}
+
 // damage reports whether there was such a file.
 func (w *world) damage(which int) bool {
-	paths, _ := filepath.Glob(filepath.Join(w.Home, damages[which].files))
+	paths := w.damageable(which)
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		require.NoError(w.T, err)
