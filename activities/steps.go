@@ -89,6 +89,11 @@ func (a *Activities) Verify(ctx context.Context, in task.CheckRequest) (task.Ver
 	return perform(ctx, a, in.Feature, in, task.Verify)
 }
 
+// Judge holds a green commit against its task's criteria.
+func (a *Activities) Judge(ctx context.Context, in task.Hearing) (task.Judgement, error) {
+	return perform(ctx, a, in.Feature, in, task.Judge)
+}
+
 // Shelve stops a task and saves its work.
 func (a *Activities) Shelve(ctx context.Context, in task.Step) (task.Shelved, error) {
 	return perform(ctx, a, in.Feature, in, task.Shelve)

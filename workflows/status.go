@@ -27,6 +27,8 @@ type (
 	DeliveryStatus = flow.DeliveryStatus
 	// SandboxStatus says how a feature's jobs are confined.
 	SandboxStatus = flow.SandboxStatus
+	// Proof says how far a task's commit can be trusted.
+	Proof = flow.Proof
 	// State is where a feature stands.
 	State = flow.FeatureState
 	// Reason is what a feature waits for.

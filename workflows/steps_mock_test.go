@@ -12,8 +12,6 @@ import (
 	context "context"
 	reflect "reflect"
 
-	gomock "go.uber.org/mock/gomock"
-
 	activities "github.com/pawl/pawl/activities"
 	flow "github.com/pawl/pawl/internal/flow"
 	packed "github.com/pawl/pawl/internal/packed"
@@ -22,6 +20,7 @@ import (
 	lifecycle "github.com/pawl/pawl/internal/step/lifecycle"
 	task "github.com/pawl/pawl/internal/step/task"
 	store "github.com/pawl/pawl/internal/store"
+	gomock "go.uber.org/mock/gomock"
 )
 
 // MockSteps is a mock of Steps interface.
@@ -166,6 +165,21 @@ func (m *MockSteps) Inspect(arg0 context.Context, arg1 branch.PhaseEnd) (flow.In
 func (mr *MockStepsMockRecorder) Inspect(arg0, arg1 any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Inspect", reflect.TypeOf((*MockSteps)(nil).Inspect), arg0, arg1)
+}
+
+// Judge mocks base method.
+func (m *MockSteps) Judge(arg0 context.Context, arg1 task.Hearing) (task.Judgement, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "Judge", arg0, arg1)
+	ret0, _ := ret[0].(task.Judgement)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// Judge indicates an expected call of Judge.
+func (mr *MockStepsMockRecorder) Judge(arg0, arg1 any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Judge", reflect.TypeOf((*MockSteps)(nil).Judge), arg0, arg1)
 }
 
 // Land mocks base method.

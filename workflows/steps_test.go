@@ -24,6 +24,7 @@ type Steps interface {
 	Deliver(context.Context, branch.Shipment) (flow.Shipped, error)
 	HolderOpen(context.Context, activities.Lease) (bool, error)
 	Inspect(context.Context, branch.PhaseEnd) (flow.Inspection, error)
+	Judge(context.Context, task.Hearing) (task.Judgement, error)
 	Land(context.Context, branch.Batch) (flow.Landing, error)
 	MergeBranch(context.Context, branch.Merging) (branch.Merged, error)
 	Open(context.Context, lifecycle.Request) (lifecycle.Opened, error)

@@ -168,8 +168,16 @@ func (t *taskRun) examine(ctx workflow.Context) *flow.TaskResult {
 			return halted(ctx, err)
 		}
 	}
+	committed.Work.Commit = cmp.Or(verdict.Commit, committed.Work.Commit)
+	if verdict.Judge {
+		if end := t.judge(ctx, committed.Work, &verdict); end != nil {
+			return end
+		}
+	}
 	c.Proposal = nil
 	switch {
+	case verdict.SentBack:
+		return nil
 	case verdict.Failure != nil && t.Team == 0:
 		return &flow.TaskResult{Ending: flow.EndBlocked, Reason: verdict.Failure.Reason}
 	case verdict.Failure != nil:
@@ -180,7 +188,34 @@ func (t *taskRun) examine(ctx workflow.Context) *flow.TaskResult {
 	if verdict.AwaitingGreen {
 		return &flow.TaskResult{Ending: flow.EndAwaitingGreen, Work: committed.Work}
 	}
-	return &flow.TaskResult{Ending: flow.EndChecked, Work: committed.Work, Unchecked: verdict.Unchecked}
+	return &flow.TaskResult{Ending: flow.EndChecked, Work: committed.Work, Unchecked: verdict.Unchecked, Proof: verdict.Proof}
+}
+
+// judge adds the judge's word to a verdict.
+func (t *taskRun) judge(ctx workflow.Context, work flow.Work, verdict *task.Verdict) *flow.TaskResult {
+	for try := 1; ; try++ {
+		if end := t.awaitPermit(ctx); end != nil {
+			return end
+		}
+		permit := *t.Permit
+		t.Permit = nil
+		heard, err := do(ctx, t.Task+": judge", steps.Judge, task.Hearing{Step: t.step(), Work: work, Permit: permit, Try: try, Last: try == consultTries})
+		if err != nil {
+			return halted(ctx, err)
+		}
+		t.Paid, verdict.Failure = heard.Paid, heard.Failure
+		switch {
+		case heard.Failure != nil:
+			return nil
+		case heard.Proof != nil:
+			verdict.Proof = *heard.Proof
+			return nil
+		case heard.Kind == agent.Limit:
+			return &flow.TaskResult{Ending: flow.EndLimited, Reason: heard.Reason, Agent: permit.Agent, Until: heard.ResetAt}
+		case needsPerson(heard.Kind):
+			return &flow.TaskResult{Ending: flow.EndHalted, Pause: pauseAfter(heard.Kind, "the judge's agent", heard.Reason)}
+		}
+	}
 }
 
 func (t *taskRun) fail(failure flow.Failure) *flow.TaskResult {

@@ -95,18 +95,25 @@ const (
 
 // Report is an agent's own account of its run.
 type Report struct {
-	Status    string          `json:"status"`
-	Note      string          `json:"note,omitempty"`
-	Focus     string          `json:"focus,omitempty"`
-	Remaining string          `json:"remaining,omitempty"`
-	Decisions []string        `json:"decisions,omitempty"`
-	DeadEnds  []string        `json:"dead_ends,omitempty"`
-	Learnings []string        `json:"learnings,omitempty"`
-	CostUSD   *float64        `json:"cost_usd,omitempty"`
-	ExpectRed bool            `json:"expect_red,omitempty"`
-	Relay     bool            `json:"relay,omitempty"`
-	Criteria  []CriterionNote `json:"criteria,omitempty"`
-	Findings  []Finding       `json:"findings,omitempty"`
+	Status       string          `json:"status"`
+	Note         string          `json:"note,omitempty"`
+	Focus        string          `json:"focus,omitempty"`
+	Remaining    string          `json:"remaining,omitempty"`
+	Decisions    []string        `json:"decisions,omitempty"`
+	DeadEnds     []string        `json:"dead_ends,omitempty"`
+	Learnings    []string        `json:"learnings,omitempty"`
+	CostUSD      *float64        `json:"cost_usd,omitempty"`
+	ExpectRed    bool            `json:"expect_red,omitempty"`
+	Relay        bool            `json:"relay,omitempty"`
+	Criteria     []CriterionNote `json:"criteria,omitempty"`
+	Findings     []Finding       `json:"findings,omitempty"`
+	ChangedTests []ChangedTest   `json:"changed_tests,omitempty"`
+}
+
+// ChangedTest is an agent's reason for changing or dropping a test.
+type ChangedTest struct {
+	Name string `json:"name"`
+	Why  string `json:"why"`
 }
 
 // CriterionNote is what an agent says of one acceptance criterion.

@@ -89,7 +89,13 @@ func (r *Report) bound() {
 		findings = append(findings,
 			Finding{Severity: strings.ToLower(oneLine(f.Severity, maxName)), Text: Shorten(f.Text, maxTrail)})
 	}
-	r.Criteria, r.Findings = criteria, findings
+	var changed []ChangedTest
+	for _, test := range r.ChangedTests {
+		if why := oneLine(test.Why, maxItem); why != "" && len(changed) < maxItems {
+			changed = append(changed, ChangedTest{Name: oneLine(test.Name, maxItem), Why: why})
+		}
+	}
+	r.Criteria, r.Findings, r.ChangedTests = criteria, findings, changed
 }
 
 // boundList keeps the first and the last entries of a long list, and one between them that counts the rest.

@@ -45,7 +45,9 @@ func reportSchema(strict bool) string {
 		"expect_red": flag("True only if the task was to write tests that are meant to fail for now."),
 		"relay":      flag("False, unless the prompt says when to set it."),
 		"criteria":   list(criterion, "The task's acceptance criteria, if it has any."),
-		"findings":   list(finding, "For a review: the faults found. Else empty."),
+		"changed_tests": list(object(map[string]schema{"name": text(""), "why": text("")}, "name", "why"),
+			"The old tests that the task made you change or drop, and why. Else empty."),
+		"findings": list(finding, "For a review: the faults found. Else empty."),
 	}, "status"))
 	return string(data)
 }

@@ -124,6 +124,8 @@ type Result struct {
 	Tolerated bool `json:"tolerated,omitempty"`
 	// Unenforced says that it failed here and on the base, where the runner named no tests to compare with.
 	Unenforced bool `json:"unenforced,omitempty"`
+	// Flaky says how it failed at first, if it passed only when it ran again.
+	Flaky string `json:"flaky,omitempty"`
 	// Detail is one line, such as "exit 1" or "timed out after 30m".
 	Detail string `json:"detail,omitempty"`
 	// Failing names the failed tests. Under a baseline, the new ones come first.

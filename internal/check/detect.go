@@ -24,7 +24,8 @@ type project struct {
 	omitted []string
 }
 
-var ecosystems = []func(*tree) []project{detectGo, detectNode, detectPython, detectRust, detectElixir, detectMake}
+var ecosystems = []func(*tree) []project{detectGo, detectNode, detectPython, detectRust, detectElixir, detectJava, detectRuby, detectDotnet,
+	detectPHP, detectCMake, detectMake}
 
 func projects(root string, files []string) []project {
 	t := newTree(root, files)

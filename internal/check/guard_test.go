@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -115,48 +114,13 @@ func TestWeakenedPackage(t *testing.T) {
 	assert.True(t, Guarded("web/package.json") && Guarded("GNUmakefile") && !Guarded("main.go"))
 }
 
-func diffOf(from, to string, lines ...string) string {
-	var old, now int
-	for _, line := range lines {
-		if line[0] != '+' {
-			old++
-		}
-		if line[0] != '-' {
-			now++
-		}
-	}
-	return fmt.Sprintf("diff --git x y\n--- %s\n+++ %s\n@@ -1,%d +1,%d @@\n", from, to, old, now) +
-		strings.Join(lines, "\n") + "\n"
-}
-
-func TestFlags(t *testing.T) {
-	edit := func(file string, lines ...string) string { return diffOf("a/"+file, "b/"+file, lines...) }
-	diff := diffOf(`"a/caf\303\251_test.go"`, "/dev/null", "-func TestGone(t *testing.T) {") +
-		edit("a_test.go", "-func TestMoved(t *testing.T) {", "-func TestLost(t *testing.T) {", "+\tt.Skip(\"later\")") +
-		edit("b_test.go", "+func TestMoved(t *testing.T) {", "+"+strings.Repeat("x", 100_000)) +
-		edit("notes.md", "--- a/x_test.go", "+++ /dev/null", "+t.Skip()") +
-		edit("a.test.js", "-  it('adds', () => {", "+  it.skip('adds', () => {") +
-		edit("tests/a.py", "-@pytest.mark.skip", "+    @pytest.mark.skip", "-    async def test_b(self):") +
-		edit("src/lib.rs", "-#[test]", " fn sums() {", "+#[ignore]") +
-		edit("a_test.exs", `-  test "pays" do`) +
-		"diff --git a/test_c.py b/c.bak\nrename from test_c.py\nrename to c.bak\n"
-	assert.Equal(t, list{
-		"deleted test file café_test.go", "test file test_c.py renamed to c.bak, which is no test's name",
-		`deleted test "TestLost" in a_test.go`, `deleted test "test_b" in tests/a.py`,
-		`deleted test "sums" in src/lib.rs`, `deleted test "pays" in a_test.exs`,
-		`new skip in a_test.go: t.Skip("later")`, "new skip in a.test.js: it.skip('adds', () => {",
-		"new skip in src/lib.rs: #[ignore]",
-	}, Flags(strings.NewReader(diff)))
-}
-
 func FuzzGuardsTakeAnyText(f *testing.F) {
 	f.Add("make test {files}", sampleMakefile, "test:\n\t$(A)\nA=$(A)$(A)")
-	f.Add(`cd a && npm t "x {files}"`, `{"scripts":{"test":"npm test"}}`, diffOf("a/a.rs", "b/a.rs", "-#[test]"))
+	f.Add(`cd a && npm t "x {files}"`, `{"scripts":{"test":"npm test"}}`, `{"scripts":{}}`)
 	f.Fuzz(func(t *testing.T, command, before, after string) {
 		checks := []Check{{Run: command}}
 		Scripts(checks)
 		_ = Validate(withFiles(checks[0].Run, list{"a"}))
-		Flags(strings.NewReader(after))
 		for _, file := range (list{"Makefile", "package.json"}) {
 			Weakened(checks, file, []byte(before), []byte(after))
 			assert.Empty(t, Weakened(checks, file, []byte(before), []byte(before)), "an unchanged file")

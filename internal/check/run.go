@@ -55,6 +55,9 @@ func Run(ctx context.Context, runner *job.Runner, r Request) ([]Result, error) {
 
 func (r Request) changedList() string { return filepath.Join(r.Dir, "changed") }
 
+// IsJob reports whether a job's folder is that of a check.
+func IsJob(dir string) bool { return disk.Exists(Request{Dir: filepath.Dir(dir)}.changedList()) }
+
 // listChanged writes the list without a sync, which would cost every task milliseconds. It never truncates one that a
 // running check may be reading.
 func (r Request) listChanged() error {

@@ -8,6 +8,9 @@ import (
 )
 
 var (
+	// testFile matches the names that runners take for tests.
+	testFile = regexp.MustCompile(`(^|/)test_[^/]+\.(py|rb|c|cpp)$|_(test|spec)\.(go|py|exs|rb|rs|c|cc|cpp|[jt]s)$|` +
+		`\.(test|spec)\.[cm]?[jt]sx?$|Tests?\.(java|kt|cs|php|swift)$`)
 	interpreter = regexp.MustCompile(`^(python[0-9.]*|node|tsx|ts-node|ruby|perl|php|lua|elixir|Rscript|pwsh)$`)
 	// installed matches the folders of programs that set-up or a build puts there.
 	installed  = regexp.MustCompile(`(^|/)(node_modules|\.?venv|target|_build)/`)
@@ -65,7 +68,7 @@ func (c call) interpreted() string {
 			i++
 		case strings.HasPrefix(arg, "-"):
 		case testFile.MatchString(path.Base(arg)):
-			return "" // tasks add to their tests; Flags reports what they take away
+			return "" // tasks add to their tests; proof finds what they take away
 		default:
 			return arg
 		}

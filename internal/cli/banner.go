@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/request"
@@ -52,6 +53,9 @@ func (a *app) banner(r *request.Resolved) string {
 	}
 	a.describeSandbox(&s, r)
 	describeChecks(&s, spec, open)
+	if settings.Proof != config.ProofOn || settings.Judge {
+		s.add("Proof", settings.Proof+map[bool]string{true: ", with a judge"}[settings.Judge])
+	}
 	s.add("Set-up", asText(spec.Setup)...)
 	s.add("Budget", fmt.Sprintf("$%.2f, with %s a task and up to %s at once", settings.Budget,
 		evidence.Count(settings.Attempts, "attempt"), evidence.Count(settings.Teams, "team")))

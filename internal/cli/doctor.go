@@ -190,6 +190,10 @@ func (a *app) examineChecks(ctx context.Context, here client.Repository, setting
 	for _, c := range checks {
 		findings = append(findings, a.examineCommand("check", c.String(), c.Run, c.Detected))
 	}
+	if more := check.InCI(here.Git.Dir, projectFiles(ctx, here.Git), check.Set{Task: checks}); len(more) > 0 {
+		findings = append(findings, finding{"ci", gradeWarn, "it also runs " + strings.Join(firstFew(more, ""), "; "),
+			"Add those that can run here to `checks` in pawl.yaml."})
+	}
 	if !settings.SetupGiven {
 		for _, step := range check.DetectSetup(here.Git.Dir, projectFiles(ctx, here.Git)) {
 			findings = append(findings, a.examineCommand("set-up", step.String(), step.Run, true))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
 
@@ -38,6 +39,7 @@ Your uncommitted edits stay. If the result is red or in conflict, nothing change
 			text = fmt.Sprintf("%s already has the work of %s.", merged.Branch, t.Claim.Name)
 		}
 		if status, err := t.Status(ctx); err == nil {
+			view.ToReview(a.err, status)
 			if open := client.Unfinished(status); open > 0 {
 				text += fmt.Sprintf(" It lacks %s.", evidence.Count(open, "unfinished task"))
 			}

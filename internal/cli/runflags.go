@@ -49,6 +49,8 @@ func (a *app) runFlags(command *cobra.Command, o *runOptions) {
 		"a `CMD` that each task must pass, or auto; repeatable (default: detected)")
 	toggle(&kept.NoCheck, "no-check", "run without checks, and mark every task unchecked")
 	flags.StringArrayVar(&kept.DropCheck, "drop-check", nil, "make the check `CMD` a manual criterion; repeatable")
+	choice(&kept.Proof, "proof", "whether green work must show that its tests mean it (default on)", "on", "off", "strict")
+	toggle(&kept.Judge, "judge", "have a read-only agent hold each green task against its criteria")
 	toggle(&kept.AllowRed, "allow-red", "start although detected checks fail on the base; only new failures count")
 
 	number(&kept.Teams, "teams", "agents that may work at once (default 3)")

@@ -23,6 +23,8 @@ type initialized struct {
 	Path   string       `json:"path"`
 	Checks check.Set    `json:"checks"`
 	Setup  []check.Step `json:"setup"`
+	// InCI are the commands that CI runs, and that are not among the checks.
+	InCI []string `json:"in_ci"`
 }
 
 func (a *app) initCommand() *cobra.Command {
@@ -46,7 +48,8 @@ func (a *app) initCommand() *cobra.Command {
 			Path: filepath.Join(root, "pawl.yaml"), Checks: check.Detect(root, files, hasRowPlans(root)),
 			Setup: listed(check.DetectSetup(root, files)),
 		}
-		text := config.Template(made.Checks, made.Setup)
+		made.InCI = listed(check.InCI(root, files, made.Checks))
+		text := config.Template(made.Checks, made.Setup, made.InCI)
 		if show {
 			return result(a, made, func(w io.Writer) { fmt.Fprint(w, text) })
 		}
@@ -61,6 +64,9 @@ func (a *app) initCommand() *cobra.Command {
 		found := "No checks were detected: add yours under `checks`."
 		if !made.Checks.Empty() {
 			found = fmt.Sprintf("It has the %s that pawl detected.", evidence.Count(len(made.Checks.All()), "check"))
+		}
+		if len(made.InCI) > 0 {
+			found += fmt.Sprintf(" It also names %s of your CI that pawl would not run.", evidence.Count(len(made.InCI), "command"))
 		}
 		return result(a, made, line("Wrote %s. %s\nNext: pawl doctor", a.short(made.Path), found))
 	})

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -147,6 +148,7 @@ func (f *Feature) rebuildStatus(claim store.Claim, detail string) (workflows.Sta
 		switch {
 		case h.Status == store.StatusLanded:
 			row.State, row.Commit, row.Attempts = workflows.TaskDone, h.Landed.Commit, row.Attempts+1
+			row.Proof = cmp.Or(h.Proved, &store.Proved{}).Shown(h.Checked == nil)
 			if h.Landed.Noop {
 				row.State = workflows.TaskNoop
 			}

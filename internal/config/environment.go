@@ -35,6 +35,8 @@ type variables struct {
 	DropCheck      string   `env:"DROP_CHECK"`
 	AllowCheck     string   `env:"ALLOW_CHECK"`
 	AllowRed       string   `env:"ALLOW_RED"`
+	Proof          string   `env:"PROOF"`
+	Judge          string   `env:"JUDGE"`
 	Gate           string   `env:"GATE"`
 	Review         []string `env:"REVIEW"`
 	Lead           string   `env:"LEAD"`

@@ -25,6 +25,8 @@ type Flags struct {
 	Base        string   `json:"base,omitempty"`
 	Deliver     string   `json:"deliver,omitempty"`
 	AllowRed    *bool    `json:"allow_red,omitempty"`
+	Proof       string   `json:"proof,omitempty"`
+	Judge       *bool    `json:"judge,omitempty"`
 	DropCheck   []string `json:"drop_check,omitempty"`
 	AllowCheck  []string `json:"allow_check,omitempty"`
 	Permissions string   `json:"permissions,omitempty"`
@@ -68,6 +70,8 @@ func (f Flags) Over(earlier Flags) Flags {
 		Base:        cmp.Or(f.Base, earlier.Base),
 		Deliver:     cmp.Or(f.Deliver, earlier.Deliver),
 		AllowRed:    cmp.Or(f.AllowRed, earlier.AllowRed),
+		Proof:       cmp.Or(f.Proof, earlier.Proof),
+		Judge:       cmp.Or(f.Judge, earlier.Judge),
 		DropCheck:   union(earlier.DropCheck, f.DropCheck),
 		AllowCheck:  union(earlier.AllowCheck, f.AllowCheck),
 		Permissions: cmp.Or(f.Permissions, earlier.Permissions),
@@ -108,6 +112,8 @@ func (f Flags) layer() node {
 	add("base", filled(f.Base)...)
 	add("deliver", filled(f.Deliver)...)
 	add("allow_red", given(f.AllowRed)...)
+	add("proof", filled(f.Proof)...)
+	add("judge", given(f.Judge)...)
 	add("drop_check", f.DropCheck...)
 	add("allow_check", f.AllowCheck...)
 	add("permissions", filled(f.Permissions)...)

@@ -64,6 +64,8 @@ func checkKeys(s *Settings) []field {
 		{"drop_check", addedUp(&s.DropCheck), "The plan's commands that cannot run here. Each becomes a manual criterion."},
 		{"allow_check", addedUp(&s.AllowCheck), "The plan's commands to run as checks, though they may do more than verify."},
 		{"allow_red", boolean(&s.AllowRed), "Start although detected checks fail on the base. New failures count."},
+		{"proof", oneOf(&s.Proof, ProofOn, ProofOff, ProofStrict), "Whether green work must also show that its tests mean it."},
+		{"judge", boolean(&s.Judge), "Have a read-only agent hold each green task against its criteria."},
 		{"concerns", table(&s.Concerns, concern), "Guidance and checks for the tasks that carry a concern's tag."},
 	}
 }

@@ -100,11 +100,11 @@ func TestTemplateLoadsAsWhatWasDetected(t *testing.T) {
 		Phase: []check.Check{{Run: "npm test", Dir: "my: web", Paths: []string{`a\[1\]/**`}, Timeout: time.Minute}},
 		Final: commands("CI=true x || [ $? -eq 5 ]"),
 	}
-	s := layers{repo: Template(set, []check.Step{{Run: "echo '*' > a", Dir: "web"}, {Run: "uv sync"}})}.must(t)
+	s := layers{repo: Template(set, []check.Step{{Run: "echo '*' > a", Dir: "web"}, {Run: "uv sync"}}, []string{"make lint # a: b"})}.must(t)
 	assert.Equal(t, set, s.Checks)
 	assert.Equal(t, "( cd web && echo '*' > a ) && uv sync", s.Setup)
 
-	empty := Template(check.Set{}, nil)
+	empty := Template(check.Set{}, nil, nil)
 	assert.Equal(t, defaults(), layers{repo: empty}.must(t))
 	examples := regexp.MustCompile(`(?m)^# ([a-z_]+:|  )`).ReplaceAllString(empty, "$1")
 	assert.NotEmpty(t, layers{repo: examples}.must(t).Notify, "the commented examples load too")

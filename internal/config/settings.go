@@ -20,7 +20,7 @@ type Settings struct {
 	Model     string   `json:"model,omitempty"`
 	AgentArgs []string `json:"agent_args,omitempty"`
 	Fallback  []string `json:"fallback,omitempty"`
-	// Roles is keyed by implement, research, review, lead, operator, or a reviewer's name.
+	// Roles is keyed by implement, research, review, judge, lead, operator, or a reviewer's name.
 	Roles map[string]Role `json:"roles,omitempty"`
 
 	Checks check.Set `json:"checks"`
@@ -33,6 +33,9 @@ type Settings struct {
 	AllowCheck []string           `json:"allow_check,omitempty"`
 	AllowRed   bool               `json:"allow_red,omitempty"`
 	Concerns   map[string]Concern `json:"concerns,omitempty"`
+	// Proof is on, off or strict. A feature from before it existed has "", which is off.
+	Proof string `json:"proof,omitempty"`
+	Judge bool   `json:"judge,omitempty"`
 
 	Teams         int     `json:"teams"`
 	Attempts      int     `json:"attempts"`
@@ -122,6 +125,16 @@ type Implied struct {
 // SubjectData is what the template of a commit's subject can use.
 type SubjectData struct{ ID, Title, Feature, Phase, Ticket string }
 
+// The values of the setting `proof`.
+const (
+	ProofOn     = "on"
+	ProofOff    = "off"
+	ProofStrict = "strict"
+)
+
+// Proves reports whether green work is proven too.
+func (s Settings) Proves() bool { return s.Proof == ProofOn || s.Proof == ProofStrict }
+
 // DefaultSubject is that of a task's commit, unless the user has set another.
 const DefaultSubject = "[{{.ID}}] {{.Title}}"
 
@@ -139,7 +152,7 @@ func (s Settings) SubjectOf(data SubjectData) (string, error) {
 func defaults() Settings {
 	return Settings{
 		Teams: 3, Attempts: 3, Continuations: 10, MaxTurns: 200, MaxAgents: 16, Budget: 50,
-		Gate: "none", Base: "HEAD", Deliver: "branch", Remote: "origin", Permissions: "full",
+		Proof: ProofOn, Gate: "none", Base: "HEAD", Deliver: "branch", Remote: "origin", Permissions: "full",
 		Subject: DefaultSubject, Sandbox: sandbox.Settings{Level: sandbox.Files, Backend: sandbox.Auto},
 		Timeouts: Timeouts{
 			Idle: 15 * time.Minute, Iteration: 2 * time.Hour, Check: 30 * time.Minute, AfterResult: 30 * time.Second,

@@ -14,7 +14,7 @@ import (
 var starter string
 
 // Template returns the commented pawl.yaml that `pawl init` writes.
-func Template(detected check.Set, setup []check.Step) string {
+func Template(detected check.Set, setup []check.Step, inCI []string) string {
 	var out strings.Builder
 	t := template.Must(template.New("pawl.yaml").Funcs(template.FuncMap{
 		"yaml": yamlText, "brief": brief, "item": checkItem,
@@ -22,8 +22,9 @@ func Template(detected check.Set, setup []check.Step) string {
 	data := struct {
 		Checks   check.Set
 		Setup    []check.Step
+		InCI     []string
 		Defaults Settings
-	}{detected, setup, defaults()}
+	}{detected, setup, inCI, defaults()}
 	if err := t.Execute(&out, data); err != nil {
 		panic(err) // the template is built in, and tests run each of its branches
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/flow"
+
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 )
@@ -30,8 +32,9 @@ func (e *Evidence) Markdown() string {
 	if e.Lead != nil {
 		head += "\n## The lead " + e.Lead.Verdict + "\n" + fenced(e.Lead.Text, 2*longText)
 	}
-	head += section("Reviews", e.reviewItems(), findingsLimit) +
-		section("Flagged", e.flagItems(), sectionLimit) +
+	head += section("Read first", e.flagItems(true), sectionLimit) +
+		section("Reviews", e.reviewItems(), findingsLimit) +
+		section("Flagged", e.flagItems(false), sectionLimit/2) +
 		section("To verify by hand", each(e.Manual, manualItem), sectionLimit) +
 		section("Checks of the branch", each(e.Checks, e.roundItem), sectionLimit) +
 		section("Commits not by pawl", each(e.Outside, commitItem), sectionLimit/2)
@@ -101,11 +104,14 @@ func (e *Evidence) reviewItems() []string {
 	return verdicts
 }
 
-func (e *Evidence) flagItems() []string {
+// flagItems lists the flags of the tasks to review, or else those of the others.
+func (e *Evidence) flagItems(toReview bool) []string {
 	var items []string
 	for _, task := range e.Tasks {
 		for _, flag := range task.Flags {
-			items = append(items, "- In "+literal(task.ID, shortText)+": "+literal(flag, shortText)+"\n")
+			if toReview == (task.Proof == flow.ToReview) {
+				items = append(items, "- In "+literal(task.ID, shortText)+": "+literal(flag, 2*shortText)+"\n")
+			}
 		}
 	}
 	return items
@@ -155,6 +161,8 @@ func taskItem(t Task) string {
 	}
 	if t.Unchecked {
 		text += "  - unchecked: no check is on record\n"
+	} else if t.Proof != "" {
+		text += "  - proof: " + t.Proof + "\n"
 	}
 	return text + nested(t.Checks, checkItem) + nested(t.Criteria, func(c Criterion) string {
 		return "  - " + string(c.Status) + ": " + literal(c.Text, shortText) + suffix("; ", c.By, shortText) +

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/pawl/pawl/internal/flow"
 )
 
 // Summary is the evidence in two or three lines. It holds counts, and no agent's text.
@@ -16,8 +18,9 @@ func (e *Evidence) Summary() string {
 // proof says what was checked.
 func (e *Evidence) proof() string {
 	results, statuses := map[Result]int{}, map[Status]int{}
-	unchecked := 0
+	unchecked, levels := 0, map[string]int{}
 	for _, task := range e.Tasks {
+		levels[task.Proof]++
 		for _, c := range task.Checks {
 			results[c.Result]++
 		}
@@ -36,6 +39,9 @@ func (e *Evidence) proof() string {
 	text := "Checks: " + cmp.Or(tally(results, Passed, Failed, ExpectedRed, Tolerated, Unenforced), "none ran")
 	if unchecked > 0 {
 		text += "; " + Count(unchecked, "task") + " unchecked"
+	}
+	if levels[flow.Proven]+levels[flow.ToReview] > 0 {
+		text += ". Tasks: " + tally(levels, flow.ToReview, flow.Proven, flow.Checked)
 	}
 	if len(statuses) > 0 {
 		text += ". Criteria: " + tally(statuses, Verified, Unverified, Manual)

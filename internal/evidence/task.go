@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +26,8 @@ type Task struct {
 	Checks    []Check     `json:"checks"`
 	Unchecked bool        `json:"unchecked,omitempty"`
 	Criteria  []Criterion `json:"criteria"`
-	// Flags name deleted tests, new skips and the like.
+	// Proof is set for a finished task, and Flags say what to read.
+	Proof string   `json:"proof,omitempty"`
 	Flags []string `json:"flags,omitempty"`
 }
 
@@ -152,12 +154,15 @@ func (r *Records) Task(id string, finished bool) Task {
 		task.Title, task.Phase = textutil.OneLine(h.Extra.Title), textutil.OneLine(h.Extra.Phase)
 	}
 	if h.Commit != nil {
-		task.Files, task.Flags = lines(h.Commit.Files), lines(h.Commit.Flags)
+		task.Files, task.Flags = lines(h.Commit.Files), lines(h.Flags())
 	}
 	if h.Checked != nil {
 		task.Checks = Checks(h.Checked.Results)
 	}
 	task.Unchecked = len(task.Checks) == 0
+	if finished {
+		task.Proof = cmp.Or(h.Proved, &store.Proved{}).Shown(task.Unchecked).Level
+	}
 	if finished && h.Return != nil && h.Return.Outcome.Report.ExpectRed {
 		for i, c := range task.Checks {
 			if c.Result == Failed {

@@ -59,6 +59,8 @@ type Inspection struct {
 	Rewritten []Work `json:"rewritten,omitempty"`
 	// Failure says which check is red, if any.
 	Failure string `json:"failure,omitempty"`
+	// Proofs are those that these checks have changed.
+	Proofs []TaskProof `json:"proofs,omitempty"`
 }
 
 // Reviews are those of one commit that have ended.
@@ -100,6 +102,11 @@ func (s *State) ChecksPassed(c Closing) bool { return s.Passed == Passed{c, s.He
 func (s *State) Inspected(c Closing, found Inspection) {
 	defer s.tidy()
 	s.Moved(found.Commit)
+	for _, proved := range found.Proofs {
+		if t := s.Task(proved.Task); t != nil {
+			t.Proof = proved.Proof
+		}
+	}
 	gone := false // if so, no check ran
 	for _, work := range found.Rewritten {
 		gone = gone || work.Commit == ""
@@ -214,6 +221,9 @@ func (s *State) OpenGate(c Closing, leadSays string) {
 	text := fmt.Sprintf("%s: %s waits for your decision on %.10s, and no check is red.", s.Name, s.Gate.Name(), s.Head)
 	for _, r := range s.reviews(c) {
 		text += " " + r.verdict() + "."
+	}
+	if doubted := s.ids(func(t *Task) bool { return t.finished() && t.Proof.Level == ToReview }); len(doubted) > 0 {
+		text += " Read first: " + Listed(doubted) + "."
 	}
 	if leadSays != "" {
 		text += " The lead says: " + textutil.Line(leadSays, 600)

@@ -59,6 +59,7 @@ type TaskResult struct {
 	Ending    Ending `json:"ending"`
 	Work      Work   `json:"work,omitzero"`
 	Unchecked bool   `json:"unchecked,omitempty"`
+	Proof     Proof  `json:"proof,omitzero"`
 	// Reason is why the task is blocked, or its question.
 	Reason string `json:"reason,omitempty"`
 	// Agent has met its limit, until Until if it said.
@@ -190,6 +191,7 @@ func (s *State) TaskEnded(t *Task, result TaskResult, now time.Time) {
 	worker := t.Worker
 	t.Worker = nil
 	if result.Ending == EndChecked {
+		t.Proof = result.Proof
 		t.Unchecked, s.Queue = result.Unchecked, append(s.Queue, append(Unit(worker.BuildsOn), result.Work))
 		return
 	}

@@ -76,8 +76,8 @@ func (s *State) markDone(work Work) {
 	if work.Noop {
 		t.State, marks = TaskNoop, ", no change needed"
 	}
-	if t.Unchecked {
-		marks += ", unchecked"
+	if level := t.Proof.Shown(t.Unchecked).Level; level != Checked {
+		marks += ", " + level
 	}
 	s.Log("task.done", t.ID, fmt.Sprintf("%s (%.10s%s)", t.Title, work.Commit, marks))
 }

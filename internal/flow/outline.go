@@ -17,6 +17,7 @@ type Found struct {
 	Reason    string    `json:"reason,omitempty"`
 	Commit    string    `json:"commit,omitempty"`
 	Unchecked bool      `json:"unchecked,omitempty"`
+	Proof     Proof     `json:"proof,omitzero"`
 	Counters  Counters  `json:"counters,omitzero"`
 }
 
@@ -134,7 +135,7 @@ func (t *Task) takeState(found Found) {
 	case t.State == TaskRunning || t.AwaitingGreen:
 	case found.State == TaskDone || found.State == TaskNoop:
 		t.State, t.Commit, t.Reason, t.Question, t.Taken = found.State, found.Commit, "", "", false
-		t.Unchecked = t.Unchecked || found.Unchecked
+		t.Unchecked, t.Proof = t.Unchecked || found.Unchecked, found.Proof
 	case found.State == TaskSkipped:
 		t.State, t.Question = TaskSkipped, ""
 	case found.State == TaskBlocked && !t.blocked():

@@ -123,6 +123,8 @@ type TaskStatus struct {
 	OutOfContinuations bool `json:"out_of_continuations,omitempty"`
 	// Unchecked says that no check applied to the task's commit.
 	Unchecked bool `json:"unchecked,omitempty"`
+	// Proof is set once the task is finished.
+	Proof
 	// Held says that the task wrote tests that are meant to fail, and lands with the task that makes them pass.
 	Held bool `json:"held,omitempty"`
 	// Taken says that a person is editing the task's work.

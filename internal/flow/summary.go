@@ -240,6 +240,9 @@ func (s *State) statusAt(at Summary) Status {
 			Continuations: t.Counters.Continuations, Commit: t.Commit, Reason: t.Reason, Unchecked: t.Unchecked,
 			Held: t.AwaitingGreen, OutOfContinuations: t.OutOfContinuations, Taken: t.Taken, Holds: t.ReservedFiles,
 			WaitsFor: t.WaitsFor}
+		if t.State == TaskDone || t.State == TaskNoop {
+			shown.Proof = t.Proof.Shown(t.Unchecked || t.Commit == "")
+		}
 		if t.working() {
 			shown.Team, shown.Until = t.Worker.Team, t.Worker.Until
 		}

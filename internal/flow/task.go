@@ -35,9 +35,10 @@ type Task struct {
 	// Records counts the task's events and decisions.
 	Records int `json:"records,omitempty"`
 
-	OutOfContinuations bool `json:"out_of_continuations,omitempty"`
-	Unchecked          bool `json:"unchecked,omitempty"`
-	AwaitingGreen      bool `json:"awaiting_green,omitempty"`
+	OutOfContinuations bool  `json:"out_of_continuations,omitempty"`
+	Unchecked          bool  `json:"unchecked,omitempty"`
+	AwaitingGreen      bool  `json:"awaiting_green,omitempty"`
+	Proof              Proof `json:"proof,omitzero"`
 	// Taken says that a person is editing it.
 	Taken bool `json:"taken,omitempty"`
 
@@ -169,7 +170,7 @@ func (s *State) shortened(text string) string {
 func (s *State) reopen(t *Task, note string) {
 	s.setPending(t)
 	t.Reason, t.Commit, t.Question, t.LeadAnswers = "", "", "", 0
-	t.OutOfContinuations, t.Unchecked, t.Taken, t.ByPlan = false, false, false, false
+	t.OutOfContinuations, t.Unchecked, t.Taken, t.ByPlan, t.Proof = false, false, false, false, Proof{}
 	t.Counters.Forgive()
 	s.decide(Decision{Kind: Reopened, Task: t.ID})
 	if note != "" {

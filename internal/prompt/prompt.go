@@ -51,6 +51,9 @@ type Implement struct {
 	Held []string
 	// Edits says that earlier edits are in the worktree.
 	Edits bool
+	// Proof is "on" or "strict" if green work is proven too. Doubted says that Failure is a doubt of that.
+	Proof   string
+	Doubted bool
 	// EditOnly says that the agent has no shell.
 	EditOnly bool
 }
@@ -189,4 +192,18 @@ func (l Library) Operator(in Operator) (string, error) {
 	in.Status = c.text(in.Status, largePart, "")
 	in.History = c.history(in.History)
 	return render(l, "operator.md", in, append([]string{in.Message}, in.Notes...))
+}
+
+// Judge is the data of judge.md.
+type Judge struct {
+	Shared
+	Task           plan.Task
+	Diff, DiffPath string
+}
+
+// Judge asks whether a green task meets its criteria.
+func (l Library) Judge(in Judge) (string, error) {
+	c := l.cutter()
+	in.Shared, in.Diff, in.Task = c.shared(in.Shared), c.text(in.Diff, diffPart, in.DiffPath), c.task(in.Task, largePart)
+	return render(l, "judge.md", in, in.Notes)
 }

@@ -79,7 +79,7 @@ func (b *boundedPrompt) Write(p []byte) (int, error) {
 
 // render runs a role's template. Whatever an override does, the result holds every text in wordForWord, since pawl
 // gives people a receipt for those.
-func render[Page Implement | Research | reviewPage | Lead | Operator](
+func render[Page Implement | Research | reviewPage | Judge | Lead | Operator](
 	l Library, name string, page Page, wordForWord []string,
 ) (string, error) {
 	var out boundedPrompt

@@ -80,6 +80,7 @@ func (l Library) tryBare() error {
 		failed(l.Research(Research{Tasks: []string{"text"}})),
 		failed(l.Review(Review{Reviewer: "code", Diff: "text"})),
 		failed(l.Lead(Lead{Trigger: "gate", Matter: "text"})),
+		failed(l.Judge(Judge{Diff: "text"})),
 		failed(l.Operator(Operator{Message: "text"})),
 	)
 }

@@ -176,7 +176,7 @@ func (r *resolver) copyOrLink() {
 }
 
 // isWorktreeName matches the names of pawl's own worktrees, beside which a link would lie.
-var isWorktreeName = regexp.MustCompile(`^(land|base|merge|push|lead|research|operator|(team|take|check|review)-.*)$`)
+var isWorktreeName = regexp.MustCompile(`^(land|base|merge|push|lead|research|operator|(team|take|check|review|judge)-.*)$`)
 
 func ancestors(name string) (dirs []string) {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {

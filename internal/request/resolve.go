@@ -128,12 +128,13 @@ func (r *resolver) loadSettings(ctx context.Context) (err error) {
 		return err
 	}
 	r.Agents = map[string][]agent.Choice{}
-	roles := []string{store.Implement, store.Research, store.Lead}
+	roles := []string{store.Implement, store.Research, store.Lead, store.Judge}
 	for _, name := range reviewers {
 		roles = append(roles, store.Review+"-"+name)
 	}
 	for _, role := range roles {
-		if role == store.Research && !spec.Settings.Research || role == store.Lead && !spec.Settings.Lead {
+		if role == store.Research && !spec.Settings.Research || role == store.Lead && !spec.Settings.Lead ||
+			role == store.Judge && !spec.Settings.Judge {
 			continue
 		}
 		r.Agents[role], err = Agents(spec.Settings, role, r.env)

@@ -51,6 +51,7 @@ type History struct {
 	Return         *Returned
 	Staged, Commit *Committed
 	Checked        *Checked
+	Proved         *Proved
 	Landed         *Landed
 	Blocked        *Blocked
 	Extra          *ExtraTask
@@ -83,6 +84,14 @@ func (h History) Iteration() int { return cmp.Or(h.Launch, &Launched{}).Iteratio
 // Files are those of the task's latest commit.
 func (h History) Files() []string { return cmp.Or(h.Commit, &Committed{}).Files }
 
+// Flags are what a person should see of that commit.
+func (h History) Flags() []string {
+	if h.Proved != nil {
+		return h.Proved.Flags
+	}
+	return cmp.Or(h.Commit, &Committed{}).Flags
+}
+
 // Done reports whether the task has landed or was skipped.
 func (h History) Done() bool { return h.Status == StatusLanded || h.Status == StatusSkipped }
 
@@ -107,8 +116,10 @@ func (h *History) add(record Record) {
 	case *Committed:
 		h.Commit, h.Step, h.NewCommit, h.Handoff = r, r, r.Commit, nil
 		if r.Commit == "" {
-			h.Staged = r
+			h.Staged, h.Proved = r, nil
 		}
+	case *Proved:
+		h.Proved = r
 	case *Checked:
 		h.Checked, h.Step = r, r
 	case *Failed:

@@ -24,7 +24,7 @@ var kinds = map[string]Record{
 	"confirmed": &Confirmed{}, "rework": &ExtraTask{}, "owed": &TaskOwed{}, "check-owed": &CheckOwed{},
 	"criterion-owed": &CriterionOwed{}, "noted": &Note{}, "read": &NotesRead{}, "spent": &Spent{}, "asked": &Asked{},
 	"detected": &Detected{}, "closed": &Closed{}, "waived": &Waived{}, "stopped": &Stopped{}, "merged": &Merged{},
-	"delivered": &Delivered{}, "restarted": &Restarted{},
+	"delivered": &Delivered{}, "restarted": &Restarted{}, "proved": &Proved{},
 }
 
 func kindOf(record Record) string {
@@ -72,6 +72,7 @@ const (
 	Implement = flow.Implementer
 	Research  = flow.Researcher
 	Review    = "review"
+	Judge     = "judge"
 	Lead      = flow.Lead
 	Operator  = flow.Operator
 )
@@ -140,7 +141,7 @@ type Committed struct {
 	Files     []string   `json:"files,omitempty"`
 	PlanEdits []git.Edit `json:"edits,omitempty"`
 	Commit    string     `json:"commit,omitempty"`
-	// Flags name deleted tests and the like.
+	// Flags name what a person should see, such as a change to a script that a check runs.
 	Flags []string `json:"flags,omitempty"`
 }
 
@@ -173,6 +174,14 @@ type Failed struct {
 	Excerpt   string   `json:"excerpt,omitempty"`
 	Log       string   `json:"job,omitempty"`
 	Conflicts []string `json:"files,omitempty"`
+	// Doubt says that proof sent the work back, which is no attempt.
+	Doubt bool `json:"doubt,omitempty"`
+}
+
+// Proved is the verdict on a task's commit. One that is only checked has none.
+type Proved struct {
+	Header
+	flow.Proof
 }
 
 // Landed is a task's commit on the branch.
@@ -196,6 +205,9 @@ type Reopened struct{ Header }
 
 // Confirmed says that a person has verified a task's manual criteria.
 type Confirmed struct{ Header }
+
+// Rejection is the Cause of an extra task that a person asked for.
+const Rejection = string(flow.FromPerson)
 
 // ExtraTask adds a task that is not in the plan.
 type ExtraTask struct {
@@ -251,8 +263,6 @@ type Marker string
 const (
 	// LocksChanged says that a task has changed a lock file, so set-up can no longer be read from the spec alone.
 	LocksChanged Marker = "lock-files-changed"
-	// IgnoredSeen says that a task's checks could see ignored files, so they run again at the end, on a clean checkout.
-	IgnoredSeen Marker = "ignored-files-seen"
 )
 
 // Record returns the record that sets the marker.

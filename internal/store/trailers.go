@@ -17,6 +17,8 @@ const (
 	TrailerID    = "Pawl-Id-From"
 	// TrailerResult is "noop" on the commit of a task that needed no change.
 	TrailerResult = "Pawl-Result"
+	// TrailerProof is on a commit that is proven, or is to be reviewed.
+	TrailerProof = "Pawl-Proof"
 	// TrailerUndo names the task that a commit reverts.
 	TrailerUndo = "Pawl-Undo"
 )

@@ -223,7 +223,7 @@ func (s Snapshot) remark(t workflows.TaskStatus) string {
 		when(running && t.Team > 0, fmt.Sprintf("team %d", t.Team)),
 		when(running && t.Team == 0 && !t.Held && !t.Taken && !asks, "landing"),
 		when(asks, "has a question"), when(t.Held, "awaiting green"), when(t.Taken, "taken"),
-		when(t.WaitsFor != "", "waits for "+Line(t.WaitsFor)), when(t.Unchecked, "unchecked"),
+		when(t.WaitsFor != "", "waits for "+Line(t.WaitsFor)), proofMark(t),
 		when(t.Attempts > 1, evidence.Count(t.Attempts, "attempt")),
 		when(t.Continuations > 0, evidence.Count(t.Continuations, "continuation")))
 }

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pawl/pawl/internal/flow"
+
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/evidence"
@@ -43,15 +45,15 @@ type page struct {
 	Timeline                       timeline
 	Graph                          graph
 	// Evidence is nil, and Missing says why, where git no longer has the branch.
-	Evidence  *evidence.Evidence
-	Missing   string
-	Reviews   []evidence.Review
-	Flagged   []taskRow
-	Checks    []checkRow
-	Cost      evidence.CostReport
-	Costs     []costTable
-	CostNotes string
-	Phases    []phaseRows
+	Evidence          *evidence.Evidence
+	Missing           string
+	Reviews           []evidence.Review
+	Flagged, ToReview []taskRow
+	Checks            []checkRow
+	Cost              evidence.CostReport
+	Costs             []costTable
+	CostNotes         string
+	Phases            []phaseRows
 }
 
 // figure is a headline number. Share is negative where it is no part of a whole.
@@ -143,7 +145,9 @@ func (p *page) addTasks(s Snapshot) {
 					strings.TrimSpace(Clean(failure.Excerpt))})
 			}
 			rows.Tasks = append(rows.Tasks, row)
-			if len(row.Flags) > 0 {
+			if t.Level == flow.ToReview {
+				p.ToReview = append(p.ToReview, row)
+			} else if len(row.Flags) > 0 {
 				p.Flagged = append(p.Flagged, row)
 			}
 		}

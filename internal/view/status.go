@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/pawl/pawl/internal/flow"
+
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/workflows"
@@ -33,6 +35,7 @@ func Status(w io.Writer, s Snapshot) {
 	}
 	out.cost(s)
 	out.delivery(st.Delivery)
+	out.toReview(st.Tasks)
 	out.tasks(s)
 	out.workers(s)
 	out.reservations(st.Tasks)
@@ -200,8 +203,8 @@ func (out *sheet) attention(s Snapshot) {
 func (out *sheet) flagged(s Snapshot) {
 	var lines []string
 	for _, t := range s.Status.Tasks {
-		if committed := s.Journal.Of(t.ID).Commit; committed != nil && t.Commit != "" {
-			for _, flag := range committed.Flags {
+		if t.Commit != "" && t.Level != flow.ToReview {
+			for _, flag := range s.Journal.Of(t.ID).Flags() {
 				lines = append(lines, t.ID+": "+flag)
 			}
 		}

@@ -34,6 +34,7 @@ func Summary(w io.Writer, s Snapshot) {
 			unchecked++
 		}
 	}
+	out.toReview(st.Tasks)
 	if len(landed) > 0 {
 		out.line("")
 	}
@@ -42,7 +43,7 @@ func Summary(w io.Writer, s Snapshot) {
 	}
 	for _, t := range last(landed, listLimit) {
 		out.line(spread("  "+evidence.Short(t.Commit)+" "+fit("["+t.ID+"] "+t.Title, columns),
-			join(", ", when(t.State == workflows.TaskNoop, "noop"), when(t.Unchecked, "unchecked")), columns))
+			join(", ", when(t.State == workflows.TaskNoop, "noop"), proofMark(t)), columns))
 	}
 	out.line("")
 	out.hang("Tasks     ", join(", ", count(st.Tasks).String(), counted(unchecked, "unchecked")))
@@ -98,6 +99,9 @@ func Only(w io.Writer, s Snapshot, task string, launched bool) Result {
 		checks = append(checks, join(", ", string(c.Result)+": "+c.Command, c.Detail))
 	}
 	out.verbatim("Checks:      ", cmp.Or(strings.Join(checks, "\n"), when(t.Unchecked, "none; unchecked"), "none ran"))
+	if t.Level != "" {
+		out.hang("Proof:       ", join("; ", append([]string{t.Level}, t.Flags...)...))
+	}
 	for _, c := range work.Criteria {
 		if c.Status == evidence.Manual && client.Finished(t) {
 			out.hang("By hand:     ", c.Text)

@@ -102,7 +102,9 @@ func (f *Feature) confineCommand(actor Actor, tree *worktree.Tree, more sandbox.
 
 // runChecks runs checks or set-up commands in a worktree. In a sandbox, git there is the scratch repository, so that a
 // command which stages a file or sets an option still works.
-func (f *Feature) runChecks(ctx context.Context, tree *worktree.Tree, actor Actor, r check.Request) ([]check.Result, *sandbox.Refusal, error) {
+func (f *Feature) runChecks(
+	ctx context.Context, tree *worktree.Tree, actor Actor, r check.Request, adjust func(env []string) []string,
+) ([]check.Result, *sandbox.Refusal, error) {
 	if f.Stopped() {
 		return nil, nil, f.MayAct(ctx)
 	}
@@ -113,7 +115,7 @@ func (f *Feature) runChecks(ctx context.Context, tree *worktree.Tree, actor Acto
 		}
 	}
 	c := f.confineCommand(actor, tree, sandbox.Needs{})
-	r.Worktree, r.Env, r.Sandbox, r.Secrets, r.Timeout = tree.Dir(), c.Env, c.Sandbox, f.Secrets, f.Spec.Settings.Timeouts.Check
+	r.Worktree, r.Env, r.Sandbox, r.Secrets, r.Timeout = tree.Dir(), adjust(c.Env), c.Sandbox, f.Secrets, f.Spec.Settings.Timeouts.Check
 	compare := f.watchRepository(ctx, tree, actor, r.Dir)
 	results, err := check.Run(ctx, f.Jobs, r)
 	if err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/git"
-	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/worktree"
 )
@@ -29,11 +28,6 @@ func (f *Feature) Edits(ctx context.Context, tree *worktree.Tree) ([]git.Change,
 	changes, err := tree.Fold(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if len(tree.Ignored) > 0 {
-		if err := f.Record(store.IgnoredSeen.Record()); err != nil {
-			return nil, err
-		}
 	}
 	inPlan, work := f.SplitPlan(changes)
 	inPlan, err = f.planWork(ctx, tree, inPlan)

@@ -87,7 +87,7 @@ func (f *Feature) runSetUp(ctx context.Context, tree *worktree.Tree, actor Actor
 		commands[i] = check.Check{Run: step.Run, Dir: step.Dir}
 		f.Show(tree.Name, actor.Task, "setting up: "+f.Brief(step.Run))
 	}
-	results, refusal, err := f.runChecks(ctx, tree, actor, check.Request{Dir: dir, Checks: commands})
+	results, refusal, err := f.runChecks(ctx, tree, actor, check.Request{Dir: dir, Checks: commands}, slices.Clip)
 	if err != nil {
 		return err
 	}

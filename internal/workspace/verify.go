@@ -48,6 +48,14 @@ func (f *Feature) Verify(ctx context.Context, tree *worktree.Tree, trial Trial) 
 	if len(trial.Checks) == 0 {
 		return nil, nil
 	}
+	if earlier := store.Find[*store.Checked](f.Journal, id); earlier != nil && earlier.Commit == trial.Commit && FirstRed(earlier.Results) == nil &&
+		len(earlier.Results) == len(trial.Checks) { // proof may be at work in the worktree by now
+		results := slices.Clone(earlier.Results)
+		for i := range results {
+			results[i].Check = trial.Checks[i] // the record's is masked
+		}
+		return results, nil
+	}
 	if err := tree.MarkDirty(); err != nil {
 		return nil, err
 	}
@@ -65,12 +73,8 @@ func (f *Feature) Verify(ctx context.Context, tree *worktree.Tree, trial Trial) 
 		if f.Spec.Settings.AllowRed && trial.Occasion != store.OnBase {
 			request.Baseline = f.Spec.Baseline
 		}
-		var refusal *sandbox.Refusal
-		results, refusal, err = f.runChecks(ctx, tree, trial.Actor, request)
+		results, err = f.runTrial(ctx, tree, trial, request)
 		if err != nil {
-			return nil, err
-		}
-		if err := f.explain(FirstRed(results), refusal, trial); err != nil {
 			return nil, err
 		}
 	}
@@ -115,11 +119,13 @@ func (f *Feature) Checks() check.Set {
 	}
 }
 
-// TaskChecks returns the checks of a task's commit. An extra task must also pass the checks that called for it.
+// TaskChecks returns the checks of a task's commit. An extra task must also pass the plan's checks so far, and
+// those that called for it.
 func (f *Feature) TaskChecks(id string) []check.Check {
 	set := f.Checks()
 	checks := slices.Concat(f.Spec.TaskChecks(f.Task(id)), set.Task)
 	if extra := f.Journal.Of(id).Extra; extra != nil {
+		checks = append(checks, f.PlanChecks()...)
 		if extra.Cause == store.OnPhase || extra.Cause == store.OnFinal {
 			checks = append(checks, set.Phase...)
 		}
@@ -128,6 +134,20 @@ func (f *Feature) TaskChecks(id string) []check.Check {
 		}
 	}
 	return checks
+}
+
+// PlanChecks returns those of the tasks that have landed, but for tasks whose tests were meant to fail.
+func (f *Feature) PlanChecks() []check.Check {
+	var checks []check.Check
+	for _, task := range f.Spec.Plan.Tasks {
+		if len(task.Checks) == 0 && task.Concern == "" {
+			continue
+		}
+		if h := f.Journal.Of(task.ID); h.Status == store.StatusLanded && (h.Return == nil || !h.Return.Outcome.Report.ExpectRed) {
+			checks = append(checks, f.Spec.TaskChecks(task)...)
+		}
+	}
+	return check.Set{Task: checks}.All()
 }
 
 // Union returns the checks of both sets, each once.

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
@@ -38,6 +40,8 @@ type Manager struct {
 	caches map[string]*cache
 	// envs has the environments that are no longer on disk, by the feature's folder.
 	envs map[string][]string
+	// turns has, by repository, what lets a check run alone.
+	turns map[string]*semaphore.Weighted
 }
 
 // cache is what the workspaces of one feature share.
@@ -74,6 +78,7 @@ type Feature struct {
 
 	home  home.Home
 	cache *cache
+	turns *semaphore.Weighted
 	heard func(*Feature, store.Event)
 }
 
@@ -95,7 +100,7 @@ func (m *Manager) Open(ref store.Ref) (*Feature, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Feature{Folder: folder, Journal: shared.journal, Jobs: m.Jobs, home: m.Home, cache: shared, heard: m.Heard}
+	f := &Feature{turns: m.turnsOf(ref.Key), Folder: folder, Journal: shared.journal, Jobs: m.Jobs, home: m.Home, cache: shared, heard: m.Heard}
 	f.Use(spec, env)
 	return f, nil
 }
@@ -112,6 +117,16 @@ func (f *Feature) Use(spec *store.Spec, env []string) {
 		f.Secrets = append(f.Secrets, copiedSecrets(spec)...)
 		f.Repo = git.Repo{Dir: spec.Repo, Env: slices.Concat(f.Env, spec.Identity, spec.Author), Lookup: &f.cache.lookup}
 	}
+}
+
+func (m *Manager) turnsOf(repository string) *semaphore.Weighted {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.turns == nil {
+		m.turns = map[string]*semaphore.Weighted{}
+	}
+	m.turns[repository] = cmp.Or(m.turns[repository], semaphore.NewWeighted(allTurns))
+	return m.turns[repository]
 }
 
 func (m *Manager) cache(folder store.Folder) (*cache, error) {

@@ -54,12 +54,13 @@ func Inspect(ctx context.Context, f *workspace.Feature, in PhaseEnd) (flow.Inspe
 	if in.Final {
 		trial.Occasion, trial.Checks = store.OnFinal, slices.Concat(set.Phase, set.Final)
 	}
-	owed, err := unseen(ctx, f, set.Task, synced.Head)
+	proving, owed := trial.Checks, set.Task
+	if in.Final {
+		owed = slices.Concat(owed, f.PlanChecks())
+	}
+	owed, err = unseen(ctx, f, owed, synced.Head, in.Final)
 	if err != nil {
 		return flow.Inspection{}, err
-	}
-	if in.Final && f.Journal.Marked(store.IgnoredSeen) {
-		owed = set.Task
 	}
 	trial.Checks = slices.Concat(owed, trial.Checks)
 	if len(trial.Checks) > 0 {
@@ -72,13 +73,20 @@ func Inspect(ctx context.Context, f *workspace.Feature, in PhaseEnd) (flow.Inspe
 	results, err := f.Try(ctx, tree, trial)
 	if red := workspace.FirstRed(results); red != nil {
 		inspection.Failure = f.Brief(workspace.Failure(red))
+	} else if err == nil {
+		// Each task's commit has been proven with the task checks, and the detected final ones only repeat those.
+		trial.Checks = slices.DeleteFunc(check.Select(proving, trial.Changed), func(c check.Check) bool {
+			same := func(other check.Check) bool { return other.String() == c.String() }
+			return slices.ContainsFunc(set.Task, same) || c.Detected && !slices.ContainsFunc(set.Phase, same)
+		})
+		err = provePhase(ctx, f, tree, trial, &inspection)
 	}
 	return inspection, err
 }
 
 // unseen returns the task checks that have not passed on the branch's code as it is now: someone has committed or
-// amended since, or the checks are new.
-func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, head string) ([]check.Check, error) {
+// amended since, or the checks are new. At the end, what passed in an agent's worktree does not count.
+func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, head string, final bool) ([]check.Check, error) {
 	commits, err := f.Repo.Log(ctx, "--max-count=50", f.Spec.Base+".."+head)
 	same := map[string]bool{} // the commits that differ from head only in the plan's marks
 	for _, commit := range slices.Backward(commits) {
@@ -93,7 +101,7 @@ func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, hea
 	passed, ever := map[string]bool{}, map[string]bool{}
 	for _, record := range f.Journal.Feature().Checks {
 		for _, result := range record.Results {
-			if name := result.Check.String(); !result.Red() && record.Occasion != store.OnBase {
+			if name := result.Check.String(); !result.Red() && record.Occasion != store.OnBase && (!final || record.Occasion != "") {
 				ever[name] = true
 				if same[record.Commit] {
 					passed[name] = true
@@ -104,7 +112,7 @@ func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, hea
 	// A scoped check that the last task's files did not call for has passed with the task whose files did.
 	return slices.DeleteFunc(slices.Clone(checks), func(c check.Check) bool {
 		name := f.Mask(c.String())
-		return passed[name] || len(c.Paths) > 0 && len(passed) > 0 && ever[name]
+		return passed[name] || !final && len(c.Paths) > 0 && len(passed) > 0 && ever[name]
 	}), nil
 }
 

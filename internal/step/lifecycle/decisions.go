@@ -73,8 +73,13 @@ func redCheckText(f *workspace.Feature) string {
 	for _, record := range slices.Backward(f.Journal.Feature().Checks) {
 		if red := workspace.FirstRed(record.Results); red != nil &&
 			(record.Occasion == store.OnPhase || record.Occasion == store.OnFinal) {
+			if red.Check.Run == workspace.ProofCheck {
+				return fmt.Sprintf("The checks are green, but pawl's proof of the tasks so far found that %s.\n\nIf the code is wrong, fix it and "+
+					"put the tests back. If the plan calls for this change, report `noop`, and explain it under `changed_tests`.\n\n%s", red.Detail, red.Excerpt)
+			}
 			return fmt.Sprintf("Each task passed its own checks, but on the branch as a whole %s. Find the cause and "+
-				"fix the code; do not weaken the check.\n\nThe end of its output (all of it is in %s):\n\n%s",
+				"fix the code; do not weaken the check. If the plan itself has made the check outdated, ask a question: only a "+
+				"person can drop it, with `pawl run --drop-check`.\n\nThe end of its output (all of it is in %s):\n\n%s",
 				workspace.Failure(red), red.Log, red.Excerpt)
 		}
 	}

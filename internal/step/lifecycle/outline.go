@@ -95,7 +95,7 @@ func find(f *workspace.Feature, task plan.Task, removed bool) flow.Found {
 	counters.Proposal = workspace.ProposalOf(h.Unjudged)
 	switch {
 	case h.Status == store.StatusLanded:
-		found.State, found.Commit = flow.TaskDone, h.Landed.Commit
+		found.State, found.Commit, found.Proof = flow.TaskDone, h.Landed.Commit, f.ProofOf(task.ID)
 		if h.Landed.Noop {
 			found.State = flow.TaskNoop
 		}

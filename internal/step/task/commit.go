@@ -3,7 +3,6 @@ package task
 import (
 	"cmp"
 	"context"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -199,14 +198,6 @@ func describe(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in
 		made.Files = slices.DeleteFunc(made.Files, func(file string) bool {
 			return f.Plan().Files.Has(file) && !slices.Contains(staged, file)
 		})
-	}
-	diff, writer := io.Pipe()
-	go func() {
-		_ = writer.CloseWithError(tree.Git.Stream(ctx, writer, "diff-tree", "-p", "-M", "--unified=0", tree.Base, commit))
-	}()
-	made.Flags = check.Flags(diff)
-	if _, err := io.Copy(io.Discard, diff); err != nil {
-		return nil, err
 	}
 	scripts := guardFor(f, f.Task(in.Task)).scripts
 	for _, file := range made.Files {

@@ -262,7 +262,11 @@ func instructions(f *workspace.Feature, tree *worktree.Tree, in Launch, task pla
 			data.Earlier = append(data.Earlier, other.Task+": "+textutil.Line(note, 500))
 		}
 	}
+	if f.Spec.Settings.Proves() {
+		data.Proof = f.Spec.Settings.Proof
+	}
 	if failed := h.Unfixed; failed != nil {
+		data.Doubted = failed.Doubt
 		data.Failure = &prompt.Failure{Summary: "Iteration " + strconv.Itoa(failed.Iteration) + ": " + failed.Reason,
 			Excerpt: failed.Excerpt, Log: failed.Log}
 	}

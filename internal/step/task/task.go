@@ -150,7 +150,9 @@ func Shelve(ctx context.Context, f *workspace.Feature, s Step) (Shelved, error) 
 	if err := f.Jobs.StopUnder(ctx, f.Folder.Jobs(s.Task)); err != nil {
 		return Shelved{}, err
 	}
-	if err := f.Collect(ctx, func(l *store.Launched) bool { return l.Task == s.Task }); err != nil {
+	if err := f.Collect(ctx, func(l *store.Launched) bool {
+		return strings.HasPrefix(l.Job, f.Folder.Jobs(s.Task)+"/") || l.Task == s.Task
+	}); err != nil {
 		return Shelved{}, err
 	}
 	h := f.Journal.Of(s.Task)

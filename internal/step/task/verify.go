@@ -1,13 +1,11 @@
 package task
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"os"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/fault"
@@ -33,6 +31,13 @@ type Verdict struct {
 	AwaitingGreen bool `json:"awaiting_green,omitempty"`
 	// Unchecked says that no check applies to the commit, at any level.
 	Unchecked bool `json:"unchecked,omitempty"`
+	// SentBack says that proof has a doubt, which the agent hears once, and which is no attempt.
+	SentBack bool       `json:"sent_back,omitempty"`
+	Proof    flow.Proof `json:"proof,omitzero"`
+	// Commit is set if the commit was made again, with its proof in its message.
+	Commit string `json:"commit,omitempty"`
+	// Judge says that a judge has yet to see it.
+	Judge bool `json:"judge,omitempty"`
 }
 
 // Verify runs the task's checks on its commit.
@@ -70,8 +75,11 @@ func Verify(ctx context.Context, f *workspace.Feature, in CheckRequest) (Verdict
 		checks = append(checks, later.Phase...)
 	}
 	checks = selected(checks, files, in.Work.Noop)
-	results, err := f.Verify(ctx, tree, workspace.Trial{Key: in.key("check"), Actor: in.actor(), Commit: in.Work.Commit,
-		Checks: checks, Changed: files})
+	trial := workspace.Trial{Key: in.key("check"), Actor: in.actor(), Commit: in.Work.Commit, Checks: checks, Changed: files}
+	if err := reuseChecks(ctx, f, in, trial); err != nil {
+		return Verdict{}, err
+	}
+	results, err := f.Verify(ctx, tree, trial)
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -79,16 +87,12 @@ func Verify(ctx context.Context, f *workspace.Feature, in CheckRequest) (Verdict
 	red := workspace.FirstRed(results)
 	failed := red != nil && (!in.ExpectRed || in.Work.Noop)
 	past := in.past(f, tree)
-	var saving errgroup.Group
-	if !failed && !past {
-		saving.Go(func() error { return tree.Shared.Do(ctx, "update-ref", f.WorkRef(in.Task), in.Work.Commit) })
-	}
 	var rewritten []string
-	if len(results) > 0 && !past {
+	if len(results) > 0 && !past && !f.Proving(proofJobs(f, in)) {
 		rewritten, err = tree.Tidy(ctx, in.Work.Commit)
-	}
-	if err := errors.Join(err, saving.Wait()); err != nil {
-		return Verdict{}, err
+		if err != nil {
+			return Verdict{}, err
+		}
 	}
 	if len(rewritten) > 0 {
 		f.Tell(f.Key(in.key("rewritten")...), "warning", in.Task, "the checks changed "+
@@ -99,6 +103,18 @@ func Verify(ctx context.Context, f *workspace.Feature, in CheckRequest) (Verdict
 			check.Signature(*red))
 		return Verdict{Failure: failure}, err
 	}
+	verdict := Verdict{AwaitingGreen: red != nil}
+	if red == nil {
+		verdict, err = prove(ctx, f, tree, in, trial, results)
+		if err != nil || verdict.Failure != nil {
+			return verdict, err
+		}
+	}
+	if !past {
+		if err := tree.Shared.Do(ctx, "update-ref", f.WorkRef(in.Task), cmp.Or(verdict.Commit, in.Work.Commit)); err != nil {
+			return Verdict{}, err
+		}
+	}
 	fault.Point("commit-saved")
 	if !found.Empty() {
 		if err := f.Record(&store.Detected{Header: f.Header("", in.key("detected")...), Checks: found}); err != nil {
@@ -108,8 +124,8 @@ func Verify(ctx context.Context, f *workspace.Feature, in CheckRequest) (Verdict
 	if !past {
 		tree.Owner, tree.Clean = "", in.Work.Commit
 	}
-	unchecked := len(results) == 0 && len(check.Select(slices.Concat(later.Phase, later.Final), files)) == 0
-	return Verdict{AwaitingGreen: red != nil, Unchecked: unchecked}, tree.Save()
+	verdict.Unchecked = len(results) == 0 && len(check.Select(slices.Concat(later.Phase, later.Final), files)) == 0
+	return verdict, tree.Save()
 }
 
 // selected narrows checks to the changed files. A claim that nothing needs changing has no files, and faces all

@@ -1,0 +1,104 @@
+package proof
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// This file tells which tests of a file have changed, to spare the others a run.
+
+var (
+	word = regexp.MustCompile(`[\pL_][\pL\d_]*`)
+	// importLine also matches the lines of a list of imports.
+	importLine = regexp.MustCompile(`^(import|from|use|alias|require|using)\b|^(const|let|var) .*\brequire\(|^\s+(\w+ )?"[^"]*"$|^\s+\w+,$`)
+	// loose matches the lines that do nothing by themselves.
+	loose        = regexp.MustCompile(`^\s*([\])};]*|end|//.*|# .*)\s*$`)
+	importWords  = strings.Fields("import from as use alias require using const let var node js ts mjs src lib type super crate")
+	continuation = regexp.MustCompile(`^(\s|@|#\[|(async )?fn )`)
+)
+
+// blocks divides a test file at the start of each test. The first block is what precedes them.
+func blocks(path, text string) [][]string {
+	found := [][]string{nil}
+	for line := range strings.Lines(text) {
+		if line = strings.TrimRight(line, " \t\r\n"); languageOf(path).block.MatchString(line) {
+			found = append(found, nil)
+		}
+		if !loose.MatchString(line) {
+			found[len(found)-1] = append(found[len(found)-1], line)
+		}
+	}
+	return found
+}
+
+// onlyAdds reports whether the file's old tests are all as they were, and so have just run.
+func (c Change) onlyAdds() bool {
+	if c.Added || languageOf(c.Path) == nil || c.After == "" {
+		return c.Added
+	}
+	before, after := blocks(c.Path, c.Before), blocks(c.Path, c.After)
+	starts, next := map[string]bool{}, 1
+	for _, block := range before[1:] {
+		starts[block[0]] = true
+	}
+	for _, block := range after[1:] {
+		if next < len(before) && slices.Equal(block, before[next]) {
+			next++
+		} else if starts[block[0]] && languageOf(c.Path) == python || // it would hide the old one
+			slices.ContainsFunc(block[1:], func(line string) bool { return !continuation.MatchString(line) }) {
+			return false
+		}
+	}
+	return next == len(before) && onlyImports(strings.Join(before[0], "\n"), strings.Join(after[0], "\n"))
+}
+
+// onlyImports reports whether the head of a file has gained names, and has given none of its old ones another meaning.
+func onlyImports(before, after string) bool {
+	removed, added := linesOnlyIn(before, after), linesOnlyIn(after, before)
+	if slices.ContainsFunc(slices.Concat(removed, added), func(line string) bool { return !importLine.MatchString(line) }) {
+		return false
+	}
+	gained := map[string]int{}
+	for _, name := range word.FindAllString(after, -1) {
+		gained[name]++
+	}
+	old := word.FindAllString(before, -1)
+	for _, name := range old {
+		gained[name]--
+	}
+	return !slices.ContainsFunc(old, func(name string) bool { return gained[name] != 0 && !slices.Contains(importWords, name) })
+}
+
+// withoutSame returns a test file with those tests turned off that are the same in its other version. If anything has changed
+// that tests may share, all stay on.
+func withoutSame(path, text, other string) string {
+	l, ours, theirs := languageOf(path), blocks(path, text), blocks(path, other)
+	key := func(block []string) string { return strings.Join(block, "\n") }
+	surplus, starts := map[string]int{}, [2]map[string]bool{{}, {}}
+	for side, version := range [][][]string{ours[1:], theirs[1:]} {
+		for _, block := range version {
+			surplus[key(block)], starts[side][block[0]] = surplus[key(block)]+1-2*side, true
+		}
+	}
+	depth := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+	shared := func(block []string) bool {
+		return surplus[key(block)] != 0 && (!l.single.MatchString(block[0]) && starts[0][block[0]] && starts[1][block[0]] ||
+			slices.ContainsFunc(block[1:], func(line string) bool { return depth(line) <= depth(block[0]) && !strings.Contains(line, "fn ") }))
+	}
+	if l.single == nil || !onlyImports(key(ours[0]), key(theirs[0])) && !onlyImports(key(theirs[0]), key(ours[0])) ||
+		slices.ContainsFunc(slices.Concat(ours[1:], theirs[1:]), shared) || !slices.ContainsFunc(ours[1:], func(block []string) bool { return surplus[key(block)] != 0 }) {
+		return text
+	}
+	var quiet strings.Builder
+	at := 0
+	for line := range strings.Lines(text) {
+		if l.block.MatchString(line) {
+			if at++; at < len(ours) && surplus[key(ours[at])] == 0 {
+				line = l.single.ReplaceAllString(line, l.off)
+			}
+		}
+		quiet.WriteString(line)
+	}
+	return quiet.String()
+}

@@ -1,0 +1,125 @@
+package proof
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func logOf(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "log")
+	require.NoError(t, os.WriteFile(path, []byte(text+"\n"), 0o600))
+	return path
+}
+
+const goLog = `=== RUN   TestA
+    a_test.go:5: only a remark
+--- PASS: TestA (0.00s)
+=== RUN   TestB
+=== RUN   TestB/one
+    a_test.go:9: got 3
+--- FAIL: TestB (0.00s)
+    --- FAIL: TestB/one (0.00s)
+--- SKIP: TestC (0.00s)
+FAIL
+FAIL	shop	0.01s`
+
+func TestEachRunnersSummaryIsRead(t *testing.T) {
+	for log, want := range map[string][3]int{
+		goLog: {1, 2, 1},
+		"PASSED a.py::test_a\n==== 1 failed, 3 passed, 2 skipped, 1 warning in 0.12s ====": {3, 1, 2},
+		"Ran 6 tests in 0.001s\n\nFAILED (failures=1, skipped=2)":                          {3, 1, 2},
+		"ℹ pass 3\nℹ fail 1\nℹ skipped 1\nℹ todo 1":                                        {3, 1, 2},
+		"web test: Tests:       1 failed, 2 skipped, 3 passed, 6 total":                    {3, 1, 2},
+		"\x1b[2m      Tests \x1b[22m 1 failed | 3 passed | 2 skipped (6)":                  {3, 1, 2},
+		"  3 passing (4ms)\n  2 pending\n  1 failing":                                      {3, 1, 2},
+		"test result: FAILED. 3 passed; 1 failed; 2 ignored; 0 measured; 0 filtered out":   {3, 1, 2},
+		"1 doctest, 5 tests, 1 failure, 2 skipped":                                         {3, 1, 2},
+		"[ERROR] Tests run: 6, Failures: 1, Errors: 0, Skipped: 2":                         {3, 1, 2},
+		"6 examples, 1 failure, 2 pending":                                                 {3, 1, 2},
+		"All is well, I promise":                                                           {},
+	} {
+		got := Count(logOf(t, log), t.TempDir(), time.Time{})
+		assert.Equal(t, want, [3]int{got.Passed, got.Failed, got.Skipped}, log)
+	}
+	assert.Equal(t, []string{"TestA in shop"}, Count(logOf(t, goLog), "", time.Time{}).Names)
+}
+
+func TestOnlyAFreshReportCounts(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "junit.xml"), []byte(`<?xml version="1.0" encoding="ISO-8859-1"?><testsuite>
+<testcase classname="Shop" name="adds"/><testcase name="b"><failure/></testcase><testcase name="c"><skipped/></testcase></testsuite>`), 0o600))
+	assert.Equal(t, Tally{Languages: []string{anyLanguage}, Passed: 1, Failed: 1, Skipped: 1, Names: []string{"Shop.adds"}},
+		Count(logOf(t, ""), dir, time.Now().Add(-time.Hour)))
+	assert.Zero(t, Count(logOf(t, ""), dir, time.Now().Add(time.Hour)))
+}
+
+func TestAFailureIsNotDrownedByTheTestsThatPass(t *testing.T) {
+	text, trimmed := Excerpt(logOf(t, goLog+strings.Repeat("\n=== RUN   TestD\n    d_test.go:1: fine\n--- PASS: TestD (0.00s)", 1000)), 1000)
+	assert.True(t, trimmed)
+	assert.Equal(t, "--- FAIL: TestB (0.00s)\n    --- FAIL: TestB/one (0.00s)\n    a_test.go:9: got 3\nFAIL\nFAIL\tshop\t0.01s", strings.TrimSpace(text))
+}
+
+const pyTests = `from shop import total
+
+class TestTotal:
+    def test_two(self):
+        assert total([1, 2]) == 3
+
+    def test_one(self):
+        assert total([1]) == 1
+`
+
+func edited(old, now string) Change {
+	if old == "" {
+		return Change{Path: "test_shop.py", Before: pyTests, After: pyTests + now}
+	}
+	return Change{Path: "test_shop.py", Before: pyTests, After: strings.Replace(pyTests, old, now, 1)}
+}
+
+func TestOnlyPlainAdditionsSpareTheOldTestsARun(t *testing.T) {
+	const added = "\n    def test_none(self):\n        assert total([]) == 0\n"
+	assert.True(t, edited("", added).onlyAdds())
+	assert.True(t, edited("import total", "import fee, total").onlyAdds())
+	for why, c := range map[string]Change{
+		"a new value":           edited("== 3", "== 2"),
+		"an early return":       edited("two(self):\n", "two(self):\n        return\n"),
+		"a skip":                edited("    def test_one", "    @skip\n    def test_one"),
+		"a test that hides one": edited("", "\n    def test_two(self):\n        pass\n"),
+		"a stand-in":            edited("", added+"\ntotal = sum\n"),
+		"another import":        edited("import total\n", "import total\nfrom fake import total\n"),
+	} {
+		assert.False(t, c.onlyAdds(), why)
+	}
+}
+
+func TestOnlyTheTestsThatChangedRunAgain(t *testing.T) {
+	c := edited("== 3", "== 2")
+	assert.Equal(t, strings.Replace(pyTests, "test_one", "off_test_one", 1), withoutSame(c.Path, c.Before, c.After))
+	assert.Equal(t, "test_shop.py:5", c.place(c.After))
+	c = edited("TestTotal:\n", "TestTotal:\n    rate = 2\n")
+	assert.Equal(t, pyTests, withoutSame(c.Path, c.Before, c.After))
+}
+
+func TestARenameIsToldFromAnotherChange(t *testing.T) {
+	code := Change{Path: "shop.py", Before: "def total(p): pass", After: "def amount(p): pass"}
+	renamed := Change{Path: "test_shop.py", Before: pyTests, After: strings.ReplaceAll(pyTests, "total", "amount")}
+	assert.True(t, sortChanges([]Change{code, renamed}).followsRenames())
+	renamed.After = strings.Replace(renamed.After, "== 3", "== 2", 1)
+	assert.False(t, sortChanges([]Change{code, renamed}).followsRenames())
+	assert.False(t, sortChanges([]Change{code, edited("assert total([1])", "print total([1])")}).followsRenames())
+}
+
+func TestWhatATitleAsksFor(t *testing.T) {
+	for title, behaviour := range map[string]bool{
+		"Leave refunds out": true, "Fix the total, and add a test": true, "Add a testimonial page": true,
+		"Refactor total": false, "Add unit tests for total": false, "perf: cache the rates": false, "Cover the empty order": false,
+	} {
+		assert.Equal(t, behaviour, !keepsBehaviour.MatchString(title), title)
+	}
+}
