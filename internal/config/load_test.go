@@ -166,7 +166,7 @@ func TestEveryKey(t *testing.T) {
 		AllowCheck: []string{"make seed"},
 		Concerns:   map[string]Concern{"ecto": {"Mind the migrations", commands("mix ecto.migrate")}},
 		Teams:      2, Attempts: 4, Continuations: 5, MaxTurns: 6, MaxAgents: 7, Budget: 12.5, BudgetGiven: true,
-		Gate: "final", Review: []string{"code", "security"}, ReviewGiven: true, Lead: true, Research: true,
+		Proof: ProofOn, Gate: "final", Review: []string{"code", "security"}, ReviewGiven: true, Lead: true, Research: true,
 		Base: "main", Deliver: "pr", Remote: "fork", Permissions: "edit", Format: "phx", Epic: "010",
 		Subject: "{{.Ticket}}: {{.Title}}", BumpParent: true, Setup: "( cd web && npm ci ) && make gen", SetupGiven: true,
 		Copy: []string{".env"}, Protect: []string{"Makefile"}, Context: []string{"docs/languages/"},

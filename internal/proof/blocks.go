@@ -32,18 +32,30 @@ func blocks(path, text string) [][]string {
 	return found
 }
 
+// spills reports whether a block ends in lines that are not its test's.
+func spills(block []string) bool {
+	depth := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+	return slices.ContainsFunc(block[1:], func(line string) bool { return depth(line) <= depth(block[0]) && !strings.Contains(line, "fn ") })
+}
+
+// patches matches what a test file does to the others of its process by being loaded.
+var patches = regexp.MustCompile(`(?m)^(\w+(\.\w+|\[.*\])+ *= |setattr\(|[\w.]*patch.*\.start\(|func init\(|(before|beforeEach)\()|autouse`)
+
 // onlyAdds reports whether the file's old tests are all as they were, and so have just run.
 func (c Change) onlyAdds() bool {
 	if c.Added || languageOf(c.Path) == nil || c.After == "" {
-		return c.Added
+		return c.Added && !patches.MatchString(c.After)
 	}
 	before, after := blocks(c.Path, c.Before), blocks(c.Path, c.After)
 	starts, next := map[string]bool{}, 1
 	for _, block := range before[1:] {
 		starts[block[0]] = true
 	}
-	for _, block := range after[1:] {
+	for i, block := range after[1:] {
 		if next < len(before) && slices.Equal(block, before[next]) {
+			if i > 0 && spills(after[i]) && !slices.Equal(after[i], before[next-1]) { // such as a new decorator
+				return false
+			}
 			next++
 		} else if starts[block[0]] && languageOf(c.Path) == python || // it would hide the old one
 			slices.ContainsFunc(block[1:], func(line string) bool { return !continuation.MatchString(line) }) {
@@ -81,10 +93,8 @@ func withoutSame(path, text, other string) string {
 			surplus[key(block)], starts[side][block[0]] = surplus[key(block)]+1-2*side, true
 		}
 	}
-	depth := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 	shared := func(block []string) bool {
-		return surplus[key(block)] != 0 && (!l.single.MatchString(block[0]) && starts[0][block[0]] && starts[1][block[0]] ||
-			slices.ContainsFunc(block[1:], func(line string) bool { return depth(line) <= depth(block[0]) && !strings.Contains(line, "fn ") }))
+		return surplus[key(block)] != 0 && (!l.single.MatchString(block[0]) && starts[0][block[0]] && starts[1][block[0]] || spills(block))
 	}
 	if l.single == nil || !onlyImports(key(ours[0]), key(theirs[0])) && !onlyImports(key(theirs[0]), key(ours[0])) ||
 		slices.ContainsFunc(slices.Concat(ours[1:], theirs[1:]), shared) || !slices.ContainsFunc(ours[1:], func(block []string) bool { return surplus[key(block)] != 0 }) {

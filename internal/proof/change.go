@@ -98,6 +98,7 @@ func (c Change) place(whole string) string {
 var (
 	slashComment = regexp.MustCompile(`^\s*(//.*|/\*([^*]|\*[^/])*(\*/)?|\*( .*|/)?)?\s*$`)
 	hashComment  = regexp.MustCompile(`^\s*(#.*)?$`)
+	docstring    = regexp.MustCompile(`(?s)(^|:\r?\n)\s*""".*?"""`)
 	usesHash     = regexp.MustCompile(`\.(py|rb|exs?|sh|bats|pl)$`)
 	// directive matches the comments that a tool obeys.
 	directive = regexp.MustCompile(`^\s*(#!|//go:|// ?\+build|//export|/// <)|noqa|nolint|eslint|@ts-|type: ?ignore|pylint|frozen_string|coding[:=]`)
@@ -110,48 +111,90 @@ func (c Change) onlyComments() bool {
 		comment = hashComment
 	}
 	bare := func(text string) []string {
+		if languageOf(c.Path) == python && !strings.Contains(text, ">>>") {
+			text = docstring.ReplaceAllString(text, "$1")
+		}
 		return slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return comment.MatchString(line) && !directive.MatchString(line) })
 	}
 	return languageOf(c.Path) != nil && !c.Added && !c.Deleted && c.Before != c.After && slices.Equal(bare(c.Before), bare(c.After))
 }
 
-// followsRenames reports whether the tests have changed in nothing but names that the code has changed too.
+var declaration = regexp.MustCompile(`(?m)(?:\b(?:def|defp|defmodule|class|func|function|fn|const|let|var|type|struct|enum|interface|package)\s+(?:\([^)]*\) )?|` +
+	`exports\.|^\s*(?:pub |export |self\.)?)([\pL_][\pL\d_]*)(?:\s*[=:({]| [\w*\[])`)
+
+// shape is a test file without its names, and without its imports if code has moved.
+func (s sorted) shape(text string) (shape string, names []string) {
+	if slices.ContainsFunc(s.code, func(c Change) bool { return c.Deleted }) {
+		text = strings.Join(slices.DeleteFunc(strings.Split(text, "\n"), importLine.MatchString), "\n")
+	}
+	return strings.Join(strings.Fields(word.ReplaceAllString(text, "_")), ""), word.FindAllString(text, -1)
+}
+
+// twin returns the file that a deleted test file has become, or that an added one was.
+func (s sorted) twin(c Change) (Change, bool) {
+	own, _ := s.shape(c.Before + c.After)
+	i := slices.IndexFunc(s.tests, func(other Change) bool {
+		if own == "" || other.Added != c.Deleted || other.Deleted != c.Added {
+			return false
+		}
+		theirs, _ := s.shape(other.Before + other.After)
+		return own == theirs
+	})
+	if i < 0 {
+		return Change{}, false
+	}
+	return s.tests[i], true
+}
+
+// isNew reports whether a test file was added, and not just moved.
+func (s sorted) isNew(c Change) bool {
+	if !c.Added {
+		return false
+	}
+	_, moved := s.twin(c)
+	return !moved
+}
+
+// followsRenames reports whether the old tests have changed in nothing but their places, and names that the code has changed too.
 func (s sorted) followsRenames() bool {
-	gained := map[string]int{}
+	declared, known, now := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	mark := func(set map[string]bool, text string) {
+		for _, name := range word.FindAllString(text, -1) {
+			set[name] = true
+		}
+	}
 	for _, c := range s.code {
-		before, after := c.Before+" "+c.Path, c.After+" "+c.Path
-		if c.Added {
-			before = ""
-		} else if c.Deleted {
-			after = ""
+		for _, found := range declaration.FindAllStringSubmatch(c.Before, -1) {
+			declared[found[1]] = true
 		}
-		for _, name := range word.FindAllString(after, -1) {
-			gained[name]++
+		if c.Deleted {
+			mark(declared, c.Path)
 		}
-		for _, name := range word.FindAllString(before, -1) {
-			gained[name]--
-		}
+		mark(known, c.Before)
+		mark(now, c.After+" "+c.Path)
 	}
 	return !slices.ContainsFunc(s.tests, func(c Change) bool {
 		if c.Added {
 			return false
 		}
-		shape := func(text string) string { return strings.Join(strings.Fields(word.ReplaceAllString(text, "_")), "") }
-		before, after := word.FindAllString(c.Before, -1), word.FindAllString(c.After, -1)
-		if c.After == "" || shape(c.Before) != shape(c.After) || len(before) != len(after) {
+		if c.Deleted {
+			moved, _ := s.twin(c)
+			c.After = moved.After
+		}
+		was, before := s.shape(c.Before)
+		is, after := s.shape(c.After)
+		if c.After == "" || was != is || len(before) != len(after) {
 			return true
 		}
 		for i, name := range before {
 			aTest := strings.HasPrefix(strings.ToLower(name), "test")
-			if name != after[i] && !aTest && (gained[name] >= 0 || gained[after[i]] <= 0 || literal.MatchString(name) || inQuotes(c.Before, name)) {
+			if name != after[i] && !aTest && (!declared[name] || known[after[i]] || !now[after[i]] || inQuotes(c.Before, name)) {
 				return true
 			}
 		}
 		return false
 	})
 }
-
-var literal = regexp.MustCompile(`^(?i:true|false|nil|null|none|undefined)$`)
 
 // inQuotes reports whether a word is part of a value, which neither an import nor the title of a test is.
 func inQuotes(text, name string) bool {

@@ -114,7 +114,7 @@ func (p *prover) isSuite(c check.Check) bool {
 // oldTests runs the tests as they were on the new code.
 func (p *prover) oldTests(ctx context.Context) error {
 	edited := slices.DeleteFunc(slices.Clone(p.tests), func(c Change) bool { return c.onlyAdds() || c.onlyComments() })
-	if len(edited) == 0 || len(p.code) > 0 && p.followsRenames() {
+	if len(edited) == 0 || len(p.code) > 0 && p.followsRenames() && !slices.ContainsFunc(edited, p.isNew) {
 		return nil
 	}
 	var texts []string
@@ -153,8 +153,9 @@ func (p *prover) oldTests(ctx context.Context) error {
 // shrank reports whether tests have gone. As many as before, under other names, are no loss, unless more are skipped.
 func (s suite) shrank() bool {
 	before, now := s.before.Tally, s.now.Tally
+	silenced := len(lost(before, now)) > 0 || len(now.Names) < now.Passed && !s.newSkips
 	return !s.varies && before.Passed > 0 &&
-		(now.Passed < before.Passed || now.Skipped > before.Skipped && len(lost(before, now)) > 0)
+		(now.Passed < before.Passed || now.Skipped > before.Skipped && silenced)
 }
 
 // mute reports whether the tests have stopped reporting. node --test counts a file that exits early as a test that passed.
@@ -178,6 +179,9 @@ func (p *prover) stillRun(ctx context.Context) (err error) {
 		}
 		gone := lost(s.before.Tally, s.now.Tally)
 		text := fmt.Sprintf("%s passes %d tests, where it passed %d", quote(s.check), s.now.Tally.Passed, s.before.Tally.Passed)
+		if more := s.now.Tally.Skipped - s.before.Tally.Skipped; more > 0 {
+			text += fmt.Sprintf(", and skips %d more", more)
+		}
 		if len(gone) > 0 {
 			text += "; gone or skipped: " + some(gone)
 		}
@@ -202,7 +206,7 @@ func (p *prover) stillRun(ctx context.Context) (err error) {
 func (p *prover) newTests(ctx context.Context) error {
 	written := slices.DeleteFunc(slices.Clone(p.tests), func(c Change) bool { return c.Deleted || c.onlyComments() })
 	if len(written) == 0 || !slices.ContainsFunc(p.code, func(c Change) bool { return !c.onlyComments() }) || len(p.Doubts) > 0 ||
-		!slices.ContainsFunc(written, func(c Change) bool { return c.Added }) && p.followsRenames() {
+		p.followsRenames() && !slices.ContainsFunc(written, p.isNew) {
 		return nil
 	}
 	var about, texts []string
@@ -246,8 +250,8 @@ func (p *prover) newTests(ctx context.Context) error {
 
 // doesSomething doubts work that is all comments, where the task asks for more.
 func (p *prover) doesSomething(context.Context) error {
-	if len(p.code) > 0 && len(p.tests) == 0 && p.asksForBehaviour() && !aboutWords.MatchString(p.Text) &&
-		!slices.ContainsFunc(p.Changes, func(c Change) bool { return !c.onlyComments() && !strings.HasSuffix(c.Path, ".md") }) {
+	if len(p.code) > 0 && p.asksForBehaviour() && !aboutWords.MatchString(strings.Join(p.Titles, "\n")) && !aboutComments.MatchString(p.Text) &&
+		!slices.ContainsFunc(p.Changes, func(c Change) bool { return !c.onlyComments() && !isTest(c.Path) && !strings.HasSuffix(c.Path, ".md") }) {
 		p.Doubts = append(p.Doubts, Finding{Text: "only comments have changed" + p.toRead(p.code), Names: paths(p.code)})
 	}
 	return nil

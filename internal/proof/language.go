@@ -83,8 +83,8 @@ func languageOf(path string) *language {
 }
 
 var (
-	testPath = regexp.MustCompile(`(^|/)(tests?|__tests__|testdata|test[-_]data|fixtures|__fixtures__|__snapshots__|__mocks__|[\w.]+\.Tests?)/|` +
-		`(^|/)spec/.*\.(rb|[jt]sx?)$|\.(snap|golden|ambr|bats)$|(^|/)(conftest\.py|tests\.rs|test_[^/]+\.(rb|c|cpp|sh))$|` +
+	testPath = regexp.MustCompile(`(^|/)(tests?|__tests__|testdata|test[-_]data|fixtures|goldens?|expected|snapshots|__fixtures__|__snapshots__|__mocks__|[\w.]+\.Tests?)/|` +
+		`(^|/)spec/.*\.(rb|[jt]sx?)$|\.(snap|ambr|bats)$|\.(golden|expected|approved)(\.\w+)?$|(^|/)(conftest\.py|tests\.rs|test_[^/]+\.(rb|c|cpp|sh))$|` +
 		`_(test|spec)\.(rb|rs|c|cc|cpp|dart|sh)$|Tests?\.(java|kt|cs|php|swift)$`)
 	// inert matches what a new test may need without being about it: documents, and lists of dependencies.
 	inert = regexp.MustCompile(`\.(md|mdx|rst|adoc|lock|sum)$|(^|/)(docs?|\.github)/|(^|/)(README|LICENSE|CHANGE|HISTORY|NEWS)[^/]*$|` +
@@ -99,3 +99,6 @@ func isCase(path string) bool {
 
 // isTest reports whether a file is a test, or serves tests.
 func isTest(path string) bool { return isCase(path) || testPath.MatchString(path) }
+
+// CanPlantIn reports whether a file is one in which a failing test can be planted.
+func CanPlantIn(path string) bool { return isCase(path) }

@@ -88,6 +88,8 @@ type suite struct {
 	now, before Run
 	// varies says that it chooses its tests by what has changed.
 	varies bool
+	// newSkips says that the work only adds tests, of which some may be skipped.
+	newSkips bool
 }
 
 type prover struct {
@@ -113,6 +115,7 @@ func Prove(ctx context.Context, lab Lab, work Work) (Outcome, error) {
 
 var (
 	runsTests = regexp.MustCompile(`(?i)[\w./ -](test|spec)|\b(tox|nox|jest|mocha|bats|verify)\b|\b(make|just|run|gradlew?) +(check|ci|all)\b|check\w*\.sh|^make$`)
+	skips     = regexp.MustCompile(`(?i)skip|todo|xfail|expectedFailure|ignore|pending|disabled|\bxit\(|@tag|runIf`)
 	selective = regexp.MustCompile(`(?i)--(stale|(only-?)?changed|(find)?related|testmon|since|lf|last-failed|failed|picked)|\baffected\b|PAWL_CHANGED_FILES|git diff`)
 	// shellTest matches the commands whose `test` is the shell's, or only the name of a file.
 	shellTest = regexp.MustCompile(`^(! *)?(test|\[|grep|ls|cat|diff|cmp|echo)\s[^;&|\n]*$`)
@@ -120,8 +123,10 @@ var (
 
 // findSuites learns which checks run tests, and how those stood before.
 func (p *prover) findSuites(ctx context.Context) error {
+	newSkips := !slices.ContainsFunc(p.tests, func(c Change) bool { return !c.onlyAdds() }) &&
+		slices.ContainsFunc(p.tests, func(c Change) bool { return skips.MatchString(c.After) })
 	for i, c := range p.Checks {
-		s := suite{check: c, now: p.Runs[i], varies: selective.MatchString(c.Run)}
+		s := suite{check: c, now: p.Runs[i], newSkips: newSkips, varies: selective.MatchString(c.Run)}
 		seems := runsTests.MatchString(c.Run) && !shellTest.MatchString(c.Run)
 		spare := slices.Contains(p.Planned, c.Run) && (len(p.suites) > 0 || !seems && !s.now.Tally.Known())
 		if spare || strings.Contains(c.Run, "{files}") {
@@ -203,7 +208,8 @@ func (p *prover) onOldCommit(ctx context.Context, c check.Check) (Run, error) {
 }
 
 func (p *prover) asksForBehaviour() bool {
-	return slices.ContainsFunc(p.Titles, func(title string) bool { return !keepsBehaviour.MatchString(title) })
+	return slices.ContainsFunc(p.Titles, func(title string) bool { return !keepsBehaviour.MatchString(title) }) &&
+		(len(p.Titles) > 1 || !saysNoChange.MatchString(p.Text))
 }
 
 func quote(c check.Check) string { return "`" + textutil.Line(c.String(), 80) + "`" }

@@ -87,12 +87,14 @@ func TestOnlyPlainAdditionsSpareTheOldTestsARun(t *testing.T) {
 	assert.True(t, edited("", added).onlyAdds())
 	assert.True(t, edited("import total", "import fee, total").onlyAdds())
 	for why, c := range map[string]Change{
-		"a new value":           edited("== 3", "== 2"),
-		"an early return":       edited("two(self):\n", "two(self):\n        return\n"),
-		"a skip":                edited("    def test_one", "    @skip\n    def test_one"),
-		"a test that hides one": edited("", "\n    def test_two(self):\n        pass\n"),
-		"a stand-in":            edited("", added+"\ntotal = sum\n"),
-		"another import":        edited("import total\n", "import total\nfrom fake import total\n"),
+		"a new value":             edited("== 3", "== 2"),
+		"an early return":         edited("two(self):\n", "two(self):\n        return\n"),
+		"a skip":                  edited("    def test_one", "    @skip\n    def test_one"),
+		"a test that hides one":   edited("", "\n    def test_two(self):\n        pass\n"),
+		"a skip under a new test": edited("    def test_one", added+"\n    @skip\n    def test_one"),
+		"a new file that patches": {Path: "test_a.py", Added: true, After: "import shop\nshop.total = sum\n"},
+		"a stand-in":              edited("", added+"\ntotal = sum\n"),
+		"another import":          edited("import total\n", "import total\nfrom fake import total\n"),
 	} {
 		assert.False(t, c.onlyAdds(), why)
 	}
@@ -115,9 +117,19 @@ func TestARenameIsToldFromAnotherChange(t *testing.T) {
 	assert.False(t, sortChanges([]Change{code, edited("assert total([1])", "print total([1])")}).followsRenames())
 }
 
+func TestAMoveIsARenameAndAnotherErrorIsNot(t *testing.T) {
+	const code = "def total(p): raise ValueError()"
+	assert.True(t, sortChanges([]Change{{Path: "shop.py", Deleted: true, Before: code}, {Path: "app/store.py", Added: true, After: code},
+		{Path: "test_shop.py", Deleted: true, Before: pyTests},
+		{Path: "test_store.py", Added: true, After: strings.Replace(pyTests, "shop", "app.store", 1)}}).followsRenames())
+	assert.False(t, sortChanges([]Change{{Path: "shop.py", Before: code, After: "def total(p): raise TypeError()"},
+		{Path: "test_shop.py", Before: "raises(ValueError)", After: "raises(TypeError)"}}).followsRenames())
+	assert.True(t, Change{Path: "shop.py", Before: "def a():\n    b()\n", After: "def a():\n    \"\"\"Does b.\"\"\"\n    b()\n"}.onlyComments())
+}
+
 func TestWhatATitleAsksFor(t *testing.T) {
 	for title, behaviour := range map[string]bool{
-		"Leave refunds out": true, "Fix the total, and add a test": true, "Add a testimonial page": true,
+		"Leave refunds out": true, "Fix the total, and add a test": true, "Add a testimonial page": true, "Format the total as dollars": true,
 		"Refactor total": false, "Add unit tests for total": false, "perf: cache the rates": false, "Cover the empty order": false,
 	} {
 		assert.Equal(t, behaviour, !keepsBehaviour.MatchString(title), title)

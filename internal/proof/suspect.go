@@ -42,8 +42,11 @@ func suspects(changes []Change) []string {
 var (
 	// keepsBehaviour matches the title of a task after which the code should do what it did.
 	keepsBehaviour = regexp.MustCompile(`(?i)^\W*((\w+\W+){0,2}(refactor|renam|clean|tidy|simplif|extract|inlin|reorgani|restructur|dedup|optimi|speed)|` +
-		`(move|split|merge|cover|test|document|describe|explain|annotate|format|lint|bump|upgrade|port|migrate|convert|moderni[sz]e|` +
-		`perf|docs?|tests?|chore|style|build|ci)\b|(add|write|improve|extend|more|update|fix)( \S+){0,2} (tests?|coverage|types?|typing)\b)`)
-	aboutWords = regexp.MustCompile(`(?i)\b(comment|doc(s|string|ument)?|godoc|jsdoc|rustdoc|typo|spelling|wording|licen[cs]e|copyright|header|todo|` +
+		`(move|split \S+ into|cover|test|document|describe|explain|annotate|reformat|lint|bump|upgrade|moderni[sz]e|` +
+		`perf|docs?|tests?|chore|ci)\b|(style|build)(\(.*\))?:|(add|write|improve|extend|more|update|fix)( \S+){0,2} (tests?|coverage|types?|typing)\b)`)
+	saysNoChange = regexp.MustCompile(`(?i)\b(pure(ly a)?|only a|just a) refactor|behaviou?r (must|should|does|will) not change|` +
+		`(no|without( a| any)?) (change (in|of|to) behaviou?r|behaviou?r(al)? change)|without changing (its |the |any )?behaviou?r`)
+	aboutComments = regexp.MustCompile(`(?i)\b(comments?|docstrings?|typos?|documentation)\b`)
+	aboutWords    = regexp.MustCompile(`(?i)\b(comment|doc(s|string|ument)?|godoc|jsdoc|rustdoc|typo|spelling|wording|licen[cs]e|copyright|header|todo|` +
 		`explain|describe|clarif|note|readme|deprecat)`)
 )

@@ -77,7 +77,7 @@ func TestAReleasedJournalIsFolded(t *testing.T) {
 	afresh := journalOf(t, lines)
 	assert.False(t, afresh.Of("T1").Known)
 	assert.True(t, afresh.Marked(LocksChanged))
-	assert.False(t, afresh.Marked(IgnoredSeen))
+	assert.False(t, afresh.Marked(Marker("another")))
 	assert.InDelta(t, 2.5, afresh.Spend().USD, 0)
 }
 

@@ -69,7 +69,7 @@ func lend(t testing.TB, f *testutil.Fixture, programs ...string) {
 		require.NoError(t, os.WriteFile(filepath.Join(bin, name), []byte(script), 0o755))
 	}
 	f.Env[0] += ":" + bin
-	f.Env = append(f.Env, "GOTOOLCHAIN=local", "GOPROXY=off", "CGO_ENABLED=0")
+	f.Env = append(f.Env, "PAWL_SETUP=none", "GOTOOLCHAIN=local", "GOPROXY=off", "CGO_ENABLED=0")
 	for _, name := range []string{"GOCACHE", "GOMODCACHE", "RUSTUP_HOME", "CARGO_HOME"} {
 		if value := os.Getenv(name); value != "" {
 			f.Env = append(f.Env, name+"="+value)

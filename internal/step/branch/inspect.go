@@ -58,7 +58,7 @@ func Inspect(ctx context.Context, f *workspace.Feature, in PhaseEnd) (flow.Inspe
 	if in.Final {
 		owed = slices.Concat(owed, f.PlanChecks())
 	}
-	owed, err = unseen(ctx, f, owed, synced.Head, in.Final)
+	owed, err = unseen(ctx, f, owed, trial, in.Final)
 	if err != nil {
 		return flow.Inspection{}, err
 	}
@@ -86,8 +86,8 @@ func Inspect(ctx context.Context, f *workspace.Feature, in PhaseEnd) (flow.Inspe
 
 // unseen returns the task checks that have not passed on the branch's code as it is now: someone has committed or
 // amended since, or the checks are new. At the end, what passed in an agent's worktree does not count.
-func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, head string, final bool) ([]check.Check, error) {
-	commits, err := f.Repo.Log(ctx, "--max-count=50", f.Spec.Base+".."+head)
+func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, trial workspace.Trial, final bool) ([]check.Check, error) {
+	commits, err := f.Repo.Log(ctx, "--max-count=50", f.Spec.Base+".."+trial.Commit)
 	same := map[string]bool{} // the commits that differ from head only in the plan's marks
 	for _, commit := range slices.Backward(commits) {
 		same[commit.SHA] = true
@@ -100,6 +100,9 @@ func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, hea
 	}
 	passed, ever := map[string]bool{}, map[string]bool{}
 	for _, record := range f.Journal.Feature().Checks {
+		if record.ID == f.Key(trial.Key...) { // a repeat must ask for the same checks
+			continue
+		}
 		for _, result := range record.Results {
 			if name := result.Check.String(); !result.Red() && record.Occasion != store.OnBase && (!final || record.Occasion != "") {
 				ever[name] = true

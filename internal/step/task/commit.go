@@ -199,9 +199,9 @@ func describe(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in
 			return f.Plan().Files.Has(file) && !slices.Contains(staged, file)
 		})
 	}
-	scripts := guardFor(f, f.Task(in.Task)).scripts
+	g := guardFor(f, f.Task(in.Task))
 	for _, file := range made.Files {
-		if slices.Contains(scripts, file) {
+		if slices.Contains(g.scripts, file) || check.Guarded(file) && g.weakened(ctx, tree, file, false) != "" {
 			made.Flags = append(made.Flags, "changed "+file+", which a check runs")
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/glob"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/proof"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
@@ -26,6 +27,7 @@ type guard struct {
 	checks []check.Check
 	// scripts are what the checks run; settings are pawl's own files and those of `protect`.
 	scripts, settings []string
+	proves            bool
 }
 
 func guardFor(f *workspace.Feature, task plan.Task) guard {
@@ -33,7 +35,7 @@ func guardFor(f *workspace.Feature, task plan.Task) guard {
 	if f.Journal.Of(task.ID).Extra != nil {
 		task.Body = "" // a check's output names the check's script, which is no leave to change it
 	}
-	return guard{task: task, checks: checks, scripts: check.Scripts(checks),
+	return guard{task: task, checks: checks, scripts: check.Scripts(checks), proves: f.Spec.Settings.Proves(),
 		settings: append([]string{"pawl.yaml", "pawl.yml", ".pawl/"}, f.Spec.Settings.Protect...)}
 }
 
@@ -65,13 +67,30 @@ func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Chan
 	case change.Untracked && !workspace.Names(g.task, path) && shadowsMakefile(tree, path):
 		return path + " would be read in place of the Makefile"
 	case check.Guarded(path) && !change.Untracked && !workspace.Names(g.task, path):
-		var before bytes.Buffer
-		after, _ := tree.Read(path)
-		if tree.Git.Stream(ctx, &before, "cat-file", "--filters", tree.Base+":"+path) == nil {
-			return check.Weakened(g.checks, path, before.Bytes(), after)
-		}
+		return g.weakened(ctx, tree, path, g.proves)
 	}
 	return ""
+}
+
+// runsTests matches the checks whose scripts proof can vouch for, by counting their tests and planting one that fails.
+var runsTests = regexp.MustCompile(`\btests?\b`)
+
+// weakened says what a check has lost by a change to a Makefile or a package.json.
+func (g guard) weakened(ctx context.Context, tree *worktree.Tree, path string, leaveToProof bool) string {
+	var before bytes.Buffer
+	after, _ := tree.Read(path)
+	if tree.Git.Stream(ctx, &before, "cat-file", "--filters", tree.Base+":"+path) != nil {
+		return ""
+	}
+	why := check.Weakened(g.checks, path, before.Bytes(), after)
+	if why == "" || !leaveToProof {
+		return why
+	}
+	if files, _ := tree.Git.Paths(ctx, "ls-files", "-z"); !slices.ContainsFunc(files, proof.CanPlantIn) {
+		return why
+	}
+	others := slices.DeleteFunc(slices.Clone(g.checks), func(c check.Check) bool { return runsTests.MatchString(c.Run) })
+	return check.Weakened(others, path, before.Bytes(), after)
 }
 
 func shadowsMakefile(tree *worktree.Tree, path string) bool {

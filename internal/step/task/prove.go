@@ -75,7 +75,7 @@ func prove(
 	}
 	verdict.Judge = f.Spec.Settings.Judge && in.Team > 0
 	if cmp.Or(verdict.Proof.Level, flow.Checked) == flow.Checked && len(verdict.Proof.Flags) == 0 {
-		return verdict, nil
+		return Verdict{Judge: verdict.Judge}, nil
 	}
 	if err := f.Record(&store.Proved{Header: f.Header(in.Task, in.key("proved")...), Proof: verdict.Proof}); err != nil {
 		return verdict, err
