@@ -20,6 +20,7 @@ var released = Folder{Dir: "testdata/0.1.0"}
 
 // laterKinds has a line of each kind that was added after 0.1.0.
 const laterKinds = `{"id":"a","kind":"owed","task":"T1","phase":"Tasks"}
+{"id":"p","kind":"proved","task":"T1","proof":"review","flags":["a test is gone"]}
 {"id":"b","kind":"check-owed","task":"T1","text":"make"}
 {"id":"c","kind":"criterion-owed","task":"T1","text":"It looks right"}
 {"id":"d","kind":"waived","keys":["b5bea41b6c623f7c"]}

@@ -20,7 +20,7 @@ type reviewed struct {
 func TestGateShowsEvidenceForOneCommitAndGoesStale(t *testing.T) {
 	w := newWorld(t, `case $PAWL_ROLE in
 review) report done read '"cost_usd":0.5,"findings":[{"severity":"low","text":"The name is vague"}]' ;;
-*) edit; rm -f old_test.go; report done "" '"cost_usd":1' ;;
+*) edit; rm -f old_test.go; report done "" '"cost_usd":1,"changed_tests":[{"name":"TestOld","why":"It is unused"}]' ;;
 esac`)
 	w.Commit("old_test.go", "package old\n\nfunc TestOld(t *testing.T) {}\n")
 	plan := w.graph("prd.json", story{ID: "A",

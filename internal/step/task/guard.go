@@ -62,7 +62,9 @@ func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Chan
 	case glob.MatchAny(g.settings, path) && !workspace.Mentions(g.task, path):
 		return path + " is protected"
 	case !change.Untracked && !workspace.Mentions(g.task, path) &&
-		glob.MatchAny([]string{cmp.Or(tree.OwnHooks(), ".husky"), ".husky", ".pre-commit-config.yaml", "lefthook.yml"}, path):
+		glob.MatchAny([]string{cmp.Or(tree.OwnHooks(), ".husky"), ".husky"}, path),
+		!change.Untracked && !workspace.Mentions(g.task, path) && (path == ".pre-commit-config.yaml" || path == "lefthook.yml") &&
+			(tree.HasHook("pre-commit", "commit-msg", "pre-push") || hookManager.MatchString(workspace.Commands(g.checks))):
 		return path + " is a git hook"
 	case change.Untracked && !workspace.Names(g.task, path) && shadowsMakefile(tree, path):
 		return path + " would be read in place of the Makefile"
@@ -71,6 +73,8 @@ func (g guard) forbids(ctx context.Context, tree *worktree.Tree, change git.Chan
 	}
 	return ""
 }
+
+var hookManager = regexp.MustCompile(`pre-commit|prek|lefthook|make`)
 
 // runsTests matches the checks whose scripts proof can vouch for, by counting their tests and planting one that fails.
 var runsTests = regexp.MustCompile(`\btests?\b`)
