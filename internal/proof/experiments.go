@@ -59,7 +59,7 @@ func (p *prover) narrowed(ctx context.Context, e Experiment, about, texts []stri
 	for _, file := range files {
 		stem, _, _ := strings.Cut(filepath.Base(file), ".")
 		plain := filepath.Base(file) == stem+filepath.Ext(file)
-		if isCase(file) && !kept[file] && !kept[filepath.Dir(file)+"/"] && !(plain && kept[stem]) && !helper.MatchString(stem) {
+		if isCase(file) && !kept[file] && !kept[filepath.Dir(file)+"/"] && (!plain || !kept[stem]) && !helper.MatchString(stem) {
 			e.Remove = append(e.Remove, file)
 		}
 	}
