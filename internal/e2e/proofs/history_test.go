@@ -73,8 +73,9 @@ func BenchmarkProof(b *testing.B) {
 		list := strings.Fields(f.Git("rev-list", "--first-parent", fmt.Sprint("--max-count=", *commits), "upstream"))
 		slices.Reverse(list)
 		args := testutil.RunArgs(planFor(f, list...), "--proof", proof, "--check", *check)
+		run := f.Start(args...) // which, unlike Try, may take as long as it needs
 		both.Go(func() {
-			assert.Zero(b, f.Try(args...).Code)
+			assert.NoError(b, run.Wait())
 			took[i] = timeInChecks(f.Home)
 			for _, task := range f.Status().Tasks {
 				b.Log(proof, task.Level, task.Title)
