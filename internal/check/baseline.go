@@ -82,7 +82,7 @@ func Signature(r Result) string {
 		text = strings.ReplaceAll(text, r.Worktree, "")
 	}
 	lines := strings.Split(strings.TrimSpace(text), "\n")
-	if len(r.Excerpt) > excerptBytes/2 {
+	if len(r.Excerpt) > ExcerptBytes/2 {
 		lines = lines[max(0, len(lines)-signatureLines):] // where a long excerpt starts depends on the durations in it
 	}
 	for i, line := range lines {

@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	excerptBytes = 6000
+	// ExcerptBytes is how much of a red check's output goes into a prompt.
+	ExcerptBytes = 6000
 	// tries is how often a check may be lost or killed before that counts as its result.
 	tries = 3
 )
@@ -133,7 +134,7 @@ func (r Request) result(c Check, runs []ended, limit time.Duration) Result {
 		result.Elapsed += one.exit.Elapsed
 	}
 	if result.Passed {
-		result.Excerpt = textutil.Clean(job.Tail(result.Log, excerptBytes/6))
+		result.Excerpt = textutil.Clean(job.Tail(result.Log, ExcerptBytes/6))
 		return result
 	}
 	if len(runs) > 1 {
@@ -141,7 +142,7 @@ func (r Request) result(c Check, runs []ended, limit time.Duration) Result {
 	}
 	var names []string
 	for _, one := range red {
-		result.Excerpt += textutil.Clean(job.Tail(one.log, excerptBytes/len(red)))
+		result.Excerpt += textutil.Clean(job.Tail(one.log, ExcerptBytes/len(red)))
 		if one.exit.Ending != job.TooMuchOutput { // that would take minutes to read, and is red whatever it names
 			names = append(names, failuresIn(one.log, r.Worktree)...)
 		}

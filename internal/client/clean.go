@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
@@ -109,8 +108,7 @@ func (f *Feature) inUse(ctx context.Context) (string, error) {
 			return "it is being merged", err
 		}
 	}
-	own := disk.Real(f.Folder.Dir) + "/"
-	if slices.ContainsFunc(job.LiveIn(f.client.home.Jobs()), func(dir string) bool { return strings.HasPrefix(dir, own) }) {
+	if job.BusyIn(f.client.home.Jobs(), f.Folder.Dir) {
 		return "one of its agents or checks is still running", nil
 	}
 	return "", nil

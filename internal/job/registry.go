@@ -65,8 +65,17 @@ func (r *Runner) Live() []string {
 	return slices.Compact(dirs)
 }
 
-// LiveIn is Live for a caller with no Runner, given Options.Dir.
-func LiveIn(registry string) []string { return (&Runner{registry: registry}).Live() }
+// LiveUnder returns those that are dir, or are under it.
+func (r *Runner) LiveUnder(dir string) []string {
+	dir = resolve(dir)
+	return slices.DeleteFunc(r.Live(), func(live string) bool { return !under(resolve(live), dir) })
+}
+
+// Busy reports whether a job runs under dir.
+func (r *Runner) Busy(dir string) bool { return len(r.LiveUnder(dir)) > 0 }
+
+// BusyIn is Busy for a caller with no Runner, given Options.Dir.
+func BusyIn(registry, dir string) bool { return (&Runner{registry: registry}).Busy(dir) }
 
 // StopIn is StopUnder for such a caller. It works on a full disk.
 func StopIn(ctx context.Context, registry, dir string) error {

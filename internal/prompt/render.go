@@ -13,6 +13,7 @@ import (
 	"text/template"
 
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 //go:embed templates
@@ -67,22 +68,12 @@ func (l Library) templates() (*template.Template, error) {
 
 const maxPromptMegabytes = 32
 
-// boundedPrompt stops a template that calls itself, or loops, before it has filled the memory.
-type boundedPrompt struct{ strings.Builder }
-
-func (b *boundedPrompt) Write(p []byte) (int, error) {
-	if b.Len()+len(p) > maxPromptMegabytes<<20 {
-		return 0, fmt.Errorf("the prompt is over the limit of %d MB", maxPromptMegabytes)
-	}
-	return b.Builder.Write(p)
-}
-
 // render runs a role's template. Whatever an override does, the result holds every text in wordForWord, since pawl
 // gives people a receipt for those.
 func render[Page Implement | Research | reviewPage | Judge | Lead | Operator](
 	l Library, name string, page Page, wordForWord []string,
 ) (string, error) {
-	var out boundedPrompt
+	out := textutil.Bounded{Limit: maxPromptMegabytes << 20} // a template may call itself, or loop
 	set, err := l.templates()
 	if err == nil {
 		err = set.ExecuteTemplate(&out, name, page)
@@ -94,12 +85,13 @@ func render[Page Implement | Research | reviewPage | Judge | Lead | Operator](
 		return "", fmt.Errorf("prompt templates in %s: %w; fix the file, or delete it to use the built-in one",
 			l.folder(), err)
 	}
+	text := out.String()
 	for _, note := range wordForWord {
-		if !strings.Contains(out.String(), note) {
-			out.WriteString("\n\nFrom the people who own this work:\n\n" + note + "\n")
+		if !strings.Contains(text, note) {
+			text += "\n\nFrom the people who own this work:\n\n" + note + "\n"
 		}
 	}
-	return defuse(out.String()), nil
+	return defuse(text), nil
 }
 
 // defuse makes sure that a CLI does not take the prompt for a slash command, and that an agent which echoes the

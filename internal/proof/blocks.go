@@ -100,11 +100,16 @@ func withoutSame(path, text, other string) string {
 		slices.ContainsFunc(slices.Concat(ours[1:], theirs[1:]), shared) || !slices.ContainsFunc(ours[1:], func(block []string) bool { return surplus[key(block)] != 0 }) {
 		return text
 	}
+	return turnOff(path, text, func(at int) bool { return at < len(ours) && surplus[key(ours[at])] == 0 })
+}
+
+// turnOff returns a test file in which the chosen blocks do not run.
+func turnOff(path, text string, chosen func(block int) bool) string {
 	var quiet strings.Builder
-	at := 0
+	l, at := languageOf(path), 0
 	for line := range strings.Lines(text) {
 		if l.block.MatchString(line) {
-			if at++; at < len(ours) && surplus[key(ours[at])] == 0 {
+			if at++; l.single != nil && chosen(at) {
 				line = l.single.ReplaceAllString(line, l.off)
 			}
 		}

@@ -37,7 +37,7 @@ func (p *prover) mixture(name string, oldTests bool) Experiment {
 // narrowed leaves the other test files out of an experiment about these, which works whatever starts the runner. The files
 // get these texts. What serves all tests, such as a golden file, cannot be narrowed.
 func (p *prover) narrowed(ctx context.Context, e Experiment, about, texts []string) (_ Experiment, narrower bool, err error) {
-	if len(about) == 0 || slices.Contains(texts, "") || slices.ContainsFunc(about, func(path string) bool { return !isCase(path) }) {
+	if len(about) == 0 || slices.Contains(texts, "") || slices.ContainsFunc(about, func(path string) bool { return !IsCase(path) }) {
 		return e, false, nil
 	}
 	files, err := p.allFiles(ctx)
@@ -59,7 +59,7 @@ func (p *prover) narrowed(ctx context.Context, e Experiment, about, texts []stri
 	for _, file := range files {
 		stem, _, _ := strings.Cut(filepath.Base(file), ".")
 		plain := filepath.Base(file) == stem+filepath.Ext(file)
-		if isCase(file) && !kept[file] && !kept[filepath.Dir(file)+"/"] && (!plain || !kept[stem]) && !helper.MatchString(stem) {
+		if IsCase(file) && !kept[file] && !kept[filepath.Dir(file)+"/"] && (!plain || !kept[stem]) && !helper.MatchString(stem) {
 			e.Remove = append(e.Remove, file)
 		}
 	}
@@ -119,7 +119,7 @@ func (p *prover) oldTests(ctx context.Context) error {
 	}
 	var texts []string
 	for _, c := range edited {
-		if isCase(c.Path) {
+		if IsCase(c.Path) {
 			c.Before = withoutSame(c.Path, c.Before, c.After)
 		}
 		texts = append(texts, c.Before)
@@ -171,7 +171,7 @@ func (p *prover) stillRun(ctx context.Context) (err error) {
 		if !s.shrank() {
 			continue
 		}
-		if s.before, err = p.onOldCommit(ctx, s.check); err != nil { // the earlier result may be another commit's
+		if s.before, err = p.lab.Baseline(ctx, s.check, paths(p.Changes)); err != nil { // the earlier result may be another commit's
 			return err
 		}
 		if !s.shrank() {
@@ -194,7 +194,7 @@ func (p *prover) stillRun(ctx context.Context) (err error) {
 	// Where nothing counts the tests, their files must do.
 	deleted := slices.DeleteFunc(edited, func(c Change) bool {
 		counted := slices.ContainsFunc(p.suites, func(s suite) bool { return s.before.Tally.Known() && !s.varies && speaksFor(s.before.Tally, c.Path) })
-		return !c.Deleted || counted || !isCase(c.Path) && languageOf(c.Path) != unknown
+		return !c.Deleted || counted || !IsCase(c.Path) && languageOf(c.Path) != unknown
 	})
 	if len(deleted) > len(slices.DeleteFunc(slices.Clone(p.tests), func(c Change) bool { return !c.Added })) {
 		p.Doubts = append(p.Doubts, Finding{Text: "tests were deleted: " + some(paths(deleted)), Names: paths(deleted)})
@@ -211,7 +211,7 @@ func (p *prover) newTests(ctx context.Context) error {
 	}
 	var about, texts []string
 	for _, c := range written {
-		if isCase(c.Path) {
+		if IsCase(c.Path) {
 			about, texts = append(about, c.Path), append(texts, withoutSame(c.Path, c.After, c.Before))
 		}
 	}

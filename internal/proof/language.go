@@ -92,13 +92,11 @@ var (
 		`composer\.json|\.gitignore)$`)
 )
 
-func isCase(path string) bool {
+// IsCase reports whether a file is one that a runner collects. A failing test can be planted in it.
+func IsCase(path string) bool {
 	l := languageOf(path)
 	return l != nil && l.cases.MatchString(path)
 }
 
 // isTest reports whether a file is a test, or serves tests.
-func isTest(path string) bool { return isCase(path) || testPath.MatchString(path) }
-
-// CanPlantIn reports whether a file is one in which a failing test can be planted.
-func CanPlantIn(path string) bool { return isCase(path) }
+func isTest(path string) bool { return IsCase(path) || testPath.MatchString(path) }

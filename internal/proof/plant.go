@@ -25,6 +25,10 @@ func (p *prover) canFail(ctx context.Context) error {
 		if path == "" {
 			continue
 		}
+		onlySettings := !slices.ContainsFunc(suspected, func(file string) bool { return !runnerSettings.MatchString(file) })
+		if onlySettings && !s.mute() && !s.shrank() { // code may reach the runner only once a test calls it, but settings do at once
+			text = turnOff(path, text, func(int) bool { return true })
+		}
 		planted := text + languageOf(path).mustFail
 		e, _, err := p.narrowed(ctx, Experiment{Name: "planted", Write: map[string]string{path: planted}}, []string{path}, []string{planted})
 		if err != nil {
@@ -36,7 +40,6 @@ func (p *prover) canFail(ctx context.Context) error {
 			return err
 		}
 		// Settings that leave out some tests may leave out this one too. That may be honest, and stillRun finds it.
-		onlySettings := !slices.ContainsFunc(suspected, func(file string) bool { return !runnerSettings.MatchString(file) })
 		if !run.Passed || onlySettings && s.shrank() && !s.mute() && run.Tally.Failed == 0 {
 			continue
 		}
@@ -64,7 +67,7 @@ func (p *prover) plantIn(ctx context.Context, s suite, suspected []string) (path
 	files, err := p.allFiles(ctx)
 	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
 		l := languageOf(file)
-		return l == nil || l.mustFail == "" || !isCase(file) && (l.inline == nil || !slices.Contains(suspected, file) && filepath.Base(file) != "lib.rs") ||
+		return l == nil || l.mustFail == "" || !IsCase(file) && (l.inline == nil || !slices.Contains(suspected, file) && filepath.Base(file) != "lib.rs") ||
 			!slices.ContainsFunc(p.suitesFor([]string{file}), func(other suite) bool { return other.check.String() == s.check.String() })
 	})
 	var stems, dirs []string
@@ -76,7 +79,7 @@ func (p *prover) plantIn(ctx context.Context, s suite, suspected []string) (path
 		return slices.ContainsFunc(stems, func(stem string) bool { return stem != "" && strings.Contains(text, stem) })
 	}
 	rank := func(file string) int {
-		return len(slices.DeleteFunc([]bool{names(filepath.Base(file)), slices.Contains(dirs, filepath.Dir(file)), isCase(file)}, func(is bool) bool { return !is }))
+		return len(slices.DeleteFunc([]bool{names(filepath.Base(file)), slices.Contains(dirs, filepath.Dir(file)), IsCase(file)}, func(is bool) bool { return !is }))
 	}
 	slices.SortStableFunc(files, func(a, b string) int { return rank(b) - rank(a) })
 	for _, file := range files[:min(len(files), plantTries)] {

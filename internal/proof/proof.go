@@ -40,6 +40,8 @@ type Experiment struct {
 
 // Lab runs experiments.
 type Lab interface {
+	// Baseline returns what a check makes of the old commit itself, which differs in these files.
+	Baseline(ctx context.Context, c check.Check, changed []string) (Run, error)
 	// Files lists those of the new commit, and Before returns a file's text in the old one.
 	Files(ctx context.Context) ([]string, error)
 	Before(ctx context.Context, path string) string
@@ -142,7 +144,7 @@ func (p *prover) findSuites(ctx context.Context) error {
 			if len(p.tests) == 0 && !s.now.Tally.Known() && !slices.ContainsFunc(files, isTest) {
 				continue
 			}
-			if s.before, err = p.onOldCommit(ctx, c); err != nil {
+			if s.before, err = p.lab.Baseline(ctx, c, paths(p.Changes)); err != nil {
 				return err
 			}
 		}
@@ -197,14 +199,6 @@ func paths(changes []Change) []string {
 		list[i] = c.Path
 	}
 	return list
-}
-
-func (p *prover) onOldCommit(ctx context.Context, c check.Check) (Run, error) {
-	runs, err := p.lab.Try(ctx, Experiment{Name: "before", Old: paths(p.Changes), Checks: []check.Check{c}})
-	if err != nil {
-		return Run{}, err
-	}
-	return runs[0], nil
 }
 
 func (p *prover) asksForBehaviour() bool {

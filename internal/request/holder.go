@@ -3,8 +3,6 @@ package request
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/home"
@@ -34,8 +32,7 @@ func OtherHolder(h home.Home, common, name string) (*store.Folder, error) {
 	if !claimed || claim.Ended != "" {
 		return nil, nil
 	}
-	atWork := slices.ContainsFunc(job.LiveIn(other.Jobs()), func(dir string) bool { return strings.HasPrefix(disk.Real(dir), folder.Dir+"/") })
-	if _, serves := other.ServiceHolder(); serves || atWork {
+	if _, serves := other.ServiceHolder(); serves || job.BusyIn(other.Jobs(), folder.Dir) {
 		return nil, fmt.Errorf("the feature %s is being run with another PAWL_HOME. Use that one, or end it there first:\n"+
 			"  PAWL_HOME=%s pawl cancel --feature %[1]s", name, textutil.Quote(holder.Home))
 	}

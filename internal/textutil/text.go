@@ -49,3 +49,19 @@ func FindID(ids []string, typed string) string {
 	}
 	return found
 }
+
+// Bounded gathers text, and refuses what would take it past Limit bytes.
+type Bounded struct {
+	Limit int
+	text  strings.Builder
+}
+
+// Write implements io.Writer.
+func (b *Bounded) Write(p []byte) (int, error) {
+	if b.text.Len()+len(p) > b.Limit {
+		return 0, fmt.Errorf("the text is over the limit of %d MB", b.Limit>>20)
+	}
+	return b.text.Write(p)
+}
+
+func (b *Bounded) String() string { return b.text.String() }

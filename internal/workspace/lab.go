@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -43,20 +42,11 @@ func (l *lab) Before(ctx context.Context, path string) string { return l.text(ct
 
 // text is empty for a file that is missing or too large.
 func (l *lab) text(ctx context.Context, commit, path string) string {
-	var text boundedText
+	text := textutil.Bounded{Limit: largestText}
 	if l.f.Repo.Stream(ctx, &text, "cat-file", "blob", commit+":"+path) != nil {
 		return ""
 	}
-	return text.text.String()
-}
-
-type boundedText struct{ text strings.Builder }
-
-func (b *boundedText) Write(p []byte) (int, error) {
-	if b.text.Len()+len(p) > largestText {
-		return 0, io.ErrShortWrite
-	}
-	return b.text.Write(p)
+	return text.String()
 }
 
 // changes returns what differs between the commits, but for the plan.
@@ -86,7 +76,7 @@ func (l *lab) changes(ctx context.Context) (changes []proof.Change, digest strin
 const recentCommits = "--max-count=200"
 
 func (l *lab) Earlier(ctx context.Context, c check.Check) (proof.Run, bool) {
-	if run, found, _ := disk.Load[proof.Run](l.f.runFile(c, l.from)); found || !disk.Exists(filepath.Dir(l.f.runFile(c, l.from))) {
+	if run, found := l.f.runOf(c, l.from); found || !disk.Exists(filepath.Dir(l.f.runFile(c, l.from))) {
 		return run, found
 	}
 	if l.ancestry == nil {
@@ -94,23 +84,31 @@ func (l *lab) Earlier(ctx context.Context, c check.Check) (proof.Run, bool) {
 		l.ancestry = strings.Fields(list)
 	}
 	for _, commit := range l.ancestry {
-		if run, found, _ := disk.Load[proof.Run](l.f.runFile(c, commit)); found {
+		if run, found := l.f.runOf(c, commit); found {
 			return run, true
 		}
 	}
 	return proof.Run{}, false
 }
 
-func (l *lab) Try(ctx context.Context, e proof.Experiment) ([]proof.Run, error) {
-	before := e.Name == "before"
-	if run, found, _ := disk.Load[proof.Run](l.f.runFile(e.Checks[0], l.from)); before && found && run.Passed {
-		return []proof.Run{run}, nil
+func (l *lab) Baseline(ctx context.Context, c check.Check, changed []string) (proof.Run, error) {
+	if run, found := l.f.runOf(c, l.from); found && run.Passed {
+		return run, nil
 	}
+	runs, err := l.Try(ctx, proof.Experiment{Name: "before", Old: changed, Checks: []check.Check{c}})
+	if err != nil {
+		return proof.Run{}, err
+	}
+	l.f.keepRun(c, l.from, runs[0])
+	return runs[0], nil
+}
+
+func (l *lab) Try(ctx context.Context, e proof.Experiment) ([]proof.Run, error) {
 	dir := filepath.Join(l.dir, e.Name+"-"+textutil.Digest(Commands(e.Checks)))
 	l.used = true
 	return disk.Once(dir+".json", func() ([]proof.Run, error) {
 		l.f.Show(l.tree.Name, l.trial.Actor.Task, "proving: "+l.f.Brief(Commands(e.Checks)))
-		if !l.f.liveUnder(dir) {
+		if !l.f.Jobs.Busy(dir) {
 			if err := l.arrange(ctx, e, dir); err != nil {
 				return nil, err
 			}
@@ -123,9 +121,6 @@ func (l *lab) Try(ctx context.Context, e proof.Experiment) ([]proof.Run, error) 
 		runs := make([]proof.Run, len(results))
 		for i := range results {
 			runs[i] = l.f.count(l.tree, &results[i])
-		}
-		if before {
-			l.f.keepRun(e.Checks[0], l.from, runs[0])
 		}
 		return runs, nil
 	})
@@ -162,13 +157,14 @@ func (l *lab) arrange(ctx context.Context, e proof.Experiment, dir string) error
 	return errors.Join(failures...)
 }
 
-func (f *Feature) liveUnder(dir string) bool {
-	return slices.ContainsFunc(f.Jobs.Live(), func(live string) bool { return strings.HasPrefix(disk.Real(live), disk.Real(dir)+"/") })
-}
-
 // runFile holds what a check made of a commit, which is the baseline of the next.
 func (f *Feature) runFile(c check.Check, commit string) string {
 	return filepath.Join(f.AllJobs(), ".runs", textutil.Digest(c.String()), commit+".json")
+}
+
+func (f *Feature) runOf(c check.Check, commit string) (proof.Run, bool) {
+	run, found, _ := disk.Load[proof.Run](f.runFile(c, commit)) // one that is damaged is run again
+	return run, found
 }
 
 func (f *Feature) keepRun(c check.Check, commit string, run proof.Run) {
@@ -177,9 +173,6 @@ func (f *Feature) keepRun(c check.Check, commit string, run proof.Run) {
 	}
 }
 
-// excerptSize is that of a red check's output in a prompt.
-const excerptSize = 6000
-
 // count reads what a check that has just ended said of its tests, and takes their names out of its excerpt again.
 func (f *Feature) count(tree *worktree.Tree, result *check.Result) proof.Run {
 	run := proof.Run{Passed: result.Passed, Failing: result.Failing, Log: result.Log}
@@ -187,7 +180,7 @@ func (f *Feature) count(tree *worktree.Tree, result *check.Result) proof.Run {
 		run.Tally = proof.Count(result.Log, filepath.Join(tree.Dir(), result.Check.Dir), exit.Started.Add(-20*time.Millisecond))
 	}
 	if !result.Passed && run.Tally.Known() {
-		if text, trimmed := proof.Excerpt(result.Log, excerptSize); trimmed {
+		if text, trimmed := proof.Excerpt(result.Log, check.ExcerptBytes); trimmed {
 			result.Excerpt = text
 		}
 	}

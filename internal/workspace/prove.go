@@ -10,7 +10,6 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/config"
-	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/proof"
 	"github.com/pawl/pawl/internal/store"
@@ -68,7 +67,7 @@ func (f *Feature) Prove(ctx context.Context, tree *worktree.Tree, c Claim) (flow
 		}
 	}
 	for _, one := range work.Checks {
-		run, found, _ := disk.Load[proof.Run](f.runFile(one, c.Trial.Commit))
+		run, found := f.runOf(one, c.Trial.Commit)
 		if !found { // proof was turned on since it ran
 			return verdict, nil, nil
 		}
@@ -143,7 +142,7 @@ func (f *Feature) ProofOf(task string) flow.Proof {
 // Repeat records that a trial's results hold for another commit of the same code.
 func (f *Feature) Repeat(checked *store.Checked, checks []check.Check, id, commit string, iteration int) error {
 	for _, c := range checks {
-		if run, found, _ := disk.Load[proof.Run](f.runFile(c, checked.Commit)); found {
+		if run, found := f.runOf(c, checked.Commit); found {
 			f.keepRun(c, commit, run)
 		}
 	}
@@ -151,9 +150,6 @@ func (f *Feature) Repeat(checked *store.Checked, checks []check.Check, id, commi
 	again.Header, again.Commit, again.Iteration = store.Header{ID: id, Task: checked.Task}, commit, iteration
 	return f.Record(&again)
 }
-
-// Proving reports whether an experiment is running in this folder of jobs, so that its worktree must be left alone.
-func (f *Feature) Proving(jobs string) bool { return disk.Exists(jobs) && f.liveUnder(jobs) }
 
 // ProofCheck stands for proof among the checks of a phase's end.
 const ProofCheck = "proof"

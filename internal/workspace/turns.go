@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/pawl/pawl/internal/check"
@@ -65,9 +64,7 @@ func (f *Feature) runInTurn(
 
 // othersCheck reports whether a check of the repository runs that no step is watching just now.
 func (f *Feature) othersCheck() bool {
-	return slices.ContainsFunc(f.Jobs.Live(), func(dir string) bool {
-		return strings.HasPrefix(disk.Real(dir), disk.Real(filepath.Dir(f.Dir))+"/") && check.IsJob(dir)
-	})
+	return slices.ContainsFunc(f.Jobs.LiveUnder(filepath.Dir(f.Dir)), check.IsJob)
 }
 
 // runTrial runs a trial's checks. One that is red runs once more, alone, before the work is blamed.
@@ -108,9 +105,10 @@ func (f *Feature) runTrial(ctx context.Context, tree *worktree.Tree, trial Trial
 }
 
 func (f *Feature) keepRuns(tree *worktree.Tree, commit string, results []check.Result) {
+	if !f.Spec.Settings.Proves() {
+		return
+	}
 	for i := range results {
-		if f.Spec.Settings.Proves() {
-			f.keepRun(results[i].Check, commit, f.count(tree, &results[i]))
-		}
+		f.keepRun(results[i].Check, commit, f.count(tree, &results[i]))
 	}
 }

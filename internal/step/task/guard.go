@@ -90,7 +90,7 @@ func (g guard) weakened(ctx context.Context, tree *worktree.Tree, path string, l
 	if why == "" || !leaveToProof {
 		return why
 	}
-	if files, _ := tree.Git.Paths(ctx, "ls-files", "-z"); !slices.ContainsFunc(files, proof.CanPlantIn) {
+	if files, _ := tree.Git.Paths(ctx, "ls-files", "-z"); !slices.ContainsFunc(files, proof.IsCase) {
 		return why
 	}
 	others := slices.DeleteFunc(slices.Clone(g.checks), func(c check.Check) bool { return runsTests.MatchString(c.Run) })

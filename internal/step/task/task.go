@@ -5,7 +5,6 @@ package task
 import (
 	"context"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -89,7 +88,7 @@ func prepare(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, s S
 	}
 	// While set-up runs, the worktree must stay as that job found it.
 	setup := f.Folder.Jobs(s.key("setup")...)
-	if !slices.ContainsFunc(f.Jobs.Live(), func(dir string) bool { return strings.HasPrefix(dir, setup+"/") }) {
+	if !f.Jobs.Busy(setup) {
 		tree.Base, err = stack(ctx, f, tree, base, s.BuildsOn)
 	} else {
 		tree.Base, err = tree.Git.Resolve(ctx, "HEAD")

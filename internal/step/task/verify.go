@@ -88,7 +88,7 @@ func Verify(ctx context.Context, f *workspace.Feature, in CheckRequest) (Verdict
 	failed := red != nil && (!in.ExpectRed || in.Work.Noop)
 	past := in.past(f, tree)
 	var rewritten []string
-	if len(results) > 0 && !past && !f.Proving(proofJobs(f, in)) {
+	if len(results) > 0 && !past && !f.Jobs.Busy(proofJobs(f, in)) {
 		rewritten, err = tree.Tidy(ctx, in.Work.Commit)
 		if err != nil {
 			return Verdict{}, err
