@@ -37,7 +37,9 @@ type Deps struct {
 	Env []string
 	// Indexed says that pawl's search attributes are registered.
 	Indexed bool
-	Log     *slog.Logger
+	// Describe writes a status as `pawl status` does.
+	Describe Describe
+	Log      *slog.Logger
 	// Metrics may be nil.
 	Metrics client.MetricsHandler
 }

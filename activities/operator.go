@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/step/advisor"
 	"github.com/pawl/pawl/internal/store"
@@ -97,13 +97,19 @@ func (a *Activities) permit(ctx context.Context, f *workspace.Feature, claim sto
 	return granted.Permit, nil
 }
 
-// status returns the feature's status as JSON, or nothing if it cannot be had: the operator can say that too.
+// Describe turns a feature's status into text for people.
+type Describe func(store.Folder, flow.Status) string
+
+// status returns the feature's status, or nothing if it cannot be had: the operator can say that too.
 func (a *Activities) status(ctx context.Context, f *workspace.Feature, claim store.Claim) string {
-	var status json.RawMessage
+	var status flow.Status
 	if claim.Ended != "" {
-		status, _ = os.ReadFile(f.StatusFile())
+		status, _, _ = disk.Load[flow.Status](f.StatusFile())
 	} else if value, err := a.deps.Client.QueryWorkflow(ctx, claim.WorkflowID, "", StatusQuery); err == nil {
 		_ = value.Get(&status)
 	}
-	return string(status)
+	if status.Feature == "" {
+		return ""
+	}
+	return a.deps.Describe(f.Folder, status)
 }

@@ -16,7 +16,7 @@ import (
 func (f *feature) allHandlers(ctx workflow.Context) []handler {
 	return []handler{
 		handle(Run, f.onRun),
-		atOnce(Say, func(n Note) (string, error) { return f.Say(n.Task, n.Text, n.Now) }),
+		atOnce(Say, func(n Note) (string, error) { return f.Say(flow.Author(n.By), n.Task, n.Text, n.Now) }),
 		handle(Ask, func(q Question, reply replyFunc) {
 			f.submit(flow.Request{Kind: flow.Ask, Payload: encode(q)}, flow.CheckQuestion(q.Text), reply)
 		}),

@@ -24,7 +24,7 @@ var (
 	Retry   = Command[Order]{"retry", `Give a task new attempts: "T2", or {"task", "text", "fresh"}`}
 	Skip    = Command[Order]{"skip", `Go on without a task: "T2"`}
 	Confirm = Command[Order]{"confirm", `Say that you have verified a task's manual criteria: "T2"`}
-	Take    = Command[Order]{"take", `Get the path of a worktree in which to do a task yourself: "T2"`}
+	Take    = Command[Order]{"take", `Get the path of a worktree in which to do a task yourself; its agent stops: "T2"`}
 	Done    = Command[Order]{"done", `Check and land the task that you have taken: "T2"`}
 	Undo    = Command[Order]{"undo", `Take a task's commit off the branch and reopen it: "T2", or {"task", "text"}`}
 	Run     = Command[Input]{"run", "Take in plan edits and new flags, and resume: the feature's input"}
@@ -37,12 +37,16 @@ type Note struct {
 	Task string `json:"task,omitempty"`
 	// Now interrupts the agents that the note is for. Their edits stay.
 	Now bool `json:"now,omitempty"`
+	// By says which agent wrote the note. Only a note without it is the owner's, and outranks the plan.
+	By string `json:"by,omitempty"`
 }
 
 // Question is a message to the operator agent [text]. The reply is an event; see ReplyID.
 type Question struct {
 	ID   string `json:"id,omitempty"`
 	Text string `json:"text"`
+	// By is as in Note.
+	By string `json:"by,omitempty"`
 }
 
 // Approval passes the open gate [commit]. With a Commit, it holds only for that commit.

@@ -58,7 +58,7 @@ func operate(ctx workflow.Context, ref Ref, q Question) error {
 		_ = workflow.SignalExternalWorkflow(ctx, answered.WorkflowID, "", spentSignal, answered.Paid).Get(ctx, nil)
 	}
 	if answered.Relay && (answered.WorkflowID == "" ||
-		workflow.SignalExternalWorkflow(ctx, answered.WorkflowID, "", Say.Name, Note{Text: q.Text}).Get(ctx, nil) != nil) {
+		workflow.SignalExternalWorkflow(ctx, answered.WorkflowID, "", Say.Name, Note{Text: q.Text, By: q.By}).Get(ctx, nil) != nil) {
 		answered.Note += "\n(The feature has ended, so your message was not passed on.)"
 	}
 	return record(ctx, activities.Records{Feature: ref,

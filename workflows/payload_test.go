@@ -34,7 +34,7 @@ func largest(t *testing.T) *Snapshot {
 	s := &Snapshot{}
 	s.Open(stock, true, dawn)
 	for i := range 200 {
-		_, err := s.Say("", strings.Repeat(noise("note", i), 10), false)
+		_, err := s.Say(flow.Owner, "", strings.Repeat(noise("note", i), 10), false)
 		require.NoError(t, err)
 	}
 	return s

@@ -56,7 +56,7 @@ func (f *feature) carryOut(ctx workflow.Context, r *flow.Request) (reply Reply, 
 	case flow.Retry:
 		return f.retry(ctx, t, order)
 	case flow.Take:
-		return f.take(ctx, t)
+		return f.take(ctx, t, r.Stops)
 	case flow.Undo:
 		return f.undo(ctx, t, order, r.Serial)
 	case flow.Skip:
@@ -126,7 +126,7 @@ func (f *feature) retry(ctx workflow.Context, t *flow.Task, order Order) (Reply,
 	return Reply{Text: f.Retry(t, order.Text, order.Fresh)}, nil
 }
 
-func (f *feature) take(ctx workflow.Context, t *flow.Task) (Reply, error) {
+func (f *feature) take(ctx workflow.Context, t *flow.Task, stopped bool) (Reply, error) {
 	f.Withdraw(t)
 	t.Counters.Round++
 	path, err := do(ctx, t.ID+": ready a worktree for a person", steps.Take, task.Step{Feature: f.Feature, Task: t.ID,
@@ -134,7 +134,7 @@ func (f *feature) take(ctx workflow.Context, t *flow.Task) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return Reply{Path: path, Text: f.Taken(t, path)}, nil
+	return Reply{Path: path, Text: f.Taken(t, path, stopped)}, nil
 }
 
 func (f *feature) undo(ctx workflow.Context, t *flow.Task, order Order, round int) (Reply, error) {

@@ -4,7 +4,10 @@
 package agent
 
 import (
+	"cmp"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/sandbox"
@@ -108,6 +111,22 @@ type Report struct {
 	Criteria     []CriterionNote `json:"criteria,omitempty"`
 	Findings     []Finding       `json:"findings,omitempty"`
 	ChangedTests []ChangedTest   `json:"changed_tests,omitempty"`
+	// Subject is that of the commit, for a task whose title does not say what changed.
+	Subject string        `json:"subject,omitempty"`
+	Files   []ChangedFile `json:"files,omitempty"`
+}
+
+// ChangedFile is an agent's account of one file.
+type ChangedFile struct {
+	Path   string `json:"path"`
+	Change string `json:"change"`
+}
+
+// UnmarshalJSON also takes a bare path, which is what a list called files most often holds.
+func (c *ChangedFile) UnmarshalJSON(data []byte) error {
+	item := gjson.ParseBytes(data)
+	c.Path, c.Change = cmp.Or(item.Str, item.Get("path").Str), item.Get("change").Str
+	return nil
 }
 
 // ChangedTest is an agent's reason for changing or dropping a test.

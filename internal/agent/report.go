@@ -95,6 +95,10 @@ func (r *Report) bound() {
 			changed = append(changed, ChangedTest{Name: oneLine(test.Name, maxItem), Why: why})
 		}
 	}
+	r.Subject, r.Files = oneLine(r.Subject, maxItem), r.Files[:min(len(r.Files), 2*maxItems)]
+	for i, file := range r.Files {
+		r.Files[i] = ChangedFile{Path: oneLine(file.Path, maxItem), Change: oneLine(file.Change, maxItem)}
+	}
 	r.Criteria, r.Findings, r.ChangedTests = criteria, findings, changed
 }
 

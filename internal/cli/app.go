@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -82,6 +83,14 @@ func (a *app) personOnly(command string) error {
 			"an agent that needs a decision reports the status \"question\"")
 	}
 	return nil
+}
+
+// author signs a note that one of pawl's agents or checks sends. It is empty for a person.
+func (a *app) author() string {
+	if !a.isAgent() {
+		return ""
+	}
+	return "at work on " + cmp.Or(a.getenv("PAWL_TASK"), "some task")
 }
 
 // interactive reports whether a person can see a full-screen view and answer.

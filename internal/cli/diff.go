@@ -27,7 +27,7 @@ func (a *app) diffCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:               "diff [TASK]",
 		Short:             "Show the feature's changes, or one task's",
-		Long:              "Show the feature's changes from its base, a task's commit, or a blocked task's saved work.",
+		Long:              "Show the feature's changes from its base, a task's commit, a running task's edits so far, or a blocked task's saved work.",
 		Example:           "  pawl diff --stat\n  pawl diff T3",
 		Args:              takes(0, 1),
 		ValidArgsFunction: a.completeFirstTask,
@@ -42,7 +42,7 @@ func (a *app) diffCommand() *cobra.Command {
 		if !a.json {
 			return t.showDiff(ctx, c)
 		}
-		files, err := t.Repo.Changed(ctx, c.From, c.To)
+		files, err := t.Changed(ctx, c)
 		if err != nil {
 			return err
 		}
@@ -63,6 +63,8 @@ func (t *target) compare(ctx context.Context, args []string) (client.Comparison,
 	c, err = t.CompareTask(ctx, id, c)
 	if err == nil && c.SavedWork != "" {
 		t.tell("%s is not on the branch. This is its saved work, %s.", id, c.SavedWork)
+	} else if err == nil && c.Worktree != nil {
+		t.tell("%s is not on the branch. These are its edits so far, in %s.", id, c.Worktree.Dir())
 	}
 	return c, err
 }

@@ -83,9 +83,10 @@ func (a *app) confirmCommand() *cobra.Command {
 
 func (a *app) takeCommand() *cobra.Command {
 	return a.taskCommand(&cobra.Command{
-		Use:     "take TASK",
-		Short:   "Print the path of a worktree with a task's work, for you to finish",
-		Long:    "Print the path of a worktree that holds a task's work. Edit it there, then run `pawl done`.",
+		Use:   "take TASK",
+		Short: "Print the path of a worktree with a task's work, for you to finish",
+		Long: "Print the path of a worktree that holds a task's work. Edit it there, then run `pawl done`.\n" +
+			"If the task's agent is at work, this stops it. To look without that, use `pawl diff TASK`.",
 		Example: "  cd \"$(pawl take T3)\"",
 	}, func(ctx context.Context, t *target, order workflows.Order) error {
 		reply, err := t.Order(ctx, workflows.Take, order)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/service"
+	"github.com/pawl/pawl/internal/view"
 )
 
 func (a *app) serviceCommand() *cobra.Command {
@@ -117,7 +118,7 @@ func (a *app) serviceRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return service.Run(command.Context(), a.home, a.embed)
+			return service.Run(command.Context(), a.home, a.embed, view.Describe)
 		},
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,8 +24,9 @@ func (a *app) statusCommand() *cobra.Command {
 	}, func(ctx context.Context, t *target, _ []string) error {
 		status, err := t.Status(ctx)
 		var snapshot client.Snapshot
-		if err == nil && !a.json {
+		if err == nil && (!a.json || slices.ContainsFunc(status.Tasks, client.AtWork)) {
 			snapshot, err = t.SnapshotOf(status)
+			status = snapshot.Status
 		}
 		if err != nil {
 			return err

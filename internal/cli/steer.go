@@ -45,6 +45,7 @@ func (a *app) noteCommand(
 		if err != nil {
 			return err
 		}
+		note.By = a.author()
 		return t.replied(t.Note(ctx, kind, *note))
 	})
 }
@@ -74,7 +75,7 @@ messages. It can pass an instruction on to the teams. Its cost counts against th
 		if err != nil {
 			return err
 		}
-		return t.replied(t.Ask(ctx, text))
+		return t.replied(t.Ask(ctx, text, a.author()))
 	})
 }
 

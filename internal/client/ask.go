@@ -13,9 +13,9 @@ import (
 	"github.com/pawl/pawl/workflows"
 )
 
-// Ask puts a message to the operator agent, and waits for its reply.
-func (f *Feature) Ask(ctx context.Context, text string) (workflows.Reply, error) {
-	question := workflows.Question{ID: uuid.NewString(), Text: f.masked(text)}
+// Ask puts a message to the operator agent, and waits for its reply. by is as in workflows.Note.
+func (f *Feature) Ask(ctx context.Context, text, by string) (workflows.Reply, error) {
+	question := workflows.Question{ID: uuid.NewString(), Text: f.masked(text), By: by}
 	reply := workflows.Reply{ID: question.ID}
 	id, events := workflows.OperatorID(f.Claim.Ref), f.NewEvents()
 	options, err := f.prepareWorkflow(id)

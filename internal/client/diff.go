@@ -5,8 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
+	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/worktree"
 )
 
 // Comparison names the two sides of a diff.
@@ -16,13 +20,15 @@ type Comparison struct {
 	Stat bool
 	// SavedWork is the ref of To, where that is a task's work that is not on the branch. Its secrets are masked.
 	SavedWork string
+	// Worktree, in place of To, holds the edits of a task that is being worked on. Its secrets are masked too.
+	Worktree *worktree.Tree
 }
 
 // CompareBranch compares the feature's base with its branch's tip.
 func (f *Feature) CompareBranch(ctx context.Context) (Comparison, error) {
 	spec, found, err := f.Folder.Spec()
 	if err == nil && !found {
-		err = fmt.Errorf("the feature %s is still opening; `pawl status` shows how far it is", f.Claim.Name)
+		err = f.stillOpening()
 	}
 	if err != nil {
 		return Comparison{}, err
@@ -34,7 +40,11 @@ func (f *Feature) CompareBranch(ctx context.Context) (Comparison, error) {
 	return Comparison{From: spec.Base, To: tip}, err
 }
 
-// CompareTask compares the two sides of a task's commit within the branch, or else of its saved work.
+func (f *Feature) stillOpening() error {
+	return fmt.Errorf("the feature %s is still opening; `pawl status` shows how far it is", f.Claim.Name)
+}
+
+// CompareTask compares the two sides of a task's commit within the branch, or else of its edits so far or its saved work.
 func (f *Feature) CompareTask(ctx context.Context, id string, branch Comparison) (c Comparison, err error) {
 	finished, err := f.Claim.Finished(ctx, f.Repo, branch.From, branch.To)
 	if err != nil {
@@ -44,6 +54,11 @@ func (f *Feature) CompareTask(ctx context.Context, id string, branch Comparison)
 		if task.ID == id {
 			parent, err := f.Repo.Resolve(ctx, task.Commit+"^")
 			return Comparison{From: parent, To: task.Commit}, err
+		}
+	}
+	for _, name := range f.Folder.WorktreeNames() {
+		if tree, err := worktree.Look(f.Repo, f.Folder, name); err == nil && tree.Owner == id && tree.Exists() {
+			return Comparison{From: tree.Base, Worktree: tree}, nil
 		}
 	}
 	c.SavedWork = f.Claim.WorkRef(id)
@@ -66,13 +81,29 @@ func (f *Feature) WriteDiff(ctx context.Context, w io.Writer, c Comparison) erro
 		form = "--stat"
 	}
 	var secrets []string
-	if c.SavedWork != "" {
+	if c.SavedWork != "" || c.Worktree != nil {
 		secrets = f.secrets()
 	}
 	masked := secret.NewWriter(w, secrets)
-	err := f.Repo.Stream(ctx, masked, "diff", "--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/", form,
-		c.From, c.To, "--")
-	return errors.Join(err, masked.Close())
+	return errors.Join(f.diff(ctx, masked, c, "--src-prefix=a/", "--dst-prefix=b/", form), masked.Close())
+}
+
+// Changed lists the files that differ.
+func (f *Feature) Changed(ctx context.Context, c Comparison) ([]string, error) {
+	var names strings.Builder
+	err := f.diff(ctx, &names, c, "-z", "--name-only", "--no-renames")
+	return strings.FieldsFunc(names.String(), func(c rune) bool { return c == 0 }), err
+}
+
+func (f *Feature) diff(ctx context.Context, w io.Writer, c Comparison, options ...string) error {
+	args := slices.Concat([]string{"diff", "--no-color", "--no-ext-diff"}, options)
+	if c.Worktree == nil {
+		return f.Repo.Stream(ctx, w, append(args, c.From, c.To, "--")...)
+	}
+	// git would run inside a submodule, with settings that the agent may have written.
+	return c.Worktree.WithEdits(ctx, func(repo git.Repo) error {
+		return repo.Stream(ctx, w, append(args, "--ignore-submodules=all", c.From, "--")...)
+	})
 }
 
 // OpenDiff is WriteDiff for a caller that reads.

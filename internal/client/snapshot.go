@@ -3,8 +3,10 @@ package client
 import (
 	"context"
 	"os"
+	"slices"
 	"time"
 
+	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
@@ -49,6 +51,7 @@ func (s Snapshot) Next(folder store.Folder, status workflows.Status) (next Snaps
 	if err != nil {
 		return s, err
 	}
+	s.Status.Tasks = s.withPlaces(status.Tasks)
 	info, missing := os.Stat(folder.SpecFile())
 	if missing != nil || s.specFile == nil || !os.SameFile(info, s.specFile) ||
 		!info.ModTime().Equal(s.specFile.ModTime()) {
@@ -59,3 +62,21 @@ func (s Snapshot) Next(folder store.Folder, status workflows.Status) (next Snaps
 	}
 	return s, err
 }
+
+// withPlaces adds where each running task's agent works, which history does not have.
+func (s Snapshot) withPlaces(tasks []workflows.TaskStatus) []workflows.TaskStatus {
+	tasks = slices.Clone(tasks)
+	for i, t := range tasks {
+		if !AtWork(t) {
+			continue
+		}
+		tasks[i].Worktree = s.Folder.Worktree(store.TeamTree(t.Team))
+		if launch := s.Journal.Of(t.ID).Launch; launch != nil && launch.Agent != "command" {
+			tasks[i].Session = agent.SessionOf(launch.Job)
+		}
+	}
+	return tasks
+}
+
+// AtWork reports whether a team has the task.
+func AtWork(t workflows.TaskStatus) bool { return t.State == workflows.TaskRunning && t.Team > 0 }

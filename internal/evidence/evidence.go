@@ -32,6 +32,8 @@ type Evidence struct {
 	Checks  []Round    `json:"checks"`
 	Reviews []Review   `json:"reviews"`
 	Lead    *Judgement `json:"lead,omitempty"`
+	// Decisions are the owner's, of the whole feature so far.
+	Decisions []Decision `json:"decisions"`
 	// Manual is what only a person can verify and nobody has yet, of tasks and of phases.
 	Manual []ManualItem `json:"manual"`
 	Cost   cost.Spend   `json:"cost"`
@@ -123,6 +125,7 @@ func Gather(ctx context.Context, repo git.Repo, folder store.Folder, from, to st
 	e.Checks = rounds(journal, within, e.SameCode)
 	e.Reviews = Reviews(journal, func(commit string) bool { return within[commit] })
 	e.Lead = judgement(journal, e.SameCode)
+	e.Decisions = Decisions(journal)
 	e.Manual = records.Manual(e.Tasks)
 	return e, nil
 }

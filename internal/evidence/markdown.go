@@ -34,6 +34,7 @@ func (e *Evidence) Markdown() string {
 	}
 	head += section("Read first", e.flagItems(true), sectionLimit) +
 		section("Reviews", e.reviewItems(), findingsLimit) +
+		section("The owner's decisions", each(e.Decisions, decisionItem), sectionLimit) +
 		section("Flagged", e.flagItems(false), sectionLimit/2) +
 		section("To verify by hand", each(e.Manual, manualItem), sectionLimit) +
 		section("Checks of the branch", each(e.Checks, e.roundItem), sectionLimit) +

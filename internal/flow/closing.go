@@ -116,7 +116,7 @@ func (s *State) Inspected(c Closing, found Inspection) {
 			t.State, t.Commit = TaskDone, work.Commit
 		default:
 			s.Log("warning", t.ID, fmt.Sprintf("its commit %.10s is no longer on %s, so it runs again", t.Commit, s.Branch))
-			s.reopen(t, "")
+			s.reopen(t, "", false)
 		}
 	}
 	switch {
@@ -259,6 +259,9 @@ func (s *State) Approve(gateID, tip string) (string, error) {
 	return fmt.Sprintf("Approved %.10s.%s", tip, s.stillPaused()), nil
 }
 
+// SentBack comes before the words of a rejection, in the text of its task.
+const SentBack = "A person reviewed the work so far and sent it back. Do what they ask:\n\n"
+
 // Reject closes the gate and adds a task for what the person asks. Once that has landed, the phase is closed again.
 func (s *State) Reject(text string) (string, error) {
 	if s.Gate == nil {
@@ -269,7 +272,7 @@ func (s *State) Reject(text string) (string, error) {
 	}
 	s.Log("gate.rejected", "", textutil.Line(text, 300))
 	t := s.AddTask(s.Gate.closing(), Extra{Source: FromPerson, Title: "Rework after review: " + textutil.Line(text, 80),
-		Text: "A person reviewed the work so far and sent it back. Do what they ask:\n\n" + text})
+		Text: SentBack + text})
 	return "Rejected. " + t.ID + " will do the rework, and then the gate opens again." + s.stillPaused(), nil
 }
 

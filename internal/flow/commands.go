@@ -84,14 +84,18 @@ func (s *State) Answer(task, text string) (string, error) {
 	if !t.asking() {
 		return "", Decline("%s has no open question; %s has", t.ID, Listed(asking))
 	}
-	s.answered(t, t.Question, "A person", text)
+	s.answered(t, t.Question, Owner, text)
 	s.tidy()
-	return "The answer goes in the next prompt of " + t.ID + "." + s.stillPaused(), nil
+	return "The answer goes in the next prompt of " + t.ID + ", and in all later ones." + s.stillPaused(), nil
 }
 
-func (s *State) answered(t *Task, question, who, answer string) {
+func (s *State) answered(t *Task, question string, by Author, answer string) {
 	t.Question = ""
-	s.decide(Decision{Kind: Noted, Task: t.ID, Text: "You asked: " + question + "\n" + who + " answered: " + answer})
+	s.decide(Decision{Kind: Noted, Task: t.ID, By: by, Question: question, Text: answer})
+	who := "A person"
+	if by != Owner {
+		who = by.Name()
+	}
 	s.Log("question.answered", t.ID, who+" answered: "+textutil.Line(answer, 300))
 }
 
@@ -116,7 +120,7 @@ func (s *State) RequestAbout(kind RequestKind, task, note string) (Request, erro
 	if err != nil {
 		return Request{}, err
 	}
-	r := Request{Kind: kind, Task: t.ID}
+	r := Request{Kind: kind, Task: t.ID, Stops: kind == Take && t.working()}
 	if kind == Undo { // once it is queued it stops the agents, so it has to fit now
 		_, err = s.Subject(&r)
 	}
@@ -153,7 +157,7 @@ func (s *State) Retry(t *Task, note string, fresh bool) string {
 	if fresh {
 		from = "afresh"
 	}
-	s.reopen(t, note)
+	s.reopen(t, note, fresh)
 	s.Log("task.retried", t.ID, "new attempts, "+from)
 	s.tidy()
 	return fmt.Sprintf("%s gets new attempts, %s.%s", t.ID, from, s.stillPaused())
@@ -174,14 +178,18 @@ func (s *State) Skip(t *Task) string {
 }
 
 // Taken notes that a person has the task's work in a worktree.
-func (s *State) Taken(t *Task, path string) string {
+func (s *State) Taken(t *Task, path string, stopped bool) string {
 	if !t.Taken {
 		t.State, t.Taken, t.Question, t.Counters.Proposal = TaskBlocked, true, "", nil
 		t.Reason = cmp.Or(t.Reason, TakenReason)
 		s.Log("task.taken", t.ID, "a person is editing it in "+path)
 	}
 	s.tidy()
-	return fmt.Sprintf("Edit there, then `pawl done %s` checks and lands it.", t.ID)
+	text := fmt.Sprintf("Edit there, then `pawl done %s` checks and lands it.", t.ID)
+	if stopped {
+		text = fmt.Sprintf("The agent of %s was stopped, and its edits are in this worktree. %s `pawl retry %[1]s` gives it back to an agent.", t.ID, text)
+	}
+	return text
 }
 
 // HandIn has a person's work checked and landed like an agent's.
@@ -240,7 +248,7 @@ func (s *State) Undid(t *Task, note string, undone Undone) (string, error) {
 	}
 	s.Moved(undone.Head)
 	s.Approved = undone.Approved
-	s.reopen(t, note)
+	s.reopen(t, note, false)
 	text := fmt.Sprintf("%s is off %s and open again. The old branch is saved as %s.", t.ID, s.Branch, undone.Saved)
 	s.Log("task.undone", t.ID, text)
 	s.tidy()

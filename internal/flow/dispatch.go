@@ -225,7 +225,7 @@ func (s *State) TaskEnded(t *Task, result TaskResult, now time.Time) {
 // LeadAnswered passes the lead's answer to the task that asked.
 func (s *State) LeadAnswered(t *Task, question, answer string) {
 	t.LeadAnswers++
-	s.answered(t, question, "The lead", answer)
+	s.answered(t, question, Lead, answer)
 }
 
 // LeadAdvised passes the lead's advice to a task in trouble, or to a person if it is not sure.
@@ -234,7 +234,7 @@ func (s *State) LeadAdvised(t *Task, advice string, sure bool) {
 		s.Alert("lead.advised", t.ID, "The lead asks you to look: "+textutil.Line(advice, 600))
 		return
 	}
-	s.decide(Decision{Kind: Noted, Task: t.ID, Text: "The lead advises: " + advice})
+	s.decide(Decision{Kind: Noted, Task: t.ID, By: Lead, Text: advice})
 	s.Log("lead.advised", t.ID, textutil.Line(advice, 300))
 }
 

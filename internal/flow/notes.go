@@ -7,6 +7,23 @@ import (
 	"github.com/pawl/pawl/internal/textutil"
 )
 
+// Author is who wrote a note: the Owner, the Lead, or an agent, in a few words that say which.
+type Author string
+
+// Owner is the person whose feature it is.
+const Owner Author = ""
+
+// Name names the author at the start of a sentence.
+func (a Author) Name() string {
+	switch a {
+	case Owner:
+		return "The owner"
+	case Lead:
+		return "The lead"
+	}
+	return "An agent (" + textutil.Line(string(a), 80) + ")"
+}
+
 // Note is a person's note with its receipt. ID is that of its record.
 type Note struct {
 	ID string `json:"id"`
@@ -21,7 +38,7 @@ type Receipt struct {
 }
 
 // Say queues a note for the prompts of one task, or with "" of all. Now interrupts the agents that it is for.
-func (s *State) Say(task, text string, now bool) (string, error) {
+func (s *State) Say(by Author, task, text string, now bool) (string, error) {
 	if err := checkText(text, "a note"); err != nil {
 		return "", err
 	}
@@ -35,7 +52,7 @@ func (s *State) Say(task, text string, now bool) (string, error) {
 		}
 		task = t.ID
 	}
-	s.QueueNote(s.decide(Decision{Kind: Noted, Task: task, Text: text}), task, text)
+	s.QueueNote(s.decide(Decision{Kind: Noted, Task: task, Text: text, By: by}), task, text)
 	s.Log("message.queued", task, textutil.Line(text, 300))
 	reply := "Queued for the next prompt, and all later ones."
 	for _, t := range s.Tasks {

@@ -48,7 +48,12 @@ type Decision struct {
 	Kind DecisionKind `json:"kind"`
 	Task string       `json:"task,omitempty"`
 	// Text is the note, or why the task is blocked.
-	Text   string       `json:"text,omitempty"`
+	Text string `json:"text,omitempty"`
+	// By wrote the note, which with a Question is its answer.
+	By       Author `json:"by,omitempty"`
+	Question string `json:"question,omitempty"`
+	// Fresh says that a reopened task's saved work has been set aside.
+	Fresh  bool         `json:"fresh,omitempty"`
 	Added  *AddedTask   `json:"added,omitempty"`
 	Closed *ClosedPhase `json:"closed,omitempty"`
 }

@@ -165,7 +165,7 @@ func (earlier Selection) Then(from, only string, skipBlockers, busy bool) Select
 func (s *State) choose(run Stock) {
 	s.Selection = s.Selection.Then(run.From, run.Only, run.SkipBlockers, len(s.Queue) > 0 || s.some((*Task).working))
 	if t := s.Task(cmp.Or(run.From, run.Only)); t != nil && t.blocked() && (!t.Taken || run.From != "") {
-		s.reopen(t, "")
+		s.reopen(t, "", false)
 	}
 }
 

@@ -42,7 +42,7 @@ func (w *world) person(t *rapid.T) {
 			w.restart(t)
 		}
 	case "say", "say now":
-		if _, err := w.Say(pick(t, "for", "", task), "a note", what == "say now"); err == nil {
+		if _, err := w.Say(Owner, pick(t, "for", "", task), "a note", what == "say now"); err == nil {
 			w.said = append(w.said, w.Notes[len(w.Notes)-1].ID)
 		}
 	case "ask":

@@ -45,6 +45,8 @@ type Request struct {
 	Payload json.RawMessage `json:"payload,omitempty"`
 	// Resumes says that it ends a pause. A later pause takes that back.
 	Resumes bool `json:"resumes,omitempty"`
+	// Stops says that the task's agent was at work when it came, and is stopped for it.
+	Stops bool `json:"stops,omitempty"`
 }
 
 // holdsAll reports whether no task may start until the request is done.

@@ -115,6 +115,9 @@ type TaskStatus struct {
 	Commit        string `json:"commit"`
 	// Team is the team at work on a running task. With none, the task waits to land.
 	Team int `json:"team,omitempty"`
+	// Worktree is where a running task's agent works, and Session its id in the agent's CLI. The pawl command adds them.
+	Worktree string `json:"worktree,omitempty"`
+	Session  string `json:"session,omitempty"`
 	// Until is when a running task's backoff ends.
 	Until time.Time `json:"until,omitzero"`
 	// Reason says why a task is blocked.

@@ -167,12 +167,12 @@ func (s *State) shortened(text string) string {
 }
 
 // reopen makes a task pending and chosen, with its caps anew and a note for its prompts.
-func (s *State) reopen(t *Task, note string) {
+func (s *State) reopen(t *Task, note string, fresh bool) {
 	s.setPending(t)
 	t.Reason, t.Commit, t.Question, t.LeadAnswers = "", "", "", 0
 	t.OutOfContinuations, t.Unchecked, t.Taken, t.ByPlan, t.Proof = false, false, false, false, Proof{}
 	t.Counters.Forgive()
-	s.decide(Decision{Kind: Reopened, Task: t.ID})
+	s.decide(Decision{Kind: Reopened, Task: t.ID, Fresh: fresh})
 	if note != "" {
 		s.decide(Decision{Kind: Noted, Task: t.ID, Text: note})
 	}

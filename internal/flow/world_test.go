@@ -394,7 +394,7 @@ func (w *world) serve(t *rapid.T, l luck, r *Request) {
 		w.Skip(task)
 	case Take:
 		w.Withdraw(task)
-		w.Taken(task, "/worktree")
+		w.Taken(task, "/worktree", false)
 	case Done:
 		w.HandIn(task)
 	case Undo:

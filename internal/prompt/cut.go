@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 // The most bytes that one part of a prompt may take.
@@ -124,6 +125,7 @@ func (c cutter) shared(s Shared) Shared {
 	s.Research = c.text(s.Research, largePart, "")
 	s.Learnings = c.latest(s.Learnings, mediumPart)
 	s.Notes = c.latest(s.Notes, notesPart)
+	s.Advice = c.latest(s.Advice, largePart)
 	return s
 }
 
@@ -187,11 +189,25 @@ func (c cutter) failure(f *Failure) *Failure {
 	if f == nil {
 		return nil
 	}
-	out := Failure{Summary: c.text(f.Summary, smallPart, f.Log), Excerpt: f.Excerpt, Log: f.Log}
-	if limit := 2 * mediumPart; len(f.Excerpt) > limit {
-		out.Excerpt = c.gap("The start", f.Excerpt, f.Log) + "\n" + tail(f.Excerpt, limit)
+	out := Failure{Summary: c.text(textutil.Clean(f.Summary), smallPart, f.Log), Excerpt: textutil.Clean(f.Excerpt), Log: f.Log}
+	if limit := 2 * mediumPart; len(out.Excerpt) > limit {
+		out.Excerpt = c.gap("The start", out.Excerpt, f.Log) + "\n" + tail(out.Excerpt, limit)
 	}
 	return &out
+}
+
+// keptTries is how many earlier attempts a prompt has, and tryPart how much of each one's note and output.
+const keptTries, tryPart = 12, 1000
+
+func (c cutter) tries(all []Try) []Try {
+	kept := slices.Clone(all[max(0, len(all)-keptTries):])
+	for i, try := range kept {
+		kept[i] = Try{Summary: textutil.Line(try.Summary, tryPart/2), Note: c.text(try.Note, tryPart, ""), Excerpt: textutil.Clean(try.Excerpt)}
+		if len(kept[i].Excerpt) > tryPart {
+			kept[i].Excerpt = tail(kept[i].Excerpt, tryPart)
+		}
+	}
+	return kept
 }
 
 func (c cutter) handoff(h *plan.Handoff) *plan.Handoff {

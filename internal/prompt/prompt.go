@@ -2,7 +2,12 @@
 // override.
 package prompt
 
-import "github.com/pawl/pawl/internal/plan"
+import (
+	"slices"
+
+	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/textutil"
+)
 
 // Shared is what every role is told about the feature.
 type Shared struct {
@@ -20,10 +25,11 @@ type Shared struct {
 	Research string
 	// Sandbox is "files" or "strict", or "" with none.
 	Sandbox string
-	// Learnings and Notes are oldest first. Notes come from people and the lead, and go in word for word.
-	Learnings []string
-	Notes     []string
+	// These are oldest first. Notes are the owner's, and Advice is the lead's and agents'. Each names its author.
+	Learnings, Notes, Advice []string
 }
+
+func (s Shared) said() []string { return slices.Concat(s.Notes, s.Advice) }
 
 // Implement asks for one iteration on one task.
 type Implement struct {
@@ -35,9 +41,25 @@ type Implement struct {
 	Attempt   int
 	Attempts  int
 	Checks    []string
-	// PhaseChecks run only at the phase's end.
-	PhaseChecks []string
-	Protected   []string
+	// PhaseChecks run only at the phase's end, and FinalChecks at the plan's.
+	PhaseChecks, FinalChecks []string
+	// Hooks names the git hooks that may refuse the work. Judged says that a judge will read it.
+	Hooks     []string
+	Judged    bool
+	Protected []string
+	// Outline has a line for each phase and task of the plan.
+	Outline []string
+	// Extra says that the task is not from the plan, and Findings are the reviewers' open ones, for a rejection.
+	Extra    bool
+	Findings []string
+	// ListsFiles says that the commit tells what changed in each file.
+	ListsFiles bool
+	// Undone says that the task's commit was taken off the branch, and UndoneNote is what its agents had said.
+	Undone     bool
+	UndoneNote string
+	// Criteria, Decisions and DeadEnds are what the task's earlier agents reported. Tried are the failures before the last.
+	Criteria, Decisions, DeadEnds []string
+	Tried                         []Try
 	// Earlier lists the latest finished tasks, oldest first, as "id title: note".
 	Earlier  []string
 	LastNote string
@@ -66,6 +88,9 @@ type Failure struct {
 	Log     string
 }
 
+// Try is an attempt that failed, with its agent's note and the end of the output.
+type Try struct{ Summary, Note, Excerpt string }
+
 // Research asks for a study of the code before any task starts.
 type Research struct {
 	Shared
@@ -82,8 +107,8 @@ type Review struct {
 	DiffPath string
 	Diff     string
 	Tasks    []plan.Task
-	// Earlier holds the last round's findings.
-	Earlier []string
+	// Earlier holds the last round's findings, and Replies the notes of the rework since.
+	Earlier, Replies []string
 }
 
 // Lead puts one matter to the lead.
@@ -100,9 +125,11 @@ type Lead struct {
 // Operator puts one message of the user's to the operator.
 type Operator struct {
 	Shared
-	Status  string
-	History []Exchange
-	Message string
+	// Status is the text of `pawl status`. Tasks has a line for each that an agent has worked on.
+	Status          string
+	Tasks, Findings []string
+	History         []Exchange
+	Message         string
 }
 
 // Exchange is an earlier message and the operator's reply to it.
@@ -130,15 +157,23 @@ func (l Library) Implement(in Implement) (string, error) {
 	in.Phase = c.text(in.Phase, linePart, "")
 	in.Checks = c.first(in.Checks, mediumPart, "")
 	in.PhaseChecks = c.first(in.PhaseChecks, mediumPart, "")
+	in.FinalChecks = c.first(in.FinalChecks, mediumPart, "")
+	in.Outline = c.first(in.Outline, largePart, in.PlanPath)
+	in.Findings = c.first(in.Findings, mediumPart, "")
+	in.UndoneNote = c.text(in.UndoneNote, smallPart, "")
+	in.Criteria = c.first(in.Criteria, mediumPart, "")
+	in.Decisions = c.latest(in.Decisions, smallPart)
+	in.DeadEnds = c.latest(in.DeadEnds, smallPart)
+	in.Tried = c.tries(in.Tried)
 	in.Protected = c.first(in.Protected, smallPart, "")
 	in.Earlier = c.latest(in.Earlier, mediumPart)
 	in.LastNote = c.text(in.LastNote, mediumPart, "")
 	in.Failure = c.failure(in.Failure)
-	in.Recovery = c.text(in.Recovery, mediumPart, "")
+	in.Recovery = c.text(textutil.Clean(in.Recovery), mediumPart, "")
 	in.Handoff = c.handoff(in.Handoff)
 	in.Conflicts = c.first(in.Conflicts, smallPart, "")
 	in.Held = c.first(in.Held, smallPart, "")
-	return render(l, "implement.md", in, in.Notes)
+	return render(l, "implement.md", in, in.said())
 }
 
 // Research renders the researcher's prompt.
@@ -146,7 +181,7 @@ func (l Library) Research(in Research) (string, error) {
 	c := l.cutter()
 	in.Shared = c.shared(in.Shared)
 	in.Tasks = c.first(in.Tasks, largePart, in.PlanPath)
-	return render(l, "research.md", in, in.Notes)
+	return render(l, "research.md", in, in.said())
 }
 
 // reviewPage is a Review with the text that defines its reviewer.
@@ -168,9 +203,10 @@ func (l Library) Review(in Review) (string, error) {
 	in.DiffStat = c.text(in.DiffStat, mediumPart, in.DiffPath)
 	in.Diff = c.text(in.Diff, diffPart, in.DiffPath)
 	in.Earlier = c.first(in.Earlier, mediumPart, "")
+	in.Replies = c.latest(in.Replies, mediumPart)
 	total := len(in.Tasks)
 	in.Tasks = c.tasks(in.Tasks)
-	return render(l, "review.md", reviewPage{in, brief, total - len(in.Tasks)}, in.Notes)
+	return render(l, "review.md", reviewPage{in, brief, total - len(in.Tasks)}, in.said())
 }
 
 // Lead renders the lead's prompt.
@@ -180,9 +216,9 @@ func (l Library) Lead(in Lead) (string, error) {
 	if in.Task != nil {
 		in.Task = new(c.task(*in.Task, largePart))
 	}
-	in.Matter = c.text(in.Matter, largePart, "")
+	in.Matter = c.text(textutil.Clean(in.Matter), largePart, "")
 	in.Memory = c.latest(in.Memory, mediumPart)
-	return render(l, "lead.md", in, in.Notes)
+	return render(l, "lead.md", in, in.said())
 }
 
 // Operator renders the operator's prompt. The message is a person's, so it is never cut.
@@ -190,8 +226,10 @@ func (l Library) Operator(in Operator) (string, error) {
 	c := l.cutter()
 	in.Shared = c.shared(in.Shared)
 	in.Status = c.text(in.Status, largePart, "")
+	in.Tasks = c.latest(in.Tasks, largePart)
+	in.Findings = c.first(in.Findings, mediumPart, "")
 	in.History = c.history(in.History)
-	return render(l, "operator.md", in, append([]string{in.Message}, in.Notes...))
+	return render(l, "operator.md", in, append(in.said(), in.Message))
 }
 
 // Judge is the data of judge.md.
@@ -205,5 +243,5 @@ type Judge struct {
 func (l Library) Judge(in Judge) (string, error) {
 	c := l.cutter()
 	in.Shared, in.Diff, in.Task = c.shared(in.Shared), c.text(in.Diff, diffPart, in.DiffPath), c.task(in.Task, largePart)
-	return render(l, "judge.md", in, in.Notes)
+	return render(l, "judge.md", in, in.said())
 }

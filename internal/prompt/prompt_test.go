@@ -38,7 +38,7 @@ func everyRole(t *testing.T, l Library, fill func(part string) string, copies in
 	shared := Shared{
 		Feature: "auth", PlanTitle: fill("plan-title"), Overview: fill("overview"), Research: fill("research"),
 		Instructions: documents("instructions"), Context: documents("context"), Pointers: list("pointer"),
-		Learnings: list("learning"), Notes: notes,
+		Learnings: list("learning"), Advice: list("advice"), Notes: notes,
 	}
 	task := plan.Task{
 		ID: "T1", Title: fill("title"), Body: fill("body"), Guidance: fill("guidance"), Notes: fill("task-notes"),
@@ -54,10 +54,11 @@ func everyRole(t *testing.T, l Library, fill func(part string) string, copies in
 			Shared: shared, Task: task, Phase: fill("phase"), Checks: list("check"), Protected: list("protected"),
 			Earlier: list("earlier"), LastNote: fill("last-note"), Recovery: fill("recovery"),
 			Failure:   &Failure{Summary: fill("summary"), Excerpt: fill("excerpt"), Log: "/jobs/1/stdout"},
-			Conflicts: list("conflict"), Held: list("held"),
+			Conflicts: list("conflict"), Held: list("held"), Outline: list("outline"), Findings: list("finding"),
+			Decisions: list("decision"), DeadEnds: list("dead-end"), Criteria: list("state"), FinalChecks: list("final"),
+			Tried: slices.Repeat([]Try{{fill("tried"), fill("tried-note"), fill("tried-output")}}, copies),
 			Handoff: &plan.Handoff{
-				Done: fill("did"), Remaining: fill("remaining"), Decisions: list("decision"),
-				DeadEnds: list("dead-end"), Files: list("touched"), DiffStat: fill("stat"),
+				Done: fill("did"), Remaining: fill("remaining"), Files: list("touched"), DiffStat: fill("stat"),
 			},
 		})),
 		"research": must(l.Research(Research{Shared: shared, Tasks: list("title")})),
@@ -79,18 +80,18 @@ func TestEveryPartReachesItsPrompt(t *testing.T) {
 	prompts := everyRole(t, Library{}, func(part string) string { return "<" + part + ">" }, 1, "<note>")
 	for role, parts := range map[string]string{
 		"implement": "title body guidance task-notes file task-pointer criterion phase check protected earlier " +
-			"last-note recovery summary excerpt conflict held did remaining decision dead-end touched stat",
+			"last-note recovery summary excerpt conflict held did remaining decision dead-end stat outline finding state final " +
+			"tried tried-note tried-output",
 		"research": "title",
 		"review":   "title body criterion diff stat earlier",
 		"lead":     "title body criterion matter memory",
 		"operator": "status asked replied message",
 	} {
-		parts += " plan-title overview research instructions context pointer learning note"
+		parts += " plan-title overview research instructions context pointer learning note advice"
 		for part := range strings.FieldsSeq(parts) {
 			require.Contains(t, prompts[role], "<"+part+">", role)
 		}
 	}
-	require.True(t, strings.HasPrefix(prompts["implement"], "# Handoff"))
 	require.Contains(t, prompts["operator"], "`relay: true`")
 	require.Contains(t, prompts["lead"], "never write code")
 }
@@ -100,16 +101,38 @@ func TestTheTaskDecidesTheRules(t *testing.T) {
 	plain, err := Library{}.Implement(Implement{Task: plan.Task{ID: "T1", Title: "/clear", Body: body}})
 	require.NoError(t, err)
 	require.Contains(t, plain, "\n"+body+"\n")
-	require.True(t, strings.HasPrefix(plain, "# Your task: T1"))
 
 	special, err := Library{}.Implement(Implement{EditOnly: true, Attempt: 2, Attempts: 3, Edits: true, Task: plan.Task{
 		ID: "T1", TestFirst: true, Criteria: []plan.Criterion{{Text: "It shows", Manual: true, Browser: true}},
 	}})
 	require.NoError(t, err)
-	for _, rule := range []string{"test-first", "real browser", "cannot run commands", "`criteria`", "attempt 2 of 3"} {
+	for _, rule := range []string{"test-first", "real browser", "cannot run commands", "attempt 2 of 3"} {
 		require.Contains(t, special, rule)
 		require.NotContains(t, plain, rule)
 	}
+}
+
+func TestWhatTasksShareComesFirst(t *testing.T) {
+	shared := Shared{PlanTitle: "Shop", Overview: "A shop", Research: "The end of what is shared", Instructions: []Document{{"AGENTS.md", "Use tabs"}}}
+	first, err := Library{}.Implement(Implement{Shared: shared, Task: plan.Task{ID: "T1"}})
+	require.NoError(t, err)
+	shared.Learnings, shared.Notes = []string{"A fact"}, []string{"A note"}
+	later, err := Library{}.Implement(Implement{Shared: shared, Phase: "Two", Protected: []string{"check.sh"}, Doubted: true, Extra: true,
+		Handoff: &plan.Handoff{}, Failure: &Failure{}, Outline: []string{"- T1 (done)"},
+		Task: plan.Task{ID: "T2", TestFirst: true, Criteria: []plan.Criterion{{Text: "It shows", Browser: true}}}})
+	require.NoError(t, err)
+
+	opening, _, found := strings.Cut(first, shared.Research)
+	require.True(t, found)
+	require.Contains(t, opening, "Use tabs")
+	require.Equal(t, opening, later[:len(opening)])
+}
+
+func TestOutputLosesItsColours(t *testing.T) {
+	const red = "\x1b[1;31mred\x1b[0m"
+	text, err := Library{}.Implement(Implement{Recovery: red, Failure: &Failure{Summary: red, Excerpt: red}, Tried: []Try{{Summary: red, Excerpt: red}}})
+	require.NoError(t, err)
+	require.NotRegexp(t, `\x1b|31m`, text)
 }
 
 func TestAnEchoIsNoReport(t *testing.T) {
@@ -140,7 +163,7 @@ func TestEverythingButTheLargestNoteIsCut(t *testing.T) {
 		copies int
 	}{{huge, 10}, {"a short item", 20_000}} {
 		for role, text := range everyRole(t, Library{}, func(string) string { return size.text }, size.copies, note) {
-			require.Less(t, len(text)-len(note), 330<<10, role)
+			require.Less(t, len(text)-len(note), 420<<10, role)
 			require.True(t, strings.Contains(text, note), role)
 			require.True(t, utf8.ValidString(text) && !strings.Contains(text, "\uFFFD"), role)
 		}

@@ -21,6 +21,8 @@ var builtIn embed.FS
 
 var functions = template.FuncMap{
 	"fence": fence,
+	"quote": Quote,
+	"item":  func(s string) string { return strings.ReplaceAll(strings.TrimSpace(s), "\n", "\n  ") },
 	"join":  strings.Join,
 	"trim":  func(s string) string { return strings.TrimRight(s, " \t\r\n") },
 	"anyBrowser": func(criteria []plan.Criterion) bool {
@@ -88,7 +90,7 @@ func render[Page Implement | Research | reviewPage | Judge | Lead | Operator](
 	text := out.String()
 	for _, note := range wordForWord {
 		if !strings.Contains(text, note) {
-			text += "\n\nFrom the people who own this work:\n\n" + note + "\n"
+			text += "\n\n" + note + "\n"
 		}
 	}
 	return defuse(text), nil
@@ -134,4 +136,9 @@ func fence(text string) string {
 	}
 	marks := strings.Repeat("`", longest+1)
 	return marks + "\n" + strings.TrimRight(text, "\r\n") + "\n" + marks
+}
+
+// Quote marks each line of an agent's words, so that none of them reads as a part of the prompt.
+func Quote(text string) string {
+	return "> " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n> ")
 }

@@ -90,7 +90,7 @@ func (l Library) tryFull() error {
 	list, documents := []string{text}, []Document{{Path: text, Text: text}}
 	shared := Shared{
 		Feature: text, Branch: text, PlanTitle: text, PlanPath: text, Overview: text, Instructions: documents,
-		Context: documents, Pointers: list, Research: text, Learnings: list, Notes: list,
+		Context: documents, Pointers: list, Research: text, Learnings: list, Notes: list, Advice: list,
 	}
 	task := plan.Task{
 		ID: "T1", Title: text, Body: text, Files: list, Checks: list, Concern: text, Guidance: text, Pointers: list,
@@ -108,14 +108,16 @@ func (l Library) tryFull() error {
 		failed(l.Implement(Implement{
 			Shared: shared, Task: task, Phase: text, Iteration: 2, Attempt: 2, Attempts: 3, Checks: list,
 			Protected: list, Earlier: list, LastNote: text, Failure: &Failure{text, text, text}, Recovery: text,
-			Handoff: &handoff, Conflicts: list, Held: list, Edits: true, EditOnly: true,
+			Handoff: &handoff, Conflicts: list, Held: list, Edits: true, EditOnly: true, PhaseChecks: list, FinalChecks: list,
+			Hooks: list, Judged: true, Outline: list, Extra: true, Findings: list, ListsFiles: true, Undone: true, UndoneNote: text,
+			Criteria: list, Decisions: list, DeadEnds: list, Tried: []Try{{text, text, text}}, Proof: text, Doubted: true,
 		})),
 		failed(l.Research(Research{Shared: shared, Tasks: list})),
 		failed(l.Review(Review{
 			Shared: shared, Reviewer: "code", From: text, To: text, DiffStat: text, DiffPath: text, Diff: text,
-			Tasks: []plan.Task{task}, Earlier: list,
+			Tasks: []plan.Task{task}, Earlier: list, Replies: list,
 		})),
 		lead("question"), lead("failure"), lead("gate"),
-		failed(l.Operator(Operator{Shared: shared, Status: text, History: []Exchange{{text, text}}, Message: text})),
+		failed(l.Operator(Operator{Shared: shared, Status: text, Tasks: list, Findings: list, History: []Exchange{{text, text}}, Message: text})),
 	)
 }

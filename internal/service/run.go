@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/client"
 	sdklog "go.temporal.io/sdk/log"
 
+	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/secret"
@@ -55,7 +56,9 @@ type fault struct{ error }
 
 // Run is the service, in the foreground. It returns when ctx ends, on SIGINT, SIGTERM or SIGHUP, or when the home is
 // deleted. The process must then exit: only that frees the lock and the HTTP port. Jobs go on.
-func Run(ctx context.Context, h home.Home, embed Embed) error { return run(ctx, h, embed, pawlEngine) }
+func Run(ctx context.Context, h home.Home, embed Embed, describe activities.Describe) error {
+	return run(ctx, h, embed, pawlEngine(describe))
+}
 
 func run(ctx context.Context, h home.Home, embed Embed, e engine) error {
 	ctx, release := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)

@@ -22,13 +22,13 @@ import (
 	"github.com/pawl/pawl/workflows"
 )
 
-var pawlEngine = engine{
-	searchAttributes: workflows.SearchAttributes,
-	start:            startWorkers,
+func pawlEngine(describe activities.Describe) engine {
+	return engine{searchAttributes: workflows.SearchAttributes,
+		start: func(ctx context.Context, d *daemon) (func(), error) { return startWorkers(ctx, d, describe) }}
 }
 
 // startWorkers runs pawl's workflows and activities on the shared task queue and on this host's.
-func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
+func startWorkers(ctx context.Context, d *daemon, describe activities.Describe) (stop func(), err error) {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, onDemandVariable+"=") })
 	if err := ownTemp(d.home); err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func startWorkers(ctx context.Context, d *daemon) (stop func(), err error) {
 	queue := workflows.HostQueue(d.host)
 	acts := activities.New(activities.Deps{
 		Home: d.home, Host: d.host, Queue: queue, Client: d.client, Jobs: jobs, Sender: notify.New(),
-		Env: env, Indexed: d.indexed, Log: d.log, Metrics: d.metrics,
+		Env: env, Indexed: d.indexed, Log: d.log, Metrics: d.metrics, Describe: describe,
 	})
 	register := func(w worker.Worker, queue string) {
 		if queue == workflows.TaskQueue {

@@ -72,6 +72,10 @@ type History struct {
 	// Confirmed is taken back when the task is reopened, since it was of the work as it was then.
 	Confirmed, everConfirmed bool
 
+	// UndoneAt is the Seq at which its commit last left the branch, and workSince that at which its work last began anew.
+	UndoneAt, workSince int
+	undoneStory         []string
+
 	// started is the latest launch, reopening or confirmation.
 	started Record
 	// changed is the time that the plan shows. A landing leaves it, or every task would need a second commit.
@@ -135,6 +139,12 @@ func (h *History) add(record Record) {
 	case *Skipped:
 		h.Status, h.Decision = StatusSkipped, head
 	case *Reopened:
+		if h.Status == StatusLanded {
+			h.UndoneAt, h.undoneStory = r.Seq, h.Story()
+		}
+		if h.Status == StatusLanded || r.Fresh {
+			h.workSince, h.Note = r.Seq, ""
+		}
 		h.Status, h.Decision, h.started, h.changed = StatusReopened, head, r, r.Time
 		h.Unjudged, h.Handoff, h.Confirmed = nil, nil, false
 	case *Confirmed:
@@ -221,11 +231,7 @@ func (j *Journal) fold(record Record) {
 		life.Spend = life.Spend.Plus(r.Outcome.Usage.Spend())
 		launch := strings.TrimSuffix(r.ID, returnSuffix)
 		f.Unreturned = slices.DeleteFunc(slices.Clone(f.Unreturned), func(l *Launched) bool { return l.ID == launch })
-		for _, learning := range r.Outcome.Report.Learnings {
-			if !j.learnt[learning] {
-				f.Learnings, j.learnt[learning] = append(f.Learnings, learning), true
-			}
-		}
+		j.learn(r)
 	case *Spent:
 		life.Spend = life.Spend.Plus(r.Spend)
 	case *Committed:
@@ -270,6 +276,9 @@ func (j *Journal) fold(record Record) {
 	history := j.tasks[head.Task]
 	history.add(record)
 	j.tasks[head.Task] = history
+	if history.UndoneAt == head.Seq {
+		j.relearn()
+	}
 }
 
 // Last returns the latest of these records, or nil.

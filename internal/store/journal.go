@@ -88,7 +88,7 @@ func (j *Journal) ReturnOf(launch string) *Returned { return Find[*Returned](j, 
 func (j *Journal) Marked(m Marker) bool { return Find[*Note](j, string(m)) != nil }
 
 // WasRead reports whether some agent has had a note.
-func (j *Journal) WasRead(note *Note) bool { return locked(j, func() bool { return j.read[note.ID] }) }
+func (j *Journal) WasRead(id string) bool { return locked(j, func() bool { return j.read[id] }) }
 
 // Of returns the history of a task or role.
 func (j *Journal) Of(task string) History { return locked(j, func() History { return j.tasks[task] }) }

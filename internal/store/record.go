@@ -201,7 +201,11 @@ type Blocked struct {
 type Skipped struct{ Header }
 
 // Reopened takes back Landed, Blocked, Skipped, and a tick in the plan.
-type Reopened struct{ Header }
+type Reopened struct {
+	Header
+	// Fresh says that the task's saved work was set aside.
+	Fresh bool `json:"fresh,omitempty"`
+}
 
 // Confirmed says that a person has verified a task's manual criteria.
 type Confirmed struct{ Header }
@@ -248,7 +252,10 @@ type Waived struct {
 // Note is for every later prompt, or for those of its task.
 type Note struct {
 	Header
-	Text string `json:"text,omitempty"`
+	Text string      `json:"text,omitempty"`
+	By   flow.Author `json:"by,omitempty"`
+	// Question is the task's, where the note answers one.
+	Question string `json:"question,omitempty"`
 }
 
 // NotesRead lists the notes whose receipt has been sent.

@@ -115,9 +115,10 @@ type worker struct {
 	team        int
 	task, title string
 	// stage says which try this is, and since when it has run.
-	stage string
-	since time.Time
-	focus string
+	stage             string
+	since             time.Time
+	focus             string
+	worktree, session string
 	// activity is the last thing that it did, and seen is when.
 	activity string
 	seen     time.Time
@@ -167,7 +168,8 @@ func (s Snapshot) workers() []worker {
 }
 
 func (s Snapshot) teamWorker(task workflows.TaskStatus, records *evidence.Records) worker {
-	w := worker{team: task.Team, task: Line(task.ID), title: Line(task.Title), activity: "preparing the worktree"}
+	w := worker{team: task.Team, task: Line(task.ID), title: Line(task.Title), activity: "preparing the worktree",
+		worktree: task.Worktree, session: task.Session}
 	h := s.Journal.Of(task.ID)
 	if launch := h.Launch; launch != nil {
 		w.since, w.stage = launch.Time, when(launch.Iteration > 1, fmt.Sprintf("iteration %d", launch.Iteration))

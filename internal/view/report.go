@@ -48,6 +48,7 @@ type page struct {
 	Evidence          *evidence.Evidence
 	Missing           string
 	Reviews           []evidence.Review
+	Decisions         []evidence.Decision
 	Flagged, ToReview []taskRow
 	Checks            []checkRow
 	Cost              evidence.CostReport
@@ -100,8 +101,9 @@ func Report(ctx context.Context, w io.Writer, s Snapshot, repo git.Repo) error {
 		Tone:  tone(string(st.State)), Detail: when(!s.ended(), Line(st.Detail)),
 		Written: s.Now.Local().Format("2 Jan 2006, 15:04 MST"), Waiting: s.waiting(), Manual: s.manual(),
 		Timeline: newTimeline(s), Graph: newGraph(s), Reviews: evidence.Reviews(s.Journal, nil),
-		Checks: checkRows(s.Journal),
-		Cost:   evidence.Costs(s.Journal)}
+		Decisions: evidence.Decisions(s.Journal),
+		Checks:    checkRows(s.Journal),
+		Cost:      evidence.Costs(s.Journal)}
 	p.Costs, p.CostNotes = costTables(p.Cost, listLimit+2), costNotes(p.Cost)
 	if st.Delivery != nil {
 		p.PullRequest = Line(st.Delivery.PullRequest)

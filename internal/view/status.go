@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/store"
 
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/textutil"
@@ -42,6 +45,15 @@ func Status(w io.Writer, s Snapshot) {
 	out.receipts(st.Messages)
 	out.attention(s)
 	out.flush(w)
+}
+
+// Describe is Status as a text, for the operator. It is empty if the feature's records cannot be read.
+func Describe(folder store.Folder, status workflows.Status) string {
+	var text strings.Builder
+	if s, err := (client.Snapshot{}).Next(folder, status); err == nil {
+		Status(&text, Snapshot(s))
+	}
+	return text.String()
 }
 
 func (out *sheet) delivery(d *workflows.DeliveryStatus) {
@@ -126,6 +138,12 @@ func (out *sheet) workers(s Snapshot) {
 		}
 		if w.activity != "" {
 			out.line(spread("    last: "+w.activity, w.silence(s.Now), columns))
+		}
+		if w.worktree != "" {
+			out.verbatim("    worktree: ", w.worktree)
+		}
+		if w.session != "" {
+			out.verbatim("    session: ", w.session)
 		}
 	}
 }

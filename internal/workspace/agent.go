@@ -70,7 +70,7 @@ func (f *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 		if err := errors.Join(tree.Relink(), os.MkdirAll(dir, 0o700)); err != nil {
 			return nil, err
 		}
-		if err := os.WriteFile(filepath.Join(dir, agent.PromptFile), []byte(f.Mask(f.inWorktree(tree, prompt.Text))), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, agent.PromptFile), []byte(f.AsSent(tree, prompt.Text)), 0o600); err != nil {
 			return nil, err
 		}
 		launch.Choice, record.Agent, record.Conflicts = choice, choice.Name, tree.Conflicts

@@ -10,20 +10,14 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/prompt"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
-// Notes returns the notes that are for this task or for all.
-func (f *Feature) Notes(task string) []*store.Note {
-	return slices.DeleteFunc(slices.Clone(f.Journal.Feature().Notes), func(note *store.Note) bool {
-		return note.Task != "" && note.Task != task
-	})
-}
-
 // Briefing returns what every prompt has.
-func (f *Feature) Briefing(tree *worktree.Tree, notes []*store.Note) prompt.Shared {
+func (f *Feature) Briefing(tree *worktree.Tree, notes []store.Remark) prompt.Shared {
 	p := f.Plan()
 	shared := prompt.Shared{Feature: f.Name, Branch: f.Branch(), PlanTitle: p.Title, Overview: p.Overview,
 		PlanPath: f.Reachable(tree, p.Paths[:1])[0],
@@ -45,7 +39,11 @@ func (f *Feature) Briefing(tree *worktree.Tree, notes []*store.Note) prompt.Shar
 		shared.Context[i].Path = f.Reachable(tree, []string{document.Path})[0]
 	}
 	for _, note := range notes {
-		shared.Notes = append(shared.Notes, note.Text)
+		if note.By == flow.Owner {
+			shared.Notes = append(shared.Notes, signed(note))
+		} else {
+			shared.Advice = append(shared.Advice, signed(note))
+		}
 	}
 	shared.Learnings = slices.Clip(f.Journal.Feature().Learnings)
 	if found := f.Journal.Of(store.Research).Return; found != nil && found.Role == store.Research &&
@@ -86,12 +84,13 @@ func copyContext(from, to string) {
 		}})
 }
 
-// inWorktree has the checkout's path, as a task's text may give it, lead to the worktree.
-func (f *Feature) inWorktree(tree *worktree.Tree, text string) string {
-	if strings.HasPrefix(tree.Dir(), f.Spec.Repo+"/") {
-		return text
+// AsSent returns a prompt as its agent gets it: with no secret, and with the checkout's path, as a task's text may give
+// it, leading to the worktree.
+func (f *Feature) AsSent(tree *worktree.Tree, text string) string {
+	if !strings.HasPrefix(tree.Dir(), f.Spec.Repo+"/") {
+		text = strings.ReplaceAll(text, f.Spec.Repo+"/", tree.Dir()+"/")
 	}
-	return strings.ReplaceAll(text, f.Spec.Repo+"/", tree.Dir()+"/")
+	return f.Mask(text)
 }
 
 // Prompts returns the templates, with the repository's overrides.

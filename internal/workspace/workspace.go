@@ -206,13 +206,13 @@ func (f *Feature) Record(records ...store.Record) error {
 				r.Results[i].Check.Run = f.Mask(r.Results[i].Check.Run)
 			}
 		case *store.Failed:
-			r.Reason, r.Excerpt = f.Mask(r.Reason), f.Mask(r.Excerpt)
+			r.Reason, r.Excerpt = f.Mask(textutil.Clean(r.Reason)), f.Mask(textutil.Clean(r.Excerpt))
 		case *store.Blocked:
 			r.Reason = f.Mask(r.Reason)
 		case *store.ExtraTask:
 			r.Title, r.Body = f.Mask(r.Title), f.Mask(r.Body)
 		case *store.Note:
-			r.Text = f.Mask(r.Text)
+			r.Text, r.Question = f.Mask(r.Text), f.Mask(r.Question)
 		case *store.Asked:
 			r.Message, r.Reply = f.Mask(r.Message), f.Mask(r.Reply)
 		case *store.Delivered:

@@ -93,19 +93,16 @@ func Peek(folder store.Folder, name string) (State, error) {
 
 // Acquire waits for the worktree's lock, which a git that outlived the last service may still hold.
 func Acquire(ctx context.Context, repo git.Repo, folder store.Folder, name string) (*Tree, error) {
-	dir := folder.Worktree(name)
-	lock, err := disk.Lock(ctx, dir+".lock")
+	lock, err := disk.Lock(ctx, folder.Worktree(name)+".lock")
 	if err != nil {
 		return nil, err
 	}
 	repo.Lock = lock
-	t := &Tree{Git: repo.In(dir), Shared: repo, Name: name, folder: folder}
-	t.State, err = Peek(folder, name)
+	t, err := Look(repo, folder, name)
 	if err != nil {
 		t.Release()
 		return nil, err
 	}
-	t.Git.GitDir = t.GitDir
 	return t, nil
 }
 

@@ -17,6 +17,8 @@ import (
 
 var keepGoing = flag.Bool("keep-going", false, "play a script to its end after a line has failed")
 
+var update = flag.Bool("update", false, "rewrite the expected files in the scripts")
+
 const gitConfig = `[user]
 	name = Test
 	email = test@example.com
@@ -35,7 +37,7 @@ func TestScripts(t *testing.T) {
 		"LANG=C.UTF-8", testutil.Unconfined)
 
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata", Cmds: commands, ContinueOnError: *keepGoing, RequireUniqueNames: true,
+		Dir: "testdata", Cmds: commands, UpdateScripts: *update, ContinueOnError: *keepGoing, RequireUniqueNames: true,
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, "home")
 			env.Vars = append(append(env.Vars, shared...), "HOME="+home, "GIT_CEILING_DIRECTORIES="+env.WorkDir,

@@ -25,7 +25,7 @@ type Message struct {
 
 // Asked is what the operator needs of the feature's workflow.
 type Asked struct {
-	// Status is the feature's, as JSON.
+	// Status is the text of `pawl status`.
 	Status string
 	// Permit asks for a share of the budget. Its error is a flow.Declined if there is none.
 	Permit func(id string) (flow.Permit, error)

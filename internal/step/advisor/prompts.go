@@ -1,18 +1,20 @@
 package advisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/prompt"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/store"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
 )
@@ -36,7 +38,7 @@ func instructions(ctx context.Context, f *workspace.Feature, tree *worktree.Tree
 	case store.Lead:
 		return lead(ctx, f, shared, in)
 	}
-	data := prompt.Operator{Shared: shared, Status: in.status, Message: in.message}
+	data := prompt.Operator{Shared: shared, Status: in.status, Message: in.message, Tasks: accounts(f), Findings: evidence.OpenFindings(f.Journal)}
 	asked := f.Journal.Feature().Asked
 	for _, record := range asked[max(0, len(asked)-remembered):] {
 		data.History = append(data.History, prompt.Exchange{Message: record.Message, Reply: record.Reply})
@@ -65,20 +67,49 @@ func review(
 	for _, task := range finished {
 		data.Tasks = append(data.Tasks, f.Task(task.ID))
 	}
-	for _, finding := range lastFindings(f.Journal.Of(in.Label()), in.Phase) {
+	round := lastRound(f.Journal.Of(in.Label()), in.Phase)
+	for _, finding := range cmp.Or(round, &store.Returned{}).Outcome.Report.Findings {
 		data.Earlier = append(data.Earlier, finding.Severity+": "+finding.Text)
+	}
+	for _, extra := range f.Journal.Feature().Extras {
+		if h := f.Journal.Of(extra.Task); round != nil && h.Note != "" && h.Return.Seq > round.Seq {
+			data.Replies = append(data.Replies, extra.Task+": "+cmp.Or(strings.Join(h.Story(), "\n"), h.Note))
+		}
 	}
 	return f.Prompts().Review(data)
 }
 
-// lastFindings returns those of a reviewer's last round in a phase. A launch that did not complete is no round.
-func lastFindings(h store.History, phase string) []agent.Finding {
+// accounts says of each task that was launched what its agents said, and why it last failed.
+func accounts(f *workspace.Feature) []string {
+	var lines []string
+	for _, launch := range f.Journal.Feature().Launches {
+		h := f.Journal.Of(launch.Task)
+		if launch.Role != store.Implement || h.Launch != launch {
+			continue
+		}
+		line := launch.Task + " " + textutil.Line(f.Task(launch.Task).Title, 120) + ", " + evidence.Count(len(h.Runs), "iteration") + "."
+		if said := cmp.Or(strings.Join(h.Story(), " "), h.Note); said != "" {
+			line += " Its agents said: " + textutil.Line(said, 600)
+		}
+		if failed := store.Last(h.Failures); failed != nil {
+			line += fmt.Sprintf("\nIteration %d failed: %s", failed.Iteration, textutil.Line(failed.Reason, 300))
+			if failed.Log != "" {
+				line += " (its output is in " + failed.Log + ")"
+			}
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// lastRound returns a reviewer's last round in a phase. A launch that did not complete is no round.
+func lastRound(h store.History, phase string) *store.Returned {
 	for _, record := range slices.Backward(h.Returns) {
 		if record.Phase != phase {
 			break
 		}
-		if findings := record.Outcome.Report.Findings; record.Completed() || len(findings) > 0 {
-			return findings
+		if record.Completed() || len(record.Outcome.Report.Findings) > 0 {
+			return record
 		}
 	}
 	return nil

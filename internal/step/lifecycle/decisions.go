@@ -29,7 +29,7 @@ func recordOf(f *workspace.Feature, decision flow.Decision) store.Record {
 	case flow.Skipped:
 		return &store.Skipped{Header: head}
 	case flow.Reopened:
-		return &store.Reopened{Header: head}
+		return &store.Reopened{Header: head, Fresh: decision.Fresh}
 	case flow.Confirmed:
 		return &store.Confirmed{Header: head}
 	case flow.Closed:
@@ -40,7 +40,7 @@ func recordOf(f *workspace.Feature, decision flow.Decision) store.Record {
 		cause, body := describeExtra(f, added)
 		return &store.ExtraTask{Header: head, Cause: cause, Commit: added.Commit, Phase: added.Phase, Title: added.Title, Body: body}
 	}
-	return &store.Note{Header: head, Text: decision.Text}
+	return &store.Note{Header: head, Text: decision.Text, By: decision.By, Question: decision.Question}
 }
 
 // describeExtra returns the cause and the instructions of an extra task.
@@ -58,7 +58,8 @@ func describeExtra(f *workspace.Feature, added *flow.AddedTask) (cause, text str
 
 func findingsText(f *workspace.Feature, commit string) string {
 	var text strings.Builder
-	text.WriteString("Reviewers found faults in the work so far. Fix each one; if one is mistaken, say why in your note.\n")
+	text.WriteString("Reviewers found faults in the work so far. Fix each one. If one is mistaken, or goes against a decision of " +
+		"the owner, leave it and say why in your note, which the reviewer will read.\n")
 	for _, record := range f.Journal.Feature().Returns {
 		if record.Role == store.Review && record.Commit == commit {
 			for _, finding := range record.HighFindings() {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/plan"
-	"github.com/pawl/pawl/internal/prompt"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
@@ -153,12 +151,12 @@ func makePrompt(
 		textutil.Line(task.Title, 200), in.Iteration, in.Team, in.Permit.Agent))
 	made.Task = workspace.TaskDigest(task)
 	for _, note := range notes {
-		if !f.Journal.WasRead(note) {
+		if note.As != store.AsRejection && !f.Journal.WasRead(note.ID) {
 			made.Unread = append(made.Unread, note.ID)
 		}
 	}
-	data := instructions(f, tree, in, task, len(changes) > 0)
-	data.Shared = f.Briefing(tree, notes)
+	data := instructions(f, tree, in, task, notes)
+	data.Edits = len(changes) > 0
 	made.Text, err = f.Prompts().Implement(data)
 	return made, err
 }
@@ -223,57 +221,4 @@ func denied(outcome *agent.Outcome) string {
 		return ""
 	}
 	return "; it was denied the tools " + strings.Join(outcome.Denied, ", ")
-}
-
-// earlierTasks is how many finished tasks' notes a prompt has.
-const earlierTasks = 8
-
-func instructions(f *workspace.Feature, tree *worktree.Tree, in Launch, task plan.Task, edited bool) prompt.Implement {
-	h := f.Journal.Of(in.Task)
-	task.Pointers = f.Reachable(tree, task.Pointers)
-	task.Guidance = strings.TrimSpace(task.Guidance + "\n\n" + f.Spec.Settings.Concerns[task.Concern].Guidance)
-	data := prompt.Implement{
-		Task:      task,
-		Phase:     f.PhaseName(task),
-		Iteration: in.Iteration,
-		Attempt:   in.Attempt,
-		Attempts:  in.Attempts,
-		LastNote:  h.Note,
-		Conflicts: tree.Conflicts,
-		Edits:     edited,
-		Handoff:   cmp.Or(in.Handoff, h.Handoff),
-		Protected: guardFor(f, task).patterns(),
-		EditOnly:  f.Spec.Settings.Permissions == string(agent.Edit),
-	}
-	for _, c := range asRunIn(tree.Dir(), f, check.Set{Task: f.TaskChecks(in.Task)}.All()) {
-		data.Checks = append(data.Checks, c.String())
-	}
-	for _, c := range asRunIn(tree.Dir(), f, f.Checks().Phase) {
-		if !slices.Contains(data.Checks, c.String()) {
-			data.PhaseChecks = append(data.PhaseChecks, c.String())
-		}
-	}
-	for _, work := range in.BuildsOn {
-		data.Held = append(data.Held, work.Task+" "+f.Task(work.Task).Title)
-	}
-	landed := f.Journal.Feature().Landings
-	for _, other := range landed[max(0, len(landed)-earlierTasks):] {
-		if note := f.Journal.Of(other.Task).Note; note != "" && other.Task != in.Task {
-			data.Earlier = append(data.Earlier, other.Task+": "+textutil.Line(note, 500))
-		}
-	}
-	if f.Spec.Settings.Proves() {
-		data.Proof = f.Spec.Settings.Proof
-	}
-	if failed := h.Unfixed; failed != nil {
-		data.Doubted = failed.Doubt
-		data.Failure = &prompt.Failure{Summary: "Iteration " + strconv.Itoa(failed.Iteration) + ": " + failed.Reason,
-			Excerpt: failed.Excerpt, Log: failed.Log}
-	}
-	if last := h.Return; last != nil && last.Outcome.Report.Status == "" &&
-		last.Outcome.Kind != agent.Done {
-		data.Recovery = strings.TrimSpace(fmt.Sprintf("Iteration %d ended early (%s).\n%s", last.Iteration,
-			cmp.Or(last.Outcome.Detail, string(last.Outcome.Kind)), last.Outcome.Trail))
-	}
-	return data
 }

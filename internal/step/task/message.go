@@ -3,11 +3,14 @@ package task
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
@@ -17,24 +20,27 @@ import (
 const listedLimit = 50
 
 func message(f *workspace.Feature, in Proposal, files []string) (string, error) {
-	task := f.Task(in.Task)
-	subject, err := f.Spec.Settings.SubjectOf(config.SubjectData{ID: task.ID, Title: task.Title, Feature: f.Name,
+	task, h := f.Task(in.Task), f.Journal.Of(in.Task)
+	subject, err := f.Spec.Settings.SubjectOf(config.SubjectData{ID: task.ID, Title: titleOf(task, h), Feature: f.Name,
 		Phase: f.PhaseName(task), Ticket: f.Spec.Plan.Ticket})
 	if err != nil {
 		return "", err
 	}
 	var text strings.Builder
-	text.WriteString(textutil.Line(subject, 200) + "\n\n")
-	note := f.Journal.Of(in.Task).Note
-	if in.Team == 0 {
-		note = "Finished by a person, with `pawl take` and `pawl done`."
+	text.WriteString(textutil.Line(subject, 200) + "\n")
+	notes := h.Story()
+	if len(notes) > toldNotes {
+		notes = slices.Concat(notes[:toldNotes/2], notes[len(notes)-toldNotes/2:])
 	}
-	for line := range strings.Lines(wrapped(strings.ReplaceAll(cmp.Or(note, task.Title), "\x00", ""), "\n") + "\n") {
-		// An agent's words must not read as a trailer, nor as the line at which git cuts a message.
-		if strings.HasPrefix(line, "Pawl-") || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "---") {
-			line = "  " + line
-		}
-		text.WriteString(line)
+	if in.Team == 0 {
+		notes = append(notes, "Finished by a person, with `pawl take` and `pawl done`.")
+	} else if len(notes) == 0 {
+		notes = []string{task.Title}
+	}
+	if listsFiles(f) {
+		list(&text, "What was implemented", points(notes))
+	} else {
+		text.WriteString("\n" + inert(wrapped(strings.Join(notes, "\n\n"), "\n")+"\n"))
 	}
 	manual := f.Spec.Manual(task)
 	var met, checks []string
@@ -55,8 +61,16 @@ func message(f *workspace.Feature, in Proposal, files []string) (string, error) 
 	} else if f.Spec.Settings.AutoCheck {
 		checks = append(checks, "any that this commit brings (--check auto)")
 	}
-	list(&text, "Files", files)
-	list(&text, "Criteria met", met)
+	if listsFiles(f) {
+		for i := range met {
+			met[i] = "[x] " + met[i]
+		}
+		list(&text, "Files changed", described(files, h))
+		list(&text, "Acceptance criteria met", met)
+	} else {
+		list(&text, "Files", files)
+		list(&text, "Criteria met", met)
+	}
 	list(&text, "For a person to verify", manual)
 	if in.ExpectRed {
 		list(&text, "Checks, meant to fail until the task that follows", checks)
@@ -64,6 +78,67 @@ func message(f *workspace.Feature, in Proposal, files []string) (string, error) 
 		list(&text, "Checks", checks)
 	}
 	return f.Mask(text.String() + "\n" + trailers(f, in)), nil
+}
+
+// toldNotes is how many iterations' notes a message has: the first and the last.
+const toldNotes = 20
+
+// listsFiles reports whether commits have the sections that a folder of stories is used to.
+func listsFiles(f *workspace.Feature) bool { return f.Spec.Plan.Format == "stories" }
+
+// sentenceEnd matches the end of a note's first sentence or line.
+var sentenceEnd = regexp.MustCompile(`[.;:](\s|$)|\n`)
+
+// titleOf says what a commit does. An extra task's own title says only what called for it.
+func titleOf(task plan.Task, h store.History) string {
+	if h.Extra == nil {
+		return task.Title
+	}
+	for _, returned := range slices.Backward(h.Work()) {
+		if subject := returned.Outcome.Report.Subject; subject != "" {
+			return textutil.Line(strings.TrimSuffix(subject, "."), 72)
+		}
+	}
+	if story := h.Story(); len(story) > 0 {
+		return cmp.Or(textutil.Line(sentenceEnd.Split(story[0], 2)[0], 72), task.Title)
+	}
+	return task.Title
+}
+
+// inert keeps an agent's words from reading as a trailer, or as the line at which git cuts a message.
+func inert(words string) string {
+	var text strings.Builder
+	for line := range strings.Lines(strings.ReplaceAll(words, "\x00", "")) {
+		if strings.HasPrefix(line, "Pawl-") || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "---") {
+			text.WriteString("  ")
+		}
+		text.WriteString(line)
+	}
+	return text.String()
+}
+
+// pointStart matches what parts one point of a note from the next.
+var pointStart = regexp.MustCompile(`\n\s*\n|(^|\n)\s*[-*] `)
+
+func points(notes []string) []string {
+	return slices.DeleteFunc(pointStart.Split(strings.Join(notes, "\n\n"), -1), func(point string) bool { return strings.TrimSpace(point) == "" })
+}
+
+// described gives each file with what its agents said had changed in it.
+func described(files []string, h store.History) []string {
+	changes := map[string][]string{}
+	for _, returned := range h.Work() {
+		for _, file := range returned.Outcome.Report.Files {
+			if path := filepath.Clean(file.Path); file.Change != "" {
+				changes[path] = joined(changes[path], []string{file.Change})
+			}
+		}
+	}
+	lines := make([]string, len(files))
+	for i, path := range files {
+		lines[i] = strings.TrimSuffix(path+" - "+strings.Join(changes[path], "; "), " - ")
+	}
+	return lines
 }
 
 func trailers(f *workspace.Feature, in Proposal) string {
@@ -110,7 +185,7 @@ func list(text *strings.Builder, heading string, items []string) {
 	}
 	fmt.Fprintf(text, "\n%s:\n", heading)
 	for _, item := range items[:min(len(items), listedLimit)] {
-		fmt.Fprintf(text, "- %s\n", wrapped(textutil.Line(item, 300), "\n  "))
+		fmt.Fprintf(text, "- %s\n", wrapped(textutil.Line(item, 1000), "\n  "))
 	}
 	if len(items) > listedLimit {
 		fmt.Fprintf(text, "- and %d more\n", len(items)-listedLimit)

@@ -13,7 +13,7 @@ hold() {
 }
 
 if [ "$PAWL_ROLE" = review ]; then
-	report done 'Nothing found' '"findings":[]'
+	if [ -e "$OUT/review.sh" ]; then . "$OUT/review.sh"; else report done 'Nothing found' '"findings":[]'; fi
 	exit
 fi
 . "$OUT/act.sh"
