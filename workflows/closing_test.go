@@ -195,8 +195,8 @@ func TestQuestionWaitsWhileOtherTeamsGoOn(t *testing.T) {
 		tell(w, Answer, Note{Text: "8080", Task: "T1"})
 		w.signal(Answer.Name, "Because.")
 		w.requireDone()
-		assert.Contains(t, w.journal(flow.Noted), "T1: You asked: Which port?\nA person answered: 8080")
-		assert.Contains(t, w.journal(flow.Noted), "T2: You asked: Why?\nA person answered: Because.")
+		assert.Contains(t, w.journal(flow.Noted), "T1: Which port? 8080")
+		assert.Contains(t, w.journal(flow.Noted), "T2: Why? Because.")
 		assert.Equal(t, 1, w.task("T1").Attempts)
 	})
 }
@@ -211,7 +211,7 @@ func TestLeadAnswersAFewQuestionsAndThenAPersonDoes(t *testing.T) {
 		w.start()
 		assert.Equal(t, []QuestionStatus{{Task: "T1", Text: "question 4"}}, w.requireWaiting(ForQuestion).Questions)
 		assert.Len(t, w.consults, flow.MaxLeadAnswers)
-		assert.Contains(t, w.journal(flow.Noted), "question 3\nThe lead answered: see the plan")
+		assert.Contains(t, w.journal(flow.Noted), "T1: lead question 3 see the plan")
 		assert.Equal(t, []string{"question.asked"}, w.called())
 	})
 }
@@ -239,7 +239,7 @@ func TestLeadAdvisesRetriesAndJudgesTheGate(t *testing.T) {
 		w.requireWaiting(ForGate) // the lead does not approve
 		assert.Equal(t, []string{advisor.OnFailure, advisor.OnFailure, advisor.OnGate},
 			each(w.consults, func(c advisor.Consultation) string { return c.Trigger }))
-		assert.Equal(t, "T1: The lead advises: use less memory\n", w.journal(flow.Noted))
+		assert.Equal(t, "T1: lead use less memory\n", w.journal(flow.Noted))
 		require.Len(t, w.told("gate.opened"), 1)
 		assert.Contains(t, w.told("gate.opened")[0], "The lead says: looks sound")
 	})

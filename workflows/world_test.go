@@ -322,10 +322,10 @@ func (w *world) journal(kind flow.DecisionKind) string {
 	var text strings.Builder
 	for _, entry := range w.entries {
 		if entry.Added != nil {
-			entry.Text = entry.Added.Text
+			strings.Join(strings.Fields(string(entry.By)+" "+entry.Question+" "+entry.Text), " ") = entry.strings.Join(strings.Fields(string(Added.By)+" "+Added.Question+" "+Added.Text), " ")
 		}
 		if entry.Kind == kind {
-			fmt.Fprintf(&text, "%s: %s\n", entry.Task, entry.Text)
+			fmt.Fprintf(&text, "%s: %s\n", entry.Task, strings.Join(strings.Fields(string(entry.By)+" "+entry.Question+" "+entry.Text), " "))
 		}
 	}
 	return text.String()
