@@ -322,10 +322,11 @@ func (w *world) journal(kind flow.DecisionKind) string {
 	var text strings.Builder
 	for _, entry := range w.entries {
 		if entry.Added != nil {
-			strings.Join(strings.Fields(string(entry.By)+" "+entry.Question+" "+entry.Text), " ") = entry.strings.Join(strings.Fields(string(Added.By)+" "+Added.Question+" "+Added.Text), " ")
+			entry.Text = entry.Added.Text
 		}
 		if entry.Kind == kind {
-			fmt.Fprintf(&text, "%s: %s\n", entry.Task, strings.Join(strings.Fields(string(entry.By)+" "+entry.Question+" "+entry.Text), " "))
+			said := slices.DeleteFunc([]string{string(entry.By), entry.Question, entry.Text}, func(part string) bool { return part == "" })
+			fmt.Fprintf(&text, "%s: %s\n", entry.Task, strings.Join(said, " "))
 		}
 	}
 	return text.String()

@@ -140,5 +140,5 @@ func fence(text string) string {
 
 // Quote marks each line of an agent's words, so that none of them reads as a part of the prompt.
 func Quote(text string) string {
-	return "> " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n> ")
+	return strings.ReplaceAll("> "+strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n> "), "\n> \n", "\n>\n")
 }

@@ -26,7 +26,7 @@ esac`)
 	w.Pawl(0, "answer", "Northwards")
 	w.done("demo")
 	assert.Contains(t, w.prompt("A", 2), "Northwards")
-	assert.NotContains(t, w.prompt("A", 2), "Southwards")
+	assert.Contains(t, w.prompt("A", 2), "> Which way for B?\n\nThe owner answered:\nSouthwards", "an answer reaches all, with its question")
 	assert.Contains(t, w.prompt("B", 2), "Southwards")
 	assert.Equal(t, "begun", w.show("A.draft"))
 }
