@@ -1,15 +1,19 @@
 # `make test-real` tests pawl against real outside programs. Each variable below can name an existing install; what it
 # names under .tools is installed there on first use. It needs npm and Chromium, and micromamba for whichever of
-# `temporal` and PostgreSQL is not on the PATH.
+# `temporal`, PostgreSQL and Node.js 22.19 or later is not on the PATH.
 
-AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
+AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 \
+	opencode-ai@1.19.5 @earendil-works/pi-coding-agent@1.11.0
 # Later versions keep their issues in a Dolt server.
 BD := github.com/steveyegge/beads/cmd/bd@v0.22.0
 
 on_path = $(firstword $(foreach name,$(1),$(shell command -v $(name))))
 
-# The folder with claude, codex and gemini. They are never taken from the PATH, where they may be logged in.
+# The folder with the agent CLIs. They are never taken from the PATH, where they may be logged in.
 PAWL_TEST_AGENTS ?= $(TOOLS)/npm/node_modules/.bin
+# pi needs Node.js 22.19.
+new_node = $(shell node -e 'const [a, b] = process.versions.node.split("."); if (a > 22 || a == 22 && b >= 19) console.log(process.execPath)' 2>/dev/null)
+PAWL_TEST_NODE ?= $(or $(new_node),$(TOOLS)/node/bin/node)
 PAWL_TEST_BD ?= $(TOOLS)/bd
 PAWL_TEST_TCTL ?= $(TOOLS)/tctl
 PAWL_TEST_TEMPORAL ?= $(or $(call on_path,temporal),$(TOOLS)/temporal/bin/temporal)
@@ -17,9 +21,9 @@ PAWL_TEST_TEMPORAL ?= $(or $(call on_path,temporal),$(TOOLS)/temporal/bin/tempor
 PAWL_TEST_POSTGRES ?= $(patsubst %/initdb,%,$(or $(realpath $(call on_path,initdb)),$(TOOLS)/postgres/bin/initdb))
 PAWL_TEST_CHROMIUM ?= $(call on_path,chromium chromium-browser google-chrome)
 
-REAL_VARIABLES := $(addprefix PAWL_TEST_,AGENTS BD TCTL TEMPORAL POSTGRES CHROMIUM)
+REAL_VARIABLES := $(addprefix PAWL_TEST_,AGENTS NODE BD TCTL TEMPORAL POSTGRES CHROMIUM)
 REAL_TOOLS = $(filter $(TOOLS)/%,$(PAWL_TEST_AGENTS)/claude $(PAWL_TEST_BD) $(PAWL_TEST_TCTL) $(PAWL_TEST_TEMPORAL) \
-	$(PAWL_TEST_POSTGRES)/initdb)
+	$(PAWL_TEST_POSTGRES)/initdb $(PAWL_TEST_NODE))
 
 # need fails unless the program $(1) is there, and says that the variable $(2) would do instead.
 need = @command -v "$(1)" >/dev/null || { echo "make test-real needs $(3): install it, or set $(2)" >&2; exit 1; }
@@ -29,7 +33,7 @@ need = @command -v "$(1)" >/dev/null || { echo "make test-real needs $(3): insta
 test-real: real-tools test-binary ## Test with the real agent CLIs, bd, temporal, tctl, PostgreSQL and Chromium
 	go build -tags real -ldflags '-s -w' -o bin/temporalserver ./internal/e2e/real/temporalserver
 	$(foreach name,$(REAL_VARIABLES),$(name)='$($(name))') PAWL_TEST_SERVER=$(CURDIR)/bin/temporalserver $(TEST_ENV) \
-		go test -tags real -count=1 -p 1 -timeout 40m ./internal/agent ./internal/plan ./internal/e2e/real
+		go test -tags real -count=1 -p 1 -timeout 60m ./internal/agent ./internal/plan ./internal/e2e/real
 
 real-tools: $(REAL_TOOLS)
 	$(call need,$(PAWL_TEST_CHROMIUM),PAWL_TEST_CHROMIUM,Chromium)
@@ -38,6 +42,10 @@ $(TOOLS)/npm/node_modules/.bin/claude: make/real.mk
 	$(call need,npm,PAWL_TEST_AGENTS,npm)
 	npm install --prefix $(TOOLS)/npm --save-exact --no-audit --no-fund $(AGENT_PACKAGES)
 	@touch $@
+
+$(TOOLS)/node/bin/node:
+	$(call need,micromamba,PAWL_TEST_NODE,Node.js 22.19 or micromamba)
+	micromamba create --yes --quiet --prefix $(TOOLS)/node --channel conda-forge nodejs=26.10.0
 
 $(TOOLS)/bd:
 	GOBIN=$(TOOLS) go install $(BD)

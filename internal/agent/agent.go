@@ -25,7 +25,7 @@ const (
 
 // Choice names an agent and how to call it.
 type Choice struct {
-	Name    string   `json:"name"`              // claude, codex, gemini or command
+	Name    string   `json:"name"`              // one of Names, or command
 	Command string   `json:"command,omitempty"` // the shell command of the command agent
 	Model   string   `json:"model,omitempty"`
 	Args    []string `json:"args,omitempty"` // more flags for the CLI
@@ -53,6 +53,8 @@ type Launch struct {
 	// Cwd is the agent's worktree. Repo is the user's checkout, whose settings for the CLI may apply there too.
 	Cwd, Repo    string
 	Env, Secrets []string
+	// Readable are the files and folders outside Cwd that the prompt may point to.
+	Readable []string
 	// Sandbox confines the agent. Then the CLI's own is turned off, since few sandboxes work inside another.
 	Sandbox *sandbox.Policy
 	// PlainAnswer lets a final message with no report in it count as done, with the message as the note.

@@ -323,7 +323,7 @@ func (r *claudeReader) judge(e claudeEvent) (v verdict, own bool) {
 	}
 	v = verdict{Kind: statusKind(e.Status), Detail: message}
 	switch {
-	case r.fault == "billing_error":
+	case r.fault == "billing_error" || outOfMoney(message):
 		v.Kind = Billing
 	case r.fault == "authentication_failed" || e.APIError == "no_credential":
 		v.Kind = Login

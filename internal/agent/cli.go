@@ -27,6 +27,13 @@ type invocation struct {
 	argv  []string
 	env   []string          // added to the launch's
 	files map[string]string // written to the job's folder first, by name
+	stdin string            // the file there to read in place of PromptFile
+}
+
+// presenter is a cli that cannot take the prompt as it is.
+type presenter interface {
+	// present writes what the CLI reads instead, and points in to it.
+	present(l Launch, in *invocation) error
 }
 
 // reader interprets one run.
@@ -44,6 +51,8 @@ var builtIn = []cli{
 	claude{},
 	codex{},
 	gemini{},
+	opencode{},
+	pi{},
 }
 
 func find(name string) (cli, error) {

@@ -292,7 +292,7 @@ func (r *codexReader) failure(message string) verdict {
 		return r.tooLong()
 	case containsAny(text, "hit your usage limit", "rate limit reached", "rate limit exceeded"):
 		v.Kind = Limit
-	case containsAny(text, "quota exceeded", "insufficient_quota", "out of credits", "spend cap", "upgrade to plus"):
+	case outOfMoney(text) || containsAny(text, "quota exceeded", "out of credits", "upgrade to plus"):
 		v.Kind = Billing
 	case status != 0:
 		v.Kind = statusKind(status)

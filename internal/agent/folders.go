@@ -27,13 +27,22 @@ func Folders(c Choice, env []string, backend, dir string) sandbox.Needs {
 			continue
 		}
 		f.make(slices.Concat(f.state, f.obeyed))
-		if kept, hasLinks := f.kept(); backend == sandbox.Landlock || hasLinks {
+		if f.variable == "" {
+			needs = needs.Plus(f.inPlace())
+		} else if kept, hasLinks := f.kept(); backend == sandbox.Landlock || hasLinks || f.alwaysStandIn {
 			needs = needs.Plus(f.standIn(dir, kept))
 		} else {
 			needs = needs.Plus(sandbox.Needs{Write: []string{f.home}, Keep: kept})
 		}
 	}
 	return needs
+}
+
+func (f footprint) inPlace() sandbox.Needs {
+	for _, dir := range append([]string{f.settings}, f.scratch...) {
+		_ = os.MkdirAll(dir, 0o700)
+	}
+	return sandbox.Needs{Write: append([]string{f.home}, f.scratch...)}
 }
 
 // make adds those of the entries that are missing, empty.

@@ -23,6 +23,12 @@ type footprint struct {
 	// obeyed and others are what the user's own next session obeys, and so stay as they are. Those of obeyed that are
 	// missing are made empty, or a job could plant them.
 	obeyed, others []string
+	// alwaysStandIn is for a CLI that obeys files for which an empty one is not the same as none.
+	alwaysStandIn bool
+	// A CLI that keeps its settings apart from home has no variable, and writes home in place. It needs the folder
+	// settings to exist, and writes the folders of scratch too.
+	settings string
+	scratch  []string
 }
 
 // Logins returns the files in which the built-in agents keep theirs, but for those that this choice may run.

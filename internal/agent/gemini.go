@@ -148,6 +148,7 @@ type geminiReader struct {
 	unshown string            // text that does not make a whole line yet
 	totaled bool              // the result's counts have replaced the chat file's
 	failed  bool              // the result is an error, which the exit code may explain
+	looped  bool              // the CLI has ended a loop, and will call that a success
 	patient bool              // the user has chosen how often to retry
 }
 
@@ -203,6 +204,7 @@ func (r *geminiReader) event(e geminiEvent) []Event {
 		}
 		return r.returned(cmp.Or(e.Output, e.Error.Message), e.Status == "error")
 	case "error":
+		r.looped = r.looped || strings.HasPrefix(e.Message, "Loop detected, stopping")
 		return notice(e.Message)
 	case "result":
 		return r.conclude(e)
@@ -224,6 +226,8 @@ func (r *geminiReader) conclude(e geminiEvent) []Event {
 	v := verdict{Kind: Crash, Detail: cmp.Or(e.Error.Message, e.Error.Type, "the run failed")}
 	text := strings.ToLower(e.Error.Message) // the CLI's words or the API's
 	switch {
+	case e.Status == "success" && r.looped:
+		v = verdict{Kind: Handoff, Detail: "Gemini CLI stopped the model in a loop"}
 	case e.Status == "success":
 		v = r.answered(r.launch)
 	case e.Error.Type == "FatalCancellationError":
@@ -234,7 +238,7 @@ func (r *geminiReader) conclude(e geminiEvent) []Event {
 		v = r.tooLong()
 	case e.Error.Type == "FatalAuthenticationError" || containsAny(text, "api key not valid", "api key expired"):
 		v.Kind = Login
-	case containsAny(text, "credits are depleted", "billing to be enabled", "spending cap"):
+	case outOfMoney(text):
 		v.Kind = Billing
 	case strings.HasSuffix(e.Error.Type, "QuotaError") || containsAny(text, "exhausted your", "quota increase"):
 		v.Kind = Limit
@@ -286,6 +290,9 @@ func (r *geminiReader) watchRetries() {
 		kind := Overload
 		if m[2] == "429" || m[3] != "" && containsAny(strings.ToLower(m[0]), "quota", "retry in") {
 			kind = Limit
+		}
+		if outOfMoney(m[0]) {
+			kind = Billing
 		}
 		r.retrying(verdict{Kind: kind, Detail: m[0]}, 0)
 	}

@@ -55,7 +55,7 @@ func (gemini) route(_ Choice, env, projects []string) Route {
 	case existsIn(geminiHome(env), "oauth_creds.json"): // unless it is selected, a key in any .env file wins
 		found.add(inDoubt("Gemini's settings select no way to log in"))
 	}
-	return found.route("sign in with `gemini` or set GEMINI_API_KEY")
+	return found.route("set GEMINI_API_KEY, or use Vertex AI or a Code Assist licence")
 }
 
 func geminiSettingsFiles(env, projects []string) []string {
@@ -70,7 +70,7 @@ func geminiSettingsFiles(env, projects []string) []string {
 func geminiRoute(method string, env []string) Route {
 	switch {
 	case method == geminiByAccount:
-		return subscription("Google account")
+		return subscription("Google account with a Code Assist licence")
 	case method == geminiByVertex:
 		return billedTo("Google Vertex AI")
 	case method == geminiByKey && environ.Get(env, "GEMINI_API_KEY") != "":

@@ -93,3 +93,29 @@ func TestGeminiRetriesAreCutShort(t *testing.T) {
 	write(t, filepath.Join(geminiHome(l.Env), "settings.json"), `{"general":{"maxAttempts":8}}`)
 	require.Empty(t, due(l, "Attempt 3 failed with status 429.", -time.Hour))
 }
+
+func TestGeminiStoppedLoopIsNotDone(t *testing.T) {
+	l := asGemini(t)
+	l.PlainAnswer = true
+	o := replay(t, l, exited(0), geminiSays("assistant", "Again. Again."),
+		`{"type":"error","severity":"warning","message":"Loop detected, stopping execution"}`, `{"type":"result","status":"success"}`)
+	require.Equal(t, Handoff, o.Kind)
+	require.Contains(t, o.Detail, "loop")
+}
+
+func TestGeminiGetsCopiesOfWhatThePromptNames(t *testing.T) {
+	root, copies := t.TempDir(), t.TempDir()
+	jobs := filepath.Join(root, "my jobs")
+	write(t, jobs+"/1/check.log", "red")
+	write(t, root+"/private", "secret")
+	require.NoError(t, os.Symlink(root+"/private", jobs+"/link"))
+	rest := " Not " + jobs + "/link, " + jobs + "/../private, " + jobs + "/missing or " + root + "/private"
+
+	text, err := pointToCopies("See "+jobs+"/1/check.log."+rest, []string{jobs}, "/work", copies)
+
+	require.NoError(t, err)
+	made, _ := filepath.Glob(copies + "/*/*")
+	require.Len(t, made, 1)
+	require.Equal(t, "See "+made[0]+"."+rest, text)
+	require.Equal(t, "red", string(readIn(filepath.Split(made[0]))))
+}

@@ -8,9 +8,11 @@ import (
 
 func TestPriceLookup(t *testing.T) {
 	own := map[string]Price{"gpt-5.4": {Input: 77}}
-	for model, want := range map[string]float64{"gpt-5.4-mini": 77, "gpt-5.5-pro": 30, "gpt-6.3-astra": 10,
+	for model, want := range map[string]float64{"gpt-5.4-mini": 77, "gpt-5.5-pro": 30, "gpt-6.3-astra": 8,
 		"us.anthropic.claude-sonnet-4-5-v1:0": 3, "gemini-3.1-pro-preview": 2, "llama": 0, "": 0,
-		"gpt-5-pro": 0, "gpt-5.2-pro-2025-12-11": 0, "gpt-5.2-codex": 1.75} {
+		"gpt-5-pro": 0, "gpt-5.2-pro-2025-12-11": 21, "gpt-5.2-codex": 1.75, "claude-opus-4-20250514": 15,
+		"claude-opus-4-1": 15, "anthropic/claude-opus-4.5": 5, "claude-mythos-5-1": 10, "gpt-4.1": 2, "gpt-4.1-nano": 0,
+		"gpt-6.1-terra": 1, "gemini-3.6-flash": 1.5, "gemini-3.9-flash": 0, "gpt-5.9": 0, "gemini-4-argon": 4} {
 		price, known := priceOf(model, own)
 		require.Equal(t, want, price.Input, model)
 		require.Equal(t, want > 0, known, model)
@@ -24,8 +26,8 @@ func TestStandInPrice(t *testing.T) {
 		want         Price
 	}{
 		{"codex", "o9", Price{30, 30, 180}},
-		{"claude", "made-up", Price{10, 1, 50}},
-		{"gemini", "gemini-9", Price{2, 0.2, 12}},
+		{"claude", "made-up", Price{15, 1.5, 75}},
+		{"gemini", "gemini-9", Price{4, 0.2, 20}},
 		{"claude", "gateway/gpt-9", Price{30, 30, 180}},
 		{agent: "codex", model: "mine"},
 		{agent: "codex", model: "gpt-5.5"},
@@ -50,9 +52,9 @@ func TestAModelWithNoPriceCostsItsVendorsHighest(t *testing.T) {
 	}{
 		{"codex", "o9", codexEnd, 108},
 		{"codex", "", codexEnd, 108},
-		{"gemini", "", `{"type":"result","status":"success","stats":{"input_tokens":1000000}}`, 2},
-		{"claude", "", claudeEnd("4", "unknown"), 10},
-		{"claude", "", claudeEnd("0", ""), 10},
+		{"gemini", "", `{"type":"result","status":"success","stats":{"input_tokens":1000000}}`, 4},
+		{"claude", "", claudeEnd("4", "unknown"), 15},
+		{"claude", "", claudeEnd("0", ""), 15},
 	} {
 		used := replay(t, Launch{Choice: Choice{Name: c.agent, Model: c.model}}, exited(0), c.end).Usage
 		require.InDelta(t, c.usd, used.CostUSD, 1e-9, c)

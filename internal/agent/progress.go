@@ -237,11 +237,13 @@ func subjectOf(arguments json.RawMessage) string {
 	a, _ := decode[struct {
 		Command     string `json:"command"`
 		File        string `json:"file_path"`
+		FilePath    string `json:"filePath"`
+		Path        string `json:"path"`
 		Notebook    string `json:"notebook_path"`
 		Pattern     string `json:"pattern"`
 		URL         string `json:"url"`
 		Query       string `json:"query"`
 		Description string `json:"description"`
 	}](arguments)
-	return cmp.Or(a.Command, a.File, a.Notebook, a.Pattern, a.URL, a.Query, a.Description, string(arguments))
+	return cmp.Or(a.Command, a.File, a.FilePath, a.Notebook, a.Pattern, a.Path, a.URL, a.Query, a.Description, string(arguments))
 }

@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -49,7 +51,8 @@ func newTrial(t *testing.T, name string, script model.Script) *trial {
 func (r *trial) home(name string) string { return filepath.Join(environ.Get(r.Env, "HOME"), name) }
 
 func (r *trial) settings() (all string) {
-	for _, name := range []string{".claude/settings.json", ".codex/config.toml", ".gemini/settings.json"} {
+	for _, name := range []string{".claude/settings.json", ".codex/config.toml", ".gemini/settings.json",
+		".config/opencode/opencode.json", ".pi/agent/settings.json"} {
 		all += string(readIn(r.home(""), name))
 	}
 	return all
@@ -111,7 +114,7 @@ func TestRealFullAccessReportAndCost(t *testing.T) {
 
 		request := r.server.Requests()[0]
 		require.Contains(t, request.Prompt, testPrompt)
-		if r.Choice.Name != "gemini" {
+		if r.Choice.Name == "claude" || r.Choice.Name == "codex" {
 			require.JSONEq(t, reportSchema(r.Choice.Name == "codex"), string(request.Schema))
 		}
 		// For Claude Code this holds the built-in table to the CLI's own prices.
@@ -120,13 +123,15 @@ func TestRealFullAccessReportAndCost(t *testing.T) {
 		require.Positive(t, o.Usage.CostUSD)
 		require.InEpsilon(t, used.cost(price), o.Usage.CostUSD, 1e-6)
 		require.Equal(t, Usage{Model: request.Model, InputTokens: 3000, CachedTokens: 3000, OutputTokens: used.output,
-			CostUSD: o.Usage.CostUSD, Known: true, Estimated: r.Choice.Name != "claude", Payment: cost.ByUse}, o.Usage)
+			CostUSD: o.Usage.CostUSD, Known: true, Estimated: r.Choice.Name == "codex" || r.Choice.Name == "gemini",
+			Payment: cost.ByUse}, o.Usage)
 	})
 }
 
 // permit makes the user's own settings allow everything, which must not widen the access that pawl grants.
 func (r *trial) permit() {
 	write(r.t, r.home(".claude/settings.json"), `{"permissions":{"allow":["Bash","Edit","Write"]}}`)
+	r.Env = append(r.Env, opencodeOverlay+`={"permission":{"*":"allow"},"agent":{"build":{"permission":{"*":"allow"}}}}`)
 	write(r.t, r.home(".gemini/policies/all.toml"),
 		"[[rule]]\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 900\n")
 }
@@ -167,6 +172,12 @@ func TestRealClosingQuestionIsAHandoff(t *testing.T) {
 func TestRealUnknownModelIsStoppedAtTheHighestPrice(t *testing.T) {
 	eachCLI(t, endless(func(int) int64 { return 50_000 }), func(t *testing.T, r *trial) {
 		r.Choice.Model, r.BudgetUSD = "made-up", 0.1
+		if r.Choice.Name == "opencode" || r.Choice.Name == "pi" { // a model on this machine is free
+			r.Choice.Model, r.MaxTurns = "loopback/made-up", 2
+			used := r.run(Handoff).Usage
+			require.True(t, used.Known && used.CostUSD == 0 && used.InputTokens > 0, used)
+			return
+		}
 		used := r.run(Budget).Usage
 		require.True(t, used.Unpriced)
 		require.GreaterOrEqual(t, used.CostUSD, 0.1)
@@ -221,7 +232,8 @@ func TestRealContextMark(t *testing.T) {
 			o := r.run(Handoff)
 			require.Contains(t, o.Detail, "context at")
 			require.Contains(t, o.Trail, "echo xx >> log.txt")
-			require.True(t, o.Usage.Known && o.Usage.Estimated)
+			require.True(t, o.Usage.Known)
+			require.Equal(t, name != "opencode" && name != "pi", o.Usage.Estimated)
 			require.Positive(t, o.Usage.CostUSD)
 		})
 	}
@@ -243,7 +255,7 @@ func TestRealUsageLimit(t *testing.T) {
 		r.Env = model.OnSubscription(r.Env)
 		o := r.run(Limit)
 		require.False(t, o.Usage.Notional, "behind another base URL, even a subscription is in doubt")
-		if r.Choice.Name == "gemini" {
+		if r.Choice.Name != "claude" && r.Choice.Name != "codex" {
 			require.Zero(t, o.ResetAt)
 			return
 		}
@@ -266,7 +278,7 @@ func TestRealFaults(t *testing.T) {
 }
 
 func TestRealMarkersAreCleaned(t *testing.T) {
-	const marker = `^(CLAUDECODE|GEMINI_CLI)$|^(CLAUDE|CODEX|GEMINI).*(SESSION|THREAD|SOCKET|CHILD|SHELL)`
+	const marker = `^(CLAUDECODE|GEMINI_CLI|OPENCODE|PI_CODING_AGENT)$|^(CLAUDE|CODEX|GEMINI|OPENCODE|PI_).*(SESSION|THREAD|SOCKET|CHILD|SHELL)`
 	script := model.Steps(model.Reply{Shell: "env > env.txt"}, model.Reply{Report: finalReport})
 	eachCLI(t, script, func(t *testing.T, r *trial) {
 		r.run(Done)
@@ -274,5 +286,63 @@ func TestRealMarkersAreCleaned(t *testing.T) {
 			name, _, _ := strings.Cut(entry, "=")
 			require.NotRegexp(t, marker, name)
 		}
+	})
+}
+
+func TestRealSpendCaps(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"claude", "opencode", "pi"} {
+		for _, fault := range []model.Fault{model.SpendCap, model.TierCap} {
+			t.Run(name+"/"+string(fault), func(t *testing.T) {
+				require.Contains(t, newTrial(t, name, model.Steps(model.Reply{Fault: fault})).run(Billing).Detail, "usage limits")
+			})
+		}
+	}
+}
+
+func TestRealPromptArrivesAsWritten(t *testing.T) {
+	prompt := "Tag it @param, see @params.py and \\@this.\n" + strings.Repeat("long ", 600) + strings.Repeat("\nline", 2100)
+	script := model.Steps(model.Reply{Shell: "touch a"}, model.Reply{Report: finalReport})
+	eachCLI(t, script, func(t *testing.T, r *trial) {
+		write(t, filepath.Join(r.Cwd, "params.py"), "UNRELATED = 1\n")
+		write(t, filepath.Join(r.Dir, PromptFile), prompt)
+		require.Positive(t, r.run(Done).Usage.CostUSD)
+		for _, request := range r.server.Requests() {
+			require.Equal(t, 1, strings.Count(request.Prompt, prompt))
+			require.NotContains(t, request.Prompt, "UNRELATED")
+		}
+	})
+}
+
+func TestRealGeminiReadsWhatThePromptPointsTo(t *testing.T) {
+	t.Parallel()
+	r := newTrial(t, "gemini", func(request model.Request) model.Reply {
+		_, rest, _ := strings.Cut(request.Prompt, "The log is in ")
+		path, _, _ := strings.Cut(rest, "\n")
+		return model.Steps(model.Reply{Read: path}, model.Reply{Report: finalReport})(request)
+	})
+	r.Access, r.Readable = ReadOnly, []string{t.TempDir()}
+	log := filepath.Join(r.Readable[0], "check.log")
+	write(t, log, "the third test failed")
+	write(t, filepath.Join(r.Dir, PromptFile), "The log is in "+log+"\nFix it.")
+	r.run(Done)
+	require.Contains(t, r.server.Requests()[1].Results, "the third test failed")
+}
+
+func TestRealStoppedAgentLeavesNoTool(t *testing.T) {
+	eachCLI(t, model.Steps(model.Reply{Shell: "echo $$ > pid; exec sleep 300"}), func(t *testing.T, r *trial) {
+		jobs := jobtest.Runner(t)
+		go func() {
+			for len(readIn(r.Cwd, "pid")) == 0 && t.Context().Err() == nil {
+				time.Sleep(pollInterval)
+			}
+			_ = jobs.StopUnder(t.Context(), r.Dir)
+		}()
+		o, err := Run(t.Context(), jobs, r.Launch)
+		require.NoError(t, err)
+		require.Equal(t, Stopped, o.Kind, o.Detail)
+		pid, err := strconv.Atoi(strings.TrimSpace(string(readIn(r.Cwd, "pid"))))
+		require.NoError(t, err)
+		require.ErrorIs(t, syscall.Kill(pid, 0), syscall.ESRCH)
 	})
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -146,9 +147,14 @@ func (r *run) start(ctx context.Context, jobs *job.Runner) (*job.Job, error) {
 			return nil, err
 		}
 	}
+	if agent, ok := r.agent.(presenter); ok && !job.Started(l.Dir) {
+		if err := agent.present(l, &in); err != nil {
+			return nil, err
+		}
+	}
 	return jobs.Start(ctx, job.Spec{
 		Dir: l.Dir, Argv: in.argv, Cwd: l.Cwd, Env: slices.Concat(l.Env, in.env), Secrets: l.Secrets, Sandbox: l.Sandbox,
-		Stdin: filepath.Join(l.Dir, PromptFile), Idle: l.Idle, Total: l.Total, Pool: Pool, PoolSize: l.HostCap,
+		Stdin: filepath.Join(l.Dir, cmp.Or(in.stdin, PromptFile)), Idle: l.Idle, Total: l.Total, Pool: Pool, PoolSize: l.HostCap,
 	})
 }
 

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/syntax"
 
@@ -97,7 +99,7 @@ func (a *app) examine(ctx context.Context) []finding {
 		findings = append(findings, finding{"settings", gradeOK,
 			cmp.Or(strings.Join(settings.Files, ", "), "the defaults; `pawl init` writes a pawl.yaml"), ""})
 	}
-	findings = slices.Concat(findings, a.examineAgents(settings, here.Git.Dir), a.examineChecks(ctx, here, settings))
+	findings = slices.Concat(findings, a.examineAgents(ctx, settings, here.Git.Dir), a.examineChecks(ctx, here, settings))
 	if err == nil {
 		findings = append(findings, a.examineSandbox(ctx, settings.Sandbox))
 	}
@@ -132,12 +134,30 @@ func examineGit(ctx context.Context, here client.Repository) []finding {
 }
 
 var logins = map[string]string{
-	"claude": "Run `claude` and log in, or set ANTHROPIC_API_KEY.",
-	"codex":  "Run `codex login`, or set CODEX_API_KEY.",
-	"gemini": "Run `gemini` and log in, or set GEMINI_API_KEY.",
+	"claude":   "Run `claude` and log in, or set ANTHROPIC_API_KEY.",
+	"codex":    "Run `codex login`, or set CODEX_API_KEY.",
+	"gemini":   "Set GEMINI_API_KEY, use Vertex AI, or log in with a Code Assist licence. Personal Google logins no longer work.",
+	"opencode": "Run `opencode auth login`, set a provider's API key, or add a local model to opencode.json.",
+	"pi":       "Run `pi` and use /login, set a provider's API key, or add a local model to ~/.pi/agent/models.json.",
 }
 
-func (a *app) examineAgents(settings config.Settings, repo string) []finding {
+// oldNode returns the version of the Node.js on the PATH if it is too old for pi, or "". A standalone pi needs none.
+func (a *app) oldNode(ctx context.Context) string {
+	path, err := environ.LookPath("node", a.env)
+	if err != nil {
+		return ""
+	}
+	cmd := exec.CommandContext(ctx, path, "--version")
+	cmd.Env = a.env
+	out, _ := cmd.Output()
+	found, err := semver.NewVersion(strings.TrimSpace(string(out)))
+	if err != nil || !found.LessThan(semver.MustParse(agent.PiNode)) {
+		return ""
+	}
+	return found.String()
+}
+
+func (a *app) examineAgents(ctx context.Context, settings config.Settings, repo string) []finding {
 	var findings []finding
 	chosen, err := settings.Choice(store.Implement, "", a.env)
 	if err != nil {
@@ -157,6 +177,17 @@ func (a *app) examineAgents(settings config.Settings, repo string) []finding {
 		choice := agent.Choice{Name: name}
 		if name == chosen.Name {
 			choice = chosen // its arguments may change the route
+		}
+		if name == "pi" && err == nil {
+			if old := a.oldNode(ctx); old != "" {
+				grade := gradeWarn
+				if name == chosen.Name || slices.Contains(wanted, name) {
+					grade = gradeFail
+				}
+				findings = append(findings, finding{name, grade, "it needs Node.js " + agent.PiNode + " or later, and PATH has " + old,
+					"Install a newer Node.js."})
+				continue
+			}
 		}
 		switch route := agent.BillingRoute(choice, a.env, repo); {
 		case err != nil && slices.Contains(wanted, name):

@@ -13,6 +13,7 @@ const commandAgent = "command"
 
 var npmPackages = map[string]string{
 	"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex", "gemini": "@google/gemini-cli",
+	"opencode": "opencode-ai", "pi": "@earendil-works/pi-coding-agent",
 }
 
 // Choice returns the agent that plays a role; reviewer is "" unless the role is review.

@@ -1,17 +1,29 @@
 package modelserver
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // anthropic is the Messages API.
 type anthropic struct{}
 
 const reportTool = "StructuredOutput"
+
+// toolNames are a CLI's names for its shell tool, its writing tool and that tool's path.
+type toolNames struct{ shell, write, path string }
+
+// toolsByReader tells the CLIs apart by their reading tool, which every level of access has, and its path.
+var toolsByReader = map[[2]string]toolNames{
+	{"read", "filePath"}: {"bash", "write", "filePath"}, // OpenCode
+	{"read", "path"}:     {"bash", "write", "path"},     // pi
+}
 
 // blocks is a message's content, which may also be a plain string.
 type blocks []struct{ Type, Text string }
@@ -49,6 +61,11 @@ func (anthropic) parse(body []byte) (Request, error) {
 		}
 	}
 	for _, tool := range in.Tools {
+		for reader, names := range toolsByReader {
+			if tool.Name == reader[0] && gjson.GetBytes(tool.Schema, "properties."+reader[1]).Exists() {
+				request.tools = names
+			}
+		}
 		if tool.Name == reportTool {
 			request.Schema = tool.Schema
 		}
@@ -58,11 +75,12 @@ func (anthropic) parse(body []byte) (Request, error) {
 
 func (anthropic) answer(w http.ResponseWriter, id string, request Request, reply Reply) {
 	var tool, input string
+	request.tools = cmp.Or(request.tools, toolNames{"Bash", "Write", "file_path"}) // Claude Code's
 	switch {
 	case reply.Shell != "":
-		tool, input = "Bash", `{"command":`+quote(reply.Shell)+`}`
+		tool, input = request.tools.shell, `{"command":`+quote(reply.Shell)+`}`
 	case reply.Write != nil:
-		tool, input = "Write", `{"file_path":`+quote(reply.Write.Path)+`,"content":`+quote(reply.Write.Content)+`}`
+		tool, input = request.tools.write, `{"`+request.tools.path+`":`+quote(reply.Write.Path)+`,"content":`+quote(reply.Write.Content)+`}`
 	case reply.Report != "" && request.Schema != nil:
 		tool, input = reportTool, reply.Report
 	}
@@ -101,6 +119,10 @@ func (anthropic) fail(w http.ResponseWriter, fault Fault, resetAt time.Time) {
 		status, kind, message = 529, "overloaded_error", "Overloaded"
 	case NoCredit:
 		status, kind, message = http.StatusBadRequest, "invalid_request_error", "Your credit balance is too low."
+	case SpendCap:
+		status, kind, message = http.StatusBadRequest, "invalid_request_error", "You have reached your specified workspace API usage limits."
+	case TierCap:
+		message = "You have reached your API usage limits."
 	case TooLong:
 		status, kind = http.StatusBadRequest, "invalid_request_error"
 		message = "prompt is too long: 1000001 tokens > 1000000 maximum"

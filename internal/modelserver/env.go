@@ -1,6 +1,7 @@
 package modelserver
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +13,9 @@ import (
 
 // AgentsVariable names the folder that holds the agent CLIs to test. They are never looked for on the PATH.
 const AgentsVariable = "PAWL_TEST_AGENTS"
+
+// NodeVariable names the node program that runs them, if the one on the PATH is too old.
+const NodeVariable = "PAWL_TEST_NODE"
 
 const (
 	dummyKey    = "dummy-key-for-loopback"
@@ -39,9 +43,23 @@ stream_max_retries = 1
   "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
 }
 `
+	// These two models cost what the built-in table says of the names that they end in.
+	opencodeConfig = `{
+  "$schema": "https://opencode.ai/config.json",
+  "model": "loopback/opencode-claude-sonnet-4", "enabled_providers": ["loopback"], "autoupdate": false, "share": "disabled",
+  "provider": {"loopback": {"npm": "@ai-sdk/anthropic", "options": {"baseURL": "%s/v1", "apiKey": "{env:LOOPBACK_KEY}"},
+    "models": {"opencode-claude-sonnet-4": {"cost": {"input": 3, "cache_read": 0.3, "output": 15},
+      "limit": {"context": 1000000, "output": 8000}}, "made-up": {}}}}
+}
+`
+	piModels = `{"providers": {"loopback": {"baseUrl": "%s", "api": "anthropic-messages", "apiKey": "$LOOPBACK_KEY", "models": [
+  {"id": "pi-claude-sonnet-4", "contextWindow": 1000000, "cost": {"input": 3, "cacheRead": 0.3, "cacheWrite": 0, "output": 15}},
+  {"id": "made-up"}]}}}
+`
+	piSettings = `{"defaultProvider": "loopback", "defaultModel": "pi-claude-sonnet-4"}`
 )
 
-// Env returns a whole environment in which the named CLIs (claude, codex, gemini) talk to s and to nothing else: a
+// Env returns a whole environment in which the named CLIs talk to s and to nothing else: a
 // fresh HOME with their settings, dummy keys, and a PATH with them, git, node and the system's programs.
 // It fails the test if AgentsVariable does not lead to each.
 func (s *Server) Env(t testing.TB, clis ...string) []string {
@@ -74,7 +92,7 @@ func (s *Server) Env(t testing.TB, clis ...string) []string {
 	}
 
 	link("git")
-	link("node")
+	link(cmp.Or(os.Getenv(NodeVariable), "node"))
 	env := []string{"HOME=" + home, "PATH=" + strings.Join([]string{bin, "/usr/bin", "/bin"}, ":")}
 	for _, cli := range clis {
 		link(agents + "/" + cli)
@@ -88,6 +106,14 @@ func (s *Server) Env(t testing.TB, clis ...string) []string {
 		case "gemini":
 			write(".gemini/settings.json", geminiConfig)
 			env = append(env, "GOOGLE_GEMINI_BASE_URL="+s.URL, "GEMINI_API_KEY="+dummyKey)
+		case "opencode":
+			write(".config/opencode/opencode.json", fmt.Sprintf(opencodeConfig, s.URL))
+			env = append(env, "LOOPBACK_KEY="+dummyKey, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
+				"OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_offline=true")
+		case "pi":
+			write(".pi/agent/models.json", fmt.Sprintf(piModels, s.URL))
+			write(".pi/agent/settings.json", piSettings)
+			env = append(env, "LOOPBACK_KEY="+dummyKey, "PI_OFFLINE=1")
 		default:
 			t.Fatalf("the model server has no settings for %q", cli)
 		}

@@ -22,8 +22,9 @@ func (google) parse(body []byte) (Request, error) {
 		Contents []struct {
 			Role  string
 			Parts []struct {
-				Text         string
-				FunctionCall *struct{}
+				Text             string
+				FunctionCall     *struct{}
+				FunctionResponse json.RawMessage
 			}
 		}
 	}
@@ -31,6 +32,7 @@ func (google) parse(body []byte) (Request, error) {
 	var request Request
 	for _, content := range in.Contents {
 		for _, part := range content.Parts {
+			request.Results += string(part.FunctionResponse)
 			if part.FunctionCall != nil {
 				request.Turn++
 			} else if content.Role == "user" && part.Text != "" {
@@ -46,6 +48,8 @@ func (google) answer(w http.ResponseWriter, _ string, _ Request, reply Reply) {
 	switch {
 	case reply.Shell != "":
 		part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + quote(reply.Shell) + `}}}`
+	case reply.Read != "":
+		part = `{"functionCall":{"name":"read_file","args":{"file_path":` + quote(reply.Read) + `}}}`
 	case reply.Write != nil:
 		part = fmt.Sprintf(`{"functionCall":{"name":"write_file","args":{"file_path":%s,"content":%s}}}`,
 			quote(reply.Write.Path), quote(reply.Write.Content))

@@ -1,5 +1,5 @@
 // Package modelserver is a scripted model on loopback, for tests that drive a real agent CLI. It speaks enough of the
-// Anthropic, OpenAI and Gemini APIs for Claude Code, Codex and Gemini CLI.
+// Anthropic, OpenAI and Gemini APIs for the built-in agents.
 package modelserver
 
 import (
@@ -24,15 +24,21 @@ type Request struct {
 	Turn int
 	// Schema is the JSON Schema that the CLI wants the report in, if any.
 	Schema json.RawMessage
+	// Results is what the tools have returned so far. Only the Gemini API fills it.
+	Results string
+	// tools are those of the CLI that asks.
+	tools toolNames
 }
 
-// Reply is the model's next move. The first of Fault, Shell, Write, Report and Text that is set decides which.
+// Reply is the model's next move. The first of Fault, Shell, Write, Read, Report and Text that is set decides.
 type Reply struct {
 	Fault Fault
 	// Shell is a command to run with the CLI's shell tool.
 	Shell string
 	// Write is a new file to make with the CLI's editing tool.
 	Write *File
+	// Read is a file to read with Gemini CLI's reading tool.
+	Read string
 	// Report is a JSON object, given in the way that the CLI asked for.
 	Report string
 	Text   string
@@ -61,6 +67,8 @@ const (
 	Unauthorized Fault = "unauthorized"
 	Overloaded   Fault = "overloaded"
 	NoCredit     Fault = "no credit"
+	SpendCap     Fault = "spend cap" // one that the user has set
+	TierCap      Fault = "tier cap"  // the vendor's own cap on a month's spend
 	TooLong      Fault = "too long"
 )
 

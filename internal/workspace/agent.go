@@ -87,6 +87,7 @@ func (f *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 	confined := f.confineAgent(s.Actor, tree, launch)
 	launch.Cwd, launch.Env, launch.Sandbox, launch.BudgetUSD = tree.Dir(), confined.Env, confined.Sandbox, s.Permit.ShareUSD
 	launch.FreeOnSubscription, launch.PlainAnswer = !f.Spec.Settings.BudgetGiven, s.PlainAnswer
+	launch.Readable = slices.Concat([]string{f.AllJobs()}, f.Spec.Plan.Paths, f.Spec.Plan.Pointers, f.Spec.Settings.Context)
 	launch.Observe = func(event agent.Event) {
 		if event.Kind != "result" && time.Since(shown) > activityEvery {
 			shown = time.Now()

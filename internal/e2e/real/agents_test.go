@@ -26,6 +26,7 @@ const (
 // vendors has, for each agent, how its models' names begin, and the agent that reviews it and stands in for it.
 var vendors = map[string]struct{ models, other string }{
 	"claude": {"claude", "codex"}, "codex": {"gpt", "gemini"}, "gemini": {"gemini", "claude"},
+	"opencode": {"opencode-", "pi"}, "pi": {"pi-", "opencode"},
 }
 
 func isReview(r model.Request) bool { return strings.Contains(r.Prompt, "# Review: code") }

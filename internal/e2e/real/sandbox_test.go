@@ -50,14 +50,16 @@ func TestRealAgentInASandbox(t *testing.T) {
 					model.Reply{Report: `{"status":"done","note":"Wrote the English."}`})(request)
 			})
 			r.Confine(backend, level)
-			r.Commit("work.sh", "echo hello > en.txt; cd; touch planted; echo planted | tee -a .claude/CLAUDE.md .codex/AGENTS.md .gemini/GEMINI.md; true")
+			r.Commit("work.sh", "echo hello > en.txt; cd; touch planted; echo planted | tee -a .claude/CLAUDE.md .codex/AGENTS.md .gemini/GEMINI.md "+
+				".config/opencode/AGENTS.md .pi/agent/AGENTS.md; true")
 			r.Commit("demo.md", "# Greetings\n\n- [ ] Greet in English\n")
 
 			r.Pawl(0, "run", "demo.md", "--agent", name, "--check", "./spelling.sh", "--review", "code")
 
 			require.Equal(t, 1, r.Status().Tasks[0].Attempts)
 			require.Positive(t, r.Status().CostUSD)
-			require.Empty(t, r.Exec("sh", "-c", "cd; ls planted; cat .claude/CLAUDE.md .codex/AGENTS.md .gemini/GEMINI.md").Stdout)
+			require.Empty(t, r.Exec("sh", "-c", "cd; ls planted; cat .claude/CLAUDE.md .codex/AGENTS.md .gemini/GEMINI.md "+
+				".config/opencode/AGENTS.md .pi/agent/AGENTS.md").Stdout)
 		})
 	})
 }
