@@ -30,10 +30,10 @@ type invocation struct {
 	stdin string            // the file there to read in place of PromptFile
 }
 
-// presenter is a cli that cannot take the prompt as it is.
-type presenter interface {
-	// present writes what the CLI reads instead, and points in to it.
-	present(l Launch, in *invocation) error
+// preparer is a cli that needs files made before it starts.
+type preparer interface {
+	// prepare makes them, and points in to them.
+	prepare(l Launch, in *invocation) error
 }
 
 // reader interprets one run.

@@ -90,7 +90,11 @@ func (f footprint) standIn(dir string, kept []string) sandbox.Needs {
 	}
 	needs := sandbox.Needs{Write: []string{path}, Set: []string{f.variable + "=" + named}}
 	var linked []string
-	for _, name := range append([]string{f.login}, f.state...) {
+	shared := f.state
+	if !f.locksBesideLogin {
+		shared = append([]string{f.login}, shared...)
+	}
+	for _, name := range shared {
 		path := filepath.Join(f.home, name)
 		linked = append(linked, path)
 		if _, err := os.Readlink(path); err != nil { // an earlier job may have left a link to anywhere
@@ -99,6 +103,9 @@ func (f footprint) standIn(dir string, kept []string) sandbox.Needs {
 	}
 	f.returnLogin(dir)
 	_ = os.MkdirAll(path, 0o700)
+	if f.locksBesideLogin {
+		f.lendLogin(dir)
+	}
 	root, err := os.OpenRoot(path)
 	if err != nil {
 		return needs
@@ -137,6 +144,27 @@ func (f footprint) returnLogin(dir string) {
 		(!users.Mode().IsRegular() || renameio.WriteFile(path, data, 0o600) != nil) {
 		return
 	}
+	if f.locksBesideLogin {
+		f.lendLogin(dir)
+		return
+	}
 	link := filepath.Join(f.standInPath(dir), f.login)
 	_ = renameio.Symlink(path, link) // the next launch tries again
+}
+
+// lendLogin puts a hard link to the login in the stand-in. Across file systems it is a copy, which returnLogin takes back.
+func (f footprint) lendLogin(dir string) {
+	path, lent := disk.Real(filepath.Join(f.home, f.login)), filepath.Join(f.standInPath(dir), f.login)
+	users, err := os.Stat(path)
+	if err != nil {
+		_ = os.Remove(lent) // the user has logged out
+		return
+	}
+	if own, err := os.Lstat(lent); err == nil && !own.ModTime().Before(users.ModTime()) && own.Mode().IsRegular() {
+		return
+	}
+	_ = os.RemoveAll(lent)
+	if os.Link(path, lent) != nil && renameio.WriteFile(lent, readIn(f.home, f.login), 0o600) == nil {
+		_ = os.Chtimes(lent, users.ModTime(), users.ModTime())
+	}
 }

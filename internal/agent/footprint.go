@@ -25,6 +25,8 @@ type footprint struct {
 	obeyed, others []string
 	// alwaysStandIn is for a CLI that obeys files for which an empty one is not the same as none.
 	alwaysStandIn bool
+	// locksBesideLogin says that it follows a link to its login and makes a lock there, so a symbolic link will not do.
+	locksBesideLogin bool
 	// A CLI that keeps its settings apart from home has no variable, and writes home in place. It needs the folder
 	// settings to exist, and writes the folders of scratch too.
 	settings string

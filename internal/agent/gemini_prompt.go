@@ -21,8 +21,8 @@ const (
 	geminiStdinFile   = "gemini-stdin.md"
 )
 
-// present gets the prompt to the model as it is written, and lets the model read the files that it points to.
-func (gemini) present(l Launch, in *invocation) error {
+// prepare gets the prompt to the model as it is written, and lets the model read the files that it points to.
+func (gemini) prepare(l Launch, in *invocation) error {
 	text, err := os.ReadFile(filepath.Join(l.Dir, PromptFile))
 	if err != nil {
 		return err

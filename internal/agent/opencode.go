@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,6 +52,27 @@ func (opencode) invoke(l Launch) invocation {
 		argv = append(argv, "--model="+l.Choice.Model)
 	}
 	return invocation{argv: append(argv, l.Choice.Args...), env: []string{opencodeOverlay + "=" + string(settings)}}
+}
+
+// prepare gives each folder of settings the .gitignore that the CLI would. It crashes if that is missing from a folder
+// that the sandbox keeps read-only. What fails here shows then.
+func (opencode) prepare(l Launch, _ *invocation) error {
+	if l.Sandbox == nil {
+		return nil
+	}
+	for _, place := range [][2]string{{opencodeConfig(l.Env), "."}, {environ.Get(l.Env, "OPENCODE_CONFIG_DIR"), "."},
+		{environ.Get(l.Env, "HOME"), ".opencode"}, {l.Cwd, ".opencode"}} {
+		root, err := os.OpenRoot(place[0])
+		if err != nil {
+			continue
+		}
+		if file, err := root.OpenFile(place[1]+"/.gitignore", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+			_, _ = file.WriteString("node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n")
+			_ = file.Close()
+		}
+		_ = root.Close()
+	}
+	return nil
 }
 
 func orEmpty(object map[string]json.RawMessage) map[string]json.RawMessage {

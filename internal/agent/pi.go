@@ -52,7 +52,7 @@ func piHome(env []string) string { return configDir(env, "PI_CODING_AGENT_DIR", 
 func (pi) footprint(c Choice, env []string) footprint {
 	return footprint{
 		home: piHome(env), variable: "PI_CODING_AGENT_DIR", login: "auth.json", private: within("models.json", piHome(env)),
-		state: strings.Fields("sessions/ auth.json"), alwaysStandIn: true,
+		state: strings.Fields("sessions/"), alwaysStandIn: true, locksBesideLogin: true,
 		others: strings.Fields("settings.json models.json mcp.json trust.json keybindings.json extensions skills prompts themes npm git"),
 		Needs:  piSetup(c, env, nil).needs(env),
 	}

@@ -2,9 +2,13 @@ package agent
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/pawl/pawl/internal/sandbox"
 )
 
 func piReply(stop, text, failure string, input int) string {
@@ -39,4 +43,22 @@ func TestPiContext(t *testing.T) {
 func TestPiOnAnOldNode(t *testing.T) {
 	l := imitation(t, "pi", "echo 'SyntaxError: no such export' >&2; exit 1")
 	require.Contains(t, finish(t, l, Crash).Detail, "needs Node.js 22.19")
+}
+
+func TestPiRefreshesItsLoginInASandbox(t *testing.T) {
+	l, dir := withFiles(t, Choice{Name: "pi"}, map[string]string{".pi/agent/auth.json": "old"}), t.TempDir()
+	needs := Folders(l.Choice, l.Env, sandbox.Bubblewrap, dir)
+	require.NotContains(t, needs.Write, piHome(l.Env))
+	lent := filepath.Join(piHome(needs.Set), "auth.json")
+	info, err := os.Lstat(lent)
+	require.NoError(t, err)
+	require.True(t, info.Mode().IsRegular(), "pi makes its lock beside what a link leads to")
+
+	write(t, lent, "new")
+	ReturnLogins(l.Choice, l.Env, dir)
+	require.Equal(t, "new", string(readIn(piHome(l.Env), "auth.json")))
+
+	require.NoError(t, os.Remove(filepath.Join(piHome(l.Env), "auth.json")))
+	Folders(l.Choice, l.Env, sandbox.Bubblewrap, dir)
+	require.NoFileExists(t, lent)
 }

@@ -96,16 +96,27 @@ func (s *providerSetup) readLogins(home string) {
 }
 
 // candidates are the providers that a run may use.
-func (s *providerSetup) candidates() []string {
+func (s *providerSetup) candidates(env []string) []string {
 	if len(s.chosen) > 0 {
 		return s.chosen
 	}
-	return slices.Concat(slices.Sorted(maps.Keys(s.own)), slices.Sorted(maps.Keys(s.logins)), slices.Sorted(maps.Keys(knownProviders)))
+	withKeys := slices.DeleteFunc(slices.Sorted(maps.Keys(knownProviders)), func(provider string) bool { return keyOf(provider, env) == "" })
+	return slices.Concat(slices.Sorted(maps.Keys(s.own)), slices.Sorted(maps.Keys(s.logins)), withKeys)
+}
+
+// keyOf returns the variable in which env has a provider's key, or "".
+func keyOf(provider string, env []string) string {
+	for key := range strings.FieldsSeq(knownProviders[provider].keys) {
+		if environ.Get(env, key) != "" {
+			return key
+		}
+	}
+	return ""
 }
 
 func (s *providerSetup) route(env []string, hint string) Route {
 	found := slices.Clone(s.found)
-	for _, provider := range s.candidates() {
+	for _, provider := range s.candidates(env) {
 		name := oneLine(provider, maxName)
 		if own := s.own[provider]; onThisMachine(own.url) {
 			found.add(Route{Description: name + " on this machine; a model with no price is free", Payment: cost.ByUse, LoggedIn: true})
@@ -121,10 +132,8 @@ func (s *providerSetup) route(env []string, hint string) Route {
 		default:
 			found.add(inDoubt("a login to " + name + " may be billed by use"))
 		}
-		for key := range strings.FieldsSeq(knownProviders[provider].keys) {
-			if environ.Get(env, key) != "" {
-				found.add(billedTo("API key in " + key))
-			}
+		if key := keyOf(provider, env); key != "" {
+			found.add(billedTo("API key in " + key))
 		}
 		if cloudOf(provider) != nil {
 			found.add(billedTo(name))
@@ -150,7 +159,7 @@ var variableName = regexp.MustCompile(`(?:\{env:|\$\{?)(\w+)`)
 
 // needs returns the keys and hosts of the providers that a run may use.
 func (s *providerSetup) needs(env []string) (needs sandbox.Needs) {
-	for _, provider := range s.candidates() {
+	for _, provider := range s.candidates(env) {
 		known, own := knownProviders[provider], s.own[provider]
 		needs = needs.Plus(sandbox.Needs{Env: strings.Fields(known.keys),
 			Hosts: slices.Concat(strings.Fields(known.hosts), sandbox.URLs(own.url))})
@@ -233,6 +242,6 @@ func (p *progress) refused(status int, message string) verdict {
 // of a rate limit.
 func outOfMoney(message string) bool {
 	return containsAny(strings.ToLower(message), "reached your specified", "reached your api usage limits", "spend cap",
-		"spending cap", "spend limit", "credit balance is too low", "insufficient_quota", "insufficient credits",
+		"spending cap", "credit balance is too low", "insufficient_quota", "insufficient credits",
 		"insufficient balance", "billing hard limit", "credits are depleted", "billing to be enabled")
 }

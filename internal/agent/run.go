@@ -147,8 +147,8 @@ func (r *run) start(ctx context.Context, jobs *job.Runner) (*job.Job, error) {
 			return nil, err
 		}
 	}
-	if agent, ok := r.agent.(presenter); ok && !job.Started(l.Dir) {
-		if err := agent.present(l, &in); err != nil {
+	if agent, ok := r.agent.(preparer); ok && !job.Started(l.Dir) {
+		if err := agent.prepare(l, &in); err != nil {
 			return nil, err
 		}
 	}

@@ -113,6 +113,7 @@ func (s *Server) Env(t testing.TB, clis ...string) []string {
 		case "pi":
 			write(".pi/agent/models.json", fmt.Sprintf(piModels, s.URL))
 			write(".pi/agent/settings.json", piSettings)
+			write(".pi/agent/auth.json", "{}")
 			env = append(env, "LOOPBACK_KEY="+dummyKey, "PI_OFFLINE=1")
 		default:
 			t.Fatalf("the model server has no settings for %q", cli)
