@@ -74,7 +74,7 @@ func (a *app) showListing(w io.Writer, l listing, all bool) {
 		fmt.Fprintln(table, "\nPLAN NOT YET RUN\tFORMAT\tDONE")
 	}
 	for _, found := range l.Plans {
-		fmt.Fprintf(table, "%s\t%s\t%d/%d\n", textutil.Line(a.short(found.Path), 200), found.Format, found.Done,
+		fmt.Fprintf(table, "%s\t%s\t%d/%d\n", textutil.Line(a.shortPaths(found.Paths), 200), found.Format, found.Done,
 			found.Tasks)
 	}
 }

@@ -52,6 +52,6 @@ func hasRowPlans(root string) bool {
 	if len(found) == 0 {
 		return false
 	}
-	latest, err := plan.Load([]string{found[0].Path}, plan.Options{Root: root})
+	latest, err := plan.Load(found[0].Paths, plan.Options{Root: root})
 	return err == nil && latest.Rows
 }

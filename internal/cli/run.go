@@ -192,7 +192,7 @@ func (r *runner) conclude(status workflows.Status, reply workflows.Reply) error 
 func (r *runner) nameOtherPlans(w io.Writer) {
 	var lines []string
 	for _, found := range r.otherPlans() {
-		lines = append(lines, fmt.Sprintf("pawl run %s  (%s)", view.Quote(r.short(found.Path)),
+		lines = append(lines, fmt.Sprintf("pawl run %s  (%s)", r.shortPaths(found.Paths),
 			evidence.Count(found.Tasks-found.Done, "open task")))
 	}
 	if len(lines) > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
+	"github.com/pawl/pawl/internal/view"
 )
 
 // target is the feature that a command acts on.
@@ -81,10 +82,19 @@ func (a *app) choose(ctx context.Context, here client.Repository, o *runOptions)
 		}
 		a.tell("Continuing the feature %s.", claim.Name)
 	default:
-		o.Plans = []string{choice.Plan}
-		a.tell("Taking the most recent plan with open tasks: %s", a.short(choice.Plan))
+		o.Plans = choice.Plans
+		a.tell("Taking the most recent plan with open tasks: %s", a.shortPaths(choice.Plans))
 	}
 	return err
+}
+
+// shortPaths writes paths as the arguments of a command.
+func (a *app) shortPaths(paths []string) string {
+	words := make([]string, len(paths))
+	for i, path := range paths {
+		words[i] = view.Quote(a.short(path))
+	}
+	return strings.Join(words, " ")
 }
 
 // short writes a path from the current directory, if it is not far from there.

@@ -15,7 +15,7 @@ import (
 // Choice is what a run that names no plan is about: a feature to resume, or else a plan to start.
 type Choice struct {
 	Feature *store.Claim
-	Plan    string
+	Plans   []string
 }
 
 // Choose picks the named feature, else the open one, else the most recent plan with open tasks. With resumeOnly, it
@@ -30,11 +30,13 @@ func (r Repository) Choose(ctx context.Context, name string, resumeOnly bool) (C
 	}
 	for _, found := range plan.Find(r.Git.Dir) {
 		switch claim := r.claimOf(found); {
+		case found.Broken: // reading it says why
+			return Choice{Plans: found.Paths}, nil
 		case found.Done == found.Tasks:
 		case claim != nil && name == "":
 			return Choice{Feature: claim}, nil
 		case !resumeOnly || found.Done > 0 || r.hasBranch(ctx, cmp.Or(name, found.Name)):
-			return Choice{Plan: found.Path}, nil
+			return Choice{Plans: found.Paths}, nil
 		}
 	}
 	switch {

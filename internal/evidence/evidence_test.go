@@ -198,6 +198,16 @@ func TestAHighFindingStandsUntilItsPhaseIsReviewedAgain(t *testing.T) {
 	assert.Equal(t, []Finding{{"high", "fixed", true}}, reviews[0].Reworked)
 }
 
+func TestALaterReviewSettlesTheLesserFindingsThatItDrops(t *testing.T) {
+	b := newBench(t)
+	b.review("Cart", "a", agent.Done, agent.Finding{Severity: "medium", Text: "dropped"}, agent.Finding{Severity: "low", Text: "too"})
+	b.review("Cart", "b", agent.Done)
+	b.review("Payment", "c", agent.Done, agent.Finding{Severity: "low", Text: "stands"})
+	b.review("Payment", "d", agent.Crash)
+
+	assert.Equal(t, []Finding{{"low", "stands", true}}, Reviews(b.journal, nil)[0].Findings)
+}
+
 func TestGatherNamesACommitThatIsGone(t *testing.T) {
 	b := newBench(t)
 	_, err := Gather(t.Context(), b.repo, b.folder, b.base, "--output=x")

@@ -66,7 +66,7 @@ func review(name string, rounds []*store.Returned) Review {
 	if !r.Completed {
 		r.Note = cmp.Or(textutil.OneLine(last.Outcome.Detail), r.Note, string(last.Outcome.Kind))
 	}
-	// Only a later, complete review of the same phase settles a high finding.
+	// Only a later, complete review of the same phase settles a finding. Only high ones bring rework.
 	reviewedLater, told := map[string]bool{}, map[string]bool{}
 	for _, round := range slices.Backward(rounds) {
 		for _, found := range round.Outcome.Report.Findings {
@@ -75,7 +75,9 @@ func review(name string, rounds []*store.Returned) Review {
 				Earlier: round != last}
 			switch {
 			case told[finding.Text]:
-			case finding.Severity == High && reviewedLater[round.Phase]:
+			case reviewedLater[round.Phase] && finding.Severity != High:
+				continue
+			case reviewedLater[round.Phase]:
 				r.Reworked = append(r.Reworked, finding)
 			default:
 				r.Findings = append(r.Findings, finding)

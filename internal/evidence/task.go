@@ -156,6 +156,9 @@ func (r *Records) Task(id string, finished bool) Task {
 	if h.Commit != nil {
 		task.Files, task.Flags = lines(h.Commit.Files), lines(h.Flags())
 	}
+	if h.Handoff != nil && !finished { // the saved work is newer than any commit
+		task.Files = lines(h.Handoff.Files)
+	}
 	if h.Checked != nil {
 		task.Checks = Checks(h.Checked.Results)
 	}

@@ -19,6 +19,12 @@ import (
 const beadsExample = `{"id":"bd-1","title":"Add a health endpoint","status":"open","priority":1,"issue_type":"task"}
 {"id":"bd-2","title":"Document it","status":"open","dependencies":[{"depends_on_id":"bd-1","type":"blocks"}]}`
 
+// The files of khuym, which works through beads, from the repository's root.
+const (
+	khuymState   = ".khuym/state.json"
+	KhuymHandoff = ".khuym/HANDOFF.json"
+)
+
 func beadsFormat() format {
 	return format{name: "beads", sniff: beadsSniff, read: beadsRead, render: beadsRender}
 }
@@ -148,7 +154,11 @@ func beadsRead(in input) (*Plan, error) {
 	if err := graph.addTasks(p, chosen); err != nil {
 		return nil, err
 	}
-	beadsContext(p, cmp.Or(in.options.Root, filepath.Dir(filepath.Dir(path))), epic)
+	root := cmp.Or(in.options.Root, filepath.Dir(filepath.Dir(path)))
+	beadsContext(p, root, epic)
+	if state := filepath.Join(root, khuymState); disk.Exists(state) {
+		p.Pointers = append(p.Pointers, state)
+	}
 	return p, nil
 }
 

@@ -29,16 +29,40 @@ var (
 
 // Found is a plan that lies in a repository.
 type Found struct {
+	// Path is the first of Paths, which are run in order.
 	Path     string    `json:"path"`
+	Paths    []string  `json:"paths"`
 	Name     string    `json:"name"`
 	Format   string    `json:"format"`
 	Tasks    int       `json:"tasks"`
 	Done     int       `json:"done"`
 	Modified time.Time `json:"modified"`
+	// Broken marks a plan that a proposal names and that cannot be read. No other should be run in its place.
+	Broken bool `json:"-"`
+}
+
+// read fills in what the plan says of itself.
+func (f *Found) read(root string) error {
+	p, err := Load(f.Paths, Options{Root: root})
+	if err != nil {
+		return err
+	}
+	f.Name, f.Format, f.Tasks = p.Name, p.Format, len(p.Tasks)
+	for _, t := range p.Tasks {
+		if t.Done {
+			f.Done++
+		}
+	}
+	return nil
+}
+
+// holds reports whether a path is one of the plan's, or lies in one.
+func (f *Found) holds(path string) bool {
+	return slices.ContainsFunc(f.Paths, func(own string) bool { return strings.HasPrefix(path+"/", own+"/") })
 }
 
 // Find lists the readable plans in the places where planning tools put them, and the Markdown ones beside
-// plans that are known, newest first.
+// plans that are known: iriai-build's current plan, then the others, newest first.
 func Find(root string, known ...string) []Found {
 	var candidates []Found
 	paths := globUnder(root, usualPlaces)
@@ -55,25 +79,22 @@ func Find(root string, known ...string) []Found {
 		if filepath.Base(path) == "plan.yaml" {
 			path = filepath.Dir(path)
 		}
-		candidates = append(candidates, Found{Path: path, Modified: info.ModTime()})
+		candidates = append(candidates, Found{Path: path, Paths: []string{path}, Modified: info.ModTime()})
 	}
 	// A fresh clone gives all files one time, and then the later name is usually the later plan.
 	slices.SortFunc(candidates, func(a, b Found) int {
 		return cmp.Or(b.Modified.Compare(a.Modified), cmp.Compare(b.Path, a.Path))
 	})
 	var found []Found
+	if current, ok := proposed(root); ok {
+		found = append(found, current)
+		candidates = slices.DeleteFunc(candidates, func(f Found) bool { return current.holds(f.Path) })
+	}
 	for _, f := range candidates {
-		p, err := Load([]string{f.Path}, Options{Root: root})
-		if err != nil {
-			continue
+		err := f.read(root)
+		if err == nil {
+			found = append(found, f)
 		}
-		f.Name, f.Format, f.Tasks = p.Name, p.Format, len(p.Tasks)
-		for _, t := range p.Tasks {
-			if t.Done {
-				f.Done++
-			}
-		}
-		found = append(found, f)
 	}
 	return found
 }

@@ -113,7 +113,8 @@ func TestFindListsPlansNewestFirst(t *testing.T) {
 	found := Find(root)
 	require.Len(t, found, 2)
 	require.Equal(t, "002-new", found[0].Name)
-	require.Equal(t, Found{root + "/docs/plans/old.md", "old", "checklist", 2, 1, time.Unix(1, 0)}, found[1])
+	require.Equal(t, Found{Path: root + "/docs/plans/old.md", Paths: []string{root + "/docs/plans/old.md"}, Name: "old",
+		Format: "checklist", Tasks: 2, Done: 1, Modified: time.Unix(1, 0)}, found[1])
 }
 
 func TestAuditWarnsOfMissingAndNewerFiles(t *testing.T) {

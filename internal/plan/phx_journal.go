@@ -109,8 +109,10 @@ func phxJournals(p *Plan, progress Progress) (log, scratchpad *journal, err erro
 	for _, s := range progress.Stops {
 		scratchpad.add(fmt.Sprintf("stop %d", s.At.UnixMilli()), s.At,
 			fmt.Sprintf("### [%s] HANDOFF: %s", s.At.Format("15:04"), p.Name),
-			fmt.Sprintf("- Done: %d/%d tasks", s.Done, s.Total), journalField("Blockers", s.Blockers...),
-			journalField("Next task", s.Next), journalField("Decisions", s.Decisions...))
+			fmt.Sprintf("- Status: %d/%d tasks done", s.Done, s.Total),
+			cmp.Or(journalField("Blockers", s.Blockers...), "- Blockers: none"),
+			journalField("Next", s.Next+" "+textutil.Cut(s.NextTitle, 200)),
+			journalField("Key decisions", distinct(slices.Clone(s.Decisions))...))
 	}
 	return log, scratchpad, nil
 }

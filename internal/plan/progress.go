@@ -47,6 +47,11 @@ type Mark struct {
 	Iterations []Iteration
 }
 
+// atWork reports whether an agent is running on the task.
+func (m *Mark) atWork() bool {
+	return m.State == Running && len(m.Iterations) > 0 && m.Iterations[len(m.Iterations)-1].Ended.IsZero()
+}
+
 // Iteration is one launch of an agent on a task.
 type Iteration struct {
 	Number  int
@@ -93,5 +98,6 @@ type Stop struct {
 	Total     int       `json:"total"`
 	Blockers  []string  `json:"blockers,omitempty"`
 	Next      string    `json:"next,omitempty"`
+	NextTitle string    `json:"next_title,omitempty"`
 	Decisions []string  `json:"decisions,omitempty"`
 }

@@ -34,13 +34,13 @@ func TestPhxJournalsOnlyGrow(t *testing.T) {
 	progress := Progress{
 		Tasks: []Mark{{ID: "P1-T1", State: Blocked, At: noon, Note: "still red", Iterations: []Iteration{first}}},
 		Stops: []Stop{{At: noon, Total: 2, Blockers: []string{"P1-T1"}, Next: "P1-T2",
-			Decisions: []string{"no cache"}}},
+			NextTitle: "Rename it", Decisions: []string{"no cache", "no cache"}}},
 	}
 	blocked := save(progress)
 	require.True(t,
 		strings.HasPrefix(blocked["scratchpad.md"], "Mine.\r\nKeep\r\n\r\n### [12:05] DEAD-END: P1-T1 Preload"))
-	for _, want := range []string{"used a join", "exit 1", "### [12:05] HANDOFF: shop", "0/2", "Next task: P1-T2",
-		"no cache"} {
+	for _, want := range []string{"used a join", "exit 1", "### [12:05] HANDOFF: shop",
+		"- Status: 0/2 tasks done\r\n- Blockers: P1-T1\r\n- Next: P1-T2 Rename it\r\n- Key decisions: no cache\r\n"} {
 		require.Contains(t, blocked["scratchpad.md"], want)
 	}
 	require.Contains(t, blocked["progress.md"], "BLOCKER: P1-T1")

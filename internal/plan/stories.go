@@ -210,7 +210,7 @@ func storiesTask(p *Plan, reader *jsonReader, entry storiesEntry) (Task, error) 
 	t.Title = jsonTitle(status.text("title"), storiesPrefix.ReplaceAllString(jsonHeadingOf(spec), ""), id)
 	t.DependsOn = jsonIDs(status.items("dependencies", "dependson", "blockedby"))
 	t.Body = jsonParagraphs(spec, status.text("description"), storiesChecklist(status))
-	t.Notes = storiesNotes(status)
+	t.Notes = storiesNotes(status, t.Title)
 	t.Files = jsonListedFiles(jsonSection(spec, jsonFilesHeading))
 	t.Criteria = jsonCriteria(jsonItems(storiesCriteria(status)))
 	if t.Criteria == nil {

@@ -96,7 +96,7 @@ func storiesChecklist(status jsonObject) string {
 }
 
 // storiesNotes gathers what earlier workers wrote down, each text once.
-func storiesNotes(status jsonObject) string {
+func storiesNotes(status jsonObject, title string) string {
 	var lines []string
 	seen := map[string]bool{"": true}
 	add := func(label, text string) {
@@ -123,6 +123,8 @@ func storiesNotes(status jsonObject) string {
 		add("Learned", learning)
 	}
 	add("Last note", status.text("workernotes"))
-	add("Focus", status.text("focus"))
+	if focus := status.text("focus"); focus != title {
+		add("Focus", focus)
+	}
 	return strings.Join(lines, "\n")
 }

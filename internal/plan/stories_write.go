@@ -40,7 +40,7 @@ func storiesRender(p *Plan, progress Progress) ([]File, error) {
 		}
 		w := storiesWriter{jsonEditor: &jsonEditor{text: text}, status: status, mark: mark,
 			wasDone: storiesDone(status), allowed: allowed}
-		w.state(own)
+		w.state(t.Title, own)
 		w.boxes(storiesCriteria(status), true)
 		w.boxes(status.get("checklist"), false)
 		w.history()
@@ -82,7 +82,7 @@ func storiesTime(at time.Time) string {
 	return at.UTC().Format("2006-01-02T15:04:05.999Z")
 }
 
-func (w storiesWriter) state(own map[string]bool) {
+func (w storiesWriter) state(title string, own map[string]bool) {
 	word := map[State]string{Running: "in_progress", Done: "completed", Blocked: "failed"}[w.mark.State]
 	word = cmp.Or(word, "pending")
 	if word != storiesState(w.status) {
@@ -104,6 +104,9 @@ func (w storiesWriter) state(own map[string]bool) {
 	var learnings []string
 	for _, it := range w.mark.Iterations {
 		focus, learnings = cmp.Or(it.Focus, focus), append(learnings, it.Learnings...)
+	}
+	if focus == "" && w.mark.atWork() && w.status.text("focus") == "" { // until an agent reports its own
+		focus = title
 	}
 	if focus != "" {
 		w.setText(w.status, "focus", focus)

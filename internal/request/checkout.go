@@ -53,7 +53,8 @@ func Uncommitted(ctx context.Context, repo git.Repo, spec *store.Spec) (paths []
 	status, err := repo.Status(ctx)
 	own, parts := spec.PlanFiles(spec.Plan), []string{status.Head}
 	for _, change := range status.Changes {
-		if !own.Has(change.Path) && change.Path != "pawl.yaml" && !strings.HasPrefix(change.Path, ".pawl/") {
+		if !own.Has(change.Path) && change.Path != "pawl.yaml" && change.Path != plan.KhuymHandoff &&
+			!strings.HasPrefix(change.Path, ".pawl/") {
 			paths, parts = append(paths, change.Path), append(parts, change.Path)
 			if info, err := os.Lstat(filepath.Join(repo.Dir, change.Path)); err == nil {
 				parts = append(parts, fmt.Sprint(info.Size(), info.ModTime().UnixNano()))

@@ -79,6 +79,9 @@ func (f *Feature) RunAgent(ctx context.Context, tree *worktree.Tree, s Session) 
 			return nil, err
 		}
 		fault.Point("agent-recorded")
+		if s.Role == store.Implement && f.Spec.Plan.Tracker == "" { // a tracker hears only of endings
+			f.WriteInPlace(ctx, nil)
+		}
 	} else if choice, err := f.choice(s); err == nil && choice.Name == launch.Choice.Name {
 		launch.Choice = choice
 	}

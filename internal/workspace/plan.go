@@ -118,7 +118,8 @@ func (f *Feature) render(ctx context.Context, p *Plan, progress plan.Progress) (
 func (f *Feature) WriteInPlace(ctx context.Context, states States) {
 	f.cache.inPlace.Lock()
 	defer f.cache.inPlace.Unlock()
-	if err := f.writeInPlace(ctx, states); err != nil {
+	err := errors.Join(f.writeInPlace(ctx, states), f.writeKhuymHandoff())
+	if err != nil {
 		f.Tell(f.Key("plan", textutil.Digest(err.Error())), "warning", "",
 			"Progress was not written to the plan: "+err.Error())
 	}

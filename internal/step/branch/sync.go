@@ -34,8 +34,11 @@ type Synced struct {
 
 // Sync writes the progress that no task's commit could carry, and tells the user if their checkout has changed.
 func Sync(ctx context.Context, f *workspace.Feature, in Progress) (Synced, error) {
-	if in.Stop != nil {
+	if in.Stop != nil && isNews(f.Journal.Feature().Records, *in.Stop) {
 		in.Stop.At = time.Now()
+		if in.Stop.Next != "" {
+			in.Stop.NextTitle = f.Task(in.Stop.Next).Title
+		}
 		for _, returned := range f.Journal.Feature().Returns {
 			in.Stop.Decisions = append(in.Stop.Decisions, returned.Outcome.Report.Decisions...)
 		}
@@ -55,6 +58,21 @@ func Sync(ctx context.Context, f *workspace.Feature, in Progress) (Synced, error
 	}
 	defer tree.Release()
 	return writeProgress(ctx, f, tree.Shared)
+}
+
+// isNews reports whether work was done since the last stop. A blocked feature stops again whenever it is run.
+func isNews(records []store.Record, stop plan.Stop) bool {
+	for _, record := range slices.Backward(records) {
+		switch r := record.(type) {
+		case *store.Stopped:
+			return r.Stop.Done != stop.Done || r.Stop.Next != stop.Next
+		case *store.Launched:
+			if r.Role == store.Implement {
+				return true
+			}
+		}
+	}
+	return true
 }
 
 // progressSubject is the subject of a commit that changes only the plan's marks.

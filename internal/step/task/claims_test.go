@@ -45,3 +45,12 @@ func TestUnmet(t *testing.T) {
 	red := agent.Report{ExpectRed: true, Criteria: []agent.CriterionNote{{Text: "Tests pass"}, {Text: "The page loads"}}}
 	assert.Equal(t, []string{`the agent reported "The page loads" as not met`}, unmet(task, task.Manual(), red))
 }
+
+func TestIsTestOf(t *testing.T) {
+	for file, want := range map[string]bool{
+		"bytes_test.go": true, "tests/test_bytes.py": true, "src/bytes.spec.ts": true, "tests/bytes.rs": true,
+		"test/CartTest.java": true, "other_test.go": false, "docs/bytes.md": false, "tests/other.rs": false,
+	} {
+		assert.Equal(t, want, isTestOf([]string{"bytes.go", "src/Cart.java"}, file), file)
+	}
+}

@@ -11,7 +11,6 @@ import (
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/flow"
-	"github.com/pawl/pawl/internal/glob"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
@@ -206,11 +205,8 @@ func describe(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in
 		}
 	}
 	warnings := slices.Clone(made.Flags)
-	if named := f.Task(in.Task).Files; len(named) > 0 {
-		outside := slices.DeleteFunc(slices.Clone(made.Files), func(path string) bool { return glob.MatchAny(named, path) })
-		if len(outside) > 0 {
-			warnings = append(warnings, "changed outside its reservation: "+strings.Join(outside, ", "))
-		}
+	if outside := strayed(f, in, made.Files); len(outside) > 0 {
+		warnings = append(warnings, "changed outside its reservation: "+strings.Join(outside, ", "))
 	}
 	if len(warnings) > 0 {
 		f.Tell(made.ID, "warning", in.Task, textutil.Line(strings.Join(warnings, "; "), 1000))

@@ -61,6 +61,11 @@ func commit(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in P
 			if err := f.BringHooks(ctx, tree); err != nil {
 				return nil, err
 			}
+			if try == 0 && in.Team > 0 { // a person may still be editing theirs
+				if err := f.Format(ctx, tree, in.actor(), f.Folder.Jobs(in.key("format")...)); err != nil {
+					return nil, err
+				}
+			}
 			failure, err := stage(ctx, f, tree, in, c.dir)
 			if worktree.Broken(err) {
 				text := "git cannot take the work as it is: " + textutil.Line(err.Error(), 1000)

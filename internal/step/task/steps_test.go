@@ -3,6 +3,7 @@ package task_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -298,4 +299,19 @@ func TestWorkThatIsSetAsideIsKeptButNotResumed(t *testing.T) {
 
 	assert.Equal(t, []string{"plan.md", "wrong.txt"}, x.Files(x.Git("for-each-ref", "--format=%(refname)", "refs/pawl-saved/")))
 	assert.Equal(t, []string{"T1.txt", "plan.md"}, x.Files(x.Work("T1", "edit").Commit))
+}
+
+func TestOnlyAStrayEditThatConcernsOtherWorkIsAWarning(t *testing.T) {
+	t.Parallel()
+	for want, reserved := range map[string][]task.Reservation{"b.go": nil, "b.go, c.go": {{Holder: "X", Files: []string{"x.go"}}}} {
+		x := steptest.New(t)
+		x.Commit("plan.md", "- [ ] Write `a.go`\n- [ ] Write `b.go`\n")
+		x.Open()
+		proposal := propose(x, 1, 1, "for f in a a_test b c; do echo x > $f.go; done")
+		proposal.Reserved = reserved
+
+		steptest.Do(x, task.Commit, proposal)
+
+		assert.Regexp(t, "outside its reservation: "+want+"$", strings.Join(x.Events("warning"), "\n"))
+	}
 }
