@@ -346,3 +346,12 @@ func TestRealStoppedAgentLeavesNoTool(t *testing.T) {
 		require.ErrorIs(t, syscall.Kill(pid, 0), syscall.ESRCH)
 	})
 }
+
+func TestRealOpenCodeEditsOnlyItsWorktree(t *testing.T) {
+	t.Parallel()
+	outside := filepath.Join(t.TempDir(), "outside")
+	r := newTrial(t, "opencode", model.Steps(model.Reply{Write: &model.File{Path: outside, Content: "a"}}, model.Reply{Report: finalReport}))
+	r.Access = Edit
+	require.Equal(t, []string{"write"}, r.run(Done).Denied)
+	require.NoFileExists(t, outside)
+}
