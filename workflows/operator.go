@@ -46,7 +46,7 @@ func Operator(ctx workflow.Context, in OperatorInput) error {
 }
 
 func operate(ctx workflow.Context, ref Ref, q Question) error {
-	answered, err := do(ctx, "Answer a message", steps.Operate, advisor.Message{Feature: ref, ID: q.ID, Text: q.Text})
+	answered, err := do(ctx, "Answer a message", steps.Operate, advisor.Message{Feature: ref, ID: q.ID, Text: q.Text, By: q.By})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -40,7 +40,12 @@ func (f *Feature) LogName(typed string) (string, error) {
 	if err != nil || journal.Of(typed).Known {
 		return typed, err
 	}
-	return f.TaskID(typed)
+	id, err := f.TaskID(typed)
+	if role, _, _ := strings.Cut(typed, "-"); err != nil &&
+		slices.Contains([]string{store.Research, store.Review, store.Judge, store.Lead, store.Operator}, role) {
+		err = fmt.Errorf("%s has not been launched in the feature %s", typed, f.Claim.Name)
+	}
+	return id, err
 }
 
 // Logs passes on what agents and checks wrote, for all or for one LogName, without the service. To follow, it goes on

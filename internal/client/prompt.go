@@ -39,7 +39,7 @@ func (f *Feature) Prompt(ctx context.Context, name string) (Prompt, error) {
 		if launch.Task == name || name == "" && launch.Role == store.Implement {
 			text, err := os.ReadFile(filepath.Join(launch.Job, agent.PromptFile))
 			if errors.Is(err, fs.ErrNotExist) {
-				err = fmt.Errorf("the prompt of %s is no longer kept in %s", launch.Task, launch.Job)
+				err = fmt.Errorf("the prompt of %s is gone: `pawl clean` removes prompts and logs", launch.Task)
 			}
 			return Prompt{Task: launch.Task, Iteration: launch.Iteration, Text: string(text)}, err
 		}

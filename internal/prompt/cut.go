@@ -229,7 +229,7 @@ func (c cutter) history(all []Exchange) []Exchange {
 	var kept []Exchange
 	room := largePart
 	for _, e := range slices.Backward(all) {
-		e = Exchange{Message: c.text(e.Message, smallPart, ""), Reply: c.text(e.Reply, smallPart, "")}
+		e = Exchange{From: e.From, Message: c.text(e.Message, smallPart, ""), Reply: c.text(e.Reply, smallPart, "")}
 		room -= len(e.Message) + len(e.Reply) + len("User: \nYou: \n\n")
 		if room < 0 {
 			break

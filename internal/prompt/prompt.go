@@ -57,6 +57,8 @@ type Implement struct {
 	// Undone says that the task's commit was taken off the branch, and UndoneNote is what its agents had said.
 	Undone     bool
 	UndoneNote string
+	// Afresh says that earlier work was set aside, and Untold that some of the edits are in no note.
+	Afresh, Untold bool
 	// Criteria, Decisions and DeadEnds are what the task's earlier agents reported. Tried are the failures before the last.
 	Criteria, Decisions, DeadEnds []string
 	Tried                         []Try
@@ -129,13 +131,16 @@ type Operator struct {
 	Status          string
 	Tasks, Findings []string
 	History         []Exchange
-	Message         string
+	// From says which agent has sent the message, if the owner has not.
+	From    string
+	Message string
 }
 
 // Exchange is an earlier message and the operator's reply to it.
 type Exchange struct {
 	Message string
 	Reply   string
+	From    string
 }
 
 // Library renders prompts. Templates in Repo/.pawl/prompts override the built-in ones, and
@@ -228,6 +233,9 @@ func (l Library) Operator(in Operator) (string, error) {
 	in.Status = c.text(in.Status, largePart, "")
 	in.Tasks = c.latest(in.Tasks, largePart)
 	in.Findings = c.first(in.Findings, mediumPart, "")
+	if in.From != "" {
+		in.Message = Quote(in.Message)
+	}
 	in.History = c.history(in.History)
 	return render(l, "operator.md", in, append(in.said(), in.Message))
 }

@@ -22,7 +22,7 @@ var builtIn embed.FS
 var functions = template.FuncMap{
 	"fence": fence,
 	"quote": Quote,
-	"item":  func(s string) string { return strings.ReplaceAll(strings.TrimSpace(s), "\n", "\n  ") },
+	"item":  textutil.OneLine,
 	"join":  strings.Join,
 	"trim":  func(s string) string { return strings.TrimRight(s, " \t\r\n") },
 	"anyBrowser": func(criteria []plan.Criterion) bool {

@@ -109,7 +109,7 @@ func (l Library) tryFull() error {
 			Shared: shared, Task: task, Phase: text, Iteration: 2, Attempt: 2, Attempts: 3, Checks: list,
 			Protected: list, Earlier: list, LastNote: text, Failure: &Failure{text, text, text}, Recovery: text,
 			Handoff: &handoff, Conflicts: list, Held: list, Edits: true, EditOnly: true, PhaseChecks: list, FinalChecks: list,
-			Hooks: list, Judged: true, Outline: list, Extra: true, Findings: list, ListsFiles: true, Undone: true, UndoneNote: text,
+			Hooks: list, Judged: true, Outline: list, Extra: true, Findings: list, ListsFiles: true, Afresh: true, Untold: true, Undone: true, UndoneNote: text,
 			Criteria: list, Decisions: list, DeadEnds: list, Tried: []Try{{text, text, text}}, Proof: text, Doubted: true,
 		})),
 		failed(l.Research(Research{Shared: shared, Tasks: list})),
@@ -118,6 +118,6 @@ func (l Library) tryFull() error {
 			Tasks: []plan.Task{task}, Earlier: list, Replies: list,
 		})),
 		lead("question"), lead("failure"), lead("gate"),
-		failed(l.Operator(Operator{Shared: shared, Status: text, Tasks: list, Findings: list, History: []Exchange{{text, text}}, Message: text})),
+		failed(l.Operator(Operator{Shared: shared, Status: text, Tasks: list, Findings: list, History: []Exchange{{text, text, text}}, From: text, Message: text})),
 	)
 }

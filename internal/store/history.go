@@ -72,8 +72,8 @@ type History struct {
 	// Confirmed is taken back when the task is reopened, since it was of the work as it was then.
 	Confirmed, everConfirmed bool
 
-	// UndoneAt is the Seq at which its commit last left the branch, and workSince that at which its work last began anew.
-	UndoneAt, workSince int
+	// UndoneAt is the Seq at which its commit last left the branch, and WorkSince that at which its work last began anew.
+	UndoneAt, WorkSince int
 	undoneStory         []string
 
 	// started is the latest launch, reopening or confirmation.
@@ -143,7 +143,7 @@ func (h *History) add(record Record) {
 			h.UndoneAt, h.undoneStory = r.Seq, h.Story()
 		}
 		if h.Status == StatusLanded || r.Fresh {
-			h.workSince, h.Note = r.Seq, ""
+			h.WorkSince, h.Note = r.Seq, ""
 		}
 		h.Status, h.Decision, h.started, h.changed = StatusReopened, head, r, r.Time
 		h.Unjudged, h.Handoff, h.Confirmed = nil, nil, false
@@ -276,7 +276,7 @@ func (j *Journal) fold(record Record) {
 	history := j.tasks[head.Task]
 	history.add(record)
 	j.tasks[head.Task] = history
-	if history.UndoneAt == head.Seq {
+	if history.WorkSince == head.Seq {
 		j.relearn()
 	}
 }

@@ -290,6 +290,7 @@ type Asked struct {
 	Message string `json:"text,omitempty"`
 	Reply   string `json:"excerpt,omitempty"`
 	Action  string `json:"title,omitempty"`
+	By      string `json:"by,omitempty"`
 }
 
 // Detected has the checks that --check auto has found so far.

@@ -37,6 +37,10 @@ func (t *Tree) WithEdits(ctx context.Context, read func(git.Repo) error) error {
 	if info, err := os.Stat(filepath.Join(t.GitDir, "index")); err == nil { // git doubts the files that are as new as its index
 		_ = os.Chtimes(filepath.Join(dir, "index"), info.ModTime(), info.ModTime())
 	}
+	// What the agent has staged or committed is then as new as the rest, and is sifted with it.
+	if err := scratch.Do(ctx, "read-tree", "--reset", "-i", t.Base); err != nil {
+		return err
+	}
 	added, err := scratch.Paths(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	if err != nil {
 		return err

@@ -40,7 +40,8 @@ type Consultation struct {
 	To    string `json:"to,omitempty"`
 
 	// message and status are the operator's.
-	message, status string
+	message Message
+	status  string
 }
 
 // Label is the name under which the agent's jobs and records are kept, and which it gets as PAWL_TASK.

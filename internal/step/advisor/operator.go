@@ -21,6 +21,8 @@ type Message struct {
 	Feature store.Ref `json:"feature"`
 	ID      string    `json:"id"`
 	Text    string    `json:"text"`
+	// By says which agent has sent it, if the owner has not.
+	By string `json:"by,omitempty"`
 }
 
 // Asked is what the operator needs of the feature's workflow.
@@ -44,7 +46,7 @@ func Operate(ctx context.Context, f *workspace.Feature, in Message, feature Aske
 		if err != nil {
 			return Advice{}, err
 		}
-		asked = &store.Asked{Header: store.Header{ID: "asked/" + in.ID}, Message: in.Text, Reply: reply}
+		asked = &store.Asked{Header: store.Header{ID: "asked/" + in.ID}, Message: in.Text, By: in.By, Reply: reply}
 		if relay {
 			asked.Action = store.Relay
 		}
@@ -73,7 +75,7 @@ func answer(
 		return "", false, err
 	}
 	returned, err := consult(ctx, f,
-		Consultation{Role: store.Operator, message: in.Text, status: feature.Status, Permit: permit}, key)
+		Consultation{Role: store.Operator, message: in, status: feature.Status, Permit: permit}, key)
 	if err != nil {
 		return "", false, err
 	}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/prompt"
@@ -38,10 +37,10 @@ func instructions(ctx context.Context, f *workspace.Feature, tree *worktree.Tree
 	case store.Lead:
 		return lead(ctx, f, shared, in)
 	}
-	data := prompt.Operator{Shared: shared, Status: in.status, Message: in.message, Tasks: accounts(f), Findings: evidence.OpenFindings(f.Journal)}
+	data := prompt.Operator{Shared: shared, Status: in.status, Message: in.message.Text, From: textutil.Line(in.message.By, 80), Tasks: accounts(f), Findings: evidence.OpenFindings(f.Journal)}
 	asked := f.Journal.Feature().Asked
 	for _, record := range asked[max(0, len(asked)-remembered):] {
-		data.History = append(data.History, prompt.Exchange{Message: record.Message, Reply: record.Reply})
+		data.History = append(data.History, prompt.Exchange{Message: record.Message, Reply: record.Reply, From: textutil.Line(record.By, 80)})
 	}
 	return f.Prompts().Operator(data)
 }
@@ -73,7 +72,7 @@ func review(
 	}
 	for _, extra := range f.Journal.Feature().Extras {
 		if h := f.Journal.Of(extra.Task); round != nil && h.Note != "" && h.Return.Seq > round.Seq {
-			data.Replies = append(data.Replies, extra.Task+": "+cmp.Or(strings.Join(h.Story(), "\n"), h.Note))
+			data.Replies = append(data.Replies, extra.Task+": "+h.Note)
 		}
 	}
 	return f.Prompts().Review(data)
@@ -88,7 +87,7 @@ func accounts(f *workspace.Feature) []string {
 			continue
 		}
 		line := launch.Task + " " + textutil.Line(f.Task(launch.Task).Title, 120) + ", " + evidence.Count(len(h.Runs), "iteration") + "."
-		if said := cmp.Or(strings.Join(h.Story(), " "), h.Note); said != "" {
+		if said := cmp.Or(h.Told(600), h.Note); said != "" {
 			line += " Its agents said: " + textutil.Line(said, 600)
 		}
 		if failed := store.Last(h.Failures); failed != nil {

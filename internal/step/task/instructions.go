@@ -100,13 +100,20 @@ func addHistory(data *prompt.Implement, h store.History) {
 	if data.Handoff != nil {
 		data.Decisions, data.DeadEnds = data.Handoff.Decisions, data.Handoff.DeadEnds
 	}
+	data.Afresh = h.WorkSince > h.UndoneAt && len(h.Work()) == 0
+	// A failure is the task's present state only until an agent has reported on the work again.
+	unfixed := h.Unfixed
+	if last := store.Last(h.Work()); unfixed != nil && (unfixed.Seq < h.WorkSince || last != nil && last.Seq > unfixed.Seq &&
+		last.Outcome.Report.Status != "" && last.Outcome.Kind != agent.Question) {
+		unfixed = nil
+	}
 	for _, run := range h.Tries() {
 		var report agent.Report
 		if run.Return != nil {
 			report = run.Return.Outcome.Report
 		}
 		data.DeadEnds = joined(data.DeadEnds, report.DeadEnds)
-		if failed := store.Last(run.Failures); failed != nil && failed != h.Unfixed {
+		if failed := store.Last(run.Failures); failed != nil && failed != unfixed {
 			data.Tried = append(data.Tried, prompt.Try{Note: report.Note, Excerpt: failed.Excerpt,
 				Summary: "Iteration " + strconv.Itoa(failed.Iteration) + ": " + failed.Reason})
 		}
@@ -114,7 +121,7 @@ func addHistory(data *prompt.Implement, h store.History) {
 	var criteria []agent.CriterionNote
 	for _, returned := range h.Work() {
 		report := returned.Outcome.Report
-		data.Decisions = joined(data.Decisions, report.Decisions)
+		data.Decisions, data.Untold = joined(data.Decisions, report.Decisions), data.Untold || !returned.Tells()
 		for _, c := range report.Criteria {
 			criteria = append(slices.DeleteFunc(criteria, func(old agent.CriterionNote) bool { return old.Text == c.Text }), c)
 		}
@@ -132,7 +139,7 @@ func addHistory(data *prompt.Implement, h store.History) {
 	if data.Handoff != nil && data.Handoff.Done == data.LastNote {
 		data.LastNote = ""
 	}
-	if failed := h.Unfixed; failed != nil {
+	if failed := unfixed; failed != nil {
 		data.Doubted = failed.Doubt
 		data.Failure = &prompt.Failure{Summary: failed.Reason, Excerpt: failed.Excerpt, Log: failed.Log}
 	}
@@ -150,8 +157,8 @@ func finished(f *workspace.Feature, but string) []string {
 	var lines []string
 	for _, landed := range slices.Backward(f.Journal.Feature().Landings) {
 		h := f.Journal.Of(landed.Task)
-		if story := h.Story(); h.Status == store.StatusLanded && h.Landed == landed && landed.Task != but && len(story) > 0 {
-			lines = append(lines, landed.Task+" "+textutil.Line(f.Task(landed.Task).Title, 120)+": "+textutil.Line(strings.Join(story, " "), 700))
+		if told := h.Told(700); h.Status == store.StatusLanded && h.Landed == landed && landed.Task != but && told != "" && !byPerson(h) {
+			lines = append(lines, landed.Task+" "+textutil.Line(f.Task(landed.Task).Title, 120)+": "+told)
 		}
 		if len(lines) == earlierTasks {
 			break
@@ -160,6 +167,9 @@ func finished(f *workspace.Feature, but string) []string {
 	slices.Reverse(lines)
 	return lines
 }
+
+// byPerson reports whether a person finished the task, so that its agents' notes may not hold.
+func byPerson(h store.History) bool { return h.Checked != nil && h.Checked.Team == 0 }
 
 // outlineTasks is how many tasks of a long plan the outline has, around the agent's own.
 const outlineTasks = 120
@@ -203,10 +213,8 @@ func standing(t plan.Task, h store.History, own string) string {
 		return "skipped"
 	case h.Status == store.StatusBlocked:
 		return "blocked"
-	case h.Launch != nil && h.Launch.Seq > h.UndoneAt:
-		return "begun by another agent; not in your working directory"
 	case h.UndoneAt > 0:
 		return "undone, and to be done again"
 	}
-	return "to come"
+	return "not done yet"
 }

@@ -21,7 +21,11 @@ const listedLimit = 50
 
 func message(f *workspace.Feature, in Proposal, files []string) (string, error) {
 	task, h := f.Task(in.Task), f.Journal.Of(in.Task)
-	subject, err := f.Spec.Settings.SubjectOf(config.SubjectData{ID: task.ID, Title: titleOf(task, h), Feature: f.Name,
+	title := task.Title
+	if in.Team > 0 {
+		title = titleOf(task, h)
+	}
+	subject, err := f.Spec.Settings.SubjectOf(config.SubjectData{ID: task.ID, Title: title, Feature: f.Name,
 		Phase: f.PhaseName(task), Ticket: f.Spec.Plan.Ticket})
 	if err != nil {
 		return "", err
@@ -32,9 +36,16 @@ func message(f *workspace.Feature, in Proposal, files []string) (string, error) 
 	if len(notes) > toldNotes {
 		notes = slices.Concat(notes[:toldNotes/2], notes[len(notes)-toldNotes/2:])
 	}
-	if in.Team == 0 {
-		notes = append(notes, "Finished by a person, with `pawl take` and `pawl done`.")
-	} else if len(notes) == 0 {
+	for i := 1; i < len(notes) && !listsFiles(f); i++ { // a later agent may have taken back what an earlier one did
+		notes[i] = "Then: " + notes[i]
+	}
+	switch {
+	case in.Team == 0 && len(notes) > 0:
+		notes[0] = "What agents had tried before: " + notes[0]
+		fallthrough
+	case in.Team == 0:
+		notes = slices.Insert(notes, 0, "Finished by a person, with `pawl take` and `pawl done`.")
+	case len(notes) == 0:
 		notes = []string{task.Title}
 	}
 	if listsFiles(f) {
@@ -86,23 +97,22 @@ const toldNotes = 20
 // listsFiles reports whether commits have the sections that a folder of stories is used to.
 func listsFiles(f *workspace.Feature) bool { return f.Spec.Plan.Format == "stories" }
 
-// sentenceEnd matches the end of a note's first sentence or line.
-var sentenceEnd = regexp.MustCompile(`[.;:](\s|$)|\n`)
+// firstSentence matches that of a note.
+var firstSentence = regexp.MustCompile(`^(.{12,}?)(?:\.\s+\p{Lu}|\.?\n|\.?$)`)
 
 // titleOf says what a commit does. An extra task's own title says only what called for it.
 func titleOf(task plan.Task, h store.History) string {
-	if h.Extra == nil {
+	last := store.Last(h.Work())
+	if h.Extra == nil || last == nil || !last.Completed() {
 		return task.Title
 	}
-	for _, returned := range slices.Backward(h.Work()) {
-		if subject := returned.Outcome.Report.Subject; subject != "" {
-			return textutil.Line(strings.TrimSuffix(subject, "."), 72)
+	subject := strings.TrimSuffix(last.Outcome.Report.Subject, ".")
+	if story := h.Story(); subject == "" && len(story) == 1 { // of several, no one tells the whole
+		if found := firstSentence.FindStringSubmatch(story[0]); found != nil {
+			subject = found[1]
 		}
 	}
-	if story := h.Story(); len(story) > 0 {
-		return cmp.Or(textutil.Line(sentenceEnd.Split(story[0], 2)[0], 72), task.Title)
-	}
-	return task.Title
+	return cmp.Or(textutil.Line(subject, 72), task.Title)
 }
 
 // inert keeps an agent's words from reading as a trailer, or as the line at which git cuts a message.
