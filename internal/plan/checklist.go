@@ -18,6 +18,11 @@ type checklistRow struct {
 	taskRow
 	parent int // among the rows, or -1
 	inner  bool
+	// whole is the row's text with its number.
+	whole string
+	// manual are the rows that leave it to a person to verify the phase that this one ends.
+	manual []taskStep
+	timed  bool
 }
 
 func checklistFormat() format {
@@ -25,10 +30,15 @@ func checklistFormat() format {
 }
 
 func sniffChecklist(in input) int {
-	if len(in.markdown().boxes) > 0 {
-		return anyBoxes
+	switch d := in.markdown(); {
+	case len(d.boxes) == 0:
+		return 0
+	case d.soleList() != nil:
+		return soleListBoxes
+	case d.onlyCriteria():
+		return lastResort
 	}
-	return 0
+	return anyBoxes
 }
 
 func cutNumber(text string) (id, rest string) {
@@ -46,8 +56,27 @@ func cutNumber(text string) (id, rest string) {
 	return m[2] + m[3], rest
 }
 
-// checklistRows lists the top-level boxes and their numbered children.
+// checklistRows lists the rows, each with the lines below it.
 func (d *document) checklistRows() []checklistRow {
+	var rows []checklistRow
+	if list := d.soleList(); list != nil {
+		rows = d.soleRows(list)
+	} else {
+		rows = d.allRows()
+	}
+	plain := make([]taskRow, len(rows))
+	for i, r := range rows {
+		plain[i] = r.taskRow
+	}
+	d.gather(plain)
+	for i := range rows {
+		rows[i].own = plain[i].own
+	}
+	return rows
+}
+
+// allRows lists the top-level boxes and their numbered children.
+func (d *document) allRows() []checklistRow {
 	var rows []checklistRow
 	// holder leads from a line to the row that holds it, plus one.
 	holder := make([]int, len(d.lines))
@@ -58,8 +87,8 @@ func (d *document) checklistRows() []checklistRow {
 		if l.kind != itemLine || l.box == 0 {
 			continue
 		}
-		r := checklistRow{taskRow: taskRow{line: i}, parent: holder[i] - 1}
-		r.id, r.text = cutNumber(d.sentence(i))
+		r := checklistRow{taskRow: taskRow{line: i}, parent: holder[i] - 1, whole: d.sentence(i)}
+		r.id, r.text = cutNumber(r.whole)
 		if r.parent >= 0 && (!strings.Contains(r.id, ".") ||
 			(rows[r.parent].id == "" && !strings.HasSuffix(r.id, ".1") && !rows[r.parent].inner)) {
 			continue
@@ -79,14 +108,6 @@ func (d *document) checklistRows() []checklistRow {
 		}
 		rows = append(rows, r)
 		holder[i] = len(rows)
-	}
-	plain := make([]taskRow, len(rows))
-	for i, r := range rows {
-		plain[i] = r.taskRow
-	}
-	d.gather(plain)
-	for i := range rows {
-		rows[i].own = plain[i].own
 	}
 	return rows
 }
@@ -122,13 +143,20 @@ func readChecklist(in input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := d.checkBoxesAreWork(len(rows)); err != nil {
+		return nil, err
+	}
 	ids := d.numbersAreIDs(rows)
 	intros, aside := make([]string, len(rows)), make([]bool, len(rows))
 	for i, r := range rows {
 		if !ids && r.id != "" {
-			r.id, r.text = "", d.sentence(r.line)
+			r.id, r.text = "", r.whole
 		}
 		t := d.rowTask(r.taskRow, r.text)
+		t.addSteps(r.manual)
+		for _, s := range r.manual {
+			d.take(s.line, d.lines[s.line].last)
+		}
 		if r.parent >= 0 {
 			t.Skipped = t.Skipped || aside[r.parent]
 		}
@@ -188,6 +216,12 @@ func renderChecklist(p *Plan, progress Progress) ([]File, error) {
 		case !r.inner:
 			task--
 			if m := e.marks[task]; m != nil {
+				if r.timed {
+					e.stamp(r.line, m)
+				}
+				if m.State == Done {
+					e.tickSteps(r.manual, m)
+				}
 				s.finished, s.reopened = m.State == Done, e.markRow(r.taskRow, m)
 			}
 			s.open = !e.lines[r.line].ticked

@@ -43,8 +43,8 @@ func loadFolder(dir string, o Options) (*Plan, error) {
 		}
 	}
 	if len(plans) == 0 {
-		return nil, fmt.Errorf("%s: %w: the folder holds no Markdown plan\n%s", dir, errNoTasks,
-			exampleOf(cmp.Or(o.Format, "checklist")))
+		return nil, fmt.Errorf("%s: %w: the folder holds no Markdown plan\n%s\n\n%s", dir, errNoTasks,
+			exampleOf(cmp.Or(o.Format, "checklist")), draftAdvice("FILE"))
 	}
 	p := plans[0]
 	if len(plans) > 1 {

@@ -19,6 +19,7 @@ var (
 		"plans/*.md", "plans/*/plan.md", "docs/plans/*.md", "docs/*/plans/*.md", "flow/plans/*.md", "tasks/tasks-*.md",
 		".claude/plans/*.md", ".claude/plans/*/plan.md", "thoughts/plans/*.md", "thoughts/*/plans/*.md",
 		"specs/*/tasks.md", ".kiro/specs/*/tasks.md", "openspec/changes/*/tasks.md",
+		".agent/plans/*.md", ".agents/plans/*.md", "conductor/tracks/*/plan.md", "docs/stories/*.md",
 		"prd.json", "tasks/prd.json", "ralph/prd.json", ".ralph/prd.json", "scripts/ralph/prd.json",
 		".beads/issues.jsonl", "phases/phase_*", "plan.yaml", "*/plan.yaml",
 		"plans/*/plan.yaml", "features/*/plan.yaml",

@@ -17,12 +17,15 @@ type format struct {
 
 // How sure the Markdown formats are. Readings within closeCall of the best are worth a warning.
 const (
+	lastResort     = 1
 	unlikely       = 5
 	anyBoxes       = 10
 	likely         = 15
+	numberedSteps  = 21
 	taskSections   = 30
 	verifiedPhases = 35
 	rowIDs         = 40
+	soleListBoxes  = 41
 	phaseRowIDs    = 48
 	closeCall      = 5
 )
@@ -51,6 +54,7 @@ func formats() []format {
 	return []format{
 		checklistFormat(),
 		headingsFormat(),
+		stepsFormat(),
 		phxFormat(),
 		thoughtsFormat(),
 		speckitFormat(),
@@ -83,6 +87,7 @@ func formatNamed(name string) (format, error) {
 var formatExamples = map[string]string{
 	"checklist": "- [ ] Add the login form\n- [ ] Test the login form",
 	"headings":  "### Task 1: Add the login form\n- [ ] Write the form\n\n### Task 2: Test it",
+	"steps":     "### Step 1: Add the login form\n\n### Step 2: Test it",
 	"phx":       "## Phase 1: Login [PENDING]\n- [ ] [P1-T1][direct] Add the form\n- [ ] [P1-T2][test] Test it",
 	"thoughts":  "## Phase 1: Login\n#### Automated Verification:\n- [ ] Tests pass: `make test`\n\n## Phase 2: Logout",
 	"speckit":   "- [ ] T001 Add the form in src/login.ts\n- [ ] T002 Test it (depends on T001)",

@@ -60,6 +60,11 @@ func readHeadings(in input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	return d.readSections(sections)
+}
+
+// readSections makes a task of each section, and a phase of each heading that groups them.
+func (d *draft) readSections(sections []taskSection) (*Plan, error) {
 	grouped, restarts := false, false
 	for n := 1; n < len(sections); n++ {
 		if d.lines[sections[n].line].heading != d.lines[sections[n-1].line].heading {

@@ -77,8 +77,12 @@ func loadPath(path string, o Options) (*Plan, error) {
 		return nil, noTasksError(in, "checklist", in.outline.warnings)
 	}
 	p, err := readAs(*best, in)
-	if err != nil || rival == nil {
-		return p, err
+	if err != nil {
+		return nil, err
+	}
+	warnOfWorkOutside(in, p)
+	if rival == nil {
+		return p, nil
 	}
 	if other, err := rival.read(in); err == nil && len(other.Tasks) > 0 && !sameTasks(p, other) {
 		p.Warnings = slices.Insert(p.Warnings, 0, fmt.Sprintf(
@@ -210,5 +214,6 @@ func noTasksError(in input, format string, warnings []string) error {
 	for _, warning := range warnings[:min(len(warnings), 3)] {
 		hints += warning + "\n"
 	}
-	return fmt.Errorf("%s: %w%s, from line 1 to the end\n%s%s", in.path, errNoTasks, where, hints, exampleOf(format))
+	return fmt.Errorf("%s: %w%s, from line 1 to the end\n%s%s\n\n%s", in.path, errNoTasks, where, hints,
+		exampleOf(format), draftAdvice(in.path))
 }

@@ -45,6 +45,8 @@ type document struct {
 	warnings []string
 	// refusal says why part of the text is hidden by mistake.
 	refusal string
+	// topics is what scopes has worked out.
+	topics map[int]scope
 }
 
 func parseMarkdown(text string) *document {

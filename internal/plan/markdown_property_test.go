@@ -34,6 +34,15 @@ var markdownTasks = map[string]func(n int, bullet, box, title string) string{
 		}
 		return fmt.Sprintf("### Task %d: %s\n\n%s [%s] one\n%[3]s [%[4]s] Verify in browser\n", n, title, bullet, box)
 	},
+	"steps": func(n int, bullet, box, title string) string {
+		switch n % 4 {
+		case 2:
+			return fmt.Sprintf("### Step %d: %s\n\n%s [%s] one\n", n, title, bullet, box)
+		case 0:
+			return fmt.Sprintf("### Step %d: %s\n\n%s [%s] Verify in browser\n", n, title, bullet, box)
+		}
+		return fmt.Sprintf("### Step %d: %s\n\n1. No boxes.\n", n, title)
+	},
 	"thoughts": func(n int, bullet, box, title string) string {
 		return fmt.Sprintf("## Phase %d: %s\n#### Automated Verification:\n%s [%s] Passes: `make test`\n"+
 			"#### Manual Verification:\n- [ ] look\n", n, title, bullet, box)
@@ -42,7 +51,7 @@ var markdownTasks = map[string]func(n int, bullet, box, title string) string{
 
 // progressBytes matches all that progress may change.
 var progressBytes = regexp.MustCompile(`(\r\n|\r|\n){2}- \[.\] Done[^\r\n]*| — note[^\r\n]*[^\s]| \[BLOCKED\]|` +
-	` \[(PENDING|IN_PROGRESS|COMPLETED)\]|\[[ xX~]\]`)
+	` ✅| \[(PENDING|IN_PROGRESS|COMPLETED)\]|\[[ xX~]\]`)
 
 func drawMarkdown(t *rapid.T, format string) []byte {
 	var b strings.Builder
@@ -155,6 +164,7 @@ func fuzzMarkdown(f *testing.F, format string) {
 
 func FuzzChecklist(f *testing.F) { fuzzMarkdown(f, "checklist") }
 func FuzzHeadings(f *testing.F)  { fuzzMarkdown(f, "headings") }
+func FuzzSteps(f *testing.F)     { fuzzMarkdown(f, "steps") }
 func FuzzPhx(f *testing.F)       { fuzzMarkdown(f, "phx") }
 func FuzzThoughts(f *testing.F)  { fuzzMarkdown(f, "thoughts") }
 func FuzzSpeckit(f *testing.F)   { fuzzMarkdown(f, "speckit") }

@@ -42,6 +42,8 @@ type taskSection struct {
 	steps      []taskStep
 	// receipt is the line of the box that pawl added, or 0.
 	receipt int
+	// marked says that a step's first line ends with the done mark.
+	marked bool
 	// twin is an earlier section of the same number with no boxes. It describes the work where this one only
 	// keeps its progress.
 	twin *taskSection
@@ -51,16 +53,10 @@ type taskSection struct {
 func (d *document) sections(pattern *regexp.Regexp) []taskSection {
 	var found []taskSection
 	for _, i := range d.headings {
-		words := d.words(i)
-		m := pattern.FindStringSubmatchIndex(words)
-		if m == nil {
+		s, ok := d.sectionOn(i, pattern)
+		if !ok {
 			continue
 		}
-		s := taskSection{line: i, end: d.lines[i].last, number: words[m[2]:m[3]]}
-		rest := strings.TrimLeft(words[m[3]:], "*] ")
-		s.punctuated = rest == "" || strings.IndexAny(rest, ":：.)-—–(") == 0
-		s.title = cmp.Or(plainTitle(headingStatus.ReplaceAllString(strings.TrimLeft(rest, ".)"), "")),
-			plainTitle(words))
 		if n := len(found) - 1; n >= 0 && i < found[n].end {
 			if outer := found[n]; d.isTitle(outer.line) {
 				found = found[:n]
@@ -73,6 +69,21 @@ func (d *document) sections(pattern *regexp.Regexp) []taskSection {
 		found = append(found, s)
 	}
 	return d.withoutMentions(found)
+}
+
+// sectionOn reads heading i, if pattern finds a number in it.
+func (d *document) sectionOn(i int, pattern *regexp.Regexp) (taskSection, bool) {
+	words := d.words(i)
+	m := pattern.FindStringSubmatchIndex(words)
+	if m == nil {
+		return taskSection{}, false
+	}
+	s := taskSection{line: i, end: d.lines[i].last, number: words[m[2]:m[3]]}
+	rest := strings.TrimLeft(words[m[3]:], "*] ")
+	s.punctuated = rest == "" || strings.IndexAny(rest, ":：.)-—–(") == 0
+	s.title = cmp.Or(plainTitle(headingStatus.ReplaceAllString(strings.TrimLeft(rest, ".)"), "")),
+		plainTitle(headingStatus.ReplaceAllString(words, "")))
+	return s, true
 }
 
 func isPartOf(number, outer string) bool {
@@ -163,7 +174,7 @@ func (d *document) deciding(s taskSection, narrow ...func(taskStep) bool) []int 
 }
 
 func (d *document) sectionDone(s taskSection, deciding []int) bool {
-	if s.receipt > 0 && d.lines[s.receipt].ticked && d.words(s.receipt) == partialReceipt {
+	if s.marked || s.receipt > 0 && d.lines[s.receipt].ticked && d.words(s.receipt) == partialReceipt {
 		return true
 	}
 	return len(deciding) > 0 && !slices.ContainsFunc(deciding, func(i int) bool { return !d.lines[i].ticked })

@@ -1,0 +1,146 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
+)
+
+// This file notices when what was taken for a document's tasks is not its work.
+
+// draftAdvice ends the refusal of a document that pawl cannot take tasks from.
+func draftAdvice(path string) string {
+	return "To have an agent write a plan from it, run: pawl draft " + textutil.Quote(path)
+}
+
+// criteriaBoxes says for each box, by its line, which heading or label puts it beside the work. It omits the others.
+func (d *document) criteriaBoxes() map[int]int {
+	beside := map[int]int{}
+	label := -1
+	for i, l := range d.lines {
+		switch {
+		case l.kind == headingLine:
+			label = -1
+		case l.kind == proseLine && l.parent < 0 && d.labelOf(i) != "":
+			label = -1
+			if topicOf(d.labelOf(i)) == closingTopic {
+				label = i
+			}
+		case l.box == 0:
+		case label >= 0:
+			beside[i] = label
+		case d.scopeOf(i).topic.besideWork():
+			beside[i] = d.scopeOf(i).heading
+		}
+	}
+	return beside
+}
+
+// onlyCriteria says that the document tells of its work without boxes, and has boxes only for what goes with it.
+func (d *document) onlyCriteria() bool {
+	if len(d.boxes) == 0 {
+		return false
+	}
+	beside := d.criteriaBoxes()
+	if len(beside) < len(d.boxes) {
+		return false
+	}
+	for i, l := range d.lines {
+		if (l.kind == proseLine && d.labelOf(i) == "" || l.kind == itemLine) && l.box == 0 && l.parent < 0 &&
+			!d.scopeOf(i).topic.besideWork() {
+			return true
+		}
+	}
+	return false
+}
+
+// checkBoxesAreWork refuses a document that would be misread as a checklist, unless the user asks for that reading.
+func (d *draft) checkBoxesAreWork(rows int) error {
+	if rows == 0 || d.soleList() != nil {
+		return nil
+	}
+	guessed, path := d.in.options.Format == "", d.in.path
+	if guessed && d.onlyCriteria() {
+		return fmt.Errorf("%s: %w: its only boxes, from line %d under %q, are not the work, and the rest has no boxes "+
+			"or numbered steps\n%s\nTo run those boxes all the same, pass --format checklist", path, errNoTasks,
+			d.boxes[0]+1, textutil.Cut(d.labelOf(d.criteriaBoxes()[d.boxes[0]]), 60), draftAdvice(path))
+	}
+	steps := d.findSteps().steps
+	switch bare := d.withoutBoxes(steps); {
+	case guessed && len(bare) > rows && len(bare)*2 > len(steps):
+		return fmt.Errorf("%s: the work may be the %d numbered steps from line %d, or the boxes from line %d; "+
+			"pass --format steps or --format checklist\n%s", path, len(steps), steps[0].line+1, d.boxes[0]+1,
+			draftAdvice(path))
+	case len(bare) < len(steps):
+		for _, s := range bare[:min(len(bare), maxListed)] {
+			d.warn(s.line, "this step has no box, so it will not run: %s", textutil.Cut(s.title, 60))
+		}
+	case len(bare) > 0:
+		d.warn(bare[0].line, "these numbered steps are only context, as the boxes are the tasks. "+
+			"Pass --format steps to run the steps")
+	}
+	return nil
+}
+
+func (d *document) withoutBoxes(steps []taskSection) []taskSection {
+	return slices.DeleteFunc(slices.Clone(steps), d.hasSteps)
+}
+
+// workOutside lists the headings of the sections that seem to tell of work and have no task, if they have most of the
+// text that does. Tasks are given by their first lines.
+func (d *document) workOutside(tasks []int) []int {
+	holds, whole := map[int]bool{}, map[int]bool{}
+	for _, i := range tasks {
+		if d.lines[i].kind == headingLine {
+			whole[i] = true
+		} else {
+			holds[d.lines[i].heading] = true
+		}
+	}
+	var headings []int
+	inside, outside, end := 0, 0, 0
+	for i, l := range d.lines {
+		if whole[i] {
+			end = max(end, l.last)
+		}
+		switch h := l.heading; {
+		case l.kind != proseLine && l.kind != itemLine:
+		case i < end || holds[h]:
+			inside += l.end - l.content
+		case h >= 0 && !d.isTitle(h) && (d.scopeOf(i).topic == unknownTopic || d.scopeOf(i).topic.namesWork()):
+			outside += l.end - l.content
+			if topOf(headings) != h {
+				headings = append(headings, h)
+			}
+		}
+	}
+	if outside <= 2*inside {
+		return nil
+	}
+	return headings
+}
+
+// warnOfWorkOutside serves the formats that are known by little more than a box or a number.
+func warnOfWorkOutside(in input, p *Plan) {
+	d := in.markdown()
+	if !slices.Contains([]string{"checklist", "steps", "headings", "thoughts"}, p.Format) || d.soleList() != nil {
+		return
+	}
+	var tasks []int
+	for _, t := range p.Tasks {
+		tasks = append(tasks, t.Line-1)
+	}
+	headings := d.workOutside(tasks)
+	if len(headings) == 0 {
+		return
+	}
+	var names []string
+	for _, h := range headings[:min(len(headings), 4)] {
+		names = append(names, textutil.Cut(d.headingName(h), 40))
+	}
+	p.Warnings = slices.Insert(p.Warnings, 0, fmt.Sprintf("line %d: most of the plan lies in sections with no task, such "+
+		"as %s. Agents only read those; if they are work, have `pawl draft` make tasks of them", headings[0]+1,
+		strings.Join(names, "; ")))
+}

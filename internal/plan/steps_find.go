@@ -1,0 +1,283 @@
+package plan
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
+)
+
+// This file finds, among all that a document numbers, the steps of its work.
+
+var (
+	stepHeading = numberedHeading(
+		`step|paso|passo|étape|etape|schritt|stap|krok|steg|trin|trinn|askel|adım|langkah|bước|шаг|крок|βήμα|`+
+			`步骤|步驟|ステップ|手順|단계|스텝|خطوة|الخطوة|שלב|צעד|चरण`,
+		`\d+(?:[.-]\d+)*[a-z]?|(?-i:[A-Z]\d+(?:\.\d+)*)`)
+	numberHeading = regexp.MustCompile(`^[^\pL\pN]{0,8}(\d{1,4}(?:\.\d+)+[a-z]?|\d{1,4}[a-z]?(?:[.):：]| [-—–]))(?:\D|$)`)
+	// reasonsLead is a sentence that leads to a list of something else than work.
+	reasonsLead = regexp.MustCompile(`(?i)\b(?:reasons|problems|findings|decisions|constraints|principles|options|` +
+		`assumptions|currently|today|because)\b[^.]*:$`)
+)
+
+// stepList is the steps of a document.
+type stepList struct {
+	steps []taskSection
+	// named says that their headings call them steps.
+	named bool
+	// passed are the first lines of other numbered parts that might have been the work.
+	passed []int
+}
+
+// candidate is a numbered heading or item, and where it lies.
+type candidate struct {
+	taskSection
+	scope scope
+}
+
+func (d *document) findSteps() stepList {
+	named, numbered := d.namedSteps(), plainest(d.numberedSections())
+	if len(numbered.steps) == 0 {
+		numbered.steps = d.numberedChapters()
+	}
+	// Steps within a few of the numbered sections are only their parts.
+	if held, holders := within(named, numbered.steps); len(named) > 0 &&
+		(held < len(named) || holders == len(numbered.steps)) {
+		return stepList{steps: named, named: true}
+	}
+	if len(numbered.steps) > 0 {
+		return numbered
+	}
+	items := d.numberedItems()
+	list := plainest(items)
+	// Next steps, or a list right under the title, are the work only of a document that tells of no other.
+	if !slices.ContainsFunc(items, func(c candidate) bool { return c.scope.topic > laterWork }) &&
+		len(d.workOutside(firstLines(list.steps))) > 0 {
+		return stepList{}
+	}
+	return list
+}
+
+func firstLines(sections []taskSection) []int {
+	lines := make([]int, len(sections))
+	for n, s := range sections {
+		lines[n] = s.line
+	}
+	return lines
+}
+
+// sectionAt is the place of the section that holds line i, or -1.
+func sectionAt(sections []taskSection, i int) int {
+	n, _ := slices.BinarySearchFunc(sections, i, func(s taskSection, i int) int { return cmp.Compare(s.end-1, i) })
+	if n == len(sections) || i < sections[n].line {
+		return -1
+	}
+	return n
+}
+
+// within counts the inner sections that lie in an outer one, and the outer ones that hold any.
+func within(inner, outer []taskSection) (held, holders int) {
+	last := -1
+	for _, s := range inner {
+		if n := sectionAt(outer, s.line); n >= 0 {
+			held++
+			if n != last {
+				holders, last = holders+1, n
+			}
+		}
+	}
+	return held, holders
+}
+
+// headingSteps lists the outermost headings that pattern matches and that lie where accept allows.
+func (d *document) headingSteps(pattern *regexp.Regexp, accept func(i int) bool) []taskSection {
+	var found []taskSection
+	end := 0
+	for _, i := range d.headings {
+		if i < end || d.isTitle(i) {
+			continue
+		}
+		if s, ok := d.sectionOn(i, pattern); ok && accept(i) {
+			s.number = strings.TrimRight(s.number, ".):： -—–")
+			found, end = append(found, s), s.end
+		}
+	}
+	return found
+}
+
+// namedSteps lists the "Step N" headings, but for one such as "Step 2 results", which only mentions another.
+func (d *document) namedSteps() []taskSection {
+	steps := d.headingSteps(stepHeading, func(i int) bool { return !d.scopeOf(i).topic.besideWork() })
+	told := map[string]bool{}
+	for _, s := range steps {
+		told[s.number] = told[s.number] || s.punctuated
+	}
+	return slices.DeleteFunc(steps, func(s taskSection) bool { return !s.punctuated && told[s.number] })
+}
+
+func (d *document) numberedSections() []candidate {
+	var found []candidate
+	for _, s := range d.headingSteps(numberHeading, func(i int) bool { return d.scopeOf(i).topic.namesWork() }) {
+		found = append(found, candidate{s, d.scopeOf(s.line)})
+	}
+	return found
+}
+
+// planTitle is the document's title if that names the work, as "Plan: Sessions" does; or -1.
+func (d *document) planTitle() int {
+	if len(d.headings) > 0 && d.isTitle(d.headings[0]) && topicOf(d.labelOf(d.headings[0])).namesWork() {
+		return d.headings[0]
+	}
+	return -1
+}
+
+// numberedChapters lists the numbered headings right under a plan's title, unless they number the parts of the
+// document, such as "1. Context".
+func (d *document) numberedChapters() []taskSection {
+	title := d.planTitle()
+	chapters := d.headingSteps(numberHeading, func(i int) bool { return title >= 0 && d.lines[i].heading == title })
+	for _, s := range chapters {
+		t := d.scopes()[s.line].topic
+		if t == backgroundTopic || t.besideWork() && !strings.EqualFold(s.title, "tests") ||
+			t.namesWork() && t != changesWork && len(strings.Fields(s.title)) <= 2 {
+			return nil
+		}
+	}
+	return chapters
+}
+
+// plainest takes the candidates under the headings that name the work most plainly, and those that count on from
+// them: a plan often sums its steps up under Approach before it gives them.
+func plainest(found []candidate) stepList {
+	best := unknownTopic
+	for _, c := range found {
+		best = max(best, c.scope.topic)
+	}
+	// A run is counted through from its first number.
+	var list stepList
+	for len(found) > 0 {
+		n, top := 1, found[0].scope.topic
+		for ; n < len(found) && (found[n].scope == found[n-1].scope || countsOn(found[n-1].number, found[n].number)); n++ {
+			top = max(top, found[n].scope.topic)
+		}
+		if top < best {
+			list.passed = append(list.passed, found[0].line)
+		} else {
+			for _, c := range found[:n] {
+				list.steps = append(list.steps, c.taskSection)
+			}
+		}
+		found = found[n:]
+	}
+	return list
+}
+
+func countsOn(before, number string) bool {
+	n, err := strconv.Atoi(before)
+	return err == nil && number == strconv.Itoa(n+1)
+}
+
+// itemNumber is the number of the top-level item on line i, if it has one.
+func (d *document) itemNumber(i int) string {
+	if l := d.lines[i]; l.kind != itemLine || l.parent >= 0 || d.words(i) == "" {
+		return ""
+	}
+	s := trimGap(d.shown(i))
+	return s[:len(s)-len(strings.TrimLeft(s, "0123456789"))]
+}
+
+// numberedItems lists the items of the numbered lists that lie right under a heading or label that names the work.
+func (d *document) numberedItems() []candidate {
+	var found []candidate
+	var section, here scope
+	title := d.planTitle()
+	open := false // whether the latest item's list may go on
+	for i, l := range d.lines {
+		number := d.itemNumber(i)
+		switch {
+		case l.kind == headingLine:
+			section, open = d.scopes()[i], false
+			if i == title {
+				section = scope{laterWork, i}
+			} else if section.heading != i && !section.topic.besideWork() {
+				section = scope{}
+			}
+			here = section
+		case l.kind == proseLine && l.parent < 0 && !section.topic.besideWork():
+			if s, ok := d.leadScope(i, section); ok {
+				here, open = s, false
+			}
+		case number != "" && here.topic.namesWork():
+			if n := len(found) - 1; open && countsOn(found[n].number, number) {
+				found[n].end = i
+			}
+			s := taskSection{line: i, end: d.itemEnd(i), number: number, title: d.itemTitle(i)}
+			found, open = append(found, candidate{s, here}), true
+		}
+	}
+	d.renumber(found)
+	return found
+}
+
+// leadScope is the scope that line i starts, if it is a label such as "**Steps**" or "Constraints:".
+func (d *document) leadScope(i int, section scope) (scope, bool) {
+	label, words := textutil.Cut(d.labelOf(i), 100), d.words(i)
+	switch t := topicOf(label); {
+	case stepHeading.MatchString(textutil.Cut(words, 40)), numberHeading.MatchString(label),
+		strings.HasSuffix(words, ":") && reasonsLead.MatchString(words):
+		return scope{}, true
+	case t.namesWork() && section.topic > laterWork:
+		return section, true
+	case t != unknownTopic:
+		return scope{t, i}, true
+	}
+	return section, label != "" || strings.HasSuffix(words, ":")
+}
+
+// itemEnd is the first line after item i and the bullets and code that follow it without being indented.
+func (d *document) itemEnd(i int) int {
+	end := d.lines[i].last
+	for end < len(d.lines) {
+		switch l := d.lines[end]; {
+		case l.kind == blankLine:
+			end++
+		case l.kind == fenceLine && l.last > end, l.kind == itemLine && l.box == 0 && d.itemNumber(end) == "":
+			end = l.last
+		default:
+			return end
+		}
+	}
+	return end
+}
+
+// itemTitle is the first line of item i, and the rest of a sentence that wraps.
+func (d *document) itemTitle(i int) string {
+	first, _ := cutDoneMark(d.words(i))
+	parts := []string{first}
+	for j, end := i+1, d.wrapEnd(i); j < end; j++ {
+		last := parts[len(parts)-1]
+		if lead, _ := d.leadOf(j); lead != workPart || dependsField.MatchString(d.words(j)) ||
+			strings.TrimRight(last, ".:*") != last {
+			break
+		}
+		parts = append(parts, d.words(j))
+	}
+	return strings.TrimSuffix(plainTitle(strings.Join(parts, " ")), ":")
+}
+
+// renumber counts through the items under a heading where numbers repeat, as Markdown does with "1." on each.
+func (d *document) renumber(items []candidate) {
+	for len(items) > 0 {
+		n, seen := 0, map[string]bool{}
+		for ; n < len(items) && d.lines[items[n].line].heading == d.lines[items[0].line].heading; n++ {
+			seen[items[n].number] = true
+		}
+		for at := 0; at < n && len(seen) < n; at++ {
+			items[at].number = strconv.Itoa(at + 1)
+		}
+		items = items[n:]
+	}
+}

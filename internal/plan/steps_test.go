@@ -1,0 +1,155 @@
+package plan
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// readingOf is a plan's format, and its tasks with + before those that are done.
+func readingOf(p *Plan) string {
+	var tasks []string
+	for _, t := range p.Tasks {
+		if t.Done {
+			t.ID = "+" + t.ID
+		}
+		tasks = append(tasks, t.ID+" "+t.Title)
+	}
+	return p.Format + ": " + strings.Join(tasks, ", ")
+}
+
+const closingBoxes = "\n## Verification\n\n- [ ] Tests pass\n- [ ] Lint is clean\n"
+
+func TestStepsAreFoundAmongWhatElseIsNumbered(t *testing.T) {
+	const ab = "steps: T1 A, T2 B"
+	for name, c := range map[string]struct{ text, want string }{
+		"step headings": {"# Step 9: Cache\n## Context\n1. Slow\n### Step 1: A\n1. x\n#### Step 1: y\n### Step 2 — B\n" +
+			"### Step 2 results\n" + closingBoxes, ab},
+		"other languages": {"## Шаг 1. A ✅\n## 步骤2：B\n## Étape 3 : C\n", "steps: +T1 A, T2 B, T3 C"},
+		"a test script":   {"## Changes\n### 1. A\n### 2. B\n## Manual testing\n### Step 1: Open it\n", ab},
+		"findings":        {"# X\n## Findings\n### 1. F\n## Proposed changes\n### 1) A\n### 2: B\n", ab},
+		"decisions in the work": {"## Implementation\n### Key design decisions\n1. D\n### Steps\n1. A\n2. B\n" +
+			"## Test plan\n1. T\n", ab},
+		"steps in one change": {"## Changes\n### 1. A\n### 2. B\n#### Step 1: x\n#### Step 2: y\n", ab},
+		"a summary first":     {"## Approach\n1. x\n2. y\n3. z\n## Implementation steps\n1. A\n2. B\n", ab},
+		"an order last":       {"## Changes\n1. A\n2. B\n## Implementation order\n1. x\n", ab},
+		"counted on":          {"## Backend changes\n### 1. A\n## Frontend steps\n### 2. B\n", ab},
+		"counted again": {"## Backend changes\n### 1. A\n## Frontend changes\n### 1. B\n",
+			"steps: P1-T1 A, P2-T1 B"},
+		"what is there now":    {"## Current implementation\n1. x\n## Steps to reproduce\n1. y\n## Plan\n1. A\n2. B\n", ab},
+		"reasons, then work":   {"## Plan\nThere are two problems:\n1. x\n2. y\n\nSo we will:\n1. A\n2. B\n", ab},
+		"bold headings":        {"**Summary**\n1. x\n\n**Plan**\n1) A\n- x\n\n2) B\n- y\n\n**Tests**\n1) z\n", ab},
+		"every item is 1":      {"## Steps\n1. A\n1. B\n", ab},
+		"a list under a title": {"# Plan\n\n1. **A**\n   x\n2. B:\n   - y\n", ab},
+		"headings under one":   {"# Plan: Cache\n## 1. A\n### Steps\n1. x\n## 2. B\n" + closingBoxes, ab},
+		"numbered chapters": {"# Plan\n## 1. Context\n## 2. Implementation\n### 2.1 A\n### 2.2 B\n## 3. Risks\n",
+			"steps: T2.1 A, T2.2 B"},
+		"a later phase":     {"## Steps\n1. A\n2. B\n## Phase 2: Later\nMore.\n", ab},
+		"open questions":    {"## Prerequisites\n- [ ] x\n## Steps\n1. A\n2. B\n## Open questions\n- [ ] y\n", ab},
+		"criteria in each":  {"## Step 1: A\n**Done when:**\n- [ ] x\n## Step 2: B\n### Acceptance\n- [ ] y\n", ab},
+		"boxes in a few":    {"## Step 1: A\n- [x] x\n## Step 2: B\n## Step 3: C\n", "steps: +T1 A, T2 B, T3 C"},
+		"boxes in most":     {"## Step 1: A\n- [ ] x\n## Step 2: B\n- [ ] y\n## Step 3: C\n", "checklist: T1 x, T2 y"},
+		"a step of testing": {"## Tasks\n### 1. A\n- [ ] x\n### 2. Testing\n- [ ] y\n", "checklist: T1 x, T2 y"},
+		"phases of steps":   {"## Phase 1: P\n### Step 1.1: A\n## Phase 2: Q\n### Step 2.1: B\n" + closingBoxes, "steps: T1.1 A, T2.1 B"},
+		"phases of changes": {"## Phase 1: P\n### Changes\n#### 1. x\n#### 2. y\n" + closingBoxes, "thoughts: P1 P"},
+		"only tests to do":  {"# Todo\n## Tests\n- [ ] x\n", "checklist: T1 x"},
+		"work and checks":   {"Prose.\n## Validation layer\n- [ ] x\n## Verification\n- [ ] y\n", "checklist: T1 x, T2 y"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for form, save := range savedForms {
+				p, err := readBytes("", save(c.text))
+				require.NoError(t, err, form)
+				assert.Equal(t, c.want, readingOf(p), form)
+			}
+		})
+	}
+}
+
+func TestWorkThatNoFormatReadsIsRefused(t *testing.T) {
+	const prose = "## Store\nKeep the name of each visitor.\n## Server\nGreet each visitor by name.\n"
+	for name, c := range map[string]struct{ text, cause string }{
+		"an idea":       {"# Idea\nGreet people.\n", "no tasks found"},
+		"closing boxes": {"# Greeting\n" + prose + closingBoxes, `line 9 under "Verification"`},
+		"under a label": {"Greet people.\n\n**Acceptance criteria:**\n- [ ] x\n", `under "Acceptance criteria"`},
+		"bullets": {"# Cache\n## Summary\nx\n## Key Changes\n- a\n- b\n## Test Plan\n1. c\n## Assumptions\n1. d\n",
+			"no tasks found"},
+		"chapters":   {"# Plan\n## 1. Goal\nx\n## 2. Store\ny\n## 3. Testing checklist\n- [ ] z\n", "only boxes"},
+		"bold steps": {"## Implementation\n**Step 1: A**\n1. x\n\n**Step 2: B**\n1. y\n", "no tasks found"},
+		"next steps": {prose + "## Next steps\n1. Review\n2. Build\n", "no tasks found"},
+		"goals":      {"# Plan\n1. Fast\n2. Small\n" + prose, "no tasks found"},
+		"a stray box": {"## Before we start\n- [ ] Ask Ann\n## Step 1: A\n## Step 2: B\n",
+			"--format steps or --format checklist"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(repoWith(t, "my plan.md", c.text), "my plan.md")
+			_, err := Load([]string{path}, Options{})
+			require.ErrorContains(t, err, c.cause)
+			require.ErrorContains(t, err, "pawl draft '"+path+"'")
+			if boxes := strings.Count(c.text, "[ ]"); boxes > 0 {
+				p, err := Load([]string{path}, Options{Format: "checklist"})
+				require.NoError(t, err)
+				assert.Len(t, p.Tasks, boxes)
+			}
+		})
+	}
+}
+
+func TestWorkOutsideTheTasksIsPointedOut(t *testing.T) {
+	for text, want := range map[string]string{
+		"## Store\nKeep the name of each visitor.\n## Mailer\n- [ ] Ask\n":        "line 1: most of the plan lies in sections with no task, such as Store",
+		"## Approach\n1. x\n## Steps\n1. A\n":                                     "line 2: this numbered part is only context",
+		"## Step 1: A\n- [ ] x\n## Step 2: B\n- [ ] y\n## Step 3: C\n":            "line 5: this step has no box",
+		"## Steps\n1. A\n## Todo\n- [ ] x\n":                                      "line 2: these numbered steps are only context",
+		"## Step 1: A (done)\n":                                                   "if it is done, end this line with ✅",
+		"## Context\nA long account of why this matters.\n## Steps\n1. A\n2. B\n": "",
+	} {
+		warnings := strings.Join(planOf(t, text).Warnings, "\n")
+		assert.Contains(t, warnings, want)
+		assert.Equal(t, want == "", warnings == "", warnings)
+	}
+}
+
+func TestAFinishedStepIsTickedOrMarked(t *testing.T) {
+	for open, done := range map[string]string{
+		"## Step 1: A ##\n" + closingBoxes:                      "## Step 1: A ✅ ##\n" + closingBoxes,
+		"Step 1 <!-- c -->\n------\n":                           "Step 1 ✅ <!-- c -->\n------\n",
+		"## Steps\n1. Keep the  \n   name\n":                    "## Steps\n1. Keep the ✅  \n   name\n",
+		"## Steps\n1. A\n   - [ ] x\n2. B\n":                    "## Steps\n1. A\n   - [x] x\n2. B\n",
+		"## Steps\n1. A\n- [ ] x\n- [ ] Test by hand\n2. B\n":   "## Steps\n1. A ✅\n- [x] x\n- [ ] Test by hand\n2. B\n",
+		"## Steps\n1. **A**\n´´´\nx\n´´´\n\n2. B\n\nThe end.\n": "## Steps\n1. **A** ✅\n´´´\nx\n´´´\n\n2. B\n\nThe end.\n",
+	} {
+		assert.Equal(t, done, afterMarks(t, open, Mark{ID: "T1", State: Done}))
+		assert.Equal(t, open, afterMarks(t, done, Mark{ID: "T1", State: Pending}))
+		assert.Equal(t, planOf(t, open).Tasks[0].Title, planOf(t, done).Tasks[0].Title)
+	}
+	assert.Equal(t, "## Steps\n1. **A**\n", afterMarks(t, "## Steps\n1. **A ✅**\n", Mark{ID: "T1", State: Pending}))
+}
+
+func TestOnlyTheListThatCountsIsReadAndTicked(t *testing.T) {
+	const manual = "Task: Conductor - User Manual Verification 'One'"
+	for name, c := range map[string]struct{ text, want string }{
+		"story": {"## Acceptance Criteria\n- [ ] c\n## Tasks / Subtasks\n- [?] A\n  - [?] 1.1 x\n  - [?] 1.2 y\n" +
+			"### Review Follow-ups (AI)\n- [?] B\n## QA Results\n- [ ] q\n", "checklist: T1 A, T2 B"},
+		"execplan": {"## Progress\n- [?] (2026-01-05 10:00Z) A\n- [?] @B\n## Plan of Work\n### Task 1: x\n- [ ] y\n",
+			"checklist: T1 A, T2 B"},
+		"track": {"## Phase 1: One\n- [x] Task: A [a1b2c3d]\n- [?] Task: B\n  - [?] 1.1 x\n- [ ] " + manual +
+			"\n## Notes\n- [ ] n\n", "checklist: +T1 Task: A [a1b2c3d], T2 Task: B"},
+		"no track": {"- [?] Task: A\n- [?] B\n", "checklist: T1 Task: A, T2 B"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			open := strings.NewReplacer("[?]", "[ ]", "@", "").Replace(c.text)
+			done := strings.NewReplacer("[?]", "[x]", "@", "(2026-03-04 12:05Z) ").Replace(c.text)
+			marks := []Mark{{ID: "T1", State: Done, At: noon}, {ID: "T2", State: Done, At: noon}}
+			assert.Equal(t, c.want, readingOf(planOf(t, open)))
+			assert.Equal(t, done, afterMarks(t, open, marks...))
+			assert.Equal(t, done, afterMarks(t, done, marks...))
+			assert.Equal(t, planOf(t, open).Tasks[1].Title, planOf(t, done).Tasks[1].Title)
+		})
+	}
+	track := "## Phase 1\n- [ ] Task: A\n- [ ] " + manual + "\n- [ ] Task: B\n## Phase 2\n- [ ] Task: C\n"
+	assert.Equal(t, []string{strings.TrimPrefix(manual, "Task: ")}, planOf(t, track).Tasks[1].Manual())
+	assert.Contains(t, afterMarks(t, track, Mark{ID: "T2", State: Done, Confirmed: true}), "[x] "+manual)
+}
