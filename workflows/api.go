@@ -25,6 +25,7 @@ const (
 	FeatureType  = "Feature"
 	OperatorType = "Operator"
 	MergeType    = "Merge"
+	DraftType    = "Draft"
 )
 
 // StatusQuery returns a feature's Status.

@@ -50,4 +50,5 @@ func RegisterWorkflows(r Registrar) {
 	r.RegisterWorkflow(Notice)
 	r.RegisterWorkflow(Reservations)
 	r.RegisterWorkflow(Merge)
+	r.RegisterWorkflow(Draft)
 }

@@ -12,15 +12,17 @@ import (
 	context "context"
 	reflect "reflect"
 
+	gomock "go.uber.org/mock/gomock"
+
 	activities "github.com/pawl/pawl/activities"
 	flow "github.com/pawl/pawl/internal/flow"
 	packed "github.com/pawl/pawl/internal/packed"
 	advisor "github.com/pawl/pawl/internal/step/advisor"
 	branch "github.com/pawl/pawl/internal/step/branch"
+	draft "github.com/pawl/pawl/internal/step/draft"
 	lifecycle "github.com/pawl/pawl/internal/step/lifecycle"
 	task "github.com/pawl/pawl/internal/step/task"
 	store "github.com/pawl/pawl/internal/store"
-	gomock "go.uber.org/mock/gomock"
 )
 
 // MockSteps is a mock of Steps interface.
@@ -135,6 +137,21 @@ func (m *MockSteps) Deliver(arg0 context.Context, arg1 branch.Shipment) (flow.Sh
 func (mr *MockStepsMockRecorder) Deliver(arg0, arg1 any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Deliver", reflect.TypeOf((*MockSteps)(nil).Deliver), arg0, arg1)
+}
+
+// EndDraft mocks base method.
+func (m *MockSteps) EndDraft(arg0 context.Context, arg1 draft.Ending) (draft.Outcome, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "EndDraft", arg0, arg1)
+	ret0, _ := ret[0].(draft.Outcome)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// EndDraft indicates an expected call of EndDraft.
+func (mr *MockStepsMockRecorder) EndDraft(arg0, arg1 any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "EndDraft", reflect.TypeOf((*MockSteps)(nil).EndDraft), arg0, arg1)
 }
 
 // HolderOpen mocks base method.
@@ -270,6 +287,21 @@ func (m *MockSteps) Place(arg0 context.Context, arg1 activities.Placement) (stri
 func (mr *MockStepsMockRecorder) Place(arg0, arg1 any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Place", reflect.TypeOf((*MockSteps)(nil).Place), arg0, arg1)
+}
+
+// Plan mocks base method.
+func (m *MockSteps) Plan(arg0 context.Context, arg1 draft.Launch) (draft.Outcome, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "Plan", arg0, arg1)
+	ret0, _ := ret[0].(draft.Outcome)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// Plan indicates an expected call of Plan.
+func (mr *MockStepsMockRecorder) Plan(arg0, arg1 any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Plan", reflect.TypeOf((*MockSteps)(nil).Plan), arg0, arg1)
 }
 
 // Post mocks base method.

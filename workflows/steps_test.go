@@ -8,6 +8,7 @@ import (
 	"github.com/pawl/pawl/internal/packed"
 	"github.com/pawl/pawl/internal/step/advisor"
 	"github.com/pawl/pawl/internal/step/branch"
+	"github.com/pawl/pawl/internal/step/draft"
 	"github.com/pawl/pawl/internal/step/lifecycle"
 	"github.com/pawl/pawl/internal/step/task"
 	"github.com/pawl/pawl/internal/store"
@@ -22,6 +23,8 @@ type Steps interface {
 	Commit(context.Context, task.Proposal) (task.Committed, error)
 	Consult(context.Context, advisor.Consultation) (advisor.Advice, error)
 	Deliver(context.Context, branch.Shipment) (flow.Shipped, error)
+	EndDraft(context.Context, draft.Ending) (draft.Outcome, error)
+	Plan(context.Context, draft.Launch) (draft.Outcome, error)
 	HolderOpen(context.Context, activities.Lease) (bool, error)
 	Inspect(context.Context, branch.PhaseEnd) (flow.Inspection, error)
 	Judge(context.Context, task.Hearing) (task.Judgement, error)

@@ -113,6 +113,8 @@ type Report struct {
 	Criteria     []CriterionNote `json:"criteria,omitempty"`
 	Findings     []Finding       `json:"findings,omitempty"`
 	ChangedTests []ChangedTest   `json:"changed_tests,omitempty"`
+	// Plan is a planner's, in Markdown.
+	Plan string `json:"plan,omitempty"`
 	// Subject is that of the commit, for a task whose title does not say what changed.
 	Subject string        `json:"subject,omitempty"`
 	Files   []ChangedFile `json:"files,omitempty"`

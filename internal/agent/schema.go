@@ -47,6 +47,7 @@ func reportSchema(strict bool) string {
 		"criteria":   list(criterion, "The task's acceptance criteria, if it has any."),
 		"changed_tests": list(object(map[string]schema{"name": text(""), "why": text("")}, "name", "why"),
 			"The old tests that the task made you change or drop, and why. Else empty."),
+		"plan":    text("For a planner: the whole plan, in Markdown. Else empty."),
 		"subject": text("The commit's subject, if the prompt asks for one. Else empty."),
 		"files": list(object(map[string]schema{"path": text(""), "change": text("")}, "path", "change"),
 			"What changed in each file, if the prompt asks for that. Else empty."),

@@ -17,12 +17,14 @@ import (
 
 // readPlan is what `pawl plan --json` prints.
 type readPlan struct {
-	Format   string     `json:"format"`
-	Title    string     `json:"title"`
-	Name     string     `json:"name"`
-	Warnings []string   `json:"warnings"`
-	Phases   []string   `json:"phases"`
-	Tasks    []readTask `json:"tasks"`
+	Format   string   `json:"format"`
+	Title    string   `json:"title"`
+	Name     string   `json:"name"`
+	Warnings []string `json:"warnings"`
+	// Advice says where the plan is weak, or could go faster.
+	Advice []string   `json:"advice"`
+	Phases []string   `json:"phases"`
+	Tasks  []readTask `json:"tasks"`
 	// Checks are the project's, given or detected.
 	Checks check.Set `json:"checks"`
 	// Graph is Mermaid text, with --graph.
@@ -86,12 +88,16 @@ With no PLAN, it shows the one that ` + "`pawl run`" + ` would take.`,
 			return result(a, read, line("%s", read.Graph))
 		}
 		read.Checks = projectChecks(ctx, here.Git, settings, p.Rows)
-		return result(a, read, func(w io.Writer) { view.Plan(w, p, read.Checks, read.Warnings) })
+		read.Advice = listed(plan.Advise(p, !read.Checks.Empty()))
+		return result(a, read, func(w io.Writer) {
+			view.Plan(w, p, read.Checks, read.Warnings)
+			view.Advice(w, read.Advice)
+		})
 	})
 }
 
 func describePlan(p *plan.Plan, warnings []string) readPlan {
-	read := readPlan{Format: p.Format, Title: p.Title, Name: p.Name, Warnings: listed(warnings)}
+	read := readPlan{Format: p.Format, Title: p.Title, Name: p.Name, Warnings: listed(warnings), Advice: []string{}}
 	for _, phase := range p.Phases {
 		read.Phases = append(read.Phases, phase.Name)
 	}

@@ -57,7 +57,7 @@ commit per task. A run survives crashes, usage limits and restarts.
 
 Exit codes: 0 done, 1 failed, 2 bad usage, plan or settings, 3 blocked tasks remain,
 4 waiting for a person, 130 interrupted.`,
-		Example:          "  pawl demo\n  pawl plan docs/plan.md\n  pawl run docs/plan.md",
+		Example:          "  pawl demo\n  pawl draft 'Let members reserve a book'\n  pawl run plans/reserve-a-book.md",
 		Version:          version.String(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
@@ -74,7 +74,7 @@ Exit codes: 0 done, 1 failed, 2 bad usage, plan or settings, 3 blocked tasks rem
 			root.AddCommand(command)
 		}
 	}
-	group("run", "Run a plan:", a.runCommand(), a.planCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
+	group("run", "Run a plan:", a.draftCommand(), a.runCommand(), a.planCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
 	group("watch", "Watch:", a.statusCommand(), a.listCommand(), a.logsCommand(), a.promptCommand(), a.eventsCommand(), a.costCommand(),
 		a.reportCommand())
 	group("steer", "Steer and decide:", a.sayCommand(), a.askCommand(), a.answerCommand(), a.reviewCommand(),

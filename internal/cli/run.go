@@ -42,6 +42,7 @@ the feature goes on.`,
 		Example: `  pawl run plan.md
   pawl run prd.json --teams 4 --budget 20 --check 'make test'
   pawl run ENG-7 --gate phase --review code,security
+  pawl run --task 'Add a --verbose flag'
   pawl run --only T3`,
 		Args:              takes(0, many),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
@@ -73,7 +74,13 @@ type runner struct {
 // prepare works out what to run, and says it. Nothing has been started when it returns.
 func (a *app) prepare(ctx context.Context, o runOptions) (*runner, error) {
 	here, err := a.locateOrInit(ctx)
-	if err == nil && len(o.Plans) == 0 {
+	switch {
+	case err != nil:
+	case o.task != nil && len(o.Plans) > 0:
+		err = client.Invalidf("--task takes the place of a plan, so %q is one argument too many; put the whole task in quotes", o.Plans[0])
+	case o.task != nil:
+		err = here.OneTask(&o.Request, *o.task)
+	case len(o.Plans) == 0:
 		err = a.choose(ctx, here, &o)
 	}
 	if err != nil {

@@ -19,6 +19,8 @@ import (
 type runOptions struct {
 	request.Request
 	resumeOnly, detach bool
+	// task is the text of --task, if that is given.
+	task *string
 }
 
 func (a *app) runFlags(command *cobra.Command, o *runOptions) {
@@ -29,17 +31,18 @@ func (a *app) runFlags(command *cobra.Command, o *runOptions) {
 			help).NoOptDefVal = "true"
 	}
 	number := func(into **int, name, help string) {
-		flags.Var(optional[int]{into, strconv.Atoi, "N", "a whole number"}, name, help)
+		flags.Var(wholeNumber(into), name, help)
 	}
 	choice := func(into *string, name, help string, words ...string) {
 		flags.Var(word{into, words}, name, help)
 		complete(command, name, oneOf(words...))
 	}
 
-	choice(&kept.Agent, "agent", "the agent (default: the first installed)", agent.Names()...)
-	flags.StringVar(&kept.AgentCmd, "agent-cmd", "",
-		"run the shell command `CMD` as the agent, with the prompt on stdin")
-	flags.StringVar(&kept.Model, "model", "", "the `MODEL` that the agent uses")
+	flags.Func("task", "make one change, told in `TEXT`, with no plan file", func(text string) error {
+		o.task = &text
+		return nil
+	})
+	agentFlags(command, kept)
 	choice(&kept.Permissions, "permissions", "give the agent the shell and network, or only files (default full)",
 		"full", "edit")
 	choice(&kept.Sandbox, "sandbox", "confine agents, checks and hooks; strict also limits the network (default files)",
@@ -80,6 +83,14 @@ func (a *app) runFlags(command *cobra.Command, o *runOptions) {
 	flags.BoolVar(&o.detach, "detach", false, "return once the feature has opened (this run only)")
 	flags.BoolVar(&o.Fresh, "fresh", false, "start over, saving the old branch (this run only)")
 	flags.BoolVar(&o.IncludeDirty, "include-dirty", false, "make uncommitted work the first commit (this run only)")
+}
+
+// agentFlags say which agent runs.
+func agentFlags(command *cobra.Command, into *config.Flags) {
+	command.Flags().Var(word{&into.Agent, agent.Names()}, "agent", "the agent (default: the first installed)")
+	complete(command, "agent", oneOf(agent.Names()...))
+	command.Flags().StringVar(&into.AgentCmd, "agent-cmd", "", "run the shell command `CMD` as the agent, with the prompt on stdin")
+	command.Flags().StringVar(&into.Model, "model", "", "the `MODEL` that the agent uses")
 }
 
 // readingFlags say how a plan is read.
@@ -133,4 +144,8 @@ func (o optional[T]) Type() string { return o.name }
 
 func dollars(into **float64) optional[float64] {
 	return optional[float64]{into, view.ParseDollars, "USD", "an amount of dollars above 0, such as 20 or 7.50"}
+}
+
+func wholeNumber(into **int) optional[int] {
+	return optional[int]{into, strconv.Atoi, "N", "a whole number"}
 }

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/client"
@@ -44,25 +46,31 @@ func (a *app) locateOrInit(ctx context.Context) (client.Repository, error) {
 	if !errors.Is(err, git.ErrNoRepository) || !a.interactive() {
 		return here, err
 	}
-	fmt.Fprintf(a.err, "pawl's result is a git branch, and %s is in no repository. Run `git init` here? [y/N] ", a.cwd)
-	typed := make(chan string, 1)
-	go func() {
-		answer, _ := bufio.NewReader(a.in).ReadString('\n') // no answer is a no
-		typed <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case <-ctx.Done():
-		return here, ctx.Err()
-	case answer := <-typed:
-		if answer != "y" && answer != "yes" {
-			return here, err
-		}
+	answer, interrupted := a.readLine(ctx, "pawl's result is a git branch, and "+a.cwd+" is in no repository. Run `git init` here? [y/N] ")
+	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) {
+		return here, cmp.Or(interrupted, err)
 	}
 	err = a.repo(a.cwd).Do(ctx, "init", "--quiet")
 	if err != nil {
 		return here, err
 	}
 	return a.locate(ctx)
+}
+
+// readLine asks the person at the terminal for a line.
+func (a *app) readLine(ctx context.Context, question string) (string, error) {
+	fmt.Fprint(a.err, question)
+	typed := make(chan string, 1)
+	go func() {
+		answer, _ := bufio.NewReader(a.in).ReadString('\n') // the end of the input is an empty answer
+		typed <- strings.TrimSpace(answer)
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case answer := <-typed:
+		return answer, nil
+	}
 }
 
 // choose fills in what a bare `pawl run` means, and says so.

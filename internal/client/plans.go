@@ -46,7 +46,8 @@ func (r Repository) Choose(ctx context.Context, name string, resumeOnly bool) (C
 		return Choice{}, Invalidf("--continue found nothing that has begun in %s; `pawl run PLAN` starts a plan", r.Git.Dir)
 	}
 	return Choice{}, Invalidf("no plan with open tasks was found in %s; name one, as in `pawl run docs/plan.md`. "+
-		"A plan can be as little as\n\n  - [ ] Add a --verbose flag\n  - [ ] Document it", r.Git.Dir)
+		"A plan can be as little as\n\n  - [ ] Add a --verbose flag\n  - [ ] Document it\n\n"+
+		"`pawl draft 'YOUR IDEA'` writes one, and `pawl run --task 'ONE CHANGE'` needs none.", r.Git.Dir)
 }
 
 func (r Repository) hasBranch(ctx context.Context, name string) bool {

@@ -16,6 +16,7 @@ type Repository struct {
 	client *Client
 	Git    git.Repo
 	Claims []store.Claim
+	key    string
 }
 
 // Repository finds the checkout that holds a directory.
@@ -32,7 +33,7 @@ func (c *Client) Repository(ctx context.Context, dir git.Repo) (Repository, erro
 	for i, claim := range claims {
 		claims[i] = claim.MovedTo(location.Root)
 	}
-	return Repository{client: c, Git: dir.In(location.Root), Claims: claims}, err
+	return Repository{client: c, Git: dir.In(location.Root), Claims: claims, key: key}, err
 }
 
 // Everywhere returns r, which may be the zero Repository, with the features of all repositories.

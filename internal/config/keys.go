@@ -25,7 +25,7 @@ func keys(s *Settings) rule {
 func agentKeys(s *Settings) []field {
 	return append(choiceKeys(&s.Agent, &s.AgentCmd, &s.Model, &s.AgentArgs), []field{
 		{"fallback", words(&s.Fallback, agentName), "Agents that take over during a usage limit, in order."},
-		{"roles", table(&s.Roles, role), "Another agent for implement, research, review, lead, operator, or a reviewer."},
+		{"roles", table(&s.Roles, role), "Another agent for implement, plan, research, review, judge, lead, operator, or a reviewer."},
 		{"permissions", oneOf(&s.Permissions, "full", "edit"), "full: shell and network. edit: only read and edit."},
 		{"teams", count(&s.Teams, mostTeams), "How many agents of a feature work side by side."},
 		{"attempts", count(&s.Attempts, mostSteps), "Failed attempts after which a task is blocked."},

@@ -137,7 +137,7 @@ func knownRoles(layer node, repo string, shared bool) error {
 	if roles.shape != mapping {
 		return nil
 	}
-	known := []string{"implement", "research", "review", "judge", "lead", "operator", "code", "security", "tests", "types"}
+	known := []string{"implement", "plan", "research", "review", "judge", "lead", "operator", "code", "security", "tests", "types"}
 	prompts, _ := os.ReadDir(filepath.Join(repo, ".pawl", "prompts", "reviewers")) // most repositories have none
 	for _, p := range prompts {
 		known = append(known, strings.TrimSuffix(p.Name(), ".md"))

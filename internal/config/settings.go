@@ -20,7 +20,7 @@ type Settings struct {
 	Model     string   `json:"model,omitempty"`
 	AgentArgs []string `json:"agent_args,omitempty"`
 	Fallback  []string `json:"fallback,omitempty"`
-	// Roles is keyed by implement, research, review, judge, lead, operator, or a reviewer's name.
+	// Roles is keyed by implement, plan, research, review, judge, lead, operator, or a reviewer's name.
 	Roles map[string]Role `json:"roles,omitempty"`
 
 	Checks check.Set `json:"checks"`

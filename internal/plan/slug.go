@@ -39,3 +39,9 @@ func Slug(s string) string {
 	}
 	return b.String()
 }
+
+// NameFor makes a short name of a sentence.
+func NameFor(text string) string {
+	words := strings.Split(Slug(strings.ToLower(text)), "-")
+	return Slug(strings.Join(words[:min(len(words), 6)], "-"))
+}

@@ -4,6 +4,7 @@ package prompt
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/textutil"
@@ -252,4 +253,28 @@ func (l Library) Judge(in Judge) (string, error) {
 	c := l.cutter()
 	in.Shared, in.Diff, in.Task = c.shared(in.Shared), c.text(in.Diff, diffPart, in.DiffPath), c.task(in.Task, largePart)
 	return render(l, "judge.md", in, in.said())
+}
+
+// Idea is what a planner is to plan.
+type Idea struct {
+	// Text is the owner's, perhaps from a File, or else a stranger's, from the Issue with this address.
+	Text, File, Issue string
+	// Answers are the owner's replies to the planner's questions, and Checks the project's own.
+	Answers []Exchange
+	Checks  []string
+}
+
+// Plan is the data of plan.md. Refusal says why the last try, which wrote Draft, could not be used.
+type Plan struct {
+	Shared
+	Idea
+	Refusal, Draft string
+}
+
+// Plan asks for a plan. The idea is never cut.
+func (l Library) Plan(in Plan) (string, error) {
+	c := l.cutter()
+	in.Shared, in.Checks = c.shared(in.Shared), c.first(in.Checks, mediumPart, "")
+	in.Refusal, in.Draft = c.text(in.Refusal, smallPart, ""), c.text(in.Draft, notesPart, "")
+	return render(l, "plan.md", in, []string{strings.TrimSpace(in.Text)})
 }

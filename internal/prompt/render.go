@@ -72,7 +72,7 @@ const maxPromptMegabytes = 32
 
 // render runs a role's template. Whatever an override does, the result holds every text in wordForWord, since pawl
 // gives people a receipt for those.
-func render[Page Implement | Research | reviewPage | Judge | Lead | Operator](
+func render[Page Implement | Research | reviewPage | Judge | Lead | Operator | Plan](
 	l Library, name string, page Page, wordForWord []string,
 ) (string, error) {
 	out := textutil.Bounded{Limit: maxPromptMegabytes << 20} // a template may call itself, or loop

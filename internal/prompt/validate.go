@@ -81,6 +81,7 @@ func (l Library) tryBare() error {
 		failed(l.Review(Review{Reviewer: "code", Diff: "text"})),
 		failed(l.Lead(Lead{Trigger: "gate", Matter: "text"})),
 		failed(l.Judge(Judge{Diff: "text"})),
+		failed(l.Plan(Plan{Idea: Idea{Text: "text"}})),
 		failed(l.Operator(Operator{Message: "text"})),
 	)
 }

@@ -73,6 +73,7 @@ const (
 	Research  = flow.Researcher
 	Review    = "review"
 	Judge     = "judge"
+	Planner   = "plan"
 	Lead      = flow.Lead
 	Operator  = flow.Operator
 )
