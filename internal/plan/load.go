@@ -80,7 +80,9 @@ func loadPath(path string, o Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	warnOfWorkOutside(in, p)
+	if err := checkWorkOutside(in, p); err != nil {
+		return nil, err
+	}
 	if rival == nil {
 		return p, nil
 	}

@@ -45,8 +45,9 @@ type document struct {
 	warnings []string
 	// refusal says why part of the text is hidden by mistake.
 	refusal string
-	// topics is what scopes has worked out.
+	// topics and steps keep what scopes and findSteps have worked out, as several formats ask.
 	topics map[int]scope
+	steps  *stepList
 }
 
 func parseMarkdown(text string) *document {

@@ -144,6 +144,8 @@ func generatedPlan(format string, tasks int) string {
 func fuzzMarkdown(f *testing.F, format string) {
 	f.Add([]byte(generatedPlan(format, 3)))
 	f.Add(savedForms["utf16le"](generatedPlan(format, 1)))
+	f.Add([]byte("# Plan\n## Steps\n1. **a ✅**\n- b\n2) c\n## Progress\n- [ ] d\n## Decision Log\n"))
+	f.Add([]byte("## Changes\n### 1. a\n- [ ] Task: b\n- [ ] Task: Conductor - User Manual Verification\n"))
 	f.Add([]byte("---\na: b\n---\n## Validation Commands\n- `make`\n```sh\ncd a\nmake\n```\n<!-- c -->\n" +
 		generatedPlan(format, 1) +
 		"- [ ] 1. a\n  - [ ]* 1.1 ~~b~~ (depends on T001)\n### Parallel: x\n```json\n{\"waves\": [[\"1.1\"]]}\n```\n"))

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -67,8 +68,10 @@ func (d *draft) checkBoxesAreWork(rows int) error {
 			"or numbered steps\n%s\nTo run those boxes all the same, pass --format checklist", path, errNoTasks,
 			d.boxes[0]+1, textutil.Cut(d.labelOf(d.criteriaBoxes()[d.boxes[0]]), 60), draftAdvice(path))
 	}
-	steps := d.findSteps().steps
+	list := d.findSteps()
+	steps := list.steps
 	switch bare := d.withoutBoxes(steps); {
+	case list.doubtful:
 	case guessed && len(bare) > rows && len(bare)*2 > len(steps):
 		return fmt.Errorf("%s: the work may be the %d numbered steps from line %d, or the boxes from line %d; "+
 			"pass --format steps or --format checklist\n%s", path, len(steps), steps[0].line+1, d.boxes[0]+1,
@@ -122,11 +125,16 @@ func (d *document) workOutside(tasks []int) []int {
 	return headings
 }
 
-// warnOfWorkOutside serves the formats that are known by little more than a box or a number.
-func warnOfWorkOutside(in input, p *Plan) {
+// listHeading names a list of things to do, though not the work in the way that topics know it.
+var listHeading = regexp.MustCompile(`(?i)to.?do|checklist|progress|status|work|items|backlog|milestone|action|` +
+	`phase|priorit|task|next|remaining`)
+
+// checkWorkOutside serves the formats that are known by little more than a box or a number. It warns when most of the
+// work seems to lie outside the tasks, and refuses the plan if the tasks do not look like work either.
+func checkWorkOutside(in input, p *Plan) error {
 	d := in.markdown()
 	if !slices.Contains([]string{"checklist", "steps", "headings", "thoughts"}, p.Format) || d.soleList() != nil {
-		return
+		return nil
 	}
 	var tasks []int
 	for _, t := range p.Tasks {
@@ -134,13 +142,27 @@ func warnOfWorkOutside(in input, p *Plan) {
 	}
 	headings := d.workOutside(tasks)
 	if len(headings) == 0 {
-		return
+		return nil
 	}
 	var names []string
 	for _, h := range headings[:min(len(headings), 4)] {
 		names = append(names, textutil.Cut(d.headingName(h), 40))
 	}
-	p.Warnings = slices.Insert(p.Warnings, 0, fmt.Sprintf("line %d: most of the plan lies in sections with no task, such "+
-		"as %s. Agents only read those; if they are work, have `pawl draft` make tasks of them", headings[0]+1,
-		strings.Join(names, "; ")))
+	finding := fmt.Sprintf("line %d: most of the plan lies in sections with no task, such as %s", headings[0]+1,
+		strings.Join(names, "; "))
+	aside := p.Format == "thoughts" && !slices.ContainsFunc(tasks, func(i int) bool { return !d.scopes()[i].topic.besideWork() })
+	if in.options.Format == "" && (aside || p.Format == "checklist" && len(headings) > 2 && d.inOneSideList(tasks)) {
+		return fmt.Errorf("%s: %s\n%s\nTo run only what starts at line %d, pass --format %s", in.path, finding,
+			draftAdvice(in.path), tasks[0]+1, p.Format)
+	}
+	p.Warnings = slices.Insert(p.Warnings, 0,
+		finding+". Agents only read those; if they are work, have `pawl draft` make tasks of them")
+	return nil
+}
+
+// inOneSideList says that the rows all lie under one heading, which does not call them the work.
+func (d *document) inOneSideList(rows []int) bool {
+	h := d.lines[rows[0]].heading
+	return h >= 0 && !d.isTitle(h) && !d.scopes()[h].topic.namesWork() && !listHeading.MatchString(d.words(h)) &&
+		!slices.ContainsFunc(rows, func(i int) bool { return d.lines[i].heading != h })
 }

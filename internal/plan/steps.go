@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/textutil"
@@ -19,7 +21,7 @@ func stepsFormat() format {
 func sniffSteps(in input) int {
 	d := in.markdown()
 	list := d.findSteps()
-	if len(list.steps) == 0 {
+	if len(list.steps) == 0 || sniffHeadings(in) > unlikely {
 		return 0
 	}
 	beside, boxed := d.criteriaBoxes(), map[int]bool{}
@@ -32,16 +34,33 @@ func sniffSteps(in input) int {
 			boxed[n] = true
 		}
 	}
-	if len(boxed)*2 > len(list.steps) {
+	if len(boxed)*2 > len(list.steps) || sniffThoughts(in) > 0 && d.phasesAreTheWork(list) {
 		return 0
 	}
-	// Phases are the tasks, unless the steps lie outside them, or are named and leave all boxes to a closing section.
-	phases := d.sections(phaseHeading)
-	if held, _ := within(list.steps, phases); held*2 > len(list.steps) && sniffThoughts(in) > 0 &&
-		(!list.named || len(d.boxes) == 0 || len(d.withoutBoxes(phases)) < len(phases)) {
-		return 0
+	if list.doubtful {
+		return lastResort
 	}
 	return numberedSteps
+}
+
+// phasesAreTheWork weighs the "Phase N" sections against the steps.
+func (d *document) phasesAreTheWork(list stepList) bool {
+	phases := slices.DeleteFunc(d.sections(phaseHeading), func(s taskSection) bool {
+		return d.scopes()[s.line].topic.besideWork()
+	})
+	if held, _ := within(list.steps, phases); held*2 <= len(list.steps) {
+		return len(phases) > 1 && linesIn(phases) > linesIn(list.steps)
+	}
+	// Phases only group named steps if they leave all boxes to a closing section.
+	return !list.named || len(d.boxes) == 0 || slices.ContainsFunc(phases, d.hasSteps)
+}
+
+func linesIn(sections []taskSection) int {
+	n := 0
+	for _, s := range sections {
+		n += s.end - s.line
+	}
+	return n
 }
 
 // cutDoneMark takes the mark off the end of a step's first line, where emphasis may close after it.
@@ -56,6 +75,7 @@ func cutDoneMark(words string) (rest string, marked bool) {
 
 func (d *document) stepTasks() stepList {
 	list := d.findSteps()
+	list.steps = slices.Clone(list.steps)
 	for n := range list.steps {
 		s := &list.steps[n]
 		_, s.marked = cutDoneMark(d.words(s.line))
@@ -70,6 +90,11 @@ func readSteps(in input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if list.doubtful && in.options.Format == "" {
+		return nil, fmt.Errorf("%s: %w: most of the work lies outside what is numbered from line %d, and has no boxes or "+
+			"numbers\n%s\nTo run the numbered part all the same, pass --format steps", in.path, errNoTasks,
+			list.steps[0].line+1, draftAdvice(in.path))
+	}
 	for _, i := range list.passed[:min(len(list.passed), maxListed)] {
 		d.warn(i, "this numbered part is only context; the steps were taken from line %d", list.steps[0].line+1)
 	}
@@ -78,7 +103,34 @@ func readSteps(in input) (*Plan, error) {
 			d.warn(s.line, "%q will run; if it is done, end this line with %s", textutil.Cut(s.title, 60), doneMark)
 		}
 	}
+	for _, i := range d.unnumberedAmong(list.steps) {
+		d.warn(i, "this section lies among the steps but is not numbered as one, so it will not run: %s",
+			textutil.Cut(d.headingName(i), 60))
+	}
 	return d.readSections(list.steps)
+}
+
+// unnumberedAmong lists the headings that lie between two steps, or after one under a heading that names the work.
+func (d *document) unnumberedAmong(steps []taskSection) []int {
+	var found []int
+	last := -1 // the latest step
+	for _, i := range d.headings {
+		if n := sectionAt(steps, i); n >= 0 {
+			last = n
+			continue
+		}
+		if last < 0 || len(found) == maxListed {
+			continue
+		}
+		l, step := d.lines[i], d.lines[steps[last].line]
+		between := last+1 < len(steps) && d.lines[steps[last+1].line].heading == l.heading
+		if own := topicOf(d.labelOf(i)); step.kind == headingLine && l.heading == step.heading &&
+			(between || d.scopeOf(i).topic.namesWork()) &&
+			(own == unknownTopic || own.namesWork() || namesTests(d.labelOf(i))) {
+			found = append(found, i)
+		}
+	}
+	return found
 }
 
 func renderSteps(p *Plan, progress Progress) ([]File, error) {

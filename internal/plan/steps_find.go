@@ -18,9 +18,15 @@ var (
 			`步骤|步驟|ステップ|手順|단계|스텝|خطوة|الخطوة|שלב|צעד|चरण`,
 		`\d+(?:[.-]\d+)*[a-z]?|(?-i:[A-Z]\d+(?:\.\d+)*)`)
 	numberHeading = regexp.MustCompile(`^[^\pL\pN]{0,8}(\d{1,4}(?:\.\d+)+[a-z]?|\d{1,4}[a-z]?(?:[.):：]| [-—–]))(?:\D|$)`)
+	// noStep is a part of the document that is numbered along with the work.
+	noStep = regexp.MustCompile(`(?i)^(?:context|background|overview|summary|introduction|(?:non-)?goals?|objectives?|` +
+		`motivation|scope|problem(?: statement)?|current state|architecture|requirements|findings|` +
+		`(?:key |design )*decisions|assumptions|risks(?: (?:and|&) mitigations)?|open questions|out of scope|` +
+		`future work)$`)
+	filesHeading = regexp.MustCompile(`(?i)^(?:\d+\W+)?files? (?:to (?:modify|create|change|update|edit)|changed)\b`)
 	// reasonsLead is a sentence that leads to a list of something else than work.
 	reasonsLead = regexp.MustCompile(`(?i)\b(?:reasons|problems|findings|decisions|constraints|principles|options|` +
-		`assumptions|currently|today|because)\b[^.]*:$`)
+		`assumptions|currently|today|because|flow|lifecycle)\b[^.]*:$`)
 )
 
 // stepList is the steps of a document.
@@ -28,6 +34,10 @@ type stepList struct {
 	steps []taskSection
 	// named says that their headings call them steps.
 	named bool
+	// topic is what names the steps as the work, where they are not named.
+	topic topic
+	// doubtful says that the work seems to lie elsewhere.
+	doubtful bool
 	// passed are the first lines of other numbered parts that might have been the work.
 	passed []int
 }
@@ -39,26 +49,59 @@ type candidate struct {
 }
 
 func (d *document) findSteps() stepList {
+	if d.steps == nil {
+		list := d.searchSteps()
+		d.steps = &list
+	}
+	return *d.steps
+}
+
+func (d *document) searchSteps() stepList {
 	named, numbered := d.namedSteps(), plainest(d.numberedSections())
 	if len(numbered.steps) == 0 {
-		numbered.steps = d.numberedChapters()
+		numbered = stepList{steps: d.numberedChapters(), topic: stepsWork}
 	}
 	// Steps within a few of the numbered sections are only their parts.
 	if held, holders := within(named, numbered.steps); len(named) > 0 &&
 		(held < len(named) || holders == len(numbered.steps)) {
 		return stepList{steps: named, named: true}
 	}
-	if len(numbered.steps) > 0 {
-		return numbered
+	list := numbered
+	if len(list.steps) == 0 {
+		list = plainest(d.numberedItems())
 	}
-	items := d.numberedItems()
-	list := plainest(items)
-	// Next steps, or a list right under the title, are the work only of a document that tells of no other.
-	if !slices.ContainsFunc(items, func(c candidate) bool { return c.scope.topic > laterWork }) &&
-		len(d.workOutside(firstLines(list.steps))) > 0 {
-		return stepList{}
+	if len(list.steps) == 0 {
+		list = d.numberedFiles()
 	}
+	list.doubtful = len(list.steps) > 0 && d.workIsElsewhere(list)
 	return list
+}
+
+// workIsElsewhere says that what is numbered only leads up to the work, which the document tells without numbers.
+func (d *document) workIsElsewhere(list stepList) bool {
+	// Next steps, or a list right under the title, are the work only of a document that tells of no other.
+	if list.topic == laterWork && len(d.workOutside(firstLines(list.steps))) > 0 {
+		return true
+	}
+	inside, plainer := 0, 0
+	for i, l := range d.lines {
+		switch {
+		case l.kind != proseLine && l.kind != itemLine:
+		case sectionAt(list.steps, i) >= 0:
+			inside += l.end - l.content
+		case d.scopeOf(i).topic > max(list.topic, approachWork):
+			plainer += l.end - l.content
+		}
+	}
+	return plainer > inside
+}
+
+// numberedFiles lists the numbered headings of a plan that tells its work file by file.
+func (d *document) numberedFiles() stepList {
+	return stepList{topic: retoldWork, steps: d.headingSteps(numberHeading, func(i int) bool {
+		h := d.lines[i].heading
+		return h >= 0 && !d.scopeOf(i).topic.besideWork() && filesHeading.MatchString(d.words(h))
+	})}
 }
 
 func firstLines(sections []taskSection) []int {
@@ -121,7 +164,9 @@ func (d *document) namedSteps() []taskSection {
 func (d *document) numberedSections() []candidate {
 	var found []candidate
 	for _, s := range d.headingSteps(numberHeading, func(i int) bool { return d.scopeOf(i).topic.namesWork() }) {
-		found = append(found, candidate{s, d.scopeOf(s.line)})
+		if !noStep.MatchString(s.title) {
+			found = append(found, candidate{s, d.scopeOf(s.line)})
+		}
 	}
 	return found
 }
@@ -139,14 +184,21 @@ func (d *document) planTitle() int {
 func (d *document) numberedChapters() []taskSection {
 	title := d.planTitle()
 	chapters := d.headingSteps(numberHeading, func(i int) bool { return title >= 0 && d.lines[i].heading == title })
+	if n := len(chapters) - 1; n > 0 && d.scopes()[chapters[n].line].topic == closingTopic && !namesTests(chapters[n].title) {
+		chapters = chapters[:n]
+	}
 	for _, s := range chapters {
 		t := d.scopes()[s.line].topic
-		if t == backgroundTopic || t.besideWork() && !strings.EqualFold(s.title, "tests") ||
-			t.namesWork() && t != changesWork && len(strings.Fields(s.title)) <= 2 {
+		if noStep.MatchString(s.title) || t == asideTopic || t > changesWork && len(strings.Fields(s.title)) <= 2 {
 			return nil
 		}
 	}
 	return chapters
+}
+
+// namesTests says that a heading may ask for tests to be written, where others of its kind only say how to check.
+func namesTests(title string) bool {
+	return strings.EqualFold(title, "tests") || strings.EqualFold(title, "testing")
 }
 
 // plainest takes the candidates under the headings that name the work most plainly, and those that count on from
@@ -157,7 +209,7 @@ func plainest(found []candidate) stepList {
 		best = max(best, c.scope.topic)
 	}
 	// A run is counted through from its first number.
-	var list stepList
+	list := stepList{topic: best}
 	for len(found) > 0 {
 		n, top := 1, found[0].scope.topic
 		for ; n < len(found) && (found[n].scope == found[n-1].scope || countsOn(found[n-1].number, found[n].number)); n++ {
@@ -231,6 +283,8 @@ func (d *document) leadScope(i int, section scope) (scope, bool) {
 		return scope{}, true
 	case t.namesWork() && section.topic > laterWork:
 		return section, true
+	case t.namesWork() && len(d.headings) > 1 && d.lines[i].heading >= 0 && !d.isTitle(d.lines[i].heading):
+		return section, true // the changes of one section are not those of the plan
 	case t != unknownTopic:
 		return scope{t, i}, true
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -47,16 +48,22 @@ func TestStepsAreFoundAmongWhatElseIsNumbered(t *testing.T) {
 		"headings under one":   {"# Plan: Cache\n## 1. A\n### Steps\n1. x\n## 2. B\n" + closingBoxes, ab},
 		"numbered chapters": {"# Plan\n## 1. Context\n## 2. Implementation\n### 2.1 A\n### 2.2 B\n## 3. Risks\n",
 			"steps: T2.1 A, T2.2 B"},
-		"a later phase":     {"## Steps\n1. A\n2. B\n## Phase 2: Later\nMore.\n", ab},
-		"open questions":    {"## Prerequisites\n- [ ] x\n## Steps\n1. A\n2. B\n## Open questions\n- [ ] y\n", ab},
-		"criteria in each":  {"## Step 1: A\n**Done when:**\n- [ ] x\n## Step 2: B\n### Acceptance\n- [ ] y\n", ab},
-		"boxes in a few":    {"## Step 1: A\n- [x] x\n## Step 2: B\n## Step 3: C\n", "steps: +T1 A, T2 B, T3 C"},
-		"boxes in most":     {"## Step 1: A\n- [ ] x\n## Step 2: B\n- [ ] y\n## Step 3: C\n", "checklist: T1 x, T2 y"},
-		"a step of testing": {"## Tasks\n### 1. A\n- [ ] x\n### 2. Testing\n- [ ] y\n", "checklist: T1 x, T2 y"},
-		"phases of steps":   {"## Phase 1: P\n### Step 1.1: A\n## Phase 2: Q\n### Step 2.1: B\n" + closingBoxes, "steps: T1.1 A, T2.1 B"},
-		"phases of changes": {"## Phase 1: P\n### Changes\n#### 1. x\n#### 2. y\n" + closingBoxes, "thoughts: P1 P"},
-		"only tests to do":  {"# Todo\n## Tests\n- [ ] x\n", "checklist: T1 x"},
-		"work and checks":   {"Prose.\n## Validation layer\n- [ ] x\n## Verification\n- [ ] y\n", "checklist: T1 x, T2 y"},
+		"phases after a summary": {"## Approach\n1. x\n2. y\n## Phase 1: P\nMore.\n## Phase 2: Q\nMore.\n", "thoughts: P1 P, P2 Q"},
+		"tasks after a summary":  {"## Approach\n1. x\n## Task 1: A\n## Task 2: B\n" + closingBoxes + "- [ ] z\n", "headings: T1 A, T2 B"},
+		"a numbered ending":      {"# Plan\n## 1. A\n## 2. B\n## 3. Verification\n- [ ] x\n", ab},
+		"numbered risks":         {"## Plan\n### 1. A\n### 2. B\n### 3. Risks\n", ab},
+		"file by file":           {"## Files to Modify\n### 1. A\n**Changes:**\n1. x\n### 2. B\n", ab},
+		"two options":            {"## Option A: P\n### Step 1: x\n## Option B: Q (recommended)\n### Step 1: A\n### Step 2: B\n", ab},
+		"a later phase":          {"## Steps\n1. A\n2. B\n## Phase 2: Later\nMore.\n", ab},
+		"open questions":         {"## Prerequisites\n- [ ] x\n## Steps\n1. A\n2. B\n## Open questions\n- [ ] y\n", ab},
+		"criteria in each":       {"## Step 1: A\n**Done when:**\n- [ ] x\n## Step 2: B\n### Acceptance\n- [ ] y\n", ab},
+		"boxes in a few":         {"## Step 1: A\n- [x] x\n## Step 2: B\n## Step 3: C\n", "steps: +T1 A, T2 B, T3 C"},
+		"boxes in most":          {"## Step 1: A\n- [ ] x\n## Step 2: B\n- [ ] y\n## Step 3: C\n", "checklist: T1 x, T2 y"},
+		"a step of testing":      {"## Tasks\n### 1. A\n- [ ] x\n### 2. Testing\n- [ ] y\n", "checklist: T1 x, T2 y"},
+		"phases of steps":        {"## Phase 1: P\n### Step 1.1: A\n## Phase 2: Q\n### Step 2.1: B\n" + closingBoxes, "steps: T1.1 A, T2.1 B"},
+		"phases of changes":      {"## Phase 1: P\n### Changes\n#### 1. x\n#### 2. y\n" + closingBoxes, "thoughts: P1 P"},
+		"only tests to do":       {"# Todo\n## Tests\n- [ ] x\n", "checklist: T1 x"},
+		"work and checks":        {"Prose.\n## Validation layer\n- [ ] x\n## Verification\n- [ ] y\n", "checklist: T1 x, T2 y"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for form, save := range savedForms {
@@ -76,10 +83,16 @@ func TestWorkThatNoFormatReadsIsRefused(t *testing.T) {
 		"under a label": {"Greet people.\n\n**Acceptance criteria:**\n- [ ] x\n", `under "Acceptance criteria"`},
 		"bullets": {"# Cache\n## Summary\nx\n## Key Changes\n- a\n- b\n## Test Plan\n1. c\n## Assumptions\n1. d\n",
 			"no tasks found"},
-		"chapters":   {"# Plan\n## 1. Goal\nx\n## 2. Store\ny\n## 3. Testing checklist\n- [ ] z\n", "only boxes"},
-		"bold steps": {"## Implementation\n**Step 1: A**\n1. x\n\n**Step 2: B**\n1. y\n", "no tasks found"},
-		"next steps": {prose + "## Next steps\n1. Review\n2. Build\n", "no tasks found"},
-		"goals":      {"# Plan\n1. Fast\n2. Small\n" + prose, "no tasks found"},
+		"chapters":                 {"# Plan\n## 1. Goal\nx\n## 2. Store\ny\n## 3. Testing checklist\n- [ ] z\n", "only boxes"},
+		"bold steps":               {"## Implementation\n**Step 1: A**\n1. x\n\n**Step 2: B**\n1. y\n", "no tasks found"},
+		"a future phase":           {prose + "## Future work\n### Phase 2: More\nLater.\n", "line 1: most of the plan"},
+		"a side list":              {prose + "## Mailer\nSign each mail.\n## Before merging\n- [ ] Ask Ann\n", "such as Store; Server; Mailer"},
+		"no option chosen":         {"## Option 1\n### Step 1: x\n## Option 2\n### Step 1: y\n", "no tasks found"},
+		"a flow":                   {"## Approach\nThe flow will be:\n1. Click\n2. Download\n", "no tasks found"},
+		"only the API is numbered": {"## API changes\n1. None\n## Implementation\n- Add it\n- Wire it\n", "outside what is numbered"},
+		"one section's changes":    {"## Store\n**Changes:**\n1. Keep the name\n## Server\nGreet.\n", "no tasks found"},
+		"next steps":               {prose + "## Next steps\n1. Review\n2. Build\n", "outside what is numbered"},
+		"goals":                    {"# Plan\n1. Fast\n2. Small\n" + prose, "outside what is numbered"},
 		"a stray box": {"## Before we start\n- [ ] Ask Ann\n## Step 1: A\n## Step 2: B\n",
 			"--format steps or --format checklist"},
 	} {
@@ -103,6 +116,7 @@ func TestWorkOutsideTheTasksIsPointedOut(t *testing.T) {
 		"## Approach\n1. x\n## Steps\n1. A\n":                                     "line 2: this numbered part is only context",
 		"## Step 1: A\n- [ ] x\n## Step 2: B\n- [ ] y\n## Step 3: C\n":            "line 5: this step has no box",
 		"## Steps\n1. A\n## Todo\n- [ ] x\n":                                      "line 2: these numbered steps are only context",
+		"## Changes\n### 1. A\n### Docs\n":                                        "line 3: this section lies among the steps",
 		"## Step 1: A (done)\n":                                                   "if it is done, end this line with ✅",
 		"## Context\nA long account of why this matters.\n## Steps\n1. A\n2. B\n": "",
 	} {
@@ -152,4 +166,21 @@ func TestOnlyTheListThatCountsIsReadAndTicked(t *testing.T) {
 	track := "## Phase 1\n- [ ] Task: A\n- [ ] " + manual + "\n- [ ] Task: B\n## Phase 2\n- [ ] Task: C\n"
 	assert.Equal(t, []string{strings.TrimPrefix(manual, "Task: ")}, planOf(t, track).Tasks[1].Manual())
 	assert.Contains(t, afterMarks(t, track, Mark{ID: "T2", State: Done, Confirmed: true}), "[x] "+manual)
+}
+
+func BenchmarkStepShapes(b *testing.B) {
+	for name, part := range map[string]string{
+		"items": "%d. a\n- b\n", "labels": "**Steps**\n%d. a\n", "headings": "### %d. a\n### b\n",
+		"track": "## Phase %d\n- [ ] Task: a\n- [ ] Task: Conductor - User Manual Verification\n",
+	} {
+		for _, n := range []int{400, 4000} {
+			data := []byte("## Steps\n" + numbered(part, n))
+			b.Run(fmt.Sprintf("%s/%d", name, n), func(b *testing.B) {
+				for b.Loop() {
+					_, err := readBytes("", data)
+					require.NoError(b, err)
+				}
+			})
+		}
+	}
 }

@@ -31,6 +31,9 @@ const closingWords = `verif(?:y|ication)|validation|test(?:s|ing)?|acceptance|qa
 	`definition of done|done when|v[eé]rifica\pL+|pruebas|testes|верификация|проверка|тестирование|验证|驗證|测试|` +
 	`検証|テスト|검증|테스트`
 
+// optionLead starts one of several ways to do the work.
+const optionLead = `^(?:option|alternative|approach) (?:[a-z]|\d+)(?:$|:| [-—–(])`
+
 // wholeName matches a heading that is one of these words, apart from a few that qualify it.
 func wholeName(words string) *regexp.Regexp {
 	return regexp.MustCompile(`^(?:(?:key|open|known|main|final|manual|automated|design|technical|explicit|important|` +
@@ -57,9 +60,11 @@ var (
 			`roll-?back|root causes?|reproduction|(?:pre-\pL+|review|pr|merge|release|deployment) checklist`)},
 		{asideTopic, regexp.MustCompile(`^(?:future|out of scope|not in scope|rejected|alternative approach|` +
 			`(?:current|existing|previous) (?:implementation|approach|state|behaviou?r|flow)|breaking changes|` +
-			`why (?:this|the) )|\bto reproduce\b|\brepro steps\b|\((?:rejected|future)\)?`)},
+			`why (?:this|the) )|\bto reproduce\b|\brepro steps\b|\((?:rejected|not recommended|future)\)?`)},
+		{approachWork, regexp.MustCompile(optionLead + `.*\b(?:recommended|chosen|selected|preferred)\b`)},
+		{asideTopic, regexp.MustCompile(optionLead)},
 		{laterWork, regexp.MustCompile(`\b(?:next|follow-up) (?:steps|tasks)\b`)},
-		{retoldWork, regexp.MustCompile(`\b(?:implementation|changes|plan) (?:order|summary|overview|sequence)\b|` +
+		{retoldWork, regexp.MustCompile(`\b(?:implementation|changes|plan) (?:order|summary|overview|sequence|details)\b|` +
 			`\b(?:order|summary|overview) of (?:implementation|changes)\b`)},
 		{stepsWork, anyWord(`steps|step-by-step|tasks|pasos|passos|étapes|schritte|aufgaben|tareas|tâches|шаги|задачи`,
 			`步骤|步驟|手順`)},
