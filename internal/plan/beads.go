@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"math"
 	"os"
 	"path/filepath"
@@ -29,7 +28,10 @@ func beadsFormat() format {
 	return format{name: "beads", sniff: beadsSniff, read: beadsRead, render: beadsRender}
 }
 
-var beadsKeys = regexp.MustCompile(`^\s*\{.*"(issue_type|_type|status)"\s*:`)
+var (
+	beadsKeys  = regexp.MustCompile(`^\s*\{.*"(issue_type|_type|status)"\s*:`)
+	beadsArray = regexp.MustCompile(`(?s)^\s*\[\s*\{.*"(issue_type|_type|depends_on_id|close_reason)"\s*:`)
+)
 
 func beadsSniff(in input) int {
 	first, _, _ := strings.Cut(strings.TrimSpace(in.text), "\n")
@@ -42,72 +44,10 @@ func beadsSniff(in input) int {
 		return 110
 	case beadsKeys.MatchString(first[:min(len(first), 64<<10)]):
 		return 80
+	case jsonStart(in.text) == "[" && (filepath.Base(filepath.Dir(in.path)) == ".beads" || beadsArray.MatchString(in.text)):
+		return 100
 	}
 	return 0
-}
-
-// beadsIssue is one record of the tracker.
-type beadsIssue struct {
-	jsonObject
-	id, kind, status string
-	line             int
-}
-
-func (b beadsIssue) closed() bool { return b.status == "closed" }
-
-func (b beadsIssue) title() string { return jsonTitle(b.text("title"), b.id) }
-
-// isGroup says that the issue only holds others.
-func (b beadsIssue) isGroup() bool {
-	return b.status != "tombstone" && (b.kind == "epic" || b.kind == "molecule")
-}
-
-func (b beadsIssue) isTask() bool {
-	notWork := []string{"event", "agent", "mergerequest", "message", "role", "rig", "gate", "convoy"}
-	return b.status != "tombstone" && !b.isGroup() && !slices.Contains(notWork, b.kind)
-}
-
-// isWait says that the issue is open and is not work, so that only someone else can end it.
-func (b beadsIssue) isWait() bool {
-	return !b.isTask() && !b.isGroup() && !slices.Contains([]string{"closed", "tombstone", "pinned"}, b.status)
-}
-
-// beadsLinesOf also splits a file that has old Mac line ends.
-func beadsLinesOf(text string) iter.Seq[string] {
-	if !strings.Contains(text, "\n") {
-		return strings.SplitAfterSeq(text, "\r")
-	}
-	return strings.Lines(text)
-}
-
-func beadsParse(path, text string) ([]beadsIssue, error) {
-	var issues []beadsIssue
-	number := 0
-	for line := range beadsLinesOf(text) {
-		number++
-		if strings.TrimSpace(line) == "" {
-			continue
-		}
-		if strings.HasPrefix(line, "<<<<<<<") {
-			return nil, jsonFault(path, number, beadsExample,
-				"a merge conflict: resolve it, keeping one line per issue")
-		}
-		doc, err := jsonParse(path, strings.TrimRight(line, "\r\n"), number, beadsExample)
-		if err != nil {
-			return nil, err
-		}
-		o := jsonObjectOf(doc.root)
-		issue := beadsIssue{o, o.text("id"), jsonName(o.text("issuetype")), jsonName(o.text("status")), number}
-		// Exports also hold memories and headers, under keys that start with an underscore.
-		if kind := doc.root.Get("_type").Str; kind != "" && kind != "issue" || doc.root.Get("_schema").Exists() {
-			continue
-		}
-		if issue.id == "" {
-			return nil, doc.fault(doc.root, `each line must be an object with an "id"`)
-		}
-		issues = append(issues, issue)
-	}
-	return issues, nil
 }
 
 func beadsRead(in input) (*Plan, error) {
@@ -196,7 +136,7 @@ func beadsSort(issues []beadsIssue, chosen []int) {
 func beadsTask(b beadsIssue) Task {
 	description := b.text("description")
 	t := Task{
-		ID: jsonID(b.id), OwnID: true, Title: b.title(), Priority: b.priority(), Line: b.line,
+		ID: jsonID(b.id), OwnID: true, Title: b.title(), Priority: b.priority(), Line: b.line, Entry: b.entry,
 		Done: b.closed(), Blocked: b.status == "blocked", Body: description,
 	}
 	t.Skipped = !t.Done && jsonSetAside(t.Title, b.status)

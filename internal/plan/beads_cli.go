@@ -123,7 +123,8 @@ func (c beadsCLI) issues(ctx context.Context) ([]beadsIssue, error) {
 }
 
 // setClosed closes or reopens an issue, and returns what the program had to say.
-func (c beadsCLI) setClosed(ctx context.Context, id string, mark *Mark) (string, error) {
+func (c beadsCLI) setClosed(ctx context.Context, issue beadsIssue, mark *Mark) (string, error) {
+	id := issue.id
 	if strings.HasPrefix(id, "-") {
 		return "", fmt.Errorf("%s would take the id %q for a flag: rename the issue", c.program, id)
 	}
@@ -131,7 +132,7 @@ func (c beadsCLI) setClosed(ctx context.Context, id string, mark *Mark) (string,
 		_, said, err := c.run(ctx, "reopen", id)
 		return said, err
 	}
-	reason := textutil.Cut(textutil.Clean(beadsReason(mark)), 2000)
+	reason := textutil.Cut(textutil.Clean(beadsReason(issue, mark)), 2000)
 	args := []string{"close", id, "--reason", reason}
 	if strings.HasPrefix(reason, "-") {
 		args = []string{"close", id, "--reason=" + reason}

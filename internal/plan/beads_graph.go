@@ -1,15 +1,17 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pawl/pawl/internal/textutil"
 )
 
-// beadsWaitKinds are the kinds of edge that make an issue wait.
-var beadsWaitKinds = wordSet("blocks blockedby dependson waitsfor conditionalblocks")
+// beadsMaxDepth bounds the walk up from an issue, since parents may form a cycle.
+const beadsMaxDepth = 16
 
 // beadsGraph relates issues by their position.
 type beadsGraph struct {
@@ -23,52 +25,9 @@ func newBeadsGraph(p *Plan, path string, issues []beadsIssue) (*beadsGraph, erro
 	n := len(issues)
 	g := &beadsGraph{path, issues, make(map[string]int, n), make([][]int, n), make([][]int, n), make([][]int, n)}
 	for i, b := range issues {
-		if first, taken := g.index[b.id]; taken {
-			return nil, g.fault(i, "duplicate id %s, which line %d has too: keep the newer line", b.id,
-				issues[first].line)
-		}
 		g.index[b.id] = i
 	}
-	for i, b := range issues {
-		if !b.isTask() && !b.isGroup() {
-			continue
-		}
-		for _, item := range jsonItems(b.get("dependencies")) {
-			edge := jsonObjectOf(item)
-			id, kind := edge.text("dependsonid", "id")+jsonText(item), jsonName(edge.text("dependencytype", "type"))
-			blocks := kind == "" || beadsWaitKinds[kind]
-			j, known := g.index[id]
-			if !known && blocks && !b.closed() {
-				if p.Tracker == "" && !strings.HasPrefix(id, "external:") {
-					return nil, g.fault(i, "unknown dependency: %s depends on %q; add that issue, or remove the edge",
-						b.id, id)
-				}
-				j, known = g.addUnseen(id), true
-			}
-			switch {
-			case known && blocks && g.issues[j].isWait():
-				g.blockers[i] = append(g.blockers[i], j)
-			case !known || !g.issues[j].isTask() && !g.issues[j].isGroup():
-			case blocks:
-				g.blockers[i] = append(g.blockers[i], j)
-			case kind == "parentchild":
-				g.parents[i], g.children[j] = append(g.parents[i], j), append(g.children[j], i)
-			}
-		}
-	}
-	// People also draw a blocks edge between a parent and its child, either way round, to say no more than that.
-	for i := range issues {
-		g.blockers[i] = slices.DeleteFunc(g.blockers[i], func(j int) bool { return g.isUnder(i, j) || g.isUnder(j, i) })
-	}
-	return g, nil
-}
-
-// addUnseen stands an open gate in for a blocker that the tracker does not hold, and returns its position.
-func (g *beadsGraph) addUnseen(id string) int {
-	g.index[id] = len(g.issues)
-	g.issues = append(g.issues, beadsIssue{id: id, kind: "gate", status: "open"})
-	g.blockers, g.parents, g.children = append(g.blockers, nil), append(g.parents, nil), append(g.children, nil)
-	return g.index[id]
+	return g, g.link(p.Tracker != "")
 }
 
 func (g *beadsGraph) fault(i int, message string, args ...any) error {
@@ -76,7 +35,7 @@ func (g *beadsGraph) fault(i int, message string, args ...any) error {
 }
 
 func (g *beadsGraph) isUnder(i, ancestor int) bool {
-	for depth := 0; depth < 16 && len(g.parents[i]) > 0; depth++ {
+	for depth := 0; depth < beadsMaxDepth && len(g.parents[i]) > 0; depth++ {
 		if slices.Contains(g.parents[i], ancestor) {
 			return true
 		}
@@ -92,7 +51,7 @@ func (g *beadsGraph) choose(epicID string) ([]int, *beadsIssue, error) {
 	for i, b := range g.issues {
 		if b.isTask() {
 			all = append(all, i)
-		} else if b.isGroup() && !b.closed() {
+		} else if b.isGroup() && !b.isBookkeeping() && !b.closed() {
 			open, names = append(open, i), append(names, b.id)
 		}
 	}
@@ -275,11 +234,17 @@ func (g *beadsGraph) addTasks(p *Plan, chosen []int) error {
 		p.Warnings = append(p.Warnings, "the epics hand down more dependencies than the limit of 30,000, so the "+
 			"tasks run in waves")
 	}
+	aside, err := g.setAside(time.Now())
+	if err != nil {
+		return err
+	}
 	for _, i := range chosen {
 		t := beadsTask(g.issues[i])
 		t.Source, t.Stage = g.path, stage[beadsEnd(i)]
+		t.Skipped = t.Skipped || !t.Done && aside[i] != ""
 		if t.Skipped {
-			p.Warnings = append(p.Warnings, fmt.Sprintf("line %d: %s is set aside, so it is skipped", t.Line, t.ID))
+			p.Warnings = append(p.Warnings, fmt.Sprintf("line %d: %s %s, so it is skipped", t.Line, t.ID,
+				cmp.Or(aside[i], "is set aside")))
 		}
 		for _, j := range waits[beadsEnd(i)] {
 			if inside[j] {
@@ -288,7 +253,7 @@ func (g *beadsGraph) addTasks(p *Plan, chosen []int) error {
 		}
 		slices.SortFunc(t.DependsOn, jsonNatural)
 		t.DependsOn = slices.Compact(t.DependsOn)
-		if !t.Done {
+		if !t.Done && !t.Skipped {
 			g.addOutside(p, &t, outside[beadsEnd(i)])
 		}
 		if parents := g.parents[i]; len(parents) > 0 {

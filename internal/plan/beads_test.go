@@ -14,14 +14,16 @@ import (
 
 const beadsFile = ".beads/issues.jsonl"
 
-// beadsLines expands rows of "id type status edge...", where an edge is <blocker or ^parent.
+// beadsLines expands rows of "id type status edge...", where an edge is <blocks, ^parent-child,
+// =related, +waits-for or !conditional-blocks.
 func beadsLines(rows ...string) string {
 	var out strings.Builder
 	for _, row := range rows {
 		words := strings.Fields(row)
 		var edges []string
 		for _, edge := range words[3:] {
-			kind := map[byte]string{'<': "blocks", '^': "parent-child", '=': "related", '~': "waits-for"}[edge[0]]
+			kind := map[byte]string{'<': "blocks", '^': "parent-child", '=': "related", '+': "waits-for",
+				'!': "conditional-blocks"}[edge[0]]
 			edges = append(edges, fmt.Sprintf(`{"issue_id":%q,"depends_on_id":%q,"type":%q}`, words[0], edge[1:], kind))
 		}
 		fmt.Fprintf(&out, `{"id":%q,"title":"Bead %[1]s","status":%q,"issue_type":%q,"dependencies":%s}`+"\n",
@@ -54,7 +56,6 @@ func TestBeadsGraph(t *testing.T) {
 			"a?external:x:y b<a c"},
 		{"an epic waits outside", "E epic open <external:x:y, a task open ^E, F epic open <g, g gate open, b task open <F",
 			"", "a?external:x:y b?g"},
-		{"waits for children", "a task open ~b, b task open", "", "a<b b"},
 		{"narrowed by blocks", "E epic open <a <F, F epic open <b, a task open, b task open", "E", "a"},
 	} {
 		rows := strings.Split(c.rows, ",")
@@ -182,6 +183,8 @@ func TestBeadsMarkingProperties(t *testing.T) {
 
 func FuzzBeads(f *testing.F) {
 	f.Add([]byte(beadsSample))
+	f.Add([]byte(beadsLines("M milestone open", "a task open ^M +M", "b task open ^M !c", "c task open <g", "g gate open")))
+	f.Add([]byte(`[{"id":"a","defer_until":"2999-01-01"},{"id":"b","ephemeral":true},{"id":"b"}]`))
 	f.Add([]byte(beadsLines("E epic open <a", "a task open ^E", "b task closed <E ^a", "c bug blocked <b")))
 	f.Fuzz(func(t *testing.T, data []byte) { jsonFuzz(t, "beads", beadsFile, map[string][]byte{beadsFile: data}) })
 }

@@ -8,51 +8,58 @@ import (
 )
 
 func beadsRender(p *Plan, progress Progress) ([]File, error) {
-	if p.Tracker != "" {
-		return slices.Clone(p.Sources), nil
+	type place struct{ line, entry int }
+	marks := map[place]*Mark{}
+	for t, mark := range markedTasks(p, progress) {
+		marks[place{t.Line, t.Entry}] = mark
 	}
-	marks := map[int]*Mark{}
-	for i, mark := range jsonMarks(p, progress) {
-		marks[p.Tasks[i].Line] = mark
+	if p.Tracker != "" || len(marks) == 0 {
+		return slices.Clone(p.Sources), nil
 	}
 	source := p.Sources[0]
 	text, encode := decode(source.Data)
-	var out strings.Builder
-	number := 0
-	for line := range beadsLinesOf(text) {
-		number++
-		if marks[number] != nil {
-			doc, err := jsonParse(source.Path, line, number, beadsExample)
-			if err != nil {
-				return nil, err
-			}
-			line = beadsMark(line, jsonObjectOf(doc.root), marks[number])
-		}
-		out.WriteString(line)
+	issues, err := beadsParse(source.Path, text)
+	if err != nil {
+		return nil, err
 	}
-	return []File{{Path: source.Path, Data: encode(out.String())}}, nil
+	file := &jsonEditor{text: text}
+	for _, issue := range issues {
+		if mark := marks[place{issue.line, issue.entry}]; mark != nil {
+			editor := &jsonEditor{text: text[issue.offset:]}
+			beadsMark(editor, issue, mark)
+			for _, edit := range editor.edits {
+				file.edits = append(file.edits, jsonEdit{issue.offset + edit.start, issue.offset + edit.end, edit.text})
+			}
+		}
+	}
+	return []File{{Path: source.Path, Data: encode(file.String())}}, nil
 }
 
-func beadsReason(mark *Mark) string { return cmp.Or(strings.TrimSpace(mark.Note), "Completed") }
-
-func beadsMark(line string, issue jsonObject, mark *Mark) string {
-	status := cmp.Or(map[State]string{Running: "in_progress", Done: "closed", Blocked: "blocked"}[mark.State], "open")
-	if jsonName(cmp.Or(issue.text("status"), "open")) == jsonName(status) {
-		return line
+// beadsReason is the agent's note, unless one such as "Fixed the failed test" would start the work for a failure.
+func beadsReason(issue beadsIssue, mark *Mark) string {
+	if note := strings.TrimSpace(mark.Note); note != "" && (!issue.hasFallback || !beadsFailure.MatchString(note)) {
+		return note
 	}
-	editor := &jsonEditor{text: line}
-	editor.setText(issue, "status", status)
+	return "Completed"
+}
+
+func beadsMark(editor *jsonEditor, issue beadsIssue, mark *Mark) {
+	status := cmp.Or(map[State]string{Running: "in_progress", Done: "closed", Blocked: "blocked"}[mark.State], "open")
+	if cmp.Or(issue.status, "open") == jsonName(status) {
+		return
+	}
+	o := issue.jsonObject
+	editor.setText(o, "status", status)
 	at := mark.At.UTC().Format(time.RFC3339)
 	// An import keeps whichever of the line and the database was updated later.
-	if issue.find("updatedat") >= 0 && !mark.At.IsZero() {
-		editor.setText(issue, "updated_at", at)
+	if o.find("updatedat") >= 0 && !mark.At.IsZero() {
+		editor.setText(o, "updated_at", at)
 	}
 	if mark.State == Done {
-		editor.setText(issue, "closed_at", at)
-		editor.setText(issue, "close_reason", beadsReason(mark))
+		editor.setText(o, "closed_at", at)
+		editor.setText(o, "close_reason", beadsReason(issue, mark))
 	} else {
-		editor.remove(issue, "closed_at")
-		editor.remove(issue, "close_reason")
+		editor.remove(o, "closed_at")
+		editor.remove(o, "close_reason")
 	}
-	return editor.String()
 }

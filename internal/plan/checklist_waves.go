@@ -3,6 +3,7 @@ package plan
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -37,6 +38,10 @@ func (d *draft) followWaves() error {
 			Waves []kiroWave `json:"waves"`
 		}
 		if err := json.Unmarshal([]byte(code), &graph); err != nil {
+			if syntax, broken := errors.AsType[*json.SyntaxError](err); broken {
+				_, cause := jsonCause(code, syntax)
+				err = errors.New(cause)
+			}
 			return fmt.Errorf("%s: line %d: the waves graph cannot be read: %w\nWrite it like this:\n\n    %s",
 				d.in.path, i+1, err, `{"waves": [{"id": 0, "tasks": ["1.1"]}, {"id": 1, "tasks": ["1.2", "2.1"]}]}`)
 		}

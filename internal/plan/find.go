@@ -21,6 +21,7 @@ var (
 		"specs/*/tasks.md", ".kiro/specs/*/tasks.md", "openspec/changes/*/tasks.md",
 		".agent/plans/*.md", ".agents/plans/*.md", "conductor/tracks/*/plan.md", "docs/stories/*.md",
 		"prd.json", "tasks/prd.json", "ralph/prd.json", ".ralph/prd.json", "scripts/ralph/prd.json",
+		".taskmaster/tasks/tasks.json", "tasks/tasks.json",
 		".beads/issues.jsonl", "phases/phase_*", "plan.yaml", "*/plan.yaml",
 		"plans/*/plan.yaml", "features/*/plan.yaml",
 	}

@@ -61,6 +61,7 @@ func formats() []format {
 		prdFormat(),
 		storiesFormat(),
 		beadsFormat(),
+		taskmasterFormat(),
 		gatedFormat(),
 	}
 }
@@ -93,6 +94,7 @@ var formatExamples = map[string]string{
 	"speckit":   "- [ ] T001 Add the form in src/login.ts\n- [ ] T002 Test it (depends on T001)",
 	"prd": `{"userStories": [{"id": "US-1", "title": "Add the form", "passes": false},` + "\n" +
 		`                 {"id": "US-2", "title": "Test it", "dependsOn": ["US-1"]}]}`,
+	"taskmaster": taskmasterExample,
 	"stories": "phases/phase_1/stories/US-P1-002/status.json:\n" +
 		`{"story_id": "US-P1-002", "title": "Test it", "status": "pending", "dependencies": ["US-P1-001"]}`,
 	"beads": `{"id": "bd-1", "title": "Add the form", "status": "open"}` + "\n" +

@@ -41,15 +41,20 @@ func jsonParse(path, text string, firstLine int, example string) (*jsonDoc, erro
 	}
 	var syntax *json.SyntaxError
 	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); errors.As(err, &syntax) {
-		at := gjson.Result{Index: max(int(syntax.Offset)-1, 0)}
 		if strings.Contains(syntax.Error(), "exceeded max depth") {
-			return nil, d.fault(at, "the JSON is nested past the limit of 10,000 levels")
+			return nil, d.fault(gjson.Result{Index: int(syntax.Offset) - 1}, "the JSON is nested past the limit of 10,000 levels")
 		}
-		return nil, d.fault(at, "broken JSON: %s", syntax.Error())
+		at, cause := jsonCause(text, syntax)
+		return nil, d.fault(gjson.Result{Index: at}, "broken JSON: %s", cause)
 	}
 	d.root = gjson.Parse(text)
 	d.root.Raw = strings.TrimSpace(d.root.Raw)
 	return d, nil
+}
+
+// looksLikeJSON says that a file is meant as JSON, valid or not.
+func looksLikeJSON(in input) bool {
+	return !in.dir && (jsonStart(in.text) == "{" || strings.EqualFold(filepath.Ext(in.path), ".json"))
 }
 
 func (d *jsonDoc) line(at gjson.Result) int {

@@ -30,6 +30,8 @@ type Plan struct {
 	Sources []File `json:"sources"`
 	// Tracker is the program that owns the tasks' state when Sources are only its export.
 	Tracker string `json:"tracker,omitempty"`
+	// Tag names the list that was read, of a file that may hold several.
+	Tag string `json:"tag,omitempty"`
 	// Root is the Options.Root that the plan was read with.
 	Root string `json:"root,omitempty"`
 	// Parts are set when several plans were joined into this one.
@@ -114,6 +116,8 @@ type Task struct {
 
 	Source string `json:"source"`
 	Line   int    `json:"line,omitempty"`
+	// Entry is the task's place among the records of a JSON file, from 1, where a line may hold several.
+	Entry int `json:"entry,omitempty"`
 
 	// commands are those that belong to none of the criteria, until Load has sorted them.
 	commands []command
@@ -146,6 +150,8 @@ type Options struct {
 	Root   string
 	Format string
 	Epic   string
+	// Tag is the Plan.Tag of an earlier reading, which holds whichever tag is current now.
+	Tag string
 	// Allow makes checks of commands that are not known to only verify.
 	Allow []string
 	// Env is the environment in which a tracker's program is found and run. Nil means that none is used.

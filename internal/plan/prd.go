@@ -30,22 +30,17 @@ func prdFormat() format {
 	return format{name: "prd", sniff: prdSniff, read: prdRead, render: prdRender}
 }
 
-var prdListKey = regexp.MustCompile(`(?i)"(user_?)?stories"\s*:`)
+var prdListKey = regexp.MustCompile(`(?i)"(user_?)?stories"\s*:\s*\[`)
 
 func prdSniff(in input) int {
-	if in.dir {
-		return 0
-	}
-	object := strings.HasPrefix(strings.TrimSpace(in.text), "{")
-	named := strings.EqualFold(filepath.Ext(in.path), ".json")
 	switch {
-	case (object || named) && prdListKey.MatchString(in.text):
+	case !looksLikeJSON(in):
+		return 0
+	case prdListKey.MatchString(in.text):
 		return 95
-	case object || named:
-		// Any other JSON is best told what a prd looks like.
-		return 1
 	}
-	return 0
+	// Any other JSON is best told what a prd looks like.
+	return 1
 }
 
 // prdStories returns a file's stories in running order, which is the order of its tasks.

@@ -73,7 +73,7 @@ func TestPrdOrder(t *testing.T) {
 
 func TestPrdErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"{\"userStories\": [\n{\"id\": \"a\"},\n]}":                           "line 3: broken JSON",
+		"{\"userStories\": [\n{\"id\": \"a\"},\n]}":                           "line 2: broken JSON: a trailing comma",
 		"{\"userStories\": [\n{\"id\": \"a\"":                                 "line 2: broken JSON",
 		"{\n\"userStories\": []}":                                             "line 2: no tasks",
 		`{"name": "a package"}`:                                               "no tasks",

@@ -38,7 +38,7 @@ func Track(ctx context.Context, p *Plan, progress Progress, env []string) error 
 		if !exists || issue.closed() == (mark.State == Done) {
 			continue
 		}
-		if said, err := cli.setClosed(ctx, issue.id, mark); err != nil {
+		if said, err := cli.setClosed(ctx, issue, mark); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", issue.id, err))
 		} else {
 			changes[issue.id] = change{mark.State == Done, said}

@@ -16,7 +16,18 @@ func PlanOptions(root string, settings config.Settings, env []string) plan.Optio
 
 // LoadPlan reads a plan, and gives each phase a name that no other has, since records know a phase by it.
 func LoadPlan(paths []string, root string, settings config.Settings, env []string) (*plan.Plan, error) {
-	p, err := plan.Load(paths, PlanOptions(root, settings, env))
+	return loadPlan(paths, PlanOptions(root, settings, env))
+}
+
+// LoadPlan reads a version of the feature's plan, with the tag that the feature began on.
+func (s *Spec) LoadPlan(paths []string, root string, env []string) (*plan.Plan, error) {
+	options := PlanOptions(root, s.Settings, env)
+	options.Tag = s.Plan.Tag
+	return loadPlan(paths, options)
+}
+
+func loadPlan(paths []string, options plan.Options) (*plan.Plan, error) {
+	p, err := plan.Load(paths, options)
 	if err != nil {
 		return nil, err
 	}

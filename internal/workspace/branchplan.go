@@ -268,5 +268,5 @@ func (b *branchPlan) readIn(dir string, versions Versions) (*plan.Plan, error) {
 	for i, path := range b.live.Paths {
 		paths[i] = dir + path
 	}
-	return store.LoadPlan(paths, dir+b.Spec.Repo, b.Spec.Settings, nil)
+	return b.Spec.LoadPlan(paths, dir+b.Spec.Repo, nil)
 }

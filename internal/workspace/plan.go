@@ -42,7 +42,7 @@ func (f *Feature) Plan() *Plan {
 	if last.Tracker != "" || unchanged(last.Sources) {
 		return last
 	}
-	p, err := store.LoadPlan(last.Paths, f.Spec.Repo, f.Spec.Settings, nil)
+	p, err := f.Spec.LoadPlan(last.Paths, f.Spec.Repo, nil)
 	if err != nil || plan.Identify(p, f.Spec.Known) == 0 {
 		stale := *last
 		stale.OnDisk = false

@@ -195,5 +195,5 @@ func (f *Feature) readInstead(tree *worktree.Tree, file, text string) (*plan.Pla
 	if err := tree.Write(file, []byte(text)); err != nil {
 		return nil, err
 	}
-	return store.LoadPlan([]string{filepath.Join(tree.Dir(), root)}, tree.Dir(), f.Spec.Settings, nil)
+	return f.Spec.LoadPlan([]string{filepath.Join(tree.Dir(), root)}, tree.Dir(), nil)
 }

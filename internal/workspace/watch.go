@@ -16,7 +16,7 @@ func (f *Feature) watchPlan() error {
 	now := live.Plan
 	if !live.OnDisk || live.Tracker != "" {
 		var err error
-		now, err = store.LoadPlan(live.Paths, f.Spec.Repo, f.Spec.Settings, f.Env)
+		now, err = f.Spec.LoadPlan(live.Paths, f.Spec.Repo, f.Env)
 		if err != nil {
 			return nil //nolint:nilerr // a plan that cannot be read ends nothing
 		}

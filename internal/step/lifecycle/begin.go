@@ -101,7 +101,7 @@ func startOver(ctx context.Context, f *workspace.Feature) error {
 		f.Spec = earlier
 		f.WriteInPlace(ctx, states)
 		f.Spec = spec
-		spec.Plan, err = store.LoadPlan(spec.Plan.Paths, spec.Repo, spec.Settings, f.Env)
+		spec.Plan, err = spec.LoadPlan(spec.Plan.Paths, spec.Repo, f.Env)
 		if err != nil {
 			return err
 		}
