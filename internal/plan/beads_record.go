@@ -66,7 +66,7 @@ func (b beadsIssue) isWait() bool {
 
 // beadsTime reads a time, in UTC if it names no zone.
 func beadsTime(text string) (time.Time, bool) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateOnly} {
 		if at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
 			return at, true
 		}

@@ -37,6 +37,7 @@ func TestBeadsNewerRecords(t *testing.T) {
 		{"a failure", `a task open !b, b task closed|"close_reason":"Rejected: too slow"`, "a<b b"},
 		{"an epic for a failure", "E epic open !b, a task open ^E, b task closed", "a<b- b"},
 		{"deferred", "a task open|" + future + ", b task open|" + past + ", c task closed|" + future, "a- b c"},
+		{"a zone with no colon", `a task open|"defer_until":"2999-01-01 09:00:00+0530"`, "a-"},
 		{"a deferred parent", "E epic open|" + future + ", F epic open ^E, a task open ^F, b task open", "a- b"},
 	} {
 		var lines []string

@@ -35,7 +35,7 @@ func jsonFault(path string, line int, example, message string, args ...any) erro
 func jsonParse(path, text string, firstLine int, example string) (*jsonDoc, error) {
 	d := &jsonDoc{path: path, text: text, firstLine: firstLine, example: example}
 	for i := range len(text) {
-		if text[i] == '\n' {
+		if text[i] == '\n' || text[i] == '\r' && !strings.HasPrefix(text[i+1:], "\n") {
 			d.newlines = append(d.newlines, i)
 		}
 	}

@@ -16,6 +16,7 @@ func TestBrokenJSONNamesItsLineAndCause(t *testing.T) {
 		{"{}\n}", "line 2: broken JSON: more text after"},
 		{"{\"a\": [\n1,\n\n]}", "line 2: broken JSON: a trailing comma"},
 		{"{\r\n\"a\": 1,\r\n}", "line 2: broken JSON: a trailing comma"},
+		{"{\r\"a\": 1,\r}", "line 2: broken JSON: a trailing comma"},
 		{"{},\n", "line 1: broken JSON: a trailing comma"},
 		{"// mine\n{}", "line 1: broken JSON: a comment"},
 		{"{\n\"a\": 1 /* one */}", "line 2: broken JSON: a comment"},
