@@ -143,3 +143,18 @@ type Result struct {
 
 // Red reports whether the result counts against the work.
 func (r Result) Red() bool { return !r.Passed && !r.Tolerated && !r.Unenforced }
+
+// WithFinal adds commands to the final checks, but for those that run at the end as it is.
+func (s Set) WithFinal(commands []string) Set {
+	present := map[string]bool{}
+	for _, c := range slices.Concat(s.Phase, s.Final) {
+		present[c.Run] = present[c.Run] || c.Dir == "" && len(c.Paths) == 0 && !c.Detected
+	}
+	s.Final = slices.Clone(s.Final)
+	for _, command := range commands {
+		if !present[command] {
+			s.Final = append(s.Final, Check{Run: command})
+		}
+	}
+	return s
+}

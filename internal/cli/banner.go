@@ -209,11 +209,11 @@ func describeChecks(s *sheet, spec *store.Spec, open []plan.Task) {
 	if spec.Settings.AutoCheck {
 		s.add("Checks", "detected anew on each commit; tasks are unchecked until there is one")
 	}
-	own := func(checks []check.Check) (lines []string) {
+	own := func(checks []check.Check, planned []string) (lines []string) {
 		for _, c := range checks {
 			text := c.String()
 			switch {
-			case slices.Contains(spec.Plan.Checks, c.Run) && !c.Detected:
+			case slices.Contains(planned, c.Run) && !c.Detected:
 				text += "  (from the plan)"
 			case c.Detected:
 				text += "  (detected)"
@@ -222,12 +222,12 @@ func describeChecks(s *sheet, spec *store.Spec, open []plan.Task) {
 		}
 		return lines
 	}
-	s.add("Task checks", own(spec.Checks.Task)...)
-	s.add("Phase checks", own(spec.Checks.Phase)...)
+	s.add("Task checks", own(spec.Checks.Task, spec.Plan.Checks)...)
+	s.add("Phase checks", own(spec.Checks.Phase, nil)...)
 	if slices.ContainsFunc(spec.Checks.Phase, func(c check.Check) bool { return c.Detected }) {
 		s.add("", fmt.Sprintf("Detected tests that take under %v on the base run for every task.", check.QuickSuite))
 	}
-	s.add("Final checks", own(spec.Checks.Final)...)
+	s.add("Final checks", own(spec.Checks.Final, spec.Plan.FinalChecks)...)
 	// A plan may be anyone's, so none of its commands is left out.
 	var commands []string
 	users := map[string][]string{}

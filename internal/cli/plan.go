@@ -27,6 +27,8 @@ type readPlan struct {
 	Tasks  []readTask `json:"tasks"`
 	// Checks are the project's, given or detected.
 	Checks check.Set `json:"checks"`
+	// FinalChecks are the plan's commands for the finished work. Checks has them too.
+	FinalChecks []string `json:"final_checks"`
 	// Graph is Mermaid text, with --graph.
 	Graph string `json:"graph,omitempty"`
 }
@@ -41,8 +43,10 @@ type readTask struct {
 	Blocked   bool     `json:"blocked"`
 	Skipped   bool     `json:"skipped"`
 	DependsOn []string `json:"depends_on"`
-	WaitsFor  []string `json:"waits_for"`
-	Files     []string `json:"files"`
+	// Explicit says that the task waits for nothing else in its phase, whatever its stage.
+	Explicit bool     `json:"explicit"`
+	WaitsFor []string `json:"waits_for"`
+	Files    []string `json:"files"`
 	// Checks are the commands that the plan gives for this task, those for every task included.
 	Checks []string `json:"checks"`
 	Manual []string `json:"manual"`
@@ -89,6 +93,7 @@ With no PLAN, it shows the one that ` + "`pawl run`" + ` would take.`,
 		}
 		read.Checks = projectChecks(ctx, here.Git, settings, p.Rows)
 		read.Advice = listed(plan.Advise(p, !read.Checks.Empty()))
+		read.Checks = read.Checks.WithFinal(p.FinalChecks)
 		return result(a, read, func(w io.Writer) {
 			view.Plan(w, p, read.Checks, read.Warnings)
 			view.Advice(w, read.Advice)
@@ -97,7 +102,8 @@ With no PLAN, it shows the one that ` + "`pawl run`" + ` would take.`,
 }
 
 func describePlan(p *plan.Plan, warnings []string) readPlan {
-	read := readPlan{Format: p.Format, Title: p.Title, Name: p.Name, Warnings: listed(warnings), Advice: []string{}}
+	read := readPlan{Format: p.Format, Title: p.Title, Name: p.Name, Warnings: listed(warnings), Advice: []string{},
+		FinalChecks: listed(p.FinalChecks)}
 	for _, phase := range p.Phases {
 		read.Phases = append(read.Phases, phase.Name)
 	}
@@ -109,7 +115,7 @@ func describePlan(p *plan.Plan, warnings []string) readPlan {
 		checks := slices.DeleteFunc(slices.Clone(p.Checks), func(command string) bool { return own[command] })
 		read.Tasks = append(read.Tasks, readTask{
 			ID: task.ID, Title: task.Title, Phase: p.Phases[task.Phase].Name, Stage: task.Stage,
-			Done: task.Done, Blocked: task.Blocked, Skipped: task.Skipped,
+			Done: task.Done, Blocked: task.Blocked, Skipped: task.Skipped, Explicit: task.Explicit,
 			DependsOn: listed(task.DependsOn), WaitsFor: listed(task.WaitsFor), Files: listed(task.Files),
 			Checks: listed(append(checks, task.Checks...)), Manual: listed(task.Manual()),
 		})

@@ -134,7 +134,8 @@ func (s *State) assign(t *Task, team int) {
 // Sharers returns among how many agents a task's launch divides the budget. It allows for a team more than there is.
 func (s *State) Sharers(t *Task) int {
 	beside := s.ids(func(other *Task) bool {
-		return !other.finished() && (len(s.Selection.Only) > 0 || other.Phase == t.Phase && other.Stage == t.Stage)
+		together := other.Phase == t.Phase && (other.Stage == t.Stage || other.Explicit || t.Explicit)
+		return !other.finished() && (len(s.Selection.Only) > 0 || together)
 	})
 	return min(len(beside), max(s.Policy.Teams, 2))
 }

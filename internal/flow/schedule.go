@@ -38,11 +38,11 @@ func (s *State) schedule() schedule {
 	}
 	var barrier *Task
 	for i, t := range s.Tasks {
-		behind := barrier != nil && (t.Phase != barrier.Phase || t.Stage != barrier.Stage)
-		if behind && len(s.Selection.Only) == 0 || due >= 0 && t.Phase > due {
+		held := barrier != nil && len(s.Selection.Only) == 0
+		if held && t.Phase != barrier.Phase || due >= 0 && t.Phase > due {
 			break
 		}
-		if g.startable(i) {
+		if (!held || t.Stage == barrier.Stage || t.Explicit) && g.startable(i) {
 			plan.ready = append(plan.ready, i)
 		}
 		if barrier == nil && !g.passed(i) {

@@ -10,7 +10,8 @@ import (
 )
 
 // sketch builds a state from a line. "|" ends a phase and ";" a stage. A task is its id, then perhaps "=" and how it
-// stands, then perhaps "<" and its dependencies. A phase with a task that is done is due, unless it has a "closed".
+// stands, then perhaps "<" and its dependencies, with "!" after them if they are all that it waits for.
+// A phase with a task that is done is due, unless it has a "closed".
 func sketch(line string) *State {
 	s := &State{}
 	for i, text := range strings.Split(line, "|") {
@@ -26,9 +27,10 @@ func sketch(line string) *State {
 }
 
 func (s *State) sketchTask(word string, phase, stage int) *Task {
+	word, explicit := strings.CutSuffix(word, "!")
 	word, needs, _ := strings.Cut(word, "<")
 	id, how, _ := strings.Cut(word, "=")
-	t := &Task{State: TaskPending, Planned: Planned{ID: id, Phase: phase, Stage: stage, Extra: id == "fix"}}
+	t := &Task{State: TaskPending, Planned: Planned{ID: id, Phase: phase, Stage: stage, Extra: id == "fix", Explicit: explicit}}
 	for i, earlier := range s.Tasks {
 		if slices.Contains(strings.Split(needs, ","), earlier.ID) {
 			t.After = append(t.After, i)
@@ -64,6 +66,10 @@ func TestSchedule(t *testing.T) {
 		"a question holds up the same":   {plan: "a=asking b; c", ready: "b"},
 
 		"dependencies":                  {plan: "a=done b=running c<a d<b e<a,b", ready: "c"},
+		"explicit passes the stages":    {plan: "a=done; b=running; c; d<a! e<b! f!", ready: "d f"},
+		"explicit waits for its phase":  {plan: "a=running | b!"},
+		"explicit holds up the later":   {plan: "a=done; b=done c=running!; d"},
+		"explicit holds up no earlier":  {plan: "a=done; b; c=running!", ready: "b"},
 		"a skipped dependency is met":   {plan: "a=skipped b<a", ready: "b"},
 		"the longest chain goes first":  {plan: "a b c d<b e<c f<e", ready: "c b a"},
 		"length counts, not breadth":    {plan: "a b c<a d<a e<a f<b g<f", ready: "b a"},

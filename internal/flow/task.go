@@ -17,6 +17,8 @@ type Planned struct {
 	Priority int    `json:"priority,omitempty"`
 	// After has the places, in the same list, of the tasks that it depends on. Ids could pass a payload's limit.
 	After []int `json:"after,omitempty"`
+	// Explicit says that it waits for nothing else in its phase, whatever its stage.
+	Explicit bool `json:"explicit,omitempty"`
 	// Reserves says that the task names files.
 	Reserves bool `json:"reserves,omitempty"`
 	// Extra says that it is not one of the plan's own.

@@ -148,6 +148,7 @@ func readChecklist(in input) (*Plan, error) {
 	}
 	ids := d.numbersAreIDs(rows)
 	intros, aside := make([]string, len(rows)), make([]bool, len(rows))
+	inherited := make([][]clause, len(rows))
 	for i, r := range rows {
 		if !ids && r.id != "" {
 			r.id, r.text = "", r.whole
@@ -159,7 +160,9 @@ func readChecklist(in input) (*Plan, error) {
 		}
 		if r.parent >= 0 {
 			t.Skipped = t.Skipped || aside[r.parent]
+			t.marks.inherit(inherited[r.parent])
 		}
+		inherited[i] = t.marks.clauses
 		if r.inner {
 			intros[i], aside[i] = introOf(t, r.line), t.Skipped
 			for _, s := range d.rowEntries(r.taskRow) {
@@ -175,7 +178,6 @@ func readChecklist(in input) (*Plan, error) {
 		}
 		d.add(r.line, t, false)
 	}
-	d.followStatedOrder(taskMention)
 	if err := d.followWaves(); err != nil {
 		return nil, err
 	}

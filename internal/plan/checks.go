@@ -123,6 +123,7 @@ func measure(p *Plan) error {
 		}
 	}
 	count(p.commands, len(p.Tasks))
+	count(p.finalCommands, 1)
 	for _, t := range p.Tasks {
 		count(t.commands, 1)
 		for _, c := range t.Criteria {
@@ -144,7 +145,7 @@ type commandSorter struct {
 
 // sortCommands makes each command a check or a manual criterion, and warns of the latter.
 func sortCommands(p *Plan) error {
-	p.commands = distinct(p.commands)
+	p.commands, p.finalCommands = distinct(p.commands), distinct(p.finalCommands)
 	if err := measure(p); err != nil {
 		return err
 	}
@@ -154,6 +155,12 @@ func sortCommands(p *Plan) error {
 	p.Checks, p.commands = distinct(checks), nil
 	for i := range p.Tasks {
 		s.sortTask(&p.Tasks[i], shared)
+	}
+	checks, manual := s.split(p.finalCommands, "at the end", open)
+	p.FinalChecks, p.finalCommands = distinct(checks), nil
+	for _, c := range manual {
+		last := &p.Phases[len(p.Phases)-1]
+		last.Manual = append(last.Manual, c.Text)
 	}
 	p.LeftOut = distinct(p.LeftOut)
 	var warnings []string
@@ -225,6 +232,7 @@ func (p *Plan) CheckAllowed(values []string) error {
 		}
 	}
 	note(p.Checks)
+	note(p.FinalChecks)
 	for _, t := range p.Tasks {
 		note(t.Checks)
 	}

@@ -136,9 +136,8 @@ func TestCriteriaWithoutBoxesAreTakenOrNamed(t *testing.T) {
 	assert.Equal(t, []string{"make test", "make lint"}, p.Tasks[0].Checks)
 	assert.Equal(t, []string{"Manual: check that it reads well"}, p.Tasks[0].Manual())
 	assert.Contains(t, p.Tasks[0].Criteria, Criterion{Text: "The page is linked"})
-	require.Len(t, p.Warnings, 2)
-	assert.Contains(t, p.Warnings[0], "line 10: this belongs to no task, so it will not run: `go test ./...`")
-	assert.Contains(t, p.Warnings[1], "line 11: this criterion belongs to no task, so nothing checks it: Legal agrees")
+	assert.Equal(t, []string{"go test ./..."}, p.FinalChecks)
+	assert.Equal(t, []string{"line 11: this criterion belongs to no task, so nothing checks it: Legal agrees"}, p.Warnings)
 }
 
 func TestACommandOfOneWordIsJudgedToo(t *testing.T) {

@@ -124,7 +124,7 @@ func combine(plans []*Plan) (*Plan, error) {
 		if p.Overview != "" {
 			overviews = append(overviews, "# "+p.Title+"\n\n"+p.Overview)
 		}
-		all.LeftOut = append(all.LeftOut, p.LeftOut...)
+		all.LeftOut, all.FinalChecks = append(all.LeftOut, p.LeftOut...), append(all.FinalChecks, p.FinalChecks...)
 		all.volume.add(p.volume.entries, p.volume.bytes)
 		all.Parts = append(all.Parts, p.parts()...)
 		all.Paths, all.Sources = append(all.Paths, p.Paths...), append(all.Sources, p.Sources...)
@@ -136,7 +136,7 @@ func combine(plans []*Plan) (*Plan, error) {
 				p.Implies.Teams),
 		}
 	}
-	all.Context, all.Pointers = distinct(all.Context), distinct(all.Pointers)
+	all.Context, all.Pointers, all.FinalChecks = distinct(all.Context), distinct(all.Pointers), distinct(all.FinalChecks)
 	all.Overview, all.LeftOut = strings.Join(overviews, "\n\n"), distinct(all.LeftOut)
 	return all, nil
 }

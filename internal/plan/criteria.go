@@ -21,8 +21,9 @@ const (
 
 var (
 	checksLabel = regexp.MustCompile(`(?i)^(\d+\W+)?(validation|verification) commands?\b`)
-	verifyLabel = regexp.MustCompile(`(?i)^(\d+\W+)?(final |how to )?(verify|verification|test commands?)` +
-		`( (steps?|plan|checklist|with|by))?$`)
+	verifyLabel = regexp.MustCompile(`(?i)^(\d+\W+)?(final |how to |end.to.end |overall |testing (and|&) )?` +
+		`(verify|verification|test commands?|validation (and|&) acceptance)` +
+		`( (steps?|plan|checklist|strategy|with|by|(and|&) testing)| \(.*)?$`)
 	doneLabel = regexp.MustCompile(`(?i)^(\d+\W+)?(acceptance|done criteria|(complete|finished) when|quality gates?)$`)
 )
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,135 +10,233 @@ import (
 	"github.com/pawl/pawl/internal/textutil"
 )
 
-// This file reads the dependencies that the tasks of a Markdown plan name in words: "depends on T010, T012-T014".
+// This file reads the tasks that a Markdown plan's clauses name: "T010, T012-T014", "Task 1 and Step 2", "none".
 
-const dependsWords = `depends(?: (?:up)?on\b|\**:)|dependenc(?:y|ies)\**:|prerequisites?\**:|blocked by\b`
-
-var (
-	dependsLead = regexp.MustCompile(`(?i)\b(?:` + dependsWords + `)|\((?:after|requires|needs)\b`)
-	// dependsField is a lead that starts a line or a bracket, and so speaks of its own task.
-	dependsField = regexp.MustCompile(`(?im)(?:^[\s*_>+-]*|\()(?:` + dependsWords + `)`)
-	dependsGap   = regexp.MustCompile(`^(?:[-–—,;:&+/*_` + "`" + `\[\]#\s]|\.\.+|\([^()\n]*\)|` +
-		`(?i:and|through|to|tasks?)\b)*`)
-	rangeGap = regexp.MustCompile(`^[\]*` + "`" + ` ]*(?:[-–—]|\.\.+|through|to)[\[*` + "`" + ` ]*(?i:task )?$`)
-
-	// A mention starts with a task's id, which is its first group.
-	speckitMention = regexp.MustCompile(`^(T-?\d+(?:[.-]\d+)*[a-zA-Z]?\d?(?:-[a-z]+)?)\b`)
-	phxMention     = regexp.MustCompile(`^([A-Z]{1,3}\d*(?:\.\d+)?[a-zA-Z]?-[A-Z]{1,3}\d+(?:\.\d+)*[a-z]?)\b`)
-	taskMention    = regexp.MustCompile(`^(T?\d+(?:\.\d+)*[a-z]?)\b`)
-	phaseMention   = regexp.MustCompile(`^(?i:phases? |P)(\d+(?:\.\d+)*[a-z]?)\b`)
+const (
+	spelledID = `T-?\d+(?:[.-]\d+)*[a-zA-Z]?\d?(?:-[a-z]+)?|` +
+		`[A-Z]{1,3}\d*(?:\.\d+)?[a-zA-Z]?-[A-Z]{1,3}\d+(?:\.\d+)*[a-z]?`
+	taskNumber = `\d+(?:\.\d+)*[a-z]?`
 )
 
-// mention is a task that a clause names. With through, so are those between it and the one before.
-type mention struct {
-	id      string
-	through bool
+var (
+	// clauseWord is the next word of a clause. Its groups: a phase's number; the word for a task; an id; a number; a
+	// short id such as A1.
+	clauseWord = regexp.MustCompile(`^(?:(?i:phases?) (` + taskNumber + `)\b ?)?(?:((?i:` + taskWords +
+		`|` + stepWords + `)s?) ?#?)?(?:(` + spelledID + `|t\d+)\b|(` + taskNumber + `)\b|([A-Z]\d+(?:\.\d+)*)\b)`)
+	phaseWord = regexp.MustCompile(`^(?i:phases?) (` + taskNumber + `)\b`)
+	proseWord = regexp.MustCompile(`^(?:[\pL\pN]+(?:[-./*'][\pL\pN]+)*|(?s:.))`)
+	clauseGap = regexp.MustCompile(`^(?:[-–—,;:&+/*` + "`" + `\[#\s]|\.\.+|\([^()\n]*\)|(?i:and|through|to)\b)*`)
+	rangeGap  = regexp.MustCompile(`^[*` + "`" + ` ]*(?:[-–—]|\.\.+|through|to)[\[*` + "`" + ` ]*$`)
+	// clauseEnd is where a line turns to something else, such as the tasks that wait for this one.
+	clauseEnd = regexp.MustCompile(`^(?:[.)\]|]|(?i:(?:un)?block|parallel|before|enable|independent|(?:not?|but|none|` +
+		`nothing|alongside|(?:needed|required|used) by)\b))`)
+	// numberEnd tells a task's number from the 2 of "2 new tables".
+	numberEnd = regexp.MustCompile(`^[*` + "`" + ` ]*(?:$|[-–—,;:&+/.()\]|\n]|(?i:and|through|to)\b)`)
+	noneWord  = regexp.MustCompile(`^(?i:none|nothing|n/a)[*` + "`" + ` ]*(?:$|[-–—,;.()\]|\n])`)
+	bracketed = regexp.MustCompile(`\[([^\[\]\n]*)\](?:\([^()\n]*\))?`)
+)
+
+// span is a run of tasks, by their places in the plan's text.
+type span struct{ first, last int }
+
+type localNumber struct {
+	phase  int
+	number string
 }
 
-// mentionsIn yields the tasks that follow each lead in text.
-func mentionsIn(text string, lead, id *regexp.Regexp, yield func(mention)) {
-	for {
-		at := lead.FindStringIndex(text)
-		if at == nil {
-			return
+// linker finds the tasks that ids and numbers stand for.
+type linker struct {
+	// tasks are in the order of their lines.
+	tasks []*Task
+	ids   map[string]span
+	// numbers also has 2 for the rows 2.1 and 2.2. local has those that count from 1 again in each phase.
+	numbers map[string]span
+	local   map[localNumber]span
+	// phases says that the tasks are called "Phase N".
+	phases bool
+}
+
+// numberKey is the same for T1, T001 and the 1 of "Task 1".
+func numberKey(id string) string { return strings.TrimLeft(id, "TtP-0") }
+
+func newLinker(p *Plan) linker {
+	l := linker{ids: map[string]span{}, numbers: map[string]span{}, local: map[localNumber]span{},
+		phases: p.Format == "thoughts"}
+	for i := range p.Tasks {
+		l.tasks = append(l.tasks, &p.Tasks[i])
+	}
+	slices.SortStableFunc(l.tasks, func(a, b *Task) int { return cmp.Compare(a.Line, b.Line) })
+	for i, t := range l.tasks {
+		for key := numberKey(t.ID); strings.Contains(key, "."); {
+			key = key[:strings.LastIndexByte(key, '.')]
+			group, seen := l.numbers[key]
+			if !seen {
+				group.first = i
+			}
+			l.numbers[key] = span{group.first, i}
 		}
-		text = text[at[1]:]
-		for first := true; ; first = false {
-			gap := dependsGap.FindString(text)
-			m := id.FindStringSubmatch(text[len(gap):])
-			// A list goes on over lines only as bullets right below its lead.
-			if m == nil || strings.Contains(gap, "\n") && !strings.HasSuffix(gap, "- ") {
+	}
+	for i, t := range l.tasks {
+		l.ids[t.ID], l.numbers[numberKey(t.ID)] = span{i, i}, span{i, i}
+		if _, number, ok := strings.Cut(t.ID, "-T"); ok {
+			l.local[localNumber{t.Phase, numberKey(number)}] = span{i, i}
+		} else if number, _ := cutNumber(t.Title); number != "" && !t.OwnID {
+			l.local[localNumber{t.Phase, number}] = span{i, i}
+		}
+	}
+	return l
+}
+
+func (l linker) find(from *Task, id string) (span, bool) {
+	if found, ok := l.ids[id]; ok {
+		return found, true
+	}
+	if found, ok := l.local[localNumber{from.Phase, numberKey(id)}]; ok {
+		return found, true
+	}
+	found, ok := l.numbers[numberKey(id)]
+	return found, ok
+}
+
+// mention reads the word that starts text, and returns its length, and the id or number if it names a task. A bare
+// number does so only in a list.
+func (l linker) mention(text string, listed bool) (id string, length int) {
+	if m := phaseWord.FindStringSubmatch(text); m != nil && l.phases {
+		return m[1], len(m[0])
+	}
+	m := clauseWord.FindStringSubmatch(text)
+	if m == nil {
+		return "", len(cmp.Or(phaseWord.FindString(text), proseWord.FindString(text)))
+	}
+	phase, word, spelled, number, short := m[1], m[2], m[3], m[4], m[5]
+	if id := "P" + phase + "-T" + number; l.has(id) {
+		return id, len(m[0])
+	}
+	if word != "" || spelled != "" || l.has(short) || number != "" && listed && numberEnd.MatchString(text[len(m[0]):]) {
+		return spelled + number + short, len(m[0])
+	}
+	return "", max(len(m[0]), len(proseWord.FindString(text)))
+}
+
+func (l linker) has(id string) bool {
+	_, ok := l.ids[id]
+	return ok
+}
+
+// named is what a clause names.
+type named struct {
+	spans   []span
+	unknown []string
+	none    bool
+}
+
+// read finds the tasks in a clause. A field may have prose between them; elsewhere prose ends the list.
+func (l linker) read(from *Task, c clause) (n named) {
+	plain := strings.ReplaceAll(bracketed.ReplaceAllString(c.text, "$1"), "_", "*")
+	for text := range strings.SplitSeq(plain, "\n") {
+		previous := false // the word before is a task of the plan
+		for listed, first := true, true; ; first = false {
+			gap := clauseGap.FindString(text)
+			text = text[len(gap):]
+			if text == "" || clauseEnd.MatchString(text) || noneWord.MatchString(text) {
+				n.none = n.none || first && noneWord.MatchString(text)
 				break
 			}
-			yield(mention{m[1], !first && rangeGap.MatchString(gap)})
-			text = text[len(gap)+len(m[0]):]
+			// After prose, "Phase 1, 2" and "Go 1.22, 1.23" are no tasks.
+			id, length := l.mention(text, listed && c.field)
+			text = text[length:]
+			found, known := l.find(from, id)
+			switch {
+			case id == "":
+			case !known:
+				n.unknown = append(n.unknown, id)
+			case previous && rangeGap.MatchString(gap):
+				last := &n.spans[len(n.spans)-1]
+				*last = span{min(last.first, found.first), max(last.last, found.last)}
+			default:
+				n.spans = append(n.spans, found)
+			}
+			if id == "" && !c.whole {
+				break
+			}
+			previous, listed = id != "" && known, id != ""
 		}
 	}
+	return n
 }
 
-// dependencyKey is the same for T1, T001 and the 1 of "Task 1".
-func dependencyKey(id string) string { return strings.TrimLeft(id, "TP-0") }
-
-// named returns the places of the tasks that task i names, in order, and the ids that the plan lacks.
-func (d *draft) named(i int, places map[string]int, lead, id *regexp.Regexp) (found []int, unknown []string) {
-	text := d.plan.Tasks[i].Title + "\n" + d.plan.Tasks[i].Body
-	lower := strings.ToLower(text)
-	if !slices.ContainsFunc([]string{"depend", "blocked by", "prereq", "(after", "(requires", "(needs"},
-		func(word string) bool { return strings.Contains(lower, word) }) {
-		return nil, nil
+// link gives the task at a place the dependencies that its clauses name, and returns the ids that it only warns of.
+func (l linker) link(place int, rows bool) (doubtful []string) {
+	t := l.tasks[place]
+	// Where rows start with ids such as T012, "blocked by T010" is clear in the middle of a sentence too.
+	spelled := rows && t.OwnID && t.ID[0] > '9'
+	var spans []span
+	for _, c := range t.marks.clauses {
+		if !c.field && !spelled {
+			continue
+		}
+		n := l.read(t, c)
+		spans = append(spans, n.spans...)
+		t.Explicit = t.Explicit || c.whole && (n.none || len(n.spans) > 0)
+		switch {
+		case t.Done:
+		case c.whole && slices.Contains(n.spans, span{place, place}):
+			t.DependsOn = append(t.DependsOn, t.ID) // refused as a cycle
+		case c.whole || spelled:
+			t.DependsOn = append(t.DependsOn, n.unknown...) // refused as unknown
+		default:
+			doubtful = append(doubtful, n.unknown...)
+		}
 	}
 	// Ranges are merged before they are spelt out, so that repeating one costs nothing.
-	var ranges [][2]int
-	last := -1
-	mentionsIn(text, lead, id, func(m mention) {
-		at, known := places[dependencyKey(m.id)]
-		switch {
-		case !known:
-			unknown, at = append(unknown, m.id), -1
-		case m.through && last >= 0:
-			ranges[len(ranges)-1] = [2]int{min(last, at), max(last, at)}
-		default:
-			ranges = append(ranges, [2]int{at, at})
-		}
-		last = at
-	})
-	slices.SortFunc(ranges, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.first, b.first) })
 	next := 0
-	for _, r := range ranges {
-		for next = max(next, r[0]); next <= r[1]; next++ {
-			if next != i {
-				found = append(found, next)
+	for _, s := range spans {
+		for next = max(next, s.first); next <= s.last; next++ {
+			if next != place {
+				t.DependsOn = append(t.DependsOn, l.tasks[next].ID)
 			}
 		}
 	}
-	return found, distinct(unknown)
+	return distinct(doubtful)
 }
 
-func (d *draft) places() map[string]int {
-	places := make(map[string]int, len(d.plan.Tasks))
-	for i, t := range d.plan.Tasks {
-		if t.ID != "" {
-			places[dependencyKey(t.ID)] = i
+// linkTasks turns the clauses of tasks that have their ids into dependencies.
+func linkTasks(p *Plan) error {
+	if slices.ContainsFunc(p.Tasks, func(t Task) bool { return len(t.marks.clauses) > 0 }) {
+		l, total := newLinker(p), 0
+		var warnings []string
+		for place, t := range l.tasks {
+			if doubtful := l.link(place, p.Rows); len(doubtful) > 0 {
+				warnings = append(warnings, fmt.Sprintf("line %d: this task depends on %s, which is no id in this plan, "+
+					"so it runs where it stands", t.Line, textutil.Cut(strings.Join(doubtful, ", "), 60)))
+			}
+			total += len(t.DependsOn)
+			if total > maxDependencies {
+				return errTooManyDependencies(p.Paths[0])
+			}
 		}
+		p.Warnings = append(p.Warnings, firstWarnings(warnings, "tasks that depend on an unknown id")...)
+		joinExplicit(p.Tasks)
 	}
-	return places
-}
-
-// linkRows gives rows that have ids the dependencies that they name. An unknown id is kept, for Load to refuse.
-func (d *draft) linkRows(id *regexp.Regexp) error {
-	places, total := d.places(), 0
-	for i := range d.plan.Tasks {
-		t := &d.plan.Tasks[i]
-		found, unknown := d.named(i, places, dependsLead, id)
-		total += len(found)
-		if total > maxDependencies {
-			return errTooManyDependencies(d.in.path)
-		}
-		for _, at := range found {
-			t.DependsOn = append(t.DependsOn, d.plan.Tasks[at].ID)
-		}
-		if !t.Done {
-			t.DependsOn = append(t.DependsOn, unknown...)
-		}
+	for i := range p.Tasks {
+		p.Tasks[i].marks = marks{}
 	}
 	return nil
 }
 
-// followStatedOrder serves the formats whose tasks run one after another. There only a dependency on a later task
-// has to be kept.
-func (d *draft) followStatedOrder(id *regexp.Regexp) {
-	places, total := d.places(), 0
-	for i := range d.plan.Tasks {
-		t := &d.plan.Tasks[i]
-		found, unknown := d.named(i, places, dependsField, id)
-		for _, at := range found {
-			if at > i && total <= maxDependencies { // past the limit, the plan is refused
-				t.DependsOn, total = append(t.DependsOn, d.plan.Tasks[at].ID), total+1
-			}
+// joinExplicit puts an explicit task that has a stage to itself in the stage before, so that tasks which all name
+// their dependencies are one graph.
+func joinExplicit(tasks []Task) {
+	before := 0 // the stage that the task before had
+	for i := range tasks {
+		t := &tasks[i]
+		stage := t.Stage
+		shared := i+1 < len(tasks) && tasks[i+1].Phase == t.Phase && tasks[i+1].Stage == stage
+		if t.Explicit && i > 0 && tasks[i-1].Phase == t.Phase && before != stage && !shared {
+			t.Stage = tasks[i-1].Stage
 		}
-		if len(unknown) > 0 && !t.Done {
-			d.warn(t.Line-1, "this task depends on %s, which is no id in this plan, so it runs where it stands",
-				textutil.Cut(strings.Join(unknown, ", "), 60))
-		}
+		before = stage
 	}
+	renumberStages(tasks)
 }

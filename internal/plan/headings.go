@@ -86,17 +86,9 @@ func (d *draft) readSections(sections []taskSection) (*Plan, error) {
 			id = fmt.Sprintf("P%d-%s", len(d.plan.Phases), id)
 		}
 		t := d.sectionTask(s, id, d.deciding(s))
-		for i := s.line; i < s.end; i++ {
-			if checksLabel.MatchString(d.labelOf(i)) {
-				i = d.labelEnd(i, commandsPart) - 1 // to name a script as the check is no licence to edit it
-				continue
-			}
-			t.Files = append(t.Files, d.filesOn(i)...)
-		}
-		t.Files = distinct(t.Files)
+		t.Files = d.filesToChange(lineRange(s.line, s.end), s.steps)
 		d.add(s.line, t, false)
 	}
-	d.followStatedOrder(taskMention)
 	return d.complete(), nil
 }
 

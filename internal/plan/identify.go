@@ -135,8 +135,9 @@ func renameTasks(p *Plan, ids map[string]string) {
 	}
 }
 
-// foldTitle drops case, spacing and emphasis.
+// foldTitle drops case, spacing, emphasis and the parallel mark.
 func foldTitle(s string) string {
+	s, _ = cutParallel(s)
 	return strings.Map(func(r rune) rune {
 		if r == '*' || r == '_' || r == '`' || r == '~' || isGap(r) {
 			return -1

@@ -42,7 +42,7 @@ func checkNames(p *Plan) error {
 
 // checkCommands refuses a plan with a check that could not be run.
 func checkCommands(p *Plan) error {
-	commands := slices.Clone(p.Checks)
+	commands := slices.Concat(p.Checks, p.FinalChecks)
 	for _, t := range p.Tasks {
 		commands = append(commands, t.Checks...)
 	}

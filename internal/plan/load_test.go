@@ -82,7 +82,7 @@ func TestAFolderOfPlansRunsInOrder(t *testing.T) {
 	require.Contains(t, texts["progress.md"], "PASS: 4-y-P1-T2")
 	require.Equal(t,
 		[]string{"T1 0.0 _ a", "2-api-T1 1.0 x b", "P1-T1 2.0 x c", "4-y-P1-T1 3.0 _ d",
-			"4-y-P1-T2 3.1 x e (depends on P1-T1)", "T2 4.0 _ f"},
+			"4-y-P1-T2 3.0 x e (depends on P1-T1)", "T2 4.0 _ f"},
 		outlineOf(planAt(t, root, "work")))
 }
 
@@ -134,10 +134,11 @@ func TestMermaidDrawsTheOrder(t *testing.T) {
 	graph := Mermaid(planOf(t, "## A\n- [x] T001 Say \"<b>\"\n- [ ] T002 [P] b\n- [ ] T003 [P] c (depends on T002)\n"+
 		"## B\n- [ ] T004 [P] d\n- [ ] T005 [P] e\n"))
 	for _, want := range []string{
-		`t0["T001: Say #quot;#lt;b#gt;#quot;"]:::done`, `subgraph p1["B"]`, "t0 --> t2", "t1 --> t2", "t2 --> " +
+		`t0["T001: Say #quot;#lt;b#gt;#quot;"]:::done`, `subgraph p1["B"]`, "t0 --> t1", "t1 --> t2", "t2 --> " +
 			"j2", "j2 --> t4",
 	} {
 		require.Contains(t, graph, want)
 	}
 	require.NotContains(t, graph, "t3 --> t4")
+	require.NotContains(t, graph, "t0 --> t2")
 }

@@ -266,7 +266,7 @@ func (d *document) labelOf(i int) string {
 func (d *document) wrapEnd(i int) int {
 	end := i + 1
 	for end < len(d.lines) && d.lines[end].kind == proseLine && d.lines[end].parent == i {
-		if s := d.words(end); s[0] == '>' || s[0] == '|' || strings.HasPrefix(s, "_Req") ||
+		if s := d.words(end); s[0] == '>' || s[0] == '|' || strings.HasPrefix(s, "_Req") || fieldLine.MatchString(s) ||
 			(strings.HasPrefix(s, "**") && d.labelOf(end) != "") {
 			break
 		}

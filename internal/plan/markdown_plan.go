@@ -59,12 +59,22 @@ func (d *draft) enter(heading int, name string) {
 	}
 }
 
-// add puts the task of line i in the latest phase: beside the task before it, or after it.
+// neighbours says that the task of line i and the one before it are both marked [P]. A subheading parts them: the
+// tests above it come before the code below it.
+func (d *draft) neighbours(i int, t Task) bool {
+	if len(d.plan.Tasks) == 0 {
+		return false
+	}
+	before := &d.plan.Tasks[len(d.plan.Tasks)-1]
+	return t.marks.parallel && before.marks.parallel && d.lines[before.Line-1].heading == d.lines[i].heading
+}
+
+// add puts the task of line i in the latest phase: beside the task before it if the format or [P] says so, else after.
 func (d *draft) add(i int, t Task, beside bool) {
 	t.Phase, t.Source, t.Line, t.OwnID = len(d.plan.Phases)-1, d.in.path, i+1, t.ID != ""
 	if n := len(d.plan.Tasks); n > 0 && d.plan.Tasks[n-1].Phase == t.Phase {
 		t.Stage = d.plan.Tasks[n-1].Stage
-		if !beside {
+		if !beside && !d.neighbours(i, t) {
 			t.Stage++
 		}
 	}
@@ -95,9 +105,11 @@ func (d *draft) complete() *Plan {
 		case e.part == commandsPart && len(e.commands) > 0:
 			d.plan.commands = append(d.plan.commands, e.commands...)
 			d.take(e.line, max(e.line+1, d.lines[e.line].last))
-		case len(e.commands) > 0 && !e.Done:
-			unused[e.line] = "this belongs to no task, so it will not run: " + quoted(e.commands) + ". Put it under " +
-				"Validation Commands, or give it to --check"
+		case len(e.commands) > 0 && e.part != workPart:
+			d.plan.finalCommands = append(d.plan.finalCommands, e.commands...)
+			if d.isOpenBox(e.line) {
+				unused[e.line] = "this open box is not a task, and stays open; its command is for the plan's end: " + text
+			}
 		case d.lines[e.line].box == 0:
 			unused[e.line] = "this criterion belongs to no task, so nothing checks it: " + text
 		}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/textutil"
@@ -36,8 +37,11 @@ func Mermaid(p *Plan) string {
 		}
 	}
 	for n := 1; n < len(stages); n++ {
-		before, after := stages[n-1], stages[n]
-		if len(before) == 1 || len(after) == 1 {
+		before := stages[n-1]
+		after := slices.DeleteFunc(slices.Clone(stages[n]), func(i int) bool {
+			return p.Tasks[i].Explicit && p.Tasks[i].Phase == p.Tasks[before[0]].Phase
+		})
+		if len(before) == 1 || len(after) <= 1 {
 			for _, from := range before {
 				for _, to := range after {
 					arrow(from, to)

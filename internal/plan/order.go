@@ -16,6 +16,9 @@ func arrange(p *Plan) error {
 	if err != nil {
 		return err
 	}
+	if err := linkTasks(p); err != nil {
+		return err
+	}
 	order, err := dependenciesFirst(p, index)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"unicode"
@@ -34,6 +35,8 @@ var (
 	// notToChange matches the words before files that a task only runs or reads, or must leave alone.
 	notToChange = regexp.MustCompile(`(?i)^\W*(run|references?|expected|read|see)\**:|` +
 		`\b(do not|don't|never|must not|without|no) (touch|edit|chang|modif|alter)`)
+	// fileList is a line that holds nothing but paths in backticks.
+	fileList   = regexp.MustCompile("(?i)^[*_]*files?[*_]*:[*_]*((?:[ ,;]*`[^`]+`)+)[ .]*$")
 	runWords   = wordSet("run running execute sh bash source")
 	placeWords = wordSet("in to at under into")
 )
@@ -60,6 +63,22 @@ func filesIn(text string) []string {
 		files = append(files, found...)
 	}
 	return distinct(files)
+}
+
+// listedFiles reads a list that is known to be of paths, so that a name needs no familiar extension.
+func listedFiles(list string) []string {
+	var files []string
+	for span := range codeSpans(list) {
+		name := strings.TrimPrefix(span.code, "./")
+		if file := asPath(span.code, true); file != "" {
+			files = append(files, file)
+		} else if filepath.IsLocal(name) && len(name) <= maxPath && name[0] != '-' && name != "." &&
+			!strings.EqualFold(name, "none") && !strings.Contains(name, "..") && balanced(name) &&
+			!strings.ContainsFunc(name, func(r rune) bool { return r != ' ' && notInPath(r) }) {
+			files = append(files, name)
+		}
+	}
+	return files
 }
 
 func filesInLine(line string) []string {

@@ -130,9 +130,6 @@ func readPhx(in input) (*Plan, error) {
 		d.add(r.line, t, group >= 0 && group == lastGroup)
 		lastGroup = group
 	}
-	if err := d.linkRows(phxMention); err != nil {
-		return nil, err
-	}
 	d.plan.Rows = true
 	// The scratchpad may come into being during the run.
 	d.plan.Context = []string{filepath.Join(filepath.Dir(in.path), scratchpadFile)}
@@ -144,7 +141,8 @@ func (d *draft) phxTask(r taskRow) Task {
 	if at := strings.LastIndex(" "+text, noteDash); at > 0 && d.lines[r.line].ticked {
 		text, note = text[:at-1], text[at-1+len(noteDash):]
 	}
-	tags, title := cutTags(withoutBlockedTags(text))
+	text, _ = cutParallelTag(withoutBlockedTags(text))
+	tags, title := cutTags(text)
 	t := d.rowTask(r, title)
 	t.Notes, t.Blocked = note, !t.Done && d.isBlocked(r)
 	t.Concern, t.Guidance = concernOf(tags)

@@ -16,6 +16,8 @@ type Plan struct {
 	Tasks []Task `json:"tasks"`
 	// Checks are the plan's commands for every task.
 	Checks []string `json:"checks,omitempty"`
+	// FinalChecks are the plan's commands for the finished work, which run once at its end.
+	FinalChecks []string `json:"final_checks,omitempty"`
 	// LeftOut are the plan's commands that are left to a person. Allowed are those that the user made checks of.
 	LeftOut []string `json:"left_out,omitempty"`
 	Allowed []string `json:"allowed,omitempty"`
@@ -41,6 +43,8 @@ type Plan struct {
 	rendered map[string][]byte
 	// commands are what a format finds for every task. Load sorts them into checks and manual criteria.
 	commands []command
+	// finalCommands are those for the finished work.
+	finalCommands []command
 	// volume is what the tasks' checks and criteria come to.
 	volume volume
 }
@@ -91,6 +95,8 @@ type Task struct {
 	Priority int `json:"priority,omitempty"`
 	// DependsOn holds only the dependencies that the plan names. None is in a later phase or stage.
 	DependsOn []string `json:"depends_on,omitempty"`
+	// Explicit says that DependsOn is all that the task waits for in its phase, whatever its stage.
+	Explicit bool `json:"explicit,omitempty"`
 	// WaitsFor names open blockers that pawl can neither run nor see finish, such as a bead of another project.
 	WaitsFor []string `json:"waits_for,omitempty"`
 
@@ -121,6 +127,8 @@ type Task struct {
 
 	// commands are those that belong to none of the criteria, until Load has sorted them.
 	commands []command
+	// marks are kept until Load has put the tasks in order.
+	marks marks
 }
 
 // Criterion is something that must hold when its task is done.

@@ -86,13 +86,14 @@ func asksTheSame(before, after *Plan) bool {
 		known[i] = Known{ID: t.ID, OwnID: t.OwnID, Title: t.Title, Lead: t.Lead, Phase: before.Phases[t.Phase].Name}
 		old[t.ID] = t
 	}
-	if Identify(after, known) < len(known) || !slices.Equal(before.Checks, after.Checks) {
+	if Identify(after, known) < len(known) || !slices.Equal(before.Checks, after.Checks) ||
+		!slices.Equal(before.FinalChecks, after.FinalChecks) {
 		return false
 	}
 	return !slices.ContainsFunc(after.Tasks, func(t Task) bool {
 		was, isOld := old[t.ID]
 		return t.Done != was.Done || t.Skipped != was.Skipped || t.Blocked != was.Blocked ||
 			isOld && (!slices.Equal(t.Checks, was.Checks) || !reflect.DeepEqual(t.Criteria, was.Criteria) ||
-				!slices.Equal(t.DependsOn, was.DependsOn))
+				!slices.Equal(t.DependsOn, was.DependsOn) || t.Explicit != was.Explicit)
 	})
 }

@@ -1,6 +1,9 @@
 package plan
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // taskRow is a task that is one list item, in the checklist, phx and speckit formats.
 type taskRow struct {
@@ -58,7 +61,15 @@ func (d *document) details(r taskRow) string {
 // rowTask reads a row whose title, without the format's own tags, is given.
 func (d *draft) rowTask(r taskRow, title string) Task {
 	l := d.lines[r.line]
-	t := Task{ID: r.id, Title: plainTitle(title), Done: l.ticked, Body: d.details(r), Files: filesIn(title)}
+	title, _ = cutParallelTag(title)
+	t := Task{ID: r.id, Title: plainTitle(title), Done: l.ticked, Body: d.details(r), commands: d.rowCommands(r.line, title)}
+	checks := make(map[string]bool, len(t.commands))
+	for _, c := range t.commands {
+		checks[strings.TrimPrefix(c.text, "./")] = true
+	}
+	t.Files = slices.DeleteFunc(filesIn(title), func(file string) bool { return checks[file] })
+	_, t.marks.parallel = cutParallelTag(r.text)
+	t.marks.clauses = d.clausesOf(r.line, append(lineRange(r.line+1, d.wrapEnd(r.line)), r.own...))
 	if tail := strings.TrimPrefix(d.sentence(r.line), strings.Join(strings.FieldsFunc(d.words(r.line), isGap), " ")); tail != "" {
 		if lead, ok := strings.CutSuffix(title, tail); ok {
 			t.Lead = plainTitle(lead)
@@ -69,11 +80,46 @@ func (d *draft) rowTask(r taskRow, title string) Task {
 	d.take(r.line, d.wrapEnd(r.line))
 	for _, i := range r.own {
 		d.taken[i] = true
-		t.Files = append(t.Files, d.filesOn(i)...)
 	}
-	t.Files = distinct(t.Files)
-	t.addSteps(d.rowEntries(r))
+	steps := d.rowEntries(r)
+	t.Files = distinct(append(t.Files, d.filesToChange(r.own, steps)...))
+	t.addSteps(steps)
 	return t
+}
+
+// rowCommands are those in the title of a row that is itself a verification.
+func (d *document) rowCommands(i int, title string) []command {
+	label, _, labelled := strings.Cut(title, ":")
+	if !strings.Contains(title, "`") || needsPerson(title) {
+		return nil
+	}
+	verifies := labelled && partNamed(strings.Trim(label, "*_ ")) == automatedPart
+	if h := d.lines[i].heading; !verifies && h >= 0 && !d.isTitle(h) {
+		part, _ := d.leadOf(h)
+		verifies = part == automatedPart
+	}
+	if !verifies {
+		return nil
+	}
+	commands := spanCommands(title, introducedTool)
+	d.heedOutcome(i, commands)
+	return commands
+}
+
+// filesToChange lists the files that a task's lines name. To name a script as its check is no licence to edit it.
+func (d *document) filesToChange(lines []int, steps []taskStep) []string {
+	checking := map[int]bool{}
+	for _, s := range steps {
+		checking[s.line] = s.part == commandsPart || s.part == automatedPart && len(s.commands) > 0
+	}
+	var files []string
+	for _, i := range lines {
+		checking[i] = checking[i] || checking[d.lines[i].parent]
+		if !checking[i] {
+			files = append(files, d.filesOn(i)...)
+		}
+	}
+	return distinct(files)
 }
 
 // filesOn lists the files that line i names, outside code blocks.
@@ -81,7 +127,11 @@ func (d *document) filesOn(i int) []string {
 	if kind := d.lines[i].kind; kind != proseLine && kind != itemLine && kind != headingLine {
 		return nil
 	}
-	return filesIn(d.words(i))
+	words := d.words(i)
+	if m := fileList.FindStringSubmatch(words); m != nil {
+		return listedFiles(m[1])
+	}
+	return filesIn(words)
 }
 
 // markRow sets a row's box and those below it. It reports whether that took a tick away.

@@ -13,12 +13,12 @@ const (
 	partialReceipt = "Done, apart from the boxes left open"
 )
 
+const taskWords = `task|iteration|tarea|tarefa|tâche|tache|itération|iteración|iteração|aufgabe|compito|attività|taak|` +
+	`zadanie|úkol|uppgift|opgave|oppgave|tehtävä|görev|tugas|nhiệm vụ|задача|задание|итерация|завдання|εργασία|` +
+	`任务|任務|迭代|タスク|작업|태스크|مهمة|المهمة|משימה|कार्य`
+
 var (
-	taskHeading = numberedHeading(
-		`task|iteration|tarea|tarefa|tâche|tache|itération|iteración|iteração|aufgabe|compito|attività|taak|zadanie|`+
-			`úkol|uppgift|opgave|oppgave|tehtävä|görev|tugas|nhiệm vụ|задача|задание|итерация|завдання|εργασία|`+
-			`任务|任務|迭代|タスク|작업|태스크|مهمة|المهمة|משימה|कार्य`,
-		`\d+(?:[.-]\d+)*[a-z]?|(?-i:[A-Z]\d+(?:\.\d+)*)`)
+	taskHeading  = numberedHeading(taskWords, `\d+(?:[.-]\d+)*[a-z]?|(?-i:[A-Z]\d+(?:\.\d+)*)`)
 	phaseHeading = numberedHeading(
 		`phase|fase|faza|fáze|fas|vaihe|aşama|giai đoạn|etapa|фаза|этап|етап|阶段|階段|フェーズ|단계|페이즈`,
 		`P?\d+(?:\.\d+)*[a-z]?|(?-i:[A-Z]\d*|[IVX]+)`)
@@ -73,7 +73,7 @@ func (d *document) sections(pattern *regexp.Regexp) []taskSection {
 
 // sectionOn reads heading i, if pattern finds a number in it.
 func (d *document) sectionOn(i int, pattern *regexp.Regexp) (taskSection, bool) {
-	words := d.words(i)
+	words, _ := cutParallel(d.words(i))
 	m := pattern.FindStringSubmatchIndex(words)
 	if m == nil {
 		return taskSection{}, false
@@ -188,7 +188,15 @@ func (d *draft) sectionTask(s taskSection, id string, deciding []int) Task {
 	t := Task{ID: id, Title: s.title, Done: d.sectionDone(s, deciding), Body: d.passage(s.line+1, end)}
 	t.Skipped = setAside(d.words(s.line)) || setAside(s.title)
 	t.addSteps(s.steps)
+	t.marks.clauses = d.clausesOf(s.line, lineRange(s.line+1, end))
+	if d.lines[s.line].kind == headingLine {
+		_, t.marks.parallel = cutParallel(d.words(s.line))
+		t.Title, _ = cutParallel(t.Title)
+	} else {
+		t.Title, t.marks.parallel = cutParallelTag(t.Title)
+	}
 	if s.twin != nil {
+		t.marks.clauses = append(t.marks.clauses, d.clausesOf(s.twin.line, lineRange(s.twin.line+1, s.twin.end))...)
 		t.Body = d.passage(s.twin.line+1, s.twin.end) + "\n\n" + t.Body
 		d.take(s.twin.line, s.twin.end)
 	}

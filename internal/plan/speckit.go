@@ -59,10 +59,12 @@ func readSpeckit(in input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	section, wasParallel := -2, false
+	section := -2
 	for _, r := range rows {
 		tags, title := cutTags(r.text)
+		title, markedLast := strings.CutSuffix(title, " [P]")
 		t := d.rowTask(r, title)
+		t.marks.parallel = t.marks.parallel || markedLast
 		if at := slices.IndexFunc(tags, storyTag.MatchString); at >= 0 {
 			t.Guidance = "This task serves user story " + tags[at] + " of spec.md."
 		}
@@ -74,13 +76,8 @@ func readSpeckit(in input) (*Plan, error) {
 			}
 			d.enter(phase, d.headingName(phase))
 		}
-		parallel := slices.Contains(tags, "P") || strings.HasSuffix(title, " [P]")
-		// A subheading parts neighbours: the tests above it come before the code below it.
-		d.add(r.line, t, parallel && wasParallel && heading == section)
-		section, wasParallel = heading, parallel
-	}
-	if err := d.linkRows(speckitMention); err != nil {
-		return nil, err
+		d.add(r.line, t, false)
+		section = heading
 	}
 	d.plan.Rows = true
 	d.plan.Context = d.beside("spec.md", "plan.md")

@@ -12,11 +12,11 @@ import (
 
 // This file finds, among all that a document numbers, the steps of its work.
 
+const stepWords = `step|paso|passo|étape|etape|schritt|stap|krok|steg|trin|trinn|askel|adım|langkah|bước|шаг|крок|βήμα|` +
+	`步骤|步驟|ステップ|手順|단계|스텝|خطوة|الخطوة|שלב|צעד|चरण`
+
 var (
-	stepHeading = numberedHeading(
-		`step|paso|passo|étape|etape|schritt|stap|krok|steg|trin|trinn|askel|adım|langkah|bước|шаг|крок|βήμα|`+
-			`步骤|步驟|ステップ|手順|단계|스텝|خطوة|الخطوة|שלב|צעד|चरण`,
-		`\d+(?:[.-]\d+)*[a-z]?|(?-i:[A-Z]\d+(?:\.\d+)*)`)
+	stepHeading   = numberedHeading(stepWords, `\d+(?:[.-]\d+)*[a-z]?|(?-i:[A-Z]\d+(?:\.\d+)*)`)
 	numberHeading = regexp.MustCompile(`^[^\pL\pN]{0,8}(\d{1,4}(?:\.\d+)+[a-z]?|\d{1,4}[a-z]?(?:[.):：]| [-—–]))(?:\D|$)`)
 	// noStep is a part of the document that is numbered along with the work.
 	noStep = regexp.MustCompile(`(?i)^(?:context|background|overview|summary|introduction|(?:non-)?goals?|objectives?|` +
@@ -313,7 +313,7 @@ func (d *document) itemTitle(i int) string {
 	parts := []string{first}
 	for j, end := i+1, d.wrapEnd(i); j < end; j++ {
 		last := parts[len(parts)-1]
-		if lead, _ := d.leadOf(j); lead != workPart || dependsField.MatchString(d.words(j)) ||
+		if lead, _ := d.leadOf(j); lead != workPart || dependsLead.MatchString(d.words(j)) ||
 			strings.TrimRight(last, ".:*") != last {
 			break
 		}

@@ -157,7 +157,6 @@ func readThoughts(in input) (*Plan, error) {
 		return nil, err
 	}
 	for _, ph := range phases {
-		d.enter(ph.line, headingStatus.ReplaceAllString(d.headingName(ph.line), ""))
 		id := "P" + strings.TrimPrefix(ph.number, "P")
 		t := d.sectionTask(ph, id, d.decidingCriteria(ph))
 		if ph.twin != nil {
@@ -168,9 +167,13 @@ func readThoughts(in input) (*Plan, error) {
 			d.readPhase(*ph.twin, &t)
 		}
 		d.readPhase(ph, &t)
+		// A phase waits for the one before, so sections that may run together have to share one.
+		if !d.neighbours(ph.line, t) {
+			name, _ := cutParallel(d.headingName(ph.line))
+			d.enter(ph.line, headingStatus.ReplaceAllString(name, ""))
+		}
 		d.add(ph.line, t, false)
 	}
-	d.followStatedOrder(phaseMention)
 	d.plan.Ticket = ticketOf(in.path, d.front)
 	d.plan.Implies.Review = []string{"code", "security", "tests", "types"}
 	return d.complete(), nil
@@ -178,12 +181,14 @@ func readThoughts(in input) (*Plan, error) {
 
 // readPhase finds a phase's files, and whether it is test-first.
 func (d *draft) readPhase(ph taskSection, t *Task) {
+	var work []int
 	for n, part := range d.parts(ph) {
 		if part == workPart {
-			t.Files = append(t.Files, d.filesOn(ph.line+n)...)
+			work = append(work, ph.line+n)
 		}
 	}
-	t.Files, t.TestFirst = distinct(t.Files), t.TestFirst || d.isTestFirst(ph)
+	t.Files = distinct(append(t.Files, d.filesToChange(work, ph.steps)...))
+	t.TestFirst = t.TestFirst || d.isTestFirst(ph)
 }
 
 func (d *document) isTestFirst(s taskSection) bool {

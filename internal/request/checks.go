@@ -46,6 +46,7 @@ func (r *resolver) checks(ctx context.Context) error {
 	for _, command := range spec.Plan.Checks {
 		set.Task = append(slices.Clip(set.Task), check.Check{Run: command})
 	}
+	set = set.WithFinal(spec.Plan.FinalChecks)
 	spec.Checks = check.Set{
 		Task:  spec.Undropped(set.Task),
 		Phase: spec.Undropped(set.Phase),

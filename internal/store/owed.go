@@ -57,7 +57,8 @@ func losses(taken, now *plan.Plan) []Record {
 		return nil
 	}
 	listed, reworded := byID(now), Rewordings(taken, now)
-	records := lostChecks("", taken.Checks, now.Checks)
+	records := append(lostChecks("", false, taken.Checks, now.Checks),
+		lostChecks("", true, taken.FinalChecks, now.FinalChecks)...)
 	for _, task := range taken.Tasks {
 		current := listed[task.ID]
 		switch {
@@ -69,7 +70,7 @@ func losses(taken, now *plan.Plan) []Record {
 		if current == nil {
 			continue
 		}
-		records = append(records, lostChecks(task.ID, task.Checks, current.Checks)...)
+		records = append(records, lostChecks(task.ID, false, task.Checks, current.Checks)...)
 		for _, criterion := range current.Criteria {
 			if criterion.Manual && criterion.Done && slices.Contains(task.Manual(), criterion.Text) {
 				records = append(records, &CriterionOwed{lost("criterion-owed", task.ID, criterion.Text), criterion.Text})
@@ -79,15 +80,19 @@ func losses(taken, now *plan.Plan) []Record {
 	return records
 }
 
-func lostChecks(task string, before, after []string) []Record {
+func lostChecks(task string, final bool, before, after []string) []Record {
 	if slices.Equal(before, after) {
 		return nil
 	}
 	var records []Record
+	kind := "check-owed"
+	if final {
+		kind = "final-check-owed"
+	}
 	after = slices.Sorted(slices.Values(after))
 	for _, command := range before {
 		if _, kept := slices.BinarySearch(after, command); !kept {
-			records = append(records, &CheckOwed{lost("check-owed", task, command), command})
+			records = append(records, &CheckOwed{lost(kind, task, command), command, final})
 		}
 	}
 	return records
@@ -144,7 +149,11 @@ func (j *Journal) Owe(p *plan.Plan, unrecorded []Record) (unticked []string) {
 		task := tasks[record.Head().Task]
 		switch r := record.(type) {
 		case *CheckOwed:
-			if r.Task == "" && !slices.Contains(p.Checks, r.Command) {
+			if r.Final {
+				if !slices.Contains(p.FinalChecks, r.Command) {
+					p.FinalChecks = append(p.FinalChecks, r.Command)
+				}
+			} else if r.Task == "" && !slices.Contains(p.Checks, r.Command) {
 				p.Checks = append(p.Checks, r.Command)
 			} else if task != nil && !slices.Contains(task.Checks, r.Command) {
 				task.Checks = append(slices.Clip(task.Checks), r.Command)

@@ -236,6 +236,8 @@ type TaskOwed struct {
 type CheckOwed struct {
 	Header
 	Command string `json:"text,omitempty"`
+	// Final says that it was for the plan's end.
+	Final bool `json:"final,omitempty"`
 }
 
 // CriterionOwed is a manual criterion that was ticked while an agent ran.

@@ -115,6 +115,9 @@ func (out *sheet) plannedChecks(p *plan.Plan, checks check.Set) {
 			checks.Task = append(checks.Task, check.Check{Run: command})
 		}
 	}
+	for _, command := range p.FinalChecks {
+		planned[command] = true
+	}
 	out.heading("Checks")
 	if checks.Empty() {
 		own := slices.ContainsFunc(p.Tasks, func(t plan.Task) bool { return len(t.Checks) > 0 })
@@ -145,6 +148,9 @@ func waves(tasks []plan.Task) [][]int {
 	level = func(i int) int {
 		if levels[i] == 0 {
 			levels[i] = floor + 1
+			if tasks[i].Explicit {
+				levels[i] = 1
+			}
 			for _, id := range tasks[i].DependsOn {
 				if before, ok := index[id]; ok && before != i {
 					levels[i] = max(levels[i], level(before)+1)

@@ -68,7 +68,8 @@ func unchanged(sources []plan.File) bool {
 func shape(p *plan.Plan) string {
 	var parts []string
 	for _, task := range p.Tasks {
-		parts = append(append(parts, task.ID, strconv.Itoa(task.Phase), strconv.Itoa(task.Stage)), task.DependsOn...)
+		parts = append(append(parts, task.ID, strconv.Itoa(task.Phase), strconv.Itoa(task.Stage),
+			strconv.FormatBool(task.Explicit)), task.DependsOn...)
 	}
 	return textutil.Digest(parts...)
 }

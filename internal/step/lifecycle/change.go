@@ -64,7 +64,7 @@ func Revise(_ context.Context, f *workspace.Feature, in Revision) (flow.Outline,
 		return flow.Outline{}, err
 	}
 	spec, p := *f.Spec, *live.Plan
-	p.Checks, p.Tasks = spec.Plan.Checks, slices.Clone(p.Tasks)
+	p.Checks, p.FinalChecks, p.Tasks = spec.Plan.Checks, spec.Plan.FinalChecks, slices.Clone(p.Tasks)
 	var added []string
 	for i := range p.Tasks {
 		task := &p.Tasks[i]

@@ -70,7 +70,7 @@ func extraNumber(id string) int {
 // owedTask places a task that the plan has lost. One that has begun goes on; any other holds nothing up.
 func owedTask(f *workspace.Feature, id string) plan.Task {
 	task, _ := f.Journal.Task(f.Spec.Plan, id)
-	task.Stage, task.DependsOn = -1, nil
+	task.Stage, task.DependsOn, task.Explicit = -1, nil, false
 	if f.Journal.Of(id).Launch == nil {
 		task.Phase, task.Stage = len(f.Spec.Plan.Phases)-1, flow.ExtraStage-1
 	}
@@ -89,7 +89,7 @@ func shortTitle(title string, limit int) string {
 
 func find(f *workspace.Feature, task plan.Task, removed bool) flow.Found {
 	found := flow.Found{State: flow.TaskPending, Planned: flow.Planned{ID: task.ID, Phase: task.Phase, Stage: task.Stage,
-		Priority: task.Priority, Reserves: len(task.Files) > 0}}
+		Priority: task.Priority, Explicit: task.Explicit, Reserves: len(task.Files) > 0}}
 	h, counters := f.Journal.Of(task.ID), &found.Counters
 	counters.Iteration, counters.Attempts, counters.Continuations = h.Iteration(), len(h.Failures), h.Continuations
 	counters.Proposal = workspace.ProposalOf(h.Unjudged)
