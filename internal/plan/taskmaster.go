@@ -22,7 +22,7 @@ const taskmasterFields = "id title description details teststrategy status prior
 	"complexity recommendedsubtasks expansionprompt createdat updatedat"
 
 var (
-	taskmasterListKey = regexp.MustCompile(`["']tasks["']\s*:\s*\[`)
+	taskmasterListKey = regexp.MustCompile(`"tasks"\s*:\s*\[`)
 	taskmasterDone    = wordSet("done completed")
 	taskmasterAside   = wordSet("review deferred cancelled canceled skipped")
 	taskmasterOpen    = wordSet("pending inprogress blocked")
