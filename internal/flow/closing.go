@@ -289,6 +289,7 @@ func (s *State) pass(c Closing, how string) {
 		s.Approved = s.Head
 	}
 	s.recordClosed(c, how)
+	s.openQuestions()
 }
 
 func (s *State) recordClosed(c Closing, how string) {

@@ -54,6 +54,7 @@ func (s *State) Resume(r *Request, budget *float64, now time.Time) string {
 	}
 	if s.Paused == nil && !s.onBranch() && !s.some((*Task).working) && s.stop(s.schedule(), now).Cause == Scope {
 		s.Selection = Selection{}
+		s.openQuestions()
 	}
 	s.Released()
 	s.Paused, s.Limits, s.Delivery.Next = nil, nil, time.Time{}
@@ -90,7 +91,7 @@ func (s *State) Answer(task, text string) (string, error) {
 }
 
 func (s *State) answered(t *Task, question string, by Author, answer string) {
-	t.Question = ""
+	t.Question, t.Answered = "", t.Answered || t.Asks != ""
 	s.decide(Decision{Kind: Noted, Task: t.ID, By: by, Question: question, Text: answer})
 	who := "A person"
 	if by != Owner {

@@ -119,6 +119,9 @@ func (s *State) takeIn(o Outline, believe func(known *Task, found Found) bool) {
 		} else if believe(t, found) {
 			t.takeState(found)
 		}
+		if t.mustAsk() && t.Asks != found.Asks { // the plan has reworded its question, or dropped it
+			t.Question = ""
+		}
 		t.Planned, listed[found.ID], tasks = found.Planned, true, append(tasks, t)
 	}
 	for _, t := range s.Tasks {
@@ -143,6 +146,20 @@ func (t *Task) takeState(found Found) {
 	case found.State == TaskPending && (t.finished() || t.Reason == markedBlocked || t.blockedByPlan()):
 		t.State, t.Commit, t.Reason, t.ByPlan = TaskPending, "", "", false
 		t.Counters.Forgive()
+	}
+}
+
+func (t *Task) mustAsk() bool { return t.Asks != "" && !t.Answered }
+
+// openQuestions asks the plan's questions of the tasks whose turn has come.
+func (s *State) openQuestions() {
+	if !s.some((*Task).mustAsk) {
+		return
+	}
+	for _, i := range s.schedule().asks {
+		t := s.Tasks[i]
+		t.Question = t.Asks
+		s.Alert("question.asked", t.ID, t.Asks)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 type schedule struct {
 	// ready are the places of the tasks that may start.
 	ready []int
+	// asks are the places of those that could, once the plan's question has been asked and answered.
+	asks []int
 	// closing is the end of a phase or of the feature that is due, if any.
 	closing *Closing
 	// complete says that every task is finished.
@@ -42,7 +44,10 @@ func (s *State) schedule() schedule {
 		if held && t.Phase != barrier.Phase || due >= 0 && t.Phase > due {
 			break
 		}
-		if (!held || t.Stage == barrier.Stage || t.Explicit) && g.startable(i) {
+		startable := (!held || t.Stage == barrier.Stage || t.Explicit) && g.startable(i)
+		if startable && t.mustAsk() {
+			plan.asks = append(plan.asks, i)
+		} else if startable {
 			plan.ready = append(plan.ready, i)
 		}
 		if barrier == nil && !g.passed(i) {

@@ -188,4 +188,5 @@ func (s *State) tidy() {
 	if g := s.Gate; g != nil && (!s.isDue(g.closing()) || !s.gated(g.closing())) {
 		s.Gate = nil
 	}
+	s.openQuestions()
 }

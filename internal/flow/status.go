@@ -161,7 +161,7 @@ func (g *GateStatus) Name() string {
 	return "the gate of " + g.Phase
 }
 
-// QuestionStatus is an agent's question that waits for an answer.
+// QuestionStatus is an agent's or the plan's question that waits for an answer.
 type QuestionStatus struct {
 	Task string `json:"task"`
 	Text string `json:"text"`

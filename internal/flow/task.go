@@ -23,6 +23,8 @@ type Planned struct {
 	Reserves bool `json:"reserves,omitempty"`
 	// Extra says that it is not one of the plan's own.
 	Extra bool `json:"extra,omitempty"`
+	// Asks is the plan's own question, which is opened when the task could otherwise start.
+	Asks string `json:"asks,omitempty"`
 }
 
 // Task is a task and where it stands.
@@ -45,6 +47,8 @@ type Task struct {
 	Taken bool `json:"taken,omitempty"`
 
 	Question string `json:"question,omitempty"`
+	// Answered says that Asks has its answer, of which an outline that was made before does not know.
+	Answered bool `json:"answered,omitempty"`
 	// LeadAnswers counts the questions that the lead has taken.
 	LeadAnswers int `json:"lead_answers,omitempty"`
 

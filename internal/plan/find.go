@@ -24,6 +24,7 @@ var (
 		".taskmaster/tasks/tasks.json", "tasks/tasks.json",
 		".beads/issues.jsonl", "phases/phase_*", "plan.yaml", "*/plan.yaml",
 		"plans/*/plan.yaml", "features/*/plan.yaml",
+		".cursor/plans/*.md", ".planning/phases/*/*-PLAN.md", "backlog/tasks", ".backlog/tasks",
 	}
 	ticketPlaces = []string{"thoughts/*/plans/*.md", "thoughts/*/plans/*/*.md", "thoughts/plans/*.md"}
 	ticketID     = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*-\d+$`)
@@ -73,14 +74,20 @@ func Find(root string, known ...string) []Found {
 			paths = append(paths, globUnder(dir, []string{"*.md"})...)
 		}
 	}
-	for _, path := range distinct(paths) {
+	seen := map[string]bool{}
+	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {
 			continue
 		}
-		if filepath.Base(path) == "plan.yaml" {
+		if filepath.Base(path) == "plan.yaml" || strings.HasSuffix(path, "-PLAN.md") &&
+			strings.HasPrefix(path, filepath.Join(root, ".planning", "phases")) {
 			path = filepath.Dir(path)
 		}
+		if seen[path] {
+			continue
+		}
+		seen[path] = true
 		candidates = append(candidates, Found{Path: path, Paths: []string{path}, Modified: info.ModTime()})
 	}
 	// A fresh clone gives all files one time, and then the later name is usually the later plan.

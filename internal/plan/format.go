@@ -63,6 +63,9 @@ func formats() []format {
 		beadsFormat(),
 		taskmasterFormat(),
 		gatedFormat(),
+		cursorFormat(),
+		gsdFormat(),
+		backlogFormat(),
 	}
 }
 
@@ -100,7 +103,10 @@ var formatExamples = map[string]string{
 	"beads": `{"id": "bd-1", "title": "Add the form", "status": "open"}` + "\n" +
 		`{"id": "bd-2", "title": "Test it", "status": "open", "dependencies": [{"depends_on_id": "bd-1", ` +
 		`"type": "blocks"}]}`,
-	"gated": "phases/login/tasks/test.md, beside form.md:\n---\ndepends_on: [form]\n---\n# Test the form",
+	"cursor":  cursorExample,
+	"gsd":     gsdExample,
+	"backlog": backlogExample,
+	"gated":   "phases/login/tasks/test.md, beside form.md:\n---\ndepends_on: [form]\n---\n# Test the form",
 }
 
 func exampleOf(format string) string {

@@ -27,19 +27,11 @@ func gatedFormat() format {
 	return format{name: "gated", sniff: gatedSniff, read: gatedRead, render: gatedRender}
 }
 
-// gatedFile returns the path of a YAML file under either of its extensions.
-func gatedFile(dir, stem string) string {
-	if short := filepath.Join(dir, stem+".yml"); disk.Exists(short) {
-		return short
-	}
-	return filepath.Join(dir, stem+".yaml")
-}
-
 var gatedPhasesKey = regexp.MustCompile(`(?m)^phases\s*:`)
 
 func gatedSniff(in input) int {
 	isYAML := slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(in.path))
-	if in.dir && disk.Exists(gatedFile(in.path, "plan")) || !in.dir && isYAML && gatedPhasesKey.MatchString(in.text) {
+	if in.dir && disk.Exists(yamlFile(in.path, "plan")) || !in.dir && isYAML && gatedPhasesKey.MatchString(in.text) {
 		return 101
 	}
 	return 0
@@ -56,7 +48,7 @@ type gatedPhase struct {
 func gatedRead(in input) (*Plan, error) {
 	dir, path := filepath.Dir(in.path), in.path
 	if in.dir {
-		dir, path = in.path, gatedFile(in.path, "plan")
+		dir, path = in.path, yamlFile(in.path, "plan")
 	}
 	reader := new(jsonReader)
 	file, text, err := reader.read(path)
@@ -65,7 +57,7 @@ func gatedRead(in input) (*Plan, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	fields, err := gatedYAML(path, text, 1)
+	fields, err := parseYAML(path, text, 1, gatedExample)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +75,7 @@ func gatedRead(in input) (*Plan, error) {
 			p.Pointers = append(p.Pointers, document)
 		}
 	}
-	phases, err := gatedPhases(p, reader, fields, text)
+	phases, err := gatedPhases(p, reader, fields.jsonObject, text)
 	if err != nil {
 		return nil, err
 	}
@@ -158,10 +150,12 @@ func gatedPhases(p *Plan, reader *jsonReader, plan jsonObject, text string) ([]g
 			return nil, jsonFault(path, gatedLine(text, name), gatedExample, `duplicate phase "%s": list it once`, name)
 		}
 		used[phase.dir] = true
-		file, own, err := reader.read(gatedFile(phase.dir, "phase"))
+		file, own, err := reader.read(yamlFile(phase.dir, "phase"))
 		if err == nil {
 			p.Sources = append(p.Sources, file)
-			phase.fields, err = gatedYAML(file.Path, own, 1)
+			var fields yamlMapping
+			fields, err = parseYAML(file.Path, own, 1, gatedExample)
+			phase.fields = fields.jsonObject
 		}
 		if err != nil && !os.IsNotExist(err) {
 			return nil, err

@@ -16,32 +16,13 @@ const gatedFields = "id taskid title name role dependson files scope contextfile
 
 var gatedIDLine = regexp.MustCompile(`^(?:task_)?id[ \t]*:[ \t]*["']?([^"'#\n]*[^"'#\s])`)
 
-// gatedSplit cuts a task's file into its front matter, the line on which that starts, and its body.
-func gatedSplit(text string) (front string, line int, body string, closed bool) {
-	text = jsonUnix(text)
-	first, rest, _ := strings.Cut(strings.TrimLeft(text, " \t\n"), "\n")
-	if strings.TrimSpace(first) != "---" {
-		return "", 1, strings.TrimSpace(text), true
-	}
-	line, at := gatedLine(text, "---")+1, 0
-	for row := range strings.Lines(rest) {
-		if mark := strings.TrimRight(row, " \t\n"); mark == "---" || mark == "..." {
-			return rest[:at], line, strings.TrimSpace(rest[at+len(row):]), true
-		}
-		at += len(row)
-	}
-	return "", line - 1, "", false
-}
-
 func gatedStem(path string) string {
 	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 }
 
 // gatedLocalID is a task's id within its phase. It needs no YAML parser, since every Render asks for it.
 func gatedLocalID(file File) string {
-	text := textutil.Decode(file.Data)
-	front, _, _, _ := gatedSplit(text)
-	for line := range strings.Lines(front) {
+	for line := range strings.Lines(splitFront(textutil.Decode(file.Data)).source(0)) {
 		if m := gatedIDLine.FindStringSubmatch(line); m != nil {
 			return jsonID(m[1])
 		}
@@ -93,14 +74,11 @@ func gatedTasks(p *Plan, reader *jsonReader, phases []gatedPhase, root string) e
 			if err != nil {
 				return err
 			}
-			front, line, body, closed := gatedSplit(text)
-			if !closed {
-				return jsonFault(path, line, gatedExample, "the front matter never ends: close it with a line of ---")
-			}
-			fields, err := gatedYAML(path, front, line)
+			front, err := readFront(path, text, gatedExample)
 			if err != nil {
 				return err
 			}
+			fields, body := front.jsonObject, front.body()
 			id := gatedLocalID(file)
 			fields.members = slices.Concat(listed[id].members, fields.members)
 			t := gatedTask(fields, body, path, root)
@@ -109,7 +87,7 @@ func gatedTasks(p *Plan, reader *jsonReader, phases []gatedPhase, root string) e
 				t.Guidance = jsonParagraphs(t.Guidance, "The goal of this phase: "+goal)
 			}
 			// Aliases and the phase's goal make a task larger than its file.
-			if err := reader.count(path, int64(max(len(fields.Raw)-2*len(front), 0)+len(t.Guidance))); err != nil {
+			if err := reader.count(path, int64(max(len(fields.Raw)-2*front.bodyAt, 0)+len(t.Guidance))); err != nil {
 				return err
 			}
 			if t.Skipped {

@@ -37,7 +37,7 @@ func Load(paths []string, o Options) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		plans = append(plans, p)
+		plans, o.earlier = append(plans, p), append(o.earlier, path)
 		if len(plans) > 1 {
 			if err := checkSize(path, plans...); err != nil {
 				return nil, err

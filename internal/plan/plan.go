@@ -40,7 +40,7 @@ type Plan struct {
 	Parts []Part `json:"parts,omitempty"`
 
 	// rendered holds the side files that the parts before this one have already added to.
-	rendered map[string][]byte
+	rendered map[string]File
 	// commands are what a format finds for every task. Load sorts them into checks and manual criteria.
 	commands []command
 	// finalCommands are those for the finished work.
@@ -99,6 +99,8 @@ type Task struct {
 	Explicit bool `json:"explicit,omitempty"`
 	// WaitsFor names open blockers that pawl can neither run nor see finish, such as a bead of another project.
 	WaitsFor []string `json:"waits_for,omitempty"`
+	// Question is what a person must answer before the task starts.
+	Question string `json:"question,omitempty"`
 
 	Done    bool `json:"done,omitempty"`
 	Blocked bool `json:"blocked,omitempty"`
@@ -150,6 +152,8 @@ type Criterion struct {
 type File struct {
 	Path string `json:"path"`
 	Data []byte `json:"data"`
+	// Missing says of a side file that progress has no such file, so that one which is there is removed.
+	Missing bool `json:"missing,omitempty"`
 }
 
 // Options narrow how a plan is read.
@@ -164,6 +168,9 @@ type Options struct {
 	Allow []string
 	// Env is the environment in which a tracker's program is found and run. Nil means that none is used.
 	Env []string
+
+	// earlier are the files and folders of the same run that come before the one being read.
+	earlier []string
 }
 
 // Task finds a task by its id.

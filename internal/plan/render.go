@@ -22,7 +22,7 @@ func Render(p *Plan, progress Progress) ([]File, error) {
 	}
 	var sources []File
 	var sidePaths []string
-	side := map[string][]byte{}
+	side := map[string]File{}
 	rest, phase := *p, 0
 	for _, part := range p.Parts {
 		if part.Sources > len(rest.Sources) || part.Tasks > len(rest.Tasks) || phase+part.Phases > len(p.Phases) {
@@ -46,20 +46,20 @@ func Render(p *Plan, progress Progress) ([]File, error) {
 			if slices.ContainsFunc(one.Sources, func(source File) bool { return source.Path == f.Path }) {
 				sources = append(sources, f)
 			} else {
-				side[f.Path], sidePaths = f.Data, append(sidePaths, f.Path)
+				side[f.Path], sidePaths = f, append(sidePaths, f.Path)
 			}
 		}
 	}
 	for _, path := range distinct(sidePaths) {
-		sources = append(sources, File{Path: path, Data: side[path]})
+		sources = append(sources, side[path])
 	}
 	return sources, nil
 }
 
 // sideFile is the content so far of a file that progress adds to; nil if there is none.
 func (p *Plan) sideFile(path string) ([]byte, error) {
-	if data, ok := p.rendered[path]; ok {
-		return data, nil
+	if file, ok := p.rendered[path]; ok {
+		return file.Data, nil
 	}
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -69,7 +69,7 @@ func (f *Feature) branchPlan(ctx context.Context, states States) (*branchPlan, e
 		b.own[path] = Version{Text: string(source.Data)}
 	}
 	for _, file := range files {
-		b.paths, b.plain[file.Path] = append(b.paths, file.Path), Version{Text: string(file.Data)}
+		b.paths, b.plain[file.Path] = append(b.paths, file.Path), Version{Text: string(file.Data), Missing: file.Missing}
 		if _, isSource := b.own[file.Path]; !isSource {
 			b.own[file.Path] = ReadVersion(f.Spec.Repo, file.Path)
 		}
@@ -231,7 +231,7 @@ func (b *branchPlan) marked(versions Versions) (Versions, bool) {
 	for _, file := range files {
 		path, _ := b.Spec.InRepo(strings.TrimPrefix(file.Path, dir))
 		if _, wanted := versions[path]; wanted {
-			marked[path] = Version{Text: string(file.Data)}
+			marked[path] = Version{Text: string(file.Data), Missing: file.Missing}
 		}
 	}
 	return marked, true

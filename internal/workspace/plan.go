@@ -106,7 +106,7 @@ func (f *Feature) render(ctx context.Context, p *Plan, progress plan.Progress) (
 		switch {
 		case p.Tracker != "" && i < len(p.Sources): // an export, which its tracker writes
 		case onBranch:
-			branch = append(branch, plan.File{Path: path, Data: file.Data})
+			branch = append(branch, plan.File{Path: path, Data: file.Data, Missing: file.Missing})
 		default:
 			inPlace = append(inPlace, file)
 		}
@@ -151,6 +151,12 @@ func (f *Feature) writeInPlace(ctx context.Context, states States) error {
 
 func replace(files []plan.File) error {
 	for _, file := range files {
+		if file.Missing {
+			if err := os.Remove(file.Path); err != nil && !errors.Is(err, os.ErrNotExist) {
+				return err
+			}
+			continue
+		}
 		if unchanged([]plan.File{file}) {
 			continue
 		}

@@ -134,6 +134,9 @@ func stale(ctx context.Context, repo git.Repo, commit string, files workspace.Ve
 		if about := have[path]; about != nil {
 			mode, id = about[0], about[2]
 		}
+		if file.Missing && id != "" {
+			fmt.Fprintf(&updates, "0 %s\t%s\x00", id, path) // mode 0 removes it
+		}
 		if file.Missing || id == git.BlobIDs(file.Text, len(commit))[0] { // spares a process per file where no filter applies
 			continue
 		}

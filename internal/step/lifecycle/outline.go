@@ -17,6 +17,9 @@ import (
 // titleBytes is shared among all titles, so that 5,000 tasks fit a payload.
 const titleBytes = 200_000
 
+// questionBytes is shared in the same way among the plan's open questions. A task's prompt has the whole of its own.
+const questionBytes = 100_000
+
 func outline(f *workspace.Feature) flow.Outline {
 	p, history := f.Spec.Plan, f.Journal.Feature()
 	var o flow.Outline
@@ -40,8 +43,12 @@ func outline(f *workspace.Feature) flow.Outline {
 	for i, task := range tasks {
 		phaseOf[task.ID], place[task.ID] = task.Phase, i
 	}
+	questions := openQuestions(f)
 	for _, task := range tasks {
 		found := find(f, task, removed[task.ID])
+		if question, open := questions[task.ID]; open {
+			found.Asks = shortTitle(f.Mask(question), min(4000, questionBytes/len(questions)))
+		}
 		found.Title, found.Extra = shortTitle(f.Mask(task.Title), limit), task.Stage == flow.ExtraStage
 		for _, id := range task.DependsOn {
 			if i, listed := place[id]; listed {
@@ -57,6 +64,22 @@ func outline(f *workspace.Feature) flow.Outline {
 		}
 	}
 	return o
+}
+
+// openQuestions returns, by task, the plan's questions that have no answer on record and whose task has not begun.
+func openQuestions(f *workspace.Feature) map[string]string {
+	questions := map[string]string{}
+	for _, task := range f.Spec.Plan.Tasks {
+		if task.Question != "" && f.Journal.Of(task.ID).Launch == nil {
+			questions[task.ID] = task.Question
+		}
+	}
+	for _, note := range f.Journal.Feature().Notes {
+		if note.Question != "" {
+			delete(questions, note.Task)
+		}
+	}
+	return questions
 }
 
 // extraNumber returns N for the id fix-N, and 0 for any other.
