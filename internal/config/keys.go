@@ -15,7 +15,8 @@ const (
 	mostSteps = 1_000_000
 )
 
-var formats = []string{"checklist", "headings", "steps", "phx", "thoughts", "speckit", "prd", "stories", "beads", "taskmaster", "gated"}
+var formats = []string{"checklist", "headings", "steps", "phx", "thoughts", "speckit", "prd", "stories", "beads", "taskmaster", "gated",
+	"cursor", "gsd", "backlog"}
 
 // keys is every setting: its key, the rule that reads it into s, and what editors show for it.
 func keys(s *Settings) rule {
