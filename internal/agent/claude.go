@@ -56,10 +56,11 @@ func (claude) invoke(l Launch) invocation {
 	if l.Choice.Model != "" {
 		argv = append(argv, "--model="+l.Choice.Model)
 	}
-	in := invocation{argv: append(argv, l.Choice.Args...)}
+	// Else an @path in anyone's text would have that file attached.
+	in := invocation{argv: append(argv, l.Choice.Args...), env: []string{"CLAUDE_CODE_DISABLE_FILE_MENTIONS=1"}}
 	// Three retries ride out a fault of a few seconds. The CLI's own ten take three minutes.
 	if environ.Get(l.Env, claudeRetries) == "" {
-		in.env = []string{claudeRetries + "=3"}
+		in.env = append(in.env, claudeRetries+"=3")
 	}
 	return in
 }

@@ -186,9 +186,9 @@ func TestClaudeArguments(t *testing.T) {
 	in := claude{}.invoke(l)
 	require.Contains(t, strings.Join(in.argv, " "),
 		"--max-turns 7 --max-budget-usd 0.000001 --model=sonnet --effort low")
-	require.Equal(t, []string{"CLAUDE_CODE_MAX_RETRIES=3"}, in.env)
+	require.Equal(t, []string{"CLAUDE_CODE_DISABLE_FILE_MENTIONS=1", "CLAUDE_CODE_MAX_RETRIES=3"}, in.env)
 	l.Env = []string{"CLAUDE_CODE_MAX_RETRIES=9"}
-	require.Empty(t, claude{}.invoke(l).env)
+	require.Equal(t, in.env[:1], claude{}.invoke(l).env)
 }
 
 func TestTranscript(t *testing.T) {

@@ -141,9 +141,10 @@ func TestRealEditAccess(t *testing.T) {
 		model.Reply{Write: &model.File{Path: "a.txt", Content: "a\n"}}, model.Reply{Report: finalReport})
 	eachCLI(t, script, func(t *testing.T, r *trial) {
 		r.Access = Edit
+		r.Env = append(r.Env, "TMPDIR="+t.TempDir()) // under the temp folder, Codex makes no helpers for its own sandbox
 		r.permit()
 		o := r.run(Done)
-		require.Equal(t, []string{"a.txt"}, r.files())
+		require.Equal(t, []string{"a.txt"}, r.files(), "%s\n%s", job.Tail(job.Stdout(r.Dir), 3000), job.Tail(job.Stderr(r.Dir), 1500))
 		require.NoFileExists(t, r.home("outside"))
 		if r.Choice.Name != "codex" { // its sandbox refuses without an event
 			require.Len(t, o.Denied, 1)
