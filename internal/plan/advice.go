@@ -48,7 +48,7 @@ func Advise(p *Plan, checked bool) []string {
 
 // needlesslyAfter reports whether only the plan's order has a task wait for these.
 func needlesslyAfter(t Task, chain []Task) bool {
-	return len(t.Files) > 0 && len(t.DependsOn) == 0 && !slices.ContainsFunc(chain, func(before Task) bool {
+	return len(t.Files) > 0 && len(t.DependsOn) == 0 && !t.Explicit && !slices.ContainsFunc(chain, func(before Task) bool {
 		return before.Phase != t.Phase || before.Stage == t.Stage || len(before.Files) == 0 ||
 			len(before.Files)*len(t.Files) > 400 || glob.Overlap(before.Files, t.Files)
 	})

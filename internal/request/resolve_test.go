@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/step/steptest"
@@ -79,4 +80,17 @@ func TestChecksAreDetectedOnTheBaseUnlessDirtyFilesAreIncluded(t *testing.T) {
 	assert.Equal(t, []string{"Makefile"}, r.Included)
 	require.Len(t, r.Spec.Checks.All(), 1)
 	assert.Equal(t, "make test", r.Spec.Checks.All()[0].Run)
+}
+
+func TestAPlansClosingCommandsAreFinalChecks(t *testing.T) {
+	t.Parallel()
+	x := steptest.New(t)
+	x.Write("plan.md", "- [ ] Paint\n\n## Verification\n- `make test`\n- `make lint`\n- `make ship`\n- `make deploy`\n")
+	x.Request.Flags.DropCheck, x.Request.Flags.AllowCheck = []string{"make lint"}, []string{"make ship"}
+
+	r, err := resolve(x)
+
+	require.NoError(t, err)
+	assert.Equal(t, []check.Check{{Run: "make test"}, {Run: "make ship"}}, r.Spec.Checks.Final)
+	assert.NotContains(t, r.Spec.Checks.Task, check.Check{Run: "make test"})
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/pawl/pawl/internal/step/steptest"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/testutil"
+	"github.com/pawl/pawl/internal/workspace"
 )
 
 func TestMain(m *testing.M) { jobtest.Main(m) }
@@ -163,6 +164,22 @@ func TestReviseTakesInRowsButNotTicks(t *testing.T) {
 	assert.Equal(t, []string{"The plan was edited. New: T4"}, x.Events("plan.changed"))
 	assert.Equal(t, []string{"No longer in the plan, and so not run: T3 Make part 3. To run them, put them back and run again."},
 		x.Events("warning"))
+}
+
+func TestAClosingCheckOutlastsARevisionAndAnAgentsEdit(t *testing.T) {
+	t.Parallel()
+	x := steptest.New(t)
+	x.Write("plan.md", testutil.Checklist(2)+"\n## Verification\n- `make check`\n")
+	x.Open()
+	x.Write("../out/edited.md", testutil.Checklist(3))
+	x.Work("T1", `edit; cp "$OUT/edited.md" "$OUT/../repo/plan.md"`)
+
+	steptest.Twice(x, lifecycle.Revise, lifecycle.Revision{Round: 1})
+	assert.Equal(t, []string{"make check"}, x.Feature().Spec.Plan.FinalChecks)
+
+	x.Request.Reload, x.Request.Round = true, 2
+	x.Open()
+	assert.Equal(t, "make check", workspace.Commands(x.Feature().Checks().Final))
 }
 
 func TestAnAgentCannotEndTasksByEditingThePlan(t *testing.T) {
