@@ -168,6 +168,25 @@ func TestOnlyTheListThatCountsIsReadAndTicked(t *testing.T) {
 	assert.Contains(t, afterMarks(t, track, Mark{ID: "T2", State: Done, Confirmed: true}), "[x] "+manual)
 }
 
+func TestStepsAndExecPlansHaveWhatTheirAuthorMarked(t *testing.T) {
+	for _, text := range []string{
+		"## Step 1: A [P]\n## [P] Step 2: B\n## Step 3: C\n**Depends on:** Step 1\n\nVerify: ´make test´\n",
+		"## Changes\n### 1. [P] A\n### 2. B [P]\n### 3. C\n- Depends on: T1\n- Verify: ´make test´\n",
+		"## Steps\n1. [P] A\n2. [P] B\n3. C\n   Depends on: 1\n   Verify: ´make test´\n",
+		"## Progress\n- [ ] [P] A\n- [ ] (2026-01-05 10:00Z) [P] B\n- [ ] C\n  Depends on: 1\n  Verify: ´make test´\n" +
+			"## Decision Log\n",
+	} {
+		for _, ending := range []string{"## Verification\n1. ´make check´\n", "## Validation and Acceptance\nRun ´make check´.\n"} {
+			p := planOf(t, text+ending)
+			assert.Contains(t, readingOf(p), ": T1 A, T2 B, T3 C", text)
+			assert.Equal(t, p.Tasks[0].Stage, p.Tasks[1].Stage, text)
+			assert.Equal(t, []string{"T1"}, p.Tasks[2].DependsOn, text)
+			assert.Equal(t, []string{"make test"}, p.Tasks[2].Checks, text)
+			assert.Equal(t, []string{"make check"}, p.FinalChecks, text)
+		}
+	}
+}
+
 func BenchmarkStepShapes(b *testing.B) {
 	for name, part := range map[string]string{
 		"items": "%d. a\n- b\n", "labels": "**Steps**\n%d. a\n", "headings": "### %d. a\n### b\n",
