@@ -259,6 +259,10 @@ func (d *document) labelOf(i int) string {
 	case !strings.HasSuffix(s, ":") || len(s) > 40 || (l.kind == proseLine && l.depth > 0):
 		return ""
 	}
+	// Pasted text has no-break spaces. A longer heading is no name that pawl knows, and each row below may ask.
+	if len(s) <= 200 {
+		s = strings.ReplaceAll(s, "\u00a0", " ")
+	}
 	return strings.TrimFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 

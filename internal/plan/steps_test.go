@@ -176,7 +176,7 @@ func TestStepsAndExecPlansHaveWhatTheirAuthorMarked(t *testing.T) {
 		"## Progress\n- [ ] [P] A\n- [ ] (2026-01-05 10:00Z) [P] B\n- [ ] C\n  Depends on: 1\n  Verify: ´make test´\n" +
 			"## Decision Log\n",
 	} {
-		for _, ending := range []string{"## Verification\n1. ´make check´\n", "## Validation and Acceptance\nRun ´make check´.\n"} {
+		for _, ending := range []string{"## Verification\n1. ´make check´\n", "## Validation\u00a0and Acceptance\nRun ´make check´.\n"} {
 			p := planOf(t, text+ending)
 			assert.Contains(t, readingOf(p), ": T1 A, T2 B, T3 C", text)
 			assert.Equal(t, p.Tasks[0].Stage, p.Tasks[1].Stage, text)
