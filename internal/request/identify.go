@@ -144,6 +144,8 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 	if r.planGone {
 		r.Spec.Plan = earlier.Plan
 		r.notice("%s is not in the checkout now, so the feature goes on with the plan as it last read it.", paths[0])
+	} else if found && claimed && !r.request.Fresh && slices.Equal(paths, claim.Plans) {
+		r.Spec.Plan, err = earlier.Reread(paths, store.PlanOptions(r.repo.Dir, settings, r.repo.Env))
 	} else {
 		r.Spec.Plan, err = r.load(paths, settings)
 	}

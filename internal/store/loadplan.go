@@ -23,7 +23,28 @@ func LoadPlan(paths []string, root string, settings config.Settings, env []strin
 func (s *Spec) LoadPlan(paths []string, root string, env []string) (*plan.Plan, error) {
 	options := PlanOptions(root, s.Settings, env)
 	options.Tag = s.Plan.Tag
-	return loadPlan(paths, options)
+	return s.Reread(paths, options)
+}
+
+// Reread reads the plan of a feature that has begun. Where the plan would now be taken for another format, or be refused,
+// the format that it began with stands as long as that finds more of the feature's tasks.
+func (s *Spec) Reread(paths []string, options plan.Options) (*plan.Plan, error) {
+	p, err := loadPlan(paths, options)
+	if options.Format != "" || err == nil && p.Format == s.Plan.Format {
+		return p, err
+	}
+	known := func(p *plan.Plan, err error) int {
+		if err != nil {
+			return 0
+		}
+		return plan.Identify(p, s.Known)
+	}
+	asBegun := options
+	asBegun.Format = s.Plan.Format
+	if known(loadPlan(paths, asBegun)) > known(p, err) {
+		options = asBegun
+	}
+	return loadPlan(paths, options) // Identify has renamed the tasks of both
 }
 
 func loadPlan(paths []string, options plan.Options) (*plan.Plan, error) {
