@@ -1,10 +1,8 @@
 package config
 
 import (
-	"errors"
 	"slices"
 	"strings"
-	"text/template"
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
@@ -96,7 +94,7 @@ func treeKeys(s *Settings) []field {
 		{"base", word(&s.Base), "The commit that the feature's branch starts from."},
 		{"deliver", oneOf(&s.Deliver, "branch", "push", "pr"), "What to do with the finished branch."},
 		{"remote", word(&s.Remote), "The remote to push to."},
-		{"subject", subject(&s.Subject), "A commit's subject: a Go template over .ID .Title .Feature .Phase .Ticket."},
+		{"subject", subject(&s.Subject), "A commit's subject: conventional, or a Go template over .ID .Title .Feature .Phase .Ticket."},
 		{"bump_parent", boolean(&s.BumpParent), "In a submodule, also move the parent repository's pointer to the result."},
 		{"setup", setup(&s.Setup).marks(&s.SetupGiven), "Runs once per worktree, and when lock files change; or none."},
 		{"copy", list(&s.Copy, pattern), "Ignored files that worktrees need. They are never committed."},
@@ -214,33 +212,4 @@ func chain(commands []string) string {
 		}
 	}
 	return strings.Join(parts, " && ")
-}
-
-// shortText stops a template that loops before it has filled the memory.
-type shortText struct{ strings.Builder }
-
-var errLongSubject = errors.New("the subject is over the limit of 1 KB")
-
-func (s *shortText) Write(p []byte) (int, error) {
-	if s.Len()+len(p) > 1<<10 {
-		return 0, errLongSubject
-	}
-	return s.Builder.Write(p)
-}
-
-func subject(to *string) rule {
-	return text(to).then(func(n node) error {
-		var line shortText
-		t, err := template.New("subject").Parse(*to)
-		if err == nil {
-			err = t.Execute(&line, SubjectData{"T1", "Title", "feature", "Phase", "ENG-1"})
-		}
-		if err != nil {
-			return n.errorf("%w; it can use {{.ID}}, {{.Title}}, {{.Feature}}, {{.Phase}} and {{.Ticket}}", err)
-		}
-		if strings.TrimSpace(line.String()) == "" || strings.Contains(line.String(), "\n") {
-			return n.want("a template that gives one line")
-		}
-		return nil
-	})
 }

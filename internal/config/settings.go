@@ -2,8 +2,6 @@
 package config
 
 import (
-	"strings"
-	"text/template"
 	"time"
 
 	"github.com/pawl/pawl/internal/agent"
@@ -58,7 +56,7 @@ type Settings struct {
 	Permissions string `json:"permissions"`
 	Format      string `json:"format,omitempty"`
 	Epic        string `json:"epic,omitempty"`
-	// Subject is a text/template over SubjectData.
+	// Subject is ConventionalSubject, or a text/template over SubjectData.
 	Subject    string `json:"subject"`
 	BumpParent bool   `json:"bump_parent,omitempty"`
 
@@ -122,9 +120,6 @@ type Implied struct {
 	Teams  int      `json:"teams,omitempty"`
 }
 
-// SubjectData is what the template of a commit's subject can use.
-type SubjectData struct{ ID, Title, Feature, Phase, Ticket string }
-
 // The values of the setting `proof`.
 const (
 	ProofOn     = "on"
@@ -134,20 +129,6 @@ const (
 
 // Proves reports whether green work is proven too.
 func (s Settings) Proves() bool { return s.Proof == ProofOn || s.Proof == ProofStrict }
-
-// DefaultSubject is that of a task's commit, unless the user has set another.
-const DefaultSubject = "[{{.ID}}] {{.Title}}"
-
-// SubjectOf fills in the template of a commit's subject.
-func (s Settings) SubjectOf(data SubjectData) (string, error) {
-	format, err := template.New("subject").Parse(s.Subject)
-	if err != nil {
-		return "", err
-	}
-	var subject strings.Builder
-	err = format.Execute(&subject, data)
-	return subject.String(), err
-}
 
 func defaults() Settings {
 	return Settings{

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/pawl/pawl/internal/conventional"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
 )
@@ -22,6 +23,16 @@ const (
 	// TrailerUndo names the task that a commit reverts.
 	TrailerUndo = "Pawl-Undo"
 )
+
+// ProgressSubject is the subject of a commit that changes only the plan's marks.
+const ProgressSubject = "Record progress in the plan"
+
+// IsProgress reports whether a commit is such a one, under any setting of `subject`. It goes by the subject, since a
+// trailer would stay on a commit into which a person has squashed one.
+func IsProgress(c git.Commit) bool {
+	return c.Trailer(TrailerTask) == "" &&
+		(c.Subject == ProgressSubject || c.Subject == conventional.Header("chore", "", ProgressSubject))
+}
 
 // Finished is a task that is on the branch.
 type Finished struct {

@@ -98,7 +98,7 @@ func (s shipper) proposed(ctx context.Context, commit string) string {
 			continue
 		}
 		since, err := s.f.Repo.Log(ctx, earlier.Commit+"..."+commit)
-		if err != nil || slices.ContainsFunc(since, func(c git.Commit) bool { return c.Subject != progressSubject }) {
+		if err != nil || slices.ContainsFunc(since, func(c git.Commit) bool { return !store.IsProgress(c) }) {
 			break
 		}
 		return earlier.PullRequest

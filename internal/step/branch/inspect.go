@@ -91,7 +91,7 @@ func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, tri
 	same := map[string]bool{} // the commits that differ from head only in the plan's marks
 	for _, commit := range slices.Backward(commits) {
 		same[commit.SHA] = true
-		if commit.Subject != progressSubject {
+		if !store.IsProgress(commit) {
 			break
 		}
 	}

@@ -19,10 +19,10 @@ import (
 )
 
 func squashMessage(f *workspace.Feature, commits []git.Commit) string {
-	commits = slices.DeleteFunc(slices.Clone(commits), func(c git.Commit) bool { return c.Merge || c.Subject == progressSubject })
+	commits = slices.DeleteFunc(slices.Clone(commits), func(c git.Commit) bool { return c.Merge || store.IsProgress(c) })
 	subject := cmp.Or(f.Spec.Plan.Title, f.Name)
 	if settings := f.Spec.Settings; settings.Subject != config.DefaultSubject { // that one is about a task
-		own, _ := settings.SubjectOf(config.SubjectData{ID: f.Name, Title: subject, Feature: f.Name, Ticket: f.Spec.Plan.Ticket})
+		own, _ := settings.SubjectOf(config.SubjectData{ID: f.Name, Title: subject, Feature: f.Name, Ticket: f.Spec.Plan.Ticket}, "", "")
 		subject = cmp.Or(own, subject)
 	}
 	var text strings.Builder

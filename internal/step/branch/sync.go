@@ -75,9 +75,6 @@ func isNews(records []store.Record, stop plan.Stop) bool {
 	return true
 }
 
-// progressSubject is the subject of a commit that changes only the plan's marks.
-const progressSubject = "Record progress in the plan"
-
 func writeProgress(ctx context.Context, f *workspace.Feature, repo git.Repo) (Synced, error) {
 	f.WriteInPlace(ctx, nil)
 	head, err := f.Head(ctx)
@@ -100,7 +97,8 @@ func writeProgress(ctx context.Context, f *workspace.Feature, repo git.Repo) (Sy
 	if err != nil {
 		return synced, err
 	}
-	commit, err := repo.BranchCommit(ctx, tree, head, progressSubject+"\n\n"+store.TrailerFeature+": "+f.Name+"\n")
+	commit, err := repo.BranchCommit(ctx, tree, head,
+		f.Spec.Settings.OwnSubject("chore", store.ProgressSubject)+"\n\n"+store.TrailerFeature+": "+f.Name+"\n")
 	if err != nil {
 		return synced, err
 	}

@@ -154,7 +154,7 @@ func without(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, tas
 		if id != "" {
 			states[id] = plan.Done
 			marks = maps.Clone(states)
-		} else if commit.Subject == progressSubject {
+		} else if store.IsProgress(commit) {
 			continue
 		}
 		replayed, conflicts, err := f.Replay(ctx, tree, commit.SHA, marks)

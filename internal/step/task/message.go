@@ -26,7 +26,7 @@ func message(f *workspace.Feature, in Proposal, files []string) (string, error) 
 		title = titleOf(task, h)
 	}
 	subject, err := f.Spec.Settings.SubjectOf(config.SubjectData{ID: task.ID, Title: title, Feature: f.Name,
-		Phase: f.PhaseName(task), Ticket: f.Spec.Plan.Ticket})
+		Phase: f.PhaseName(task), Ticket: f.Spec.Plan.Ticket}, "", "")
 	if err != nil {
 		return "", err
 	}
