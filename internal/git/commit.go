@@ -13,6 +13,7 @@ type Commit struct {
 	Subject string
 	// Merge says that it has several parents.
 	Merge    bool
+	Parents  []string
 	trailers string
 }
 
@@ -36,7 +37,8 @@ func (r Repo) Log(ctx context.Context, selection ...string) ([]Commit, error) {
 	for _, record := range records {
 		if fields := strings.SplitN(record, "\n", 3); len(fields) == 3 {
 			ids := strings.Fields(fields[0])
-			commits = append(commits, Commit{SHA: ids[0], Merge: len(ids) > 2, Subject: fields[1], trailers: fields[2]})
+			commits = append(commits, Commit{SHA: ids[0], Merge: len(ids) > 2, Parents: ids[1:], Subject: fields[1],
+				trailers: fields[2]})
 		}
 	}
 	return commits, err
