@@ -58,7 +58,7 @@ func (f *feature) load(ctx workflow.Context, in Input, round int) (flow.Stock, e
 		asked.Repo, asked.Name = cmp.Or(in.Repo, f.Repo), f.Name
 	}
 	opened, err := do(ctx, "Read the plan and the settings", steps.Open, lifecycle.Request{Request: asked, Parcel: in.Parcel,
-		WorkflowID: f.workflowID, Instance: f.Instance, Round: round, Reload: f.Opened})
+		WorkflowID: f.workflowID, Instance: f.Instance, Round: round, Reload: f.Opened, Visit: in.Paused && in.Parcel != ""})
 	switch {
 	case ctx.Err() != nil:
 		return flow.Stock{}, ctx.Err()

@@ -19,6 +19,7 @@ import (
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/environ"
+	"github.com/pawl/pawl/internal/forge"
 	"github.com/pawl/pawl/internal/prompt"
 	"github.com/pawl/pawl/internal/sandbox"
 	"github.com/pawl/pawl/internal/secret"
@@ -102,6 +103,9 @@ func (a *app) examine(ctx context.Context) []finding {
 	findings = slices.Concat(findings, a.examineAgents(ctx, settings, here.Git.Dir), a.examineChecks(ctx, here, settings))
 	if err == nil {
 		findings = append(findings, a.examineSandbox(ctx, settings.Sandbox))
+	}
+	if err == nil && settings.Deliver == "pr" {
+		findings = append(findings, a.examineGitHub(ctx, here.Git.Dir, settings.Remote))
 	}
 	err = a.open()
 	if err != nil {
@@ -276,6 +280,13 @@ func (a *app) examineSandbox(ctx context.Context, settings sandbox.Settings) fin
 		return finding{"sandbox", gradeWarn, describeLevel(settings.Level, backend), ""}
 	}
 	return finding{"sandbox", gradeOK, describeLevel(settings.Level, backend), ""}
+}
+
+func (a *app) examineGitHub(ctx context.Context, repo, remote string) finding {
+	if err := (forge.GitHub{Dir: repo, Env: a.env}).Ready(ctx, remote); err != nil {
+		return finding{"github", gradeFail, err.Error(), ""}
+	}
+	return finding{"github", gradeOK, "gh is logged in, and git can push to the remote", ""}
 }
 
 func (a *app) examineDisk() finding {

@@ -58,6 +58,10 @@ func (r *Run) Connect(ctx context.Context, cancelling func()) error {
 	if earlier := r.Resolved.Claim; err != nil || !r.Resolved.Fresh || earlier == nil || !isOpen(*earlier) {
 		return err
 	}
+	// The service would refuse this too, but only once the open feature is gone.
+	if err := r.Resolved.CanDeliver(ctx, r.client.env, false); err != nil {
+		return Invalid(err)
+	}
 	cancelling()
 	err = r.Cancel(ctx)
 	r.Claim.WorkflowID = r.Folder.WorkflowID()

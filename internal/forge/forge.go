@@ -78,3 +78,9 @@ type Limited struct{ Until time.Time }
 func (l Limited) Error() string {
 	return "the forge's rate limit lasts until " + l.Until.UTC().Format(time.TimeOnly) + " UTC"
 }
+
+// Unreachable is the error of a call that got no proper answer, so that a later one may work.
+type Unreachable struct{ Cause error }
+
+func (u Unreachable) Error() string { return u.Cause.Error() }
+func (u Unreachable) Unwrap() error { return u.Cause }

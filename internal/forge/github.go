@@ -2,10 +2,8 @@
 package forge
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -24,39 +22,62 @@ type GitHub struct {
 	Env []string
 }
 
+var _ Forge = GitHub{}
+
 const (
 	callTimeout = 2 * time.Minute
-	// largestReply is far more than a page of anything.
-	largestReply = 64 << 20
+	// largestReply is more than a page of anything but a log, whose headers fit in keptStart.
+	largestReply, keptStart = 16 << 20, 64 << 10
 )
 
-func (g GitHub) run(ctx context.Context, stdin string, args ...string) (string, error) {
+// ends keeps the start and the end of what is written to it.
+type ends struct{ data []byte }
+
+func (e *ends) Write(p []byte) (int, error) {
+	if e.data = append(e.data, p...); len(e.data) > 2*largestReply {
+		e.data = slices.Delete(e.data, keptStart, len(e.data)-largestReply)
+	}
+	return len(p), nil
+}
+
+// failure is gh's no.
+type failure struct {
+	text  string
+	cause error
+}
+
+func (f failure) Error() string { return f.text }
+func (f failure) Unwrap() error { return f.cause }
+
+func (g GitHub) program() (string, error) {
 	program, err := environ.LookPath("gh", g.Env)
 	if err != nil {
 		return "", errors.New("the GitHub CLI, gh, is not on PATH; install it (https://cli.github.com), then run `gh auth login`")
 	}
+	return program, nil
+}
+
+func (g GitHub) run(ctx context.Context, stdin string, args ...string) (string, error) {
+	program, err := g.program()
+	if err != nil {
+		return "", err
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, program, args...)
-	out, complaint := textutil.Bounded{Limit: largestReply}, bytes.Buffer{}
+	var out, complaint ends
 	command.Dir, command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = g.Dir, strings.NewReader(stdin), &out, &complaint, time.Second
-	command.Env = slices.Concat(g.Env, []string{"GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1", "NO_COLOR=1", "CLICOLOR_FORCE=0", "GH_FORCE_TTY="})
-	if err := command.Run(); err != nil {
-		return out.String(), fmt.Errorf("`gh %s` failed: %s", strings.Join(args[:min(len(args), 2)], " "),
-			cmp.Or(textutil.Line(complaint.String(), 500), err.Error()))
+	command.Env = slices.Concat(g.Env, []string{"GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1", "NO_COLOR=1", "CLICOLOR_FORCE=0",
+		"GH_FORCE_TTY=", "GH_DEBUG=0"})
+	if err = command.Run(); err != nil {
+		err = failure{fmt.Sprintf("`gh %s` failed: %s", strings.Join(args[:min(len(args), 2)], " "),
+			cmp.Or(textutil.Line(string(complaint.data), 500), cmp.Or(ctx.Err(), err).Error())), err}
 	}
-	return out.String(), nil
-}
-
-func ask[T any](ctx context.Context, g GitHub, args ...string) (reply T, err error) {
-	out, err := g.run(ctx, "", args...)
-	if err == nil && json.Unmarshal([]byte(out), &reply) != nil {
-		err = fmt.Errorf("`gh %s` gave a reply that cannot be read: %s", args[0], textutil.Line(out, 200))
-	}
-	return reply, err
+	return string(out.data), err
 }
 
 type account struct {
+	Type  string `json:"__typename"`
 	Login string `json:"login"`
 }
 
@@ -67,13 +88,13 @@ func IsIssue(text string) bool { return issueName.MatchString(text) }
 
 // Issue returns an issue's address, and its title, text and comments as one text.
 func (g GitHub) Issue(ctx context.Context, name string) (url, text string, err error) {
-	issue, err := ask[struct {
+	issue, err := decode[struct {
 		URL, Title, Body string
 		Comments         []struct {
 			Author account
 			Body   string
 		}
-	}](ctx, g, "issue", "view", strings.TrimPrefix(name, "#"), "--json", "url,title,body,comments")
+	}](g.run(ctx, "", "issue", "view", strings.TrimPrefix(name, "#"), "--json", "url,title,body,comments"))
 	parts := []string{issue.Title, issue.Body}
 	for _, comment := range issue.Comments {
 		parts = append(parts, "A comment by "+comment.Author.Login+":\n"+comment.Body)

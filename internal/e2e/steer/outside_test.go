@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pawl/pawl/internal/evidence"
+	"github.com/pawl/pawl/internal/forge/githubtest"
 	"github.com/pawl/pawl/internal/notify"
 	"github.com/pawl/pawl/workflows"
 )
@@ -61,29 +62,39 @@ func (w world) pushed(remote string) bool {
 
 func TestPullRequestIsOpenedOnceWithTheEvidence(t *testing.T) {
 	w := newWorld(t, `[ "$task" = T1 ] || await go; edit`)
-	remote := w.remote()
-	w.install("gh", `case $2 in
-list) cat "$OUT/url" 2>/dev/null || true ;;
-create) printf '%s\n' "$@" >> "$OUT/created"
-	while [ "$1" != --body-file ]; do shift; done; cp "$2" "$OUT/body"
-	echo https://forge.example/pull/1 | tee "$OUT/url" ;;
-esac`)
+	hub := githubtest.New(t, w.Repo, w.Env)
+	remote := hub.Path(githubtest.Upstream)
 	plan := w.checklist(2)
+	logIn := hub.LogOut()
+	assert.Contains(t, w.run(2, plan, "--deliver", "pr").Stderr, "gh auth login")
+	assert.Empty(t, w.Read("launches"))
+
+	logIn()
 	w.detach(plan, "--deliver", "pr")
 	w.launched("T2", 1)
 	w.Until("T1 is pushed", func() bool { return w.pushed(remote) })
-	assert.Empty(t, w.Read("created"))
+	assert.Empty(t, hub.Pulls())
+
+	hub.Disconnect()
+	w.detach(plan) // an open feature goes on without the network
+	w.run(2, plan, "--fresh", "--deliver", "pr")
+	hub.Recover()
 
 	w.Signal("go")
-	assert.Equal(t, "https://forge.example/pull/1", w.done("demo").Delivery.PullRequest)
-	assert.Contains(t, w.Read("created"), "--base\nmain\n")
-	assert.Contains(t, w.Read("body"), "Make part 2")
-	assert.Contains(t, w.Read("body"), "test -f README")
+	const url = "https://github.com/team/shop/pull/1"
+	assert.Equal(t, url, w.done("demo").Delivery.PullRequest)
+	pull := hub.Pulls()[0]
+	assert.Equal(t, "main", pull.Base)
+	assert.Contains(t, pull.Body, "Make part 2")
+	assert.Contains(t, pull.Body, "test -f README")
 
-	assert.Contains(t, w.run(0, w.checklist(3)).Stdout, "https://forge.example/pull/1")
+	assert.Contains(t, w.run(0, w.checklist(3)).Stdout, url)
 	assert.Len(t, w.Landed(), 3)
 	assert.True(t, w.pushed(remote))
-	assert.Equal(t, 1, strings.Count(w.Read("created"), "create\n"))
+	assert.Len(t, hub.Pulls(), 1)
+
+	hub.LogOut()
+	w.Pawl(0, "undo", "T3") // needs no login
 }
 
 func TestFailedPushIsReportedOnceAndRetried(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/forge/githubtest"
 	"github.com/pawl/pawl/internal/job/jobtest"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/step/branch"
@@ -281,19 +282,21 @@ func TestDeliverPushesButNeverByForce(t *testing.T) {
 
 func TestDeliverOpensOnePullRequest(t *testing.T) {
 	t.Parallel()
-	x, remote := withRemote(t, "pr")
-	x.Write("../bin/gh", "#!/bin/sh\necho $2 >> \"$OUT/gh\"\n[ $2 = list ] || echo https://example.com/pull/1\n")
-	x.Env[0] += ":" + filepath.Join(x.Root, "bin")
+	x := steptest.New(t)
+	hub := githubtest.New(t, x.Repo, x.Env)
+	remote := hub.Path(githubtest.Upstream)
+	x.Request.Flags.Deliver = "pr"
+	x.Open()
 	work := land(x, "T1", "edit")
 
 	for round := range 2 {
-		assert.Equal(t, flow.Shipped{Pushed: true, PullRequest: "https://example.com/pull/1"}, ship(x, round, work.Commit))
+		assert.Equal(t, flow.Shipped{Pushed: true, PullRequest: "https://github.com/team/shop/pull/1"}, ship(x, round, work.Commit))
 	}
-	assert.Equal(t, "list\ncreate\n", x.Read("gh"))
+	assert.Len(t, hub.Pulls(), 1)
 
 	x.Git("-C", remote, "branch", "-D", "pawl/demo") // as after the pull request is merged
-	assert.Equal(t, flow.Shipped{PullRequest: "https://example.com/pull/1"}, ship(x, 2, work.Commit))
-	assert.Empty(t, x.Git("-C", remote, "for-each-ref"))
+	assert.Equal(t, flow.Shipped{PullRequest: "https://github.com/team/shop/pull/1"}, ship(x, 2, work.Commit))
+	assert.Empty(t, hub.Tip(githubtest.Upstream, "pawl/demo"))
 }
 
 func TestMerge(t *testing.T) {

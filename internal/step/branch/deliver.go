@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/forge"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/store"
@@ -32,7 +32,7 @@ type Shipment struct {
 // DeliverJobs is the folder, among an instance's jobs, of deliveries.
 const DeliverJobs = ".deliver"
 
-// networkTimeout bounds a push or a call of gh.
+// networkTimeout bounds a push.
 const networkTimeout = 10 * time.Minute
 
 // commandFailure is an outside program's no.
@@ -79,7 +79,7 @@ type shipper struct {
 func (s shipper) run(ctx context.Context, name string, argv ...string) (string, error) {
 	dir := filepath.Join(s.dir, name)
 	running, err := s.f.Jobs.Start(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: s.f.Spec.Repo, Secrets: s.f.Secrets,
-		Total: networkTimeout, Env: slices.Concat(s.f.Repo.Env, []string{"GIT_TERMINAL_PROMPT=0", "GH_PROMPT_DISABLED=1"})})
+		Total: networkTimeout, Env: slices.Concat(s.f.Repo.Env, []string{"GIT_TERMINAL_PROMPT=0"})})
 	if err != nil {
 		return "", err
 	}
@@ -124,27 +124,16 @@ func (s shipper) pullRequest(ctx context.Context, commit string) (string, error)
 	if url := s.proposed(ctx, commit); url != "" {
 		return url, nil
 	}
-	// Asking first is what makes it once, whether an earlier try, an earlier run or a person opened it.
-	url, err := s.run(ctx, "find", "gh", "pr", "list", "--head", f.Branch(), "--state", "open", "--json", "url",
-		"--jq", ".[0].url // empty")
-	if err != nil || strings.HasPrefix(url, "http") {
-		return url, err
-	}
 	found, err := evidence.Gather(ctx, f.Repo, f.Folder, f.Spec.Base, commit)
 	if err != nil {
 		return "", err
 	}
-	body := filepath.Join(s.dir, "body.md")
-	if err := os.WriteFile(body, []byte(f.Mask(found.Markdown())), 0o600); err != nil {
-		return "", err
+	url, err := forge.GitHub{Dir: f.Spec.Repo, Env: f.Env}.Propose(ctx, forge.Proposal{Remote: f.Spec.Settings.Remote, Branch: f.Branch(),
+		Base: f.Spec.BaseBranch, Title: textutil.Line(f.Mask(cmp.Or(f.Spec.Plan.Title, f.Name)), 200), Body: f.Mask(found.Markdown())})
+	if err != nil && ctx.Err() == nil {
+		err = commandFailure(err.Error())
 	}
-	args := []string{"gh", "pr", "create", "--head", f.Branch(), "--body-file", body,
-		"--title", textutil.Line(f.Mask(cmp.Or(f.Spec.Plan.Title, f.Name)), 200)}
-	if f.Spec.BaseBranch != "" {
-		args = append(args, "--base", f.Spec.BaseBranch)
-	}
-	out, err := s.run(ctx, "create", args...)
-	return out[strings.LastIndex(out, "\n")+1:], err
+	return url, err
 }
 
 // bumpParent commits the new pointer on the branch of the same name in the repository of which this one is a

@@ -32,6 +32,8 @@ type Request struct {
 	Round      int    `json:"round"`
 	// Reload says that this workflow has opened the feature before.
 	Reload bool `json:"reload,omitempty"`
+	// Visit says that it is opened, paused, only for a command such as undo.
+	Visit bool `json:"visit,omitempty"`
 }
 
 // Opened is all that a workflow needs to run a feature, or why it may not.
@@ -63,6 +65,9 @@ func Open(ctx context.Context, workspaces *workspace.Manager, in Request, runnin
 
 func open(ctx context.Context, workspaces *workspace.Manager, in Request, running Running) (Opened, error) {
 	env, r, err := resolve(ctx, workspaces, in)
+	if err == nil && !in.Visit {
+		err = r.CanDeliver(ctx, env, in.Reload)
+	}
 	if err != nil {
 		return Opened{}, refusal{err}
 	}
