@@ -83,6 +83,8 @@ func TestReadyNamesWhatIsWrong(t *testing.T) {
 	assert.NotErrorAs(t, ready(), &forge.Unreachable{})
 	logIn()
 
+	x.git("-C", x.Path(hub.Upstream), "update-ref", "-d", "refs/heads/main")
+	assert.ErrorContains(t, ready(), "origin is empty")
 	require.NoError(t, os.RemoveAll(x.Path(hub.Upstream)))
 	assert.ErrorContains(t, ready(), "git cannot push to origin")
 

@@ -1,13 +1,18 @@
 package forge
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"net/url"
+	"os/exec"
+	"slices"
 	"strings"
+	"time"
 
+	"github.com/pawl/pawl/internal/environ"
 	"github.com/pawl/pawl/internal/textutil"
 )
 
@@ -60,15 +65,29 @@ func (g GitHub) Ready(ctx context.Context, remote string) error {
 	if base.Archived {
 		return fmt.Errorf("%s is archived, and takes no pull requests", base.name)
 	}
+	return g.tryPush(ctx, remote)
+}
+
+// tryPush tries git's own login, with a dry run that matches no ref. A git.Repo would not stop for a silent network.
+func (g GitHub) tryPush(ctx context.Context, remote string) error {
+	program, err := environ.LookPath("git", g.Env)
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	// git has a login of its own. A dry run that matches no ref tries it, and sends nothing.
-	err = g.git().Do(ctx, "push", "--dry-run", "--no-verify", "--no-follow-tags", "--", remote, "refs/pawl-none/*:refs/pawl-none/*")
-	if err != nil {
-		return Unreachable{fmt.Errorf("git cannot push to %s (`gh auth setup-git` gives it your login, and `gh repo fork --remote` "+
-			"a repository of your own): %s", withoutLogin(remote), textutil.Line(err.Error(), 500))}
+	command := exec.CommandContext(ctx, program, g.git().Args("push", "--dry-run", "--no-verify", "--no-follow-tags", "--", remote,
+		"refs/pawl-none/*:refs/pawl-none/*")...)
+	command.Dir, command.Env, command.WaitDelay = g.Dir, slices.Concat(g.Env, []string{"GIT_TERMINAL_PROMPT=0", "LC_ALL=C"}), time.Second
+	out, err := command.CombinedOutput()
+	switch {
+	case err == nil:
+		return nil
+	case bytes.Contains(out, []byte("No refs in common")):
+		return fmt.Errorf("%s is empty, so a pull request would have no base; push your main branch first", withoutLogin(remote))
 	}
-	return nil
+	return Unreachable{fmt.Errorf("git cannot push to %s (`gh auth setup-git` gives it your login, and `gh repo fork --remote` "+
+		"a repository of your own): %s", withoutLogin(remote), cmp.Or(textutil.Line(string(out), 500), cmp.Or(ctx.Err(), err).Error()))}
 }
 
 // Propose implements Forge.

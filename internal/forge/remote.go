@@ -24,7 +24,7 @@ func (r repository) is(other repository) bool {
 	return r.host == other.host && strings.EqualFold(r.name, other.name)
 }
 
-func (g GitHub) git() git.Repo { return git.Repo{Dir: g.Dir, Env: g.Env}.With("GIT_TERMINAL_PROMPT=0") }
+func (g GitHub) git() git.Repo { return git.Repo{Dir: g.Dir, Env: g.Env} }
 
 func (g GitHub) config(ctx context.Context, key string) string {
 	value, _ := g.git().Run(ctx, "config", "--get", key) // it fails for a key that is not set
