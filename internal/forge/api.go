@@ -43,7 +43,8 @@ var tooOften = regexp.MustCompile(`(?i)rate[ _]limit|abuse detection|submitted t
 func (g GitHub) api(ctx context.Context, host, path, input string, flags ...string) (string, error) {
 	args := append([]string{"api", path, "--hostname", host, "--include"}, flags...)
 	if input != "" {
-		args = append(args, "--input", "-", "--header", "Content-Type: application/json")
+		// Without a length, gh sends stdin in chunks, which not every server or proxy reads.
+		args = append(args, "--input", "-", "--header", "Content-Type: application/json", "--header", fmt.Sprint("Content-Length: ", len(input)))
 	}
 	out, err := g.run(ctx, input, args...)
 	status, header, body := readResponse(out)
