@@ -4,6 +4,7 @@
 
 AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 \
 	opencode-ai@1.19.5 @earendil-works/pi-coding-agent@1.11.0
+COMMITLINT_PACKAGES := @commitlint/cli@21.3.0 @commitlint/config-conventional@21.3.0
 # Later versions keep their issues in a Dolt server.
 BD := github.com/steveyegge/beads/cmd/bd@v0.22.0
 
@@ -14,6 +15,8 @@ PAWL_TEST_AGENTS ?= $(TOOLS)/npm/node_modules/.bin
 # pi needs Node.js 22.19.
 new_node = $(shell node -e 'const [a, b] = process.versions.node.split("."); if (a > 22 || a == 22 && b >= 19) console.log(process.execPath)' 2>/dev/null)
 PAWL_TEST_NODE ?= $(or $(new_node),$(TOOLS)/node/bin/node)
+# The program, in the node_modules that also has @commitlint/config-conventional.
+PAWL_TEST_COMMITLINT ?= $(TOOLS)/commitlint/node_modules/.bin/commitlint
 PAWL_TEST_BD ?= $(TOOLS)/bd
 PAWL_TEST_TCTL ?= $(TOOLS)/tctl
 PAWL_TEST_TEMPORAL ?= $(or $(call on_path,temporal),$(TOOLS)/temporal/bin/temporal)
@@ -21,16 +24,16 @@ PAWL_TEST_TEMPORAL ?= $(or $(call on_path,temporal),$(TOOLS)/temporal/bin/tempor
 PAWL_TEST_POSTGRES ?= $(patsubst %/initdb,%,$(or $(realpath $(call on_path,initdb)),$(TOOLS)/postgres/bin/initdb))
 PAWL_TEST_CHROMIUM ?= $(call on_path,chromium chromium-browser google-chrome)
 
-REAL_VARIABLES := $(addprefix PAWL_TEST_,AGENTS NODE BD TCTL TEMPORAL POSTGRES CHROMIUM)
+REAL_VARIABLES := $(addprefix PAWL_TEST_,AGENTS NODE COMMITLINT BD TCTL TEMPORAL POSTGRES CHROMIUM)
 REAL_TOOLS = $(filter $(TOOLS)/%,$(PAWL_TEST_AGENTS)/claude $(PAWL_TEST_BD) $(PAWL_TEST_TCTL) $(PAWL_TEST_TEMPORAL) \
-	$(PAWL_TEST_POSTGRES)/initdb $(PAWL_TEST_NODE))
+	$(PAWL_TEST_POSTGRES)/initdb $(PAWL_TEST_NODE) $(PAWL_TEST_COMMITLINT))
 
 # need fails unless the program $(1) is there, and says that the variable $(2) would do instead.
 need = @command -v "$(1)" >/dev/null || { echo "make test-real needs $(3): install it, or set $(2)" >&2; exit 1; }
 
 .PHONY: test-real real-tools
 
-test-real: real-tools test-binary ## Test with the real agent CLIs, bd, temporal, tctl, PostgreSQL and Chromium
+test-real: real-tools test-binary ## Test with the real agent CLIs, commitlint, bd, temporal, tctl, PostgreSQL and Chromium
 	go build -tags real -ldflags '-s -w' -o bin/temporalserver ./internal/e2e/real/temporalserver
 	$(foreach name,$(REAL_VARIABLES),$(name)='$($(name))') PAWL_TEST_SERVER=$(CURDIR)/bin/temporalserver $(TEST_ENV) \
 		go test -tags real -count=1 -p 1 -timeout 60m ./internal/agent ./internal/plan ./internal/e2e/real
@@ -41,6 +44,11 @@ real-tools: $(REAL_TOOLS)
 $(TOOLS)/npm/node_modules/.bin/claude: make/real.mk
 	$(call need,npm,PAWL_TEST_AGENTS,npm)
 	npm install --prefix $(TOOLS)/npm --save-exact --no-audit --no-fund $(AGENT_PACKAGES)
+	@touch $@
+
+$(TOOLS)/commitlint/node_modules/.bin/commitlint: make/real.mk
+	$(call need,npm,PAWL_TEST_COMMITLINT,npm)
+	npm install --prefix $(TOOLS)/commitlint --save-exact --no-audit --no-fund $(COMMITLINT_PACKAGES)
 	@touch $@
 
 $(TOOLS)/node/bin/node:

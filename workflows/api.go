@@ -134,6 +134,8 @@ type Result struct {
 type MergeInput struct {
 	Feature Ref  `json:"feature"`
 	Squash  bool `json:"squash,omitempty"`
+	// Message is that of the squashed commit. Without it, pawl writes one.
+	Message string `json:"message,omitempty"`
 }
 
 // MergeResult says where a feature's work went.

@@ -11,7 +11,7 @@ import (
 func Merge(ctx workflow.Context, in MergeInput) (MergeResult, error) {
 	in.Feature.Instance = activities.Instance(workflow.GetInfo(ctx).FirstRunID)
 	merged, err := do(ctx, "Replay, check and fast-forward", steps.MergeBranch,
-		branch.Merging{Feature: in.Feature, Squash: in.Squash})
+		branch.Merging{Feature: in.Feature, Squash: in.Squash, Message: in.Message})
 	if err != nil {
 		return MergeResult{}, err
 	}

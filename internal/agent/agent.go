@@ -59,6 +59,8 @@ type Launch struct {
 	Sandbox *sandbox.Policy
 	// PlainAnswer lets a final message with no report in it count as done, with the message as the note.
 	PlainAnswer bool
+	// Conventional has the report's schema ask for a commit's type and scope.
+	Conventional bool
 	// MaxTurns caps the model's replies. 0 is no cap.
 	MaxTurns int
 	// BudgetUSD is the run's share of the budget. 0 is no cap.
@@ -118,6 +120,18 @@ type Report struct {
 	// Subject is that of the commit, for a task whose title does not say what changed.
 	Subject string        `json:"subject,omitempty"`
 	Files   []ChangedFile `json:"files,omitempty"`
+	// Type and Scope are those of a conventional commit, as the agent gave them.
+	Type  Hint `json:"type,omitempty"`
+	Scope Hint `json:"scope,omitempty"`
+}
+
+// Hint is a word that pawl can do without, so one that is no string spoils no report.
+type Hint string
+
+// UnmarshalJSON reads anything but a string as empty.
+func (h *Hint) UnmarshalJSON(data []byte) error {
+	*h = Hint(oneLine(gjson.ParseBytes(data).Str, maxItem))
+	return nil
 }
 
 // ChangedFile is an agent's account of one file.

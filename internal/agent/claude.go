@@ -30,7 +30,7 @@ func (claude) models() (string, []string) {
 
 func (claude) invoke(l Launch) invocation {
 	argv := []string{"claude", "-p", "--output-format", "stream-json", "--verbose",
-		"--json-schema", reportSchema(false)}
+		"--json-schema", reportSchema(false, l.Conventional)}
 	switch l.Access {
 	case Full:
 		// Not bypassPermissions: that refuses to start as root, and an organisation can turn it off.

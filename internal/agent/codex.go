@@ -48,7 +48,7 @@ func (codex) invoke(l Launch) invocation {
 		argv = append(argv, "--model="+l.Choice.Model)
 	}
 	argv = append(append(argv, l.Choice.Args...), "-")
-	return invocation{argv: argv, files: map[string]string{codexSchemaFile: reportSchema(true)}}
+	return invocation{argv: argv, files: map[string]string{codexSchemaFile: reportSchema(true, l.Conventional)}}
 }
 
 // codexKey matches a setting that names the variable with a provider's key.

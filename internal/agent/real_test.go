@@ -115,7 +115,7 @@ func TestRealFullAccessReportAndCost(t *testing.T) {
 		request := r.server.Requests()[0]
 		require.Contains(t, request.Prompt, testPrompt)
 		if r.Choice.Name == "claude" || r.Choice.Name == "codex" {
-			require.JSONEq(t, reportSchema(r.Choice.Name == "codex"), string(request.Schema))
+			require.JSONEq(t, reportSchema(r.Choice.Name == "codex", false), string(request.Schema))
 		}
 		// For Claude Code this holds the built-in table to the CLI's own prices.
 		price, _ := priceOf(request.Model, nil)

@@ -62,8 +62,8 @@ func TestSchemaDescribesTheReport(t *testing.T) {
 		}
 	}
 	var loose, strict schema
-	require.NoError(t, json.Unmarshal([]byte(reportSchema(false)), &loose))
-	require.NoError(t, json.Unmarshal([]byte(reportSchema(true)), &strict))
+	require.NoError(t, json.Unmarshal([]byte(reportSchema(false, true)), &loose))
+	require.NoError(t, json.Unmarshal([]byte(reportSchema(true, true)), &strict))
 	require.ElementsMatch(t, keys, slices.Collect(maps.Keys(loose.Properties)))
 	require.Equal(t, []string{"status"}, loose.Required)
 	lists := strict.Properties
@@ -71,4 +71,18 @@ func TestSchemaDescribesTheReport(t *testing.T) {
 		require.ElementsMatch(t, object.Required, slices.Collect(maps.Keys(object.Properties)))
 		require.False(t, *object.Additional)
 	}
+}
+
+func TestTheSchemaAsksForACommitTypeOnlyOnRequest(t *testing.T) {
+	for _, wanted := range []bool{false, true} {
+		launch := Launch{Conventional: wanted}
+		require.Equal(t, wanted, strings.Contains(strings.Join(claude{}.invoke(launch).argv, " "), `"scope"`))
+		require.Equal(t, wanted, strings.Contains(codex{}.invoke(launch).files[codexSchemaFile], `"scope"`))
+	}
+}
+
+func TestAMistypedScopeSpoilsNoReport(t *testing.T) {
+	report, err := parseReport([]byte(`{"status":"done","type":"fix","scope":["a","b"]}`))
+	require.NoError(t, err)
+	require.Equal(t, Report{Status: "done", Type: "fix"}, report)
 }

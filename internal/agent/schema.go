@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+
+	"github.com/pawl/pawl/internal/conventional"
 )
 
 // schema is the part of JSON Schema that describes a Report.
@@ -19,7 +21,7 @@ type schema struct {
 
 // reportSchema describes a Report, less its cost, which is not the model's to say. In a strict schema, as OpenAI's
 // API demands it, every property is required and no other is allowed.
-func reportSchema(strict bool) string {
+func reportSchema(strict, withCommitType bool) string {
 	object := func(properties map[string]schema, required ...string) schema {
 		if strict {
 			required = slices.Sorted(maps.Keys(properties))
@@ -34,7 +36,7 @@ func reportSchema(strict bool) string {
 	criterion := object(map[string]schema{"text": text(""), "done": flag(""), "notes": text("")}, "text", "done")
 	finding := object(map[string]schema{"severity": {Type: "string", Enum: severities}, "text": text("")},
 		"severity", "text")
-	data, _ := json.Marshal(object(map[string]schema{
+	properties := map[string]schema{
 		"status":     {Type: "string", Enum: statuses},
 		"note":       text("What was done, or the question, reason or reply."),
 		"focus":      text("For a handoff: what you were working on. Else empty."),
@@ -52,6 +54,11 @@ func reportSchema(strict bool) string {
 		"files": list(object(map[string]schema{"path": text(""), "change": text("")}, "path", "change"),
 			"What changed in each file, if the prompt asks for that. Else empty."),
 		"findings": list(finding, "For a review: the faults found. Else empty."),
-	}, "status"))
+	}
+	if withCommitType {
+		properties["type"] = schema{Type: "string", Enum: conventional.Types, Description: "The commit's type."}
+		properties["scope"] = text("The commit's scope: one word for the part of the code that changed. May be empty.")
+	}
+	data, _ := json.Marshal(object(properties, "status"))
 	return string(data)
 }

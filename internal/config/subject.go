@@ -49,6 +49,14 @@ func (s Settings) FitLines(text string) string {
 	return text
 }
 
+// SubjectAdvice says what to set when a commit-msg hook refuses pawl's message.
+func (s Settings) SubjectAdvice() string {
+	if s.Conventional() {
+		return "Set `subject` in pawl.yaml to a template that it takes, as in `subject: \"feat(app): {{lower .Title}}\"`"
+	}
+	return "Set `subject: conventional` in pawl.yaml, or a template such as `subject: \"ENG-1 {{.Title}}\"`"
+}
+
 func fillSubject(to io.Writer, format string, data SubjectData) error {
 	t, err := template.New("subject").Funcs(template.FuncMap{"lower": strings.ToLower, "upper": strings.ToUpper}).Parse(format)
 	if err != nil {

@@ -57,6 +57,20 @@ func TypeOf(header string) string {
 	return ""
 }
 
+// MainType returns the type that stands for several commits: the one that matters most to a release, or else the first.
+func MainType(headers []string) string {
+	var types []string
+	for _, header := range headers {
+		types = append(types, TypeOf(header))
+	}
+	for _, kind := range []string{"feat", "fix", "perf"} {
+		if slices.Contains(types, kind) {
+			return kind
+		}
+	}
+	return cmp.Or(types...)
+}
+
 func knownType(kind string) string {
 	if kind = strings.ToLower(strings.TrimSpace(kind)); slices.Contains(Types, kind) {
 		return kind

@@ -55,6 +55,8 @@ type Implement struct {
 	Findings []string
 	// ListsFiles says that the commit tells what changed in each file.
 	ListsFiles bool
+	// CommitTypes are those to choose from, if commits are conventional.
+	CommitTypes []string
 	// Undone says that the task's commit was taken off the branch, and UndoneNote is what its agents had said.
 	Undone     bool
 	UndoneNote string

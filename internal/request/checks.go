@@ -110,7 +110,7 @@ func (r *resolver) project(ctx context.Context) (root string, files []string, cl
 	}
 	// Checks that were detected from uncommitted files belong to the commit that took those in.
 	if r.Head != "" {
-		first, err := r.repo.Log(ctx, "--fixed-strings", "--grep", DirtySubject, r.Spec.Base+".."+r.Head)
+		first, err := r.repo.Log(ctx, "--fixed-strings", "--regexp-ignore-case", "--grep", DirtySubject, r.Spec.Base+".."+r.Head)
 		if err != nil {
 			return "", nil, nil, err
 		}

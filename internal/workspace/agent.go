@@ -131,7 +131,7 @@ func (f *Feature) launch(record *store.Launched) agent.Launch {
 	return agent.Launch{Choice: agent.Choice{Name: record.Agent}, Access: access, Dir: record.Job, Env: f.Env,
 		Repo: f.Spec.Repo, Secrets: f.Secrets, MaxTurns: settings.MaxTurns, HostCap: settings.MaxAgents,
 		Prices: settings.Prices, Idle: settings.Timeouts.Idle, Total: settings.Timeouts.Iteration,
-		AfterResult: settings.Timeouts.AfterResult}
+		AfterResult: settings.Timeouts.AfterResult, Conventional: record.Role == store.Implement && settings.Conventional()}
 }
 
 func (f *Feature) choice(s Session) (agent.Choice, error) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -172,14 +171,11 @@ func HookedMessage(tree *worktree.Tree, trailers string) string {
 	defer file.Close()
 	data, _ := io.ReadAll(io.LimitReader(file, 1<<20)) // what cannot be read is left out
 	text, trailers := strings.TrimSpace(strings.ReplaceAll(string(data), "\x00", "")), strings.TrimSpace(trailers)
-	if end := text[strings.LastIndex(text, "\n\n")+1:]; !strings.Contains(end, trailers) || notTrailer.MatchString(end) {
-		lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(line, "Pawl-") })
-		text = strings.Join(lines, "\n") + "\n\n" + trailers
+	if strings.Contains(trailersOf(text), trailers) {
+		return text + "\n"
 	}
-	return text + "\n"
+	return WithTrailers(ownTrailer.ReplaceAllString(text, ""), trailers)
 }
-
-var notTrailer = regexp.MustCompile(`(?m)^[^:\n]*[^\w:\n-]|^[\w-]+$`)
 
 // HasHook reports whether git would run this hook in the checkout.
 func (f *Feature) HasHook(ctx context.Context, name string) bool {

@@ -129,7 +129,7 @@ func (s shipper) pullRequest(ctx context.Context, commit string) (string, error)
 		return "", err
 	}
 	url, err := forge.GitHub{Dir: f.Spec.Repo, Env: f.Env}.Propose(ctx, forge.Proposal{Remote: f.Spec.Settings.Remote, Branch: f.Branch(),
-		Base: f.Spec.BaseBranch, Title: textutil.Line(f.Mask(cmp.Or(f.Spec.Plan.Title, f.Name)), 200), Body: f.Mask(found.Markdown())})
+		Base: f.Spec.BaseBranch, Title: pullRequestTitle(ctx, f, commit), Body: f.Mask(found.Markdown())})
 	if err != nil && ctx.Err() == nil {
 		err = commandFailure(err.Error())
 	}
@@ -168,7 +168,7 @@ func bumpParent(ctx context.Context, f *workspace.Feature, commit string) error 
 		return err
 	}
 	bump, err := parent.BranchCommit(ctx, tree, tip,
-		fmt.Sprintf("Update %s to %s\n\n%s: %s\n", path, f.Branch(), store.TrailerFeature, f.Name))
+		f.Spec.Settings.OwnSubject("chore", "Update "+path+" to "+f.Branch())+"\n\n"+featureTrailer(f))
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ import (
 type Merging struct {
 	Feature store.Ref `json:"feature"`
 	Squash  bool      `json:"squash,omitempty"`
+	// Message is a person's own for the squashed commit.
+	Message string `json:"message,omitempty"`
 }
 
 // Merged is the base branch with the work, or why it was left as it was.
@@ -45,7 +47,7 @@ func Merge(ctx context.Context, f *workspace.Feature, in Merging) (Merged, error
 		return Merged{}, err
 	}
 	defer tree.Release()
-	m, err := disk.Once(f.Folder.Jobs(".merge.json"), func() (Merged, error) { return replay(ctx, f, tree, in.Squash) })
+	m, err := disk.Once(f.Folder.Jobs(".merge.json"), func() (Merged, error) { return replay(ctx, f, tree, in) })
 	if err != nil || m.Refusal != "" || m.Commits == 0 {
 		return m, err
 	}
@@ -67,7 +69,7 @@ func Merge(ctx context.Context, f *workspace.Feature, in Merging) (Merged, error
 			textutil.Cut(red.Excerpt, 4000)))}, nil
 	}
 	if in.Squash {
-		m, err = disk.Once(f.Folder.Jobs(".squash.json"), func() (Merged, error) { return passMessageHook(ctx, f, tree, m) })
+		m, err = disk.Once(f.Folder.Jobs(".squash.json"), func() (Merged, error) { return passMessageHook(ctx, f, tree, m, in) })
 		if err != nil || m.Refusal != "" {
 			return m, err
 		}
@@ -95,7 +97,7 @@ func Merge(ctx context.Context, f *workspace.Feature, in Merging) (Merged, error
 	return m, f.Record(&store.Merged{Header: f.Header("", "merged"), Commit: m.Source, BaseTip: m.Commit})
 }
 
-func replay(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, squash bool) (m Merged, err error) {
+func replay(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Merging) (m Merged, err error) {
 	m.Branch = f.Spec.BaseBranch
 	if m.Branch == "" {
 		m.Branch, err = f.Repo.Branch(ctx)
@@ -128,9 +130,9 @@ func replay(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, squa
 	if err != nil || m.Refusal != "" {
 		return Merged{Refusal: m.Refusal}, errors.Join(err, tree.Save())
 	}
-	if squash {
+	if in.Squash {
 		m.Commits = 1
-		m.Commit, err = f.Repo.BranchCommit(ctx, m.Commit+"^{tree}", start, squashMessage(f, commits))
+		m.Commit, err = f.Repo.BranchCommit(ctx, m.Commit+"^{tree}", start, squashMessage(f, commits, in.Message))
 	}
 	return m, errors.Join(err, tree.Save())
 }
@@ -192,7 +194,7 @@ func mergeTips(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, m
 		return "", fmt.Sprintf("%s conflicts with %s in %s. Merge %[2]s into it yourself, then merge again", f.Branch(),
 			m.Branch, strings.Join(conflicts, ", ")), nil
 	}
-	message := fmt.Sprintf("Merge branch '%s'\n\n%s: %s\n", f.Branch(), store.TrailerFeature, f.Name)
+	message := f.Spec.Settings.OwnSubject("chore", "Merge branch '"+f.Branch()+"'") + "\n\n" + featureTrailer(f)
 	if _, err := tree.Git.Feed(ctx, message, "commit", "--quiet", "--allow-empty", "--file", "-"); err != nil {
 		return "", "", err
 	}

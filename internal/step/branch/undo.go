@@ -219,8 +219,12 @@ func revert(
 			Refusal: fmt.Sprintf("reverting %s conflicts in %s with:\n%s", task.ID, strings.Join(conflicts, ", "), later),
 		}, err
 	}
-	message := fmt.Sprintf("Revert [%s] %s\n\nThis reverts commit %s.\n\n%s: %s\n%s: %s\n", task.ID,
-		textutil.Line(task.Title, 180), task.Commit, store.TrailerFeature, f.Name, store.TrailerUndo, task.ID)
+	subject := "[" + task.ID + "] " + textutil.Line(task.Title, 180)
+	if !f.Spec.Settings.Conventional() { // there the type says it
+		subject = "Revert " + subject
+	}
+	message := fmt.Sprintf("%s\n\nThis reverts commit %s.\n\n%s%s: %s\n", f.Spec.Settings.OwnSubject("revert", subject),
+		task.Commit, featureTrailer(f), store.TrailerUndo, task.ID)
 	if _, err := tree.Git.Feed(ctx, message, "commit", "--quiet", "--allow-empty", "--file", "-"); err != nil {
 		return rewrite{}, err
 	}

@@ -27,7 +27,7 @@ func begin(ctx context.Context, f *workspace.Feature, r *request.Resolved) (b be
 		if err != nil {
 			return b, err
 		}
-		b.Base, err = f.Repo.BranchCommit(ctx, tree, "", "Start the project\n")
+		b.Base, err = f.Repo.BranchCommit(ctx, tree, "", f.Spec.Settings.OwnSubject("chore", "Start the project")+"\n")
 		if err != nil {
 			return b, err
 		}
@@ -44,7 +44,7 @@ func begin(ctx context.Context, f *workspace.Feature, r *request.Resolved) (b be
 		return b, err
 	}
 	b.Commit, err = f.Repo.BranchCommit(ctx, tree, b.Base,
-		request.DirtySubject+"\n\n"+store.TrailerFeature+": "+f.Name+"\n")
+		f.Spec.Settings.OwnSubject("chore", request.DirtySubject)+"\n\n"+store.TrailerFeature+": "+f.Name+"\n")
 	return b, err
 }
 

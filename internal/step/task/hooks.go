@@ -168,7 +168,7 @@ func (c committer) refused(ctx context.Context, hook string, refusal *workspace.
 		text = "a git hook was " + refusal.Error
 	case hook == "commit-msg": // the message is pawl's, and no agent's to fix
 		return nil, &workspace.Halt{Cause: workspace.HaltHook, Text: "the repository's commit-msg hook refuses the message of " +
-			c.in.Task + "; its work is saved. Set `subject` in pawl.yaml, as in `subject: \"feat: {{.Title}}\"`, and run again.\n" +
+			c.in.Task + "; its work is saved. " + c.f.Spec.Settings.SubjectAdvice() + ", and run again.\n" +
 			job.Tail(refusal.Log, 2000)}
 	}
 	return fail(c.f, c.in.Step, store.Failed{Reason: text, Excerpt: refusal.Output, Log: refusal.Log},
@@ -176,7 +176,7 @@ func (c committer) refused(ctx context.Context, hook string, refusal *workspace.
 }
 
 func (c committer) takeMessage() error {
-	text := workspace.HookedMessage(c.tree, c.f.Mask(trailers(c.f, c.in)))
+	text := workspace.HookedMessage(c.tree, c.f.Message(trailers(c.f, c.in)))
 	if text == "" {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/conventional"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/prompt"
@@ -55,6 +56,9 @@ func instructions(f *workspace.Feature, tree *worktree.Tree, in Launch, task pla
 		Protected:  guardFor(f, task).patterns(),
 		Judged:     settings.Judge,
 		EditOnly:   settings.Permissions == string(agent.Edit),
+	}
+	if settings.Conventional() {
+		data.CommitTypes = conventional.Types
 	}
 	if settings.Proves() {
 		data.Proof = settings.Proof

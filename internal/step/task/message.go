@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/plan"
@@ -25,8 +26,13 @@ func message(f *workspace.Feature, in Proposal, files []string) (string, error) 
 	if in.Team > 0 {
 		title = titleOf(task, h)
 	}
-	subject, err := f.Spec.Settings.SubjectOf(config.SubjectData{ID: task.ID, Title: title, Feature: f.Name,
-		Phase: f.PhaseName(task), Ticket: f.Spec.Plan.Ticket}, "", "")
+	var kind, part agent.Hint
+	for _, returned := range h.Work() {
+		kind, part = cmp.Or(returned.Outcome.Report.Type, kind), cmp.Or(returned.Outcome.Report.Scope, part)
+	}
+	// The title is masked first, since a secret is not found once it is cut or has another case.
+	subject, err := f.Spec.Settings.SubjectOf(config.SubjectData{ID: task.ID, Title: f.Mask(title), Feature: f.Name,
+		Phase: f.PhaseName(task), Ticket: f.Spec.Plan.Ticket}, string(kind), string(part))
 	if err != nil {
 		return "", err
 	}
@@ -88,7 +94,7 @@ func message(f *workspace.Feature, in Proposal, files []string) (string, error) 
 	} else {
 		list(&text, "Checks", checks)
 	}
-	return f.Mask(text.String() + "\n" + trailers(f, in)), nil
+	return f.Message(text.String() + "\n" + trailers(f, in)), nil
 }
 
 // toldNotes is how many iterations' notes a message has: the first and the last.

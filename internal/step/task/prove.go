@@ -99,7 +99,7 @@ func stamp(ctx context.Context, f *workspace.Feature, in CheckRequest, trial wor
 		text.WriteString(message[:trailersAt])
 		list(&text, "For a person to read", verdict.Flags)
 		fmt.Fprintf(&text, "%s\n%s: %s\n", message[trailersAt:], store.TrailerProof, verdict.Level)
-		return f.Repo.BranchCommit(ctx, in.Work.Commit+"^{tree}", in.Work.Parent, text.String())
+		return f.Repo.BranchCommit(ctx, in.Work.Commit+"^{tree}", in.Work.Parent, f.Message(text.String()))
 	})
 	if checked := store.Find[*store.Checked](f.Journal, f.Key(trial.Key...)); err == nil && checked != nil {
 		err = f.Repeat(checked, trial.Checks, f.Key(in.key("stamped")...), commit, in.Iteration)
