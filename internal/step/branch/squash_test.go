@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pawl/pawl/internal/forge/githubtest"
 	"github.com/pawl/pawl/internal/step/branch"
 	"github.com/pawl/pawl/internal/step/steptest"
 	"github.com/pawl/pawl/internal/store"
@@ -67,4 +68,15 @@ func TestAProgressCommitIsKnownUnderEitherSubject(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, store.IsProgress(commits[0]), message)
 	}
+}
+
+func TestAConventionalPullRequestHasItsTasksType(t *testing.T) {
+	t.Parallel()
+	x := steptest.New(t)
+	x.Commit("pawl.yaml", "subject: conventional\ndeliver: pr\n")
+	hub := githubtest.New(t, x.Repo, x.Env)
+	x.Open()
+	work := land(x, "T1", `edit; report done ok '"type":"docs"'`)
+	require.Empty(t, ship(x, 0, work.Commit).Failure)
+	assert.Equal(t, "docs: test plan", hub.Pulls()[0].Title)
 }
