@@ -25,6 +25,8 @@ type (
 	MessageStatus = flow.MessageStatus
 	// DeliveryStatus says how far --deliver has got.
 	DeliveryStatus = flow.DeliveryStatus
+	// BaseStatus is the branch that a feature merges into.
+	BaseStatus = flow.BaseStatus
 	// SandboxStatus says how a feature's jobs are confined.
 	SandboxStatus = flow.SandboxStatus
 	// Proof says how far a task's commit can be trusted.

@@ -33,6 +33,8 @@ type Position struct {
 	Base string
 	// Merged says that Onto, or its upstream, has all its work.
 	Merged bool
+	// Unpulled names a branch, its own or one under it, that only the upstream of Onto has merged.
+	Unpulled string
 	// Behind counts the commits of Onto that a feature which is not merged lacks.
 	Behind int
 }
@@ -61,6 +63,22 @@ func Base(ctx context.Context, repo git.Repo, folder store.Folder, spec *store.S
 	return f.base(ctx, tip, s)
 }
 
+// Since returns from, if what lies between it and tip is the feature's own. After a rebase it is not, and it returns Base.
+func Since(ctx context.Context, repo git.Repo, folder store.Folder, spec *store.Spec, from, tip string) (string, error) {
+	base, err := Base(ctx, repo, folder, spec, tip)
+	if err != nil || base == "" || base == from {
+		return from, err
+	}
+	afterBase, err := repo.Contains(ctx, from, base)
+	if err != nil || !afterBase {
+		return base, err
+	}
+	if onBranch, err := repo.Contains(ctx, tip, from); err != nil || !onBranch {
+		return base, err
+	}
+	return from, nil
+}
+
 // Merged reports whether the feature has work, and all of it has reached the branch that it merges into, or that
 // branch's upstream, by whatever means.
 func Merged(ctx context.Context, repo git.Repo, folder store.Folder, spec *store.Spec) (bool, error) {
@@ -71,10 +89,14 @@ func Merged(ctx context.Context, repo git.Repo, folder store.Folder, spec *store
 // In reports whether the feature has work up to tip, and the commit target has had all of it.
 func In(ctx context.Context, repo git.Repo, folder store.Folder, spec *store.Spec, tip, target string) (bool, error) {
 	base, err := Base(ctx, repo, folder, spec, tip)
-	if err != nil {
+	if err != nil || base == "" || tip == "" || target == "" {
 		return false, err
 	}
-	return feature{repo, folder, spec}.in(ctx, base, tip, []string{target})
+	w, err := feature{repo, folder, spec}.work(ctx, base, tip)
+	if err != nil || w.empty() {
+		return false, err
+	}
+	return w.in(ctx, []string{target})
 }
 
 // Tip returns where the feature's branch is or, if it was deleted, where pawl last put it.
@@ -123,7 +145,7 @@ func (f feature) locate(ctx context.Context, above []string) (p Position, s stac
 		return p, s, err
 	}
 	tip, deleted, err := Tip(ctx, f.repo, f.folder)
-	p = Position{Onto: s.onto, Gone: s.gone, Tip: tip, Deleted: deleted, Base: f.spec.Base}
+	p = Position{Onto: s.onto, Gone: s.gone, Tip: tip, Deleted: deleted, Base: f.spec.Base, Unpulled: s.unpulled}
 	if err != nil || tip == "" || p.Base == "" {
 		return p, s, err
 	}
@@ -141,7 +163,14 @@ func (f feature) locate(ctx context.Context, above []string) (p Position, s stac
 	if err != nil {
 		return p, s, err
 	}
-	p.Merged, err = f.in(ctx, p.Base, tip, s.targets)
+	local := slices.DeleteFunc(slices.Clone(s.targets), func(target string) bool { return target == s.upstream })
+	p.Merged, err = f.merged(ctx, p, local)
+	if err == nil && !p.Merged && s.upstream != "" {
+		p.Merged, err = f.merged(ctx, p, []string{s.upstream})
+		if p.Merged {
+			p.Unpulled = f.folder.Branch()
+		}
+	}
 	if err != nil {
 		return p, s, err
 	}
@@ -152,6 +181,8 @@ func (f feature) locate(ctx context.Context, above []string) (p Position, s stac
 		}
 		p.Behind, _ = strconv.Atoi(strings.TrimSpace(count))
 	}
-	disk.Cache(path, cached{key, p})
+	if p.Base != tip { // the answer for an empty branch rests on the journal
+		disk.Cache(path, cached{key, p})
+	}
 	return p, s, nil
 }

@@ -160,6 +160,7 @@ func TestMergedByWhateverMeans(t *testing.T) {
 			p := x.position("demo")
 			require.True(t, p.Merged, "after main has edited the same files")
 			require.Equal(t, x.at("pawl/demo~2"), p.Base)
+			require.Equal(t, name == "squash upstream", p.Unpulled == "pawl/demo")
 			x.git("branch -D pawl/demo")
 			require.True(t, x.position("demo").Merged, "after the branch was deleted")
 			require.Empty(t, x.git("status --porcelain"))
@@ -319,4 +320,33 @@ func TestWithNoBaseBranchItIsTheOneCheckedOut(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, onto)
 	}
+}
+
+func TestASquashIsFoundAmongManyVersionsOfItsFile(t *testing.T) {
+	x := newFixture(t)
+	x.open("demo", "main")
+	x.on("demo", func() { x.edit("line 5;\n", "", message("demo", "T1")) })
+	churn := func(round string) {
+		var script strings.Builder
+		text := x.git("show main:shared.txt")
+		for i := range 150 {
+			from := ""
+			if i == 0 {
+				from = "from " + x.at("main") + "\n"
+			}
+			fmt.Fprintf(&script, "commit refs/heads/main\ncommitter T <t@example.com> 1800000000 +0000\ndata 0\n%s"+
+				"M 644 inline shared.txt\ndata <<END\n%s\n%s %d\nEND\n", from, text, round, i)
+		}
+		_, err := x.repo.Feed(t.Context(), script.String(), "fast-import", "--quiet")
+		require.NoError(t, err)
+		x.git("reset -q --hard")
+	}
+	churn("before")
+	p := x.position("demo")
+	require.False(t, p.Merged)
+	require.Equal(t, 150, p.Behind)
+	x.squash("demo")
+	x.edit("line 4;", "line 4;\nline 5;", "Put it back")
+	churn("after")
+	require.True(t, x.position("demo").Merged)
 }

@@ -23,15 +23,6 @@ func (f feature) base(ctx context.Context, tip string, s stack) (string, error) 
 			own[c.SHA] = true
 		}
 	}
-	if len(own) == 0 { // either no task has landed, or a person has rewritten the messages
-		journal, err := f.folder.Journal()
-		if err != nil {
-			return "", err
-		}
-		if len(journal.StillLanded()) > 0 {
-			own[tip] = true
-		}
-	}
 	if len(own) < len(log) {
 		if err := f.addUnshared(ctx, own, tip, log, s); err != nil {
 			return "", err

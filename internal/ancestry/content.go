@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textmerge"
 )
 
@@ -95,9 +96,14 @@ func (w work) wanted(ctx context.Context) (map[string][]change, error) {
 			wanted[path] = append(whole, last)
 		}
 	}
-	// People leave the plan's marks out, or delete the plan.
-	code := maps.Clone(wanted)
-	if w.spec.Plan != nil && len(w.spec.Plan.Tasks) > 0 {
+	// People leave the plan's marks out, or delete the plan. But a last task that needed no change has only its mark.
+	code, noop := maps.Clone(wanted), false
+	for _, c := range w.log {
+		if w.isWork(c) {
+			noop = c.Trailer(store.TrailerResult) == "noop"
+		}
+	}
+	if !noop && w.spec.Plan != nil && len(w.spec.Plan.Tasks) > 0 {
 		plan := w.spec.PlanFiles(w.spec.Plan)
 		maps.DeleteFunc(code, func(path string, _ []change) bool { return plan.Has(path) })
 	}

@@ -10,17 +10,47 @@ import (
 	"github.com/pawl/pawl/internal/store"
 )
 
-// in reports whether there is work between base and tip, and one of the targets has had all of it.
-func (f feature) in(ctx context.Context, base, tip string, targets []string) (bool, error) {
-	targets = slices.DeleteFunc(slices.Clone(targets), func(target string) bool { return target == "" || target == base })
-	if base == "" || tip == "" || len(targets) == 0 {
+// merged reports whether one of the targets has had all of the feature's work.
+func (f feature) merged(ctx context.Context, p Position, targets []string) (bool, error) {
+	if len(targets) == 0 {
 		return false, nil
 	}
-	log, err := f.repo.Log(ctx, tip, "^"+base, "^"+f.spec.Base)
-	if err != nil || !slices.ContainsFunc(log, f.isWork) {
+	w, err := f.work(ctx, p.Base, p.Tip)
+	if err != nil {
 		return false, err
 	}
-	w := work{f, base, tip, log}
+	if !w.empty() {
+		return w.in(ctx, targets)
+	}
+	// A branch is also empty once it was rebased, or begun again, on what has its work.
+	journal, err := f.folder.Journal()
+	if err != nil || len(journal.StillLanded()) == 0 {
+		return false, err
+	}
+	last, err := f.repo.Resolve(ctx, store.Last(journal.StillLanded()).Commit)
+	if err != nil || last == "" {
+		return false, err
+	}
+	w, err = f.work(ctx, f.spec.Base, last)
+	if err != nil {
+		return false, err
+	}
+	w.emptied = true
+	return w.in(ctx, targets)
+}
+
+func (f feature) work(ctx context.Context, base, tip string) (work, error) {
+	log, err := f.repo.Log(ctx, tip, "^"+base, "^"+f.spec.Base)
+	return work{feature: f, from: base, tip: tip, log: log}, err
+}
+
+func (w work) empty() bool { return !slices.ContainsFunc(w.log, w.isWork) }
+
+// in tries the cheapest signs first.
+func (w work) in(ctx context.Context, targets []string) (bool, error) {
+	if !w.emptied { // a branch that has not moved has nothing of it
+		targets = slices.DeleteFunc(slices.Clone(targets), func(target string) bool { return target == w.from })
+	}
 	for _, found := range []func(context.Context, string) (bool, error){w.reached, w.copied, w.applied} {
 		for _, target := range targets {
 			if in, err := found(ctx, target); in || err != nil {
@@ -41,6 +71,8 @@ type work struct {
 	feature
 	from, tip string
 	log       []git.Commit
+	// emptied says that the branch no longer has them, so that from may come after their merge.
+	emptied bool
 }
 
 // reached reports whether target has the tip itself, or the commit that pawl merged it as.
@@ -53,11 +85,9 @@ func (w work) reached(ctx context.Context, target string) (bool, error) {
 		return false, err
 	}
 	return slices.ContainsFunc(journal.Feature().Merges, func(merged *store.Merged) bool {
-		if merged.Commit != w.tip {
-			return false
-		}
-		has, _ := w.repo.Contains(ctx, target, merged.BaseTip) // git may have dropped it since
-		return has
+		had, _ := w.repo.Contains(ctx, merged.Commit, w.tip) // git may have dropped either since
+		has, _ := w.repo.Contains(ctx, target, merged.BaseTip)
+		return had && has
 	}), nil
 }
 
@@ -88,7 +118,7 @@ func (w work) copied(ctx context.Context, target string) (bool, error) {
 		}
 		return i < 0
 	})
-	if !missing {
+	if !missing && !w.empty() {
 		return true, nil
 	}
 	squash, err := w.repo.Run(ctx, "rev-list", "--max-count=1", "--all-match", "--grep=^Squashed commit of the following:$",

@@ -14,6 +14,8 @@ type stack struct {
 	// onto is the branch that it merges into, and tip that branch's commit.
 	onto, tip string
 	gone      bool
+	// upstream is the commit of that branch's upstream, if it is another. For unpulled, see Position.
+	upstream, unpulled string
 	// targets are the commits in which its work counts as merged.
 	targets []string
 	// below are the tips of all that it may have been brought up to: the targets, and the features under it with theirs.
@@ -33,6 +35,9 @@ func (f feature) stack(ctx context.Context, above []string) (s stack, err error)
 		return s, err
 	}
 	s.below = slices.Clone(s.targets)
+	if len(s.targets) > 1 {
+		s.upstream = s.targets[1]
+	}
 	lower, found, err := f.owner(s.onto)
 	if err != nil {
 		return s, err
@@ -40,7 +45,9 @@ func (f feature) stack(ctx context.Context, above []string) (s stack, err error)
 	if found && !slices.Contains(above, lower.folder.Name) {
 		p, under, err := lower.locate(ctx, append(above, f.folder.Name))
 		if p.Merged && under.onto != f.folder.Branch() {
-			s.onto, s.tip, s.gone, s.targets = under.onto, under.tip, under.gone, under.targets
+			below := s.below
+			s = under
+			s.below, s.unpulled = below, p.Unpulled
 		} else {
 			s.gone, s.targets = p.Deleted, append(s.targets, under.targets...)
 		}

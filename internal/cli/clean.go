@@ -15,9 +15,9 @@ import (
 func (a *app) cleanCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "clean",
-		Short: "Remove ended features' worktrees and logs, but never unsaved work",
-		Long: `Remove the worktrees and the logs of the repository's ended features.
-Branches, saved work, files put aside, costs and events stay, and so does any worktree with edits that no ref holds.`,
+		Short: "Remove ended features' worktrees, logs and merged branches, but never unsaved work",
+		Long: `Remove the worktrees and the logs of the repository's ended features, and the branches of those that are merged.
+Other branches, saved work, files put aside, costs and events stay, and so does any worktree with edits that no ref holds.`,
 		Example: "  pawl clean\n  pawl clean --feature auth",
 	}
 	a.featureFlag(command, "the feature to clean (default: all that have ended)")

@@ -61,6 +61,12 @@ func (a *app) showListing(w io.Writer, l listing, all bool) {
 		if f.Reason != "" {
 			state += " (" + string(f.Reason) + ")"
 		}
+		switch {
+		case f.Merged:
+			state += ", merged"
+		case f.Base != nil && f.Base.Moved > 0:
+			state += fmt.Sprintf(", %d behind %s", f.Base.Moved, view.Line(f.Base.Branch))
+		}
 		if len(f.Plans) > 0 {
 			source = f.Plans[0]
 			if !all {

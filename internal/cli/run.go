@@ -124,7 +124,7 @@ func (r *runner) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.conclude(status, reply)
+	return r.conclude(ctx, status, reply)
 }
 
 func (r *runner) leave(ctx context.Context) error {
@@ -135,6 +135,7 @@ func (r *runner) leave(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		status = r.WithGit(ctx, status)
 	}
 	return result(r.app, status, line("%s runs in the background. `pawl status` shows it, and `pawl run` follows it.",
 		r.Claim.Name))
@@ -172,12 +173,12 @@ type onlyResult struct {
 }
 
 // conclude prints the run's result and returns its exit code.
-func (r *runner) conclude(status workflows.Status, reply workflows.Reply) error {
-	loaded, err := r.SnapshotOf(status)
+func (r *runner) conclude(ctx context.Context, status workflows.Status, reply workflows.Reply) error {
+	loaded, err := r.SnapshotOf(ctx, status)
 	if err != nil {
 		return err
 	}
-	snapshot := view.Snapshot(loaded)
+	snapshot, status := view.Snapshot(loaded), loaded.Status
 	if status.State == workflows.FeatureCancelled && status.Detail != string(status.State) {
 		r.tell("%s", status.Detail) // the workflow closed without logging an event
 	}

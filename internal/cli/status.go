@@ -23,15 +23,19 @@ func (a *app) statusCommand() *cobra.Command {
 		Example: "  pawl status\n  pawl status --feature auth --json",
 	}, func(ctx context.Context, t *target, _ []string) error {
 		status, err := t.Status(ctx)
+		if err != nil {
+			return err
+		}
 		var snapshot client.Snapshot
-		if err == nil && (!a.json || slices.ContainsFunc(status.Tasks, client.AtWork)) {
-			snapshot, err = t.SnapshotOf(status)
-			status = snapshot.Status
+		if a.json && !slices.ContainsFunc(status.Tasks, client.AtWork) { // that needs no journal
+			snapshot.Status = t.WithGit(ctx, status)
+		} else {
+			snapshot, err = t.SnapshotOf(ctx, status)
 		}
 		if err != nil {
 			return err
 		}
-		return result(a, status, func(w io.Writer) { view.Status(w, view.Snapshot(snapshot)) })
+		return result(a, snapshot.Status, func(w io.Writer) { view.Status(w, view.Snapshot(snapshot)) })
 	})
 }
 
@@ -64,7 +68,11 @@ func (a *app) reportCommand() *cobra.Command {
 	command.Flags().StringVarP(&output, "output", "o", "",
 		"the `FILE` to write, or - for stdout (default: in PAWL_HOME)")
 	return a.onFeature(command, func(ctx context.Context, t *target, _ []string) error {
-		snapshot, err := t.Snapshot(ctx, client.Snapshot{})
+		status, err := t.Status(ctx)
+		if err != nil {
+			return err
+		}
+		snapshot, err := t.SnapshotOf(ctx, status)
 		if err != nil {
 			return err
 		}

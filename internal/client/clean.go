@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/ancestry"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/job"
@@ -31,13 +32,14 @@ type KeptPath struct {
 	Reason string `json:"reason"`
 }
 
-// Clean removes the worktrees and logs of the ended features, but never unsaved work. It goes on past a failure.
+// Clean removes the worktrees and logs of the ended features, and the branches of those that are merged, but never
+// unsaved work. It goes on past a failure.
 func (r Repository) Clean(ctx context.Context) (Cleaned, error) {
 	c := Cleaned{Removed: []string{}, Kept: []KeptPath{}}
 	var failures []error
 	for _, claim := range r.Claims {
 		f := r.feature(claim)
-		f.Repo = git.Repo{Dir: claim.Repo, Env: agent.CleanEnv(r.client.env)}
+		f.Repo = f.ownRepo()
 		var err error
 		if !disk.Exists(claim.Repo) && isOpen(claim) { // there is no folder left to run `pawl cancel` in
 			err = f.Cancel(ctx)
@@ -87,7 +89,36 @@ func (f *Feature) clean(ctx context.Context, c *Cleaned) error {
 			c.Removed = append(c.Removed, path)
 		}
 	}
-	return nil
+	return f.deleteMergedBranch(ctx, c)
+}
+
+// deleteMergedBranch leaves the commits under the feature's tip ref, where the views find them.
+func (f *Feature) deleteMergedBranch(ctx context.Context, c *Cleaned) error {
+	spec, found, err := f.Folder.Spec()
+	if err != nil || !found {
+		return err
+	}
+	p, err := ancestry.Locate(ctx, f.Repo, f.Folder, spec)
+	if err != nil || !p.Merged || p.Deleted {
+		return nil //nolint:nilerr // what cannot be shown to be merged stays, as in a repository that is gone
+	}
+	if p.Unpulled != "" {
+		c.Kept = append(c.Kept, KeptPath{f.Folder.BranchRef(), "only the upstream of " + p.Onto + " has its work; pull that first"})
+		return nil
+	}
+	err = f.Repo.Do(ctx, "update-ref", f.Folder.TipRef(), p.Tip)
+	if err != nil {
+		return err
+	}
+	err = f.Repo.Do(ctx, "branch", "--delete", "--force", f.Folder.Branch())
+	if refusal, ok := errors.AsType[*git.Error](err); ok && git.Refused(err) { // it is checked out
+		c.Kept = append(c.Kept, KeptPath{f.Folder.BranchRef(), strings.TrimPrefix(refusal.Stderr, "error: ")})
+		return nil
+	}
+	if err == nil {
+		c.Removed = append(c.Removed, f.Folder.BranchRef())
+	}
+	return err
 }
 
 // inUse says why a feature's files must stay, if they must. It never starts the service, which would set open

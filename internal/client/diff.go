@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/ancestry"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
@@ -33,11 +35,11 @@ func (f *Feature) CompareBranch(ctx context.Context) (Comparison, error) {
 	if err != nil {
 		return Comparison{}, err
 	}
-	tip, err := f.Repo.Resolve(ctx, f.Claim.BranchRef())
-	if err == nil && tip == "" {
+	p, err := ancestry.Locate(ctx, f.Repo, f.Folder, spec)
+	if err == nil && p.Deleted && !p.Merged {
 		err = fmt.Errorf("the branch %s does not exist; `pawl run` makes it", f.Claim.Branch())
 	}
-	return Comparison{From: spec.Base, To: tip}, err
+	return Comparison{From: p.Base, To: p.Tip}, err
 }
 
 func (f *Feature) stillOpening() error {
@@ -71,6 +73,16 @@ func (f *Feature) CompareTask(ctx context.Context, id string, branch Comparison)
 			id, f.Claim.Branch(), id)
 	}
 	c.From, err = f.Repo.Run(ctx, "merge-base", branch.To, c.To)
+	if err != nil {
+		return c, err
+	}
+	// If the branch was rebased since, the work still lies on the old commits of the tasks before it.
+	under, err := f.Claim.Finished(ctx, f.Repo, c.From, c.To)
+	for _, old := range under {
+		if slices.ContainsFunc(finished, func(task store.Finished) bool { return task.ID == old.ID }) {
+			c.From = old.Commit
+		}
+	}
 	return c, err
 }
 

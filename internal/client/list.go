@@ -13,18 +13,20 @@ import (
 
 // Summary is one feature in a list.
 type Summary struct {
-	Feature    string           `json:"feature"`
-	WorkflowID string           `json:"workflow_id"`
-	Repo       string           `json:"repo"`
-	Branch     string           `json:"branch"`
-	Plans      []string         `json:"plans"`
-	State      workflows.State  `json:"state"`
-	Reason     workflows.Reason `json:"reason,omitempty"`
-	Tasks      int              `json:"tasks"`
-	Done       int              `json:"done"`
-	CostUSD    float64          `json:"cost_usd"`
-	Spend      cost.Spend       `json:"spend"`
-	Updated    time.Time        `json:"updated"`
+	Feature    string                `json:"feature"`
+	WorkflowID string                `json:"workflow_id"`
+	Repo       string                `json:"repo"`
+	Branch     string                `json:"branch"`
+	Plans      []string              `json:"plans"`
+	State      workflows.State       `json:"state"`
+	Reason     workflows.Reason      `json:"reason,omitempty"`
+	Merged     bool                  `json:"merged"`
+	Base       *workflows.BaseStatus `json:"base,omitempty"`
+	Tasks      int                   `json:"tasks"`
+	Done       int                   `json:"done"`
+	CostUSD    float64               `json:"cost_usd"`
+	Spend      cost.Spend            `json:"spend"`
+	Updated    time.Time             `json:"updated"`
 }
 
 // List sums up each of the repository's features.
@@ -34,12 +36,14 @@ func (r Repository) List(ctx context.Context) ([]Summary, error) {
 	group.SetLimit(8)
 	for i, claim := range r.Claims {
 		group.Go(func() error {
-			status, err := r.feature(claim).Status(ctx)
+			f := r.feature(claim)
+			status, err := f.Status(ctx)
+			status = f.WithGit(ctx, status)
 			features[i] = Summary{
 				Feature: claim.Name, WorkflowID: claim.WorkflowID, Repo: claim.Repo, Branch: claim.Branch(),
 				Plans: append([]string{}, claim.Plans...), State: status.State, Reason: status.Reason, Tasks: len(status.Tasks),
 				Done: len(status.Tasks) - Unfinished(status), CostUSD: status.CostUSD, Spend: status.Spend,
-				Updated: claim.Updated,
+				Updated: claim.Updated, Merged: status.Merged, Base: status.Base,
 			}
 			return err
 		})

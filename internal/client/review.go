@@ -35,5 +35,8 @@ func (f *Feature) Review(ctx context.Context) (Review, error) {
 	r.Tip, err = f.Repo.Resolve(ctx, f.Folder.BranchRef())
 	r.Stale = err == nil && r.Tip != r.Gate.Commit
 	r.Evidence, err = evidence.Gather(ctx, f.Repo, f.Folder, r.Gate.From, r.Gate.Commit)
+	if err == nil {
+		r.Gate.From = r.Evidence.From // it differs after a rebase by hand
+	}
 	return r, err
 }

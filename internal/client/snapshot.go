@@ -32,9 +32,11 @@ func (f *Feature) Snapshot(ctx context.Context, last Snapshot) (Snapshot, error)
 	return last.Next(f.instance(), status)
 }
 
-// SnapshotOf is Snapshot for a status that the caller has already.
-func (f *Feature) SnapshotOf(status workflows.Status) (Snapshot, error) {
-	return Snapshot{}.Next(f.instance(), status)
+// SnapshotOf is Snapshot for a status that the caller has already, with what WithGit adds.
+func (f *Feature) SnapshotOf(ctx context.Context, status workflows.Status) (Snapshot, error) {
+	s, err := Snapshot{}.Next(f.instance(), status)
+	s.Status = f.withGit(ctx, s.Status, s.Spec)
+	return s, err
 }
 
 // Next puts a folder's records beside a status, reading only what has changed since s.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/ancestry"
 	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/store"
@@ -100,6 +101,12 @@ func Gather(ctx context.Context, repo git.Repo, folder store.Folder, from, to st
 	e.Commit, err = resolve(ctx, repo, to)
 	if err != nil {
 		return nil, err
+	}
+	if spec != nil {
+		e.From, err = ancestry.Since(ctx, repo, folder, spec, e.From, e.Commit)
+		if err != nil {
+			return nil, err
+		}
 	}
 	e.Diff, err = diff(ctx, repo, e.From, e.Commit)
 	if err != nil {

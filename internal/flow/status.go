@@ -94,6 +94,10 @@ type Status struct {
 
 	Sandbox SandboxStatus `json:"sandbox"`
 
+	// Merged says that the base branch, or its upstream, has all the work. It and Base come from git, so the query lacks them.
+	Merged bool        `json:"merged"`
+	Base   *BaseStatus `json:"base,omitempty"`
+
 	Commit    string           `json:"commit,omitempty"`
 	Phases    []string         `json:"phases"`
 	Tasks     []TaskStatus     `json:"tasks"`
@@ -101,6 +105,17 @@ type Status struct {
 	Questions []QuestionStatus `json:"questions"`
 	Messages  []MessageStatus  `json:"messages"`
 	Delivery  *DeliveryStatus  `json:"delivery,omitempty"`
+}
+
+// BaseStatus is the branch that a feature merges into.
+type BaseStatus struct {
+	Branch string `json:"branch"`
+	// Moved counts its commits that a feature which is not merged lacks.
+	Moved int `json:"moved"`
+	// Deleted says that it no longer exists.
+	Deleted bool `json:"deleted,omitempty"`
+	// Unpulled names a branch, the feature's or one under it, that only its upstream has merged.
+	Unpulled string `json:"unpulled,omitempty"`
 }
 
 // TaskStatus is one task of a Status.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pawl/pawl/internal/ancestry"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/plan"
@@ -111,7 +112,7 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	r.earlier = (&store.Spec{})
+	r.earlier, r.recorded = &store.Spec{}, store.Spec{}
 	if found {
 		r.earlier = earlier
 	}
@@ -185,11 +186,7 @@ func (r *resolver) try(ctx context.Context, name string) (bool, error) {
 // replaced reports whether the checkout has had the feature's ticks, by a merge, and has lost one. Then the plan was
 // written anew, and a row that it has in common with the old one, such as "Update the docs", is new work.
 func (r *resolver) replaced(ctx context.Context) bool {
-	journal, err := r.Folder.Journal()
-	if err != nil || !r.earlier.Tracked || r.Head == "" {
-		return false
-	}
-	if merged, _ := r.repo.Contains(ctx, "HEAD", mergedAs(journal, r.Head)); !merged {
+	if !r.earlier.Tracked || !r.in(ctx, r.Head, "HEAD") {
 		return false
 	}
 	return slices.ContainsFunc(r.Finished, func(finished store.Finished) bool {
@@ -198,65 +195,56 @@ func (r *resolver) replaced(ctx context.Context) bool {
 	})
 }
 
-// mergedAs returns the commit by which a base branch has the feature's tip, if it does: a replayed one, or the tip.
-func mergedAs(journal *store.Journal, tip string) string {
-	if merged := store.Last(journal.Feature().Merges); merged != nil && merged.Commit == tip {
-		return merged.BaseTip
-	}
-	return tip
+// in reports whether rev has the feature's work up to tip, by whatever means.
+func (r *resolver) in(ctx context.Context, tip, rev string) bool {
+	target, _ := r.repo.Resolve(ctx, rev)
+	in, _ := ancestry.In(ctx, r.repo, r.Folder, &r.recorded, tip, target) // git may have dropped an old commit
+	return in
 }
 
 // readBranch learns what is done from the repository alone.
 func (r *resolver) readBranch(ctx context.Context) (err error) {
-	r.Head, err = r.repo.Resolve(ctx, r.Folder.BranchRef())
-	if err == nil && r.Head == "" {
-		r.Head, err = r.deletedTip(ctx)
-		r.Restore = r.Head != ""
-	}
+	r.Head, r.Restore, err = ancestry.Tip(ctx, r.repo, r.Folder)
 	if err != nil || r.Head == "" {
 		return err
 	}
-	r.Spec.Base, err = r.repo.Resolve(ctx, r.Folder.BaseRef())
+	r.recorded = store.Spec{Repo: r.Spec.Repo, Plan: r.Spec.Plan, BaseBranch: r.earlier.BaseBranch}
+	r.recorded.Base, err = r.repo.Resolve(ctx, r.Folder.BaseRef())
+	if err == nil && r.recorded.Base == "" { // the branch came from another clone
+		r.recorded.Base, err = r.firstParent(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	if r.Spec.Base == "" { // the branch came from another clone
-		r.Spec.Base, err = r.firstParent(ctx)
-		if err != nil {
-			return err
-		}
+	// A deleted branch is put back unless its work is in the checkout. To start again would pay for it twice.
+	if r.Restore && r.inCheckout(ctx) {
+		r.Head, r.Restore = "", false
+		return nil
+	}
+	r.Spec.Base, err = ancestry.Base(ctx, r.repo, r.Folder, &r.recorded, r.Head)
+	if err != nil {
+		return err
 	}
 	r.Finished, err = r.Folder.Finished(ctx, r.repo, r.Spec.Base, r.Head)
 	return err
 }
 
-// deletedTip returns where the feature's branch was, unless its work is in the checkout. To start again would pay for
-// it twice.
-func (r *resolver) deletedTip(ctx context.Context) (string, error) {
-	tip, err := r.repo.Resolve(ctx, r.Folder.TipRef())
-	if err != nil {
-		return "", err
+// inCheckout reports whether the checkout lacks nothing of the branch.
+func (r *resolver) inCheckout(ctx context.Context) bool {
+	if has, _ := r.repo.Contains(ctx, "HEAD", r.Head); has || r.in(ctx, r.Head, "HEAD") {
+		return true
 	}
-	journal, err := r.Folder.Journal()
-	if err != nil {
-		return "", err
-	}
-	if landed := store.Last(journal.StillLanded()); tip == "" && landed != nil {
-		tip, _ = r.repo.Resolve(ctx, landed.Commit) // git may have dropped it since
-	}
-	if merged, _ := r.repo.Contains(ctx, "HEAD", mergedAs(journal, tip)); tip == "" || merged {
-		return "", nil
-	}
-	// After a squash by other hands, the checkout has the branch's ticks.
-	for _, source := range r.Spec.Plan.Sources {
-		if path, inside := r.Spec.InRepo(source.Path); inside && r.Claim != nil && r.Claim.Ended == "done" && r.earlier.Tracked {
-			blob, _ := r.repo.BlobAt(ctx, tip, path)
-			if had, _ := r.repo.Run(ctx, "log", "-1", "--format=%H", "--find-object="+blob, "HEAD", "--", path); had != "" {
-				return "", nil
+	// After a squash in which a person changed the work, only the branch's ticks are left to go by.
+	return r.Claim != nil && r.Claim.Ended == "done" && r.earlier.Tracked &&
+		slices.ContainsFunc(r.Spec.Plan.Sources, func(source plan.File) bool {
+			path, inside := r.Spec.InRepo(source.Path)
+			if !inside {
+				return false
 			}
-		}
-	}
-	return tip, nil
+			blob, _ := r.repo.BlobAt(ctx, r.Head, path)
+			had, _ := r.repo.Run(ctx, "log", "-1", "--format=%H", "--find-object="+blob, "HEAD", "--", path)
+			return had != ""
+		})
 }
 
 // firstParent returns the commit before the feature's first, or where the branch left the checkout's.

@@ -49,7 +49,7 @@ type Resolved struct {
 	From, Only string
 	// SkipBlockers, Fresh and IncludeDirty are the request's, or the settings'.
 	SkipBlockers, Fresh, IncludeDirty bool
-	// Owed are records for the journal, on the tasks that were ticked or removed since it last looked.
+	// Owed are records for the journal, on the tasks that were ticked, removed or merged since it last looked.
 	Owed []store.Record
 	// Notices are things to tell the user before starting.
 	Notices []string
@@ -97,6 +97,10 @@ type resolver struct {
 	common, key string
 	// earlier is the spec that the feature had, or an empty one.
 	earlier *store.Spec
+	// recorded has the base that the branch had when pawl last looked.
+	recorded store.Spec
+	// merged are the tasks of a branch that starts again because all of it is merged.
+	merged map[string]bool
 	// planGone says that the checkout lacks the plan, so that the earlier spec's stands in.
 	planGone bool
 }

@@ -62,15 +62,12 @@ func (s Snapshot) steps(manual []evidence.ManualItem) []step {
 			steps = append(steps, step{"run --name " + Quote(s.Folder.Name), "try the delivery again"})
 		}
 		steps = append(steps, step{"diff", "see the changes"}, step{"report", "write the report as a web page"})
-		if len(s.Journal.Feature().Merges) == 0 && (s.Spec == nil || s.Spec.BaseBranch != "") {
-			steps = append(steps, step{"merge", "check the work on its base branch, and merge it"})
-		}
 	case st.State == workflows.FeatureCancelled:
 		steps = append(steps, step{"diff", "see what landed"}, step{"run", "resume the feature"})
 	case !st.Settled:
 		steps = append(steps, step{"run", "follow it"})
 	}
-	return steps
+	return append(steps, s.baseSteps(st.State == workflows.FeatureDone)...)
 }
 
 func (s Snapshot) resumption() []step {

@@ -38,7 +38,7 @@ var reportTemplate = sync.OnceValues(func() (*template.Template, error) {
 type page struct {
 	Feature, Title, Branch, Commit string
 	State, Tone, Detail, Written   string
-	PullRequest                    string
+	PullRequest, Base              string
 	Figures                        []figure
 	Waiting                        []item
 	Manual                         []evidence.ManualItem
@@ -96,7 +96,7 @@ func Report(ctx context.Context, w io.Writer, s Snapshot, repo git.Repo) error {
 		return err
 	}
 	st := s.Status
-	p := page{Feature: Line(st.Feature), Branch: Line(st.Branch), Commit: st.Commit,
+	p := page{Feature: Line(st.Feature), Branch: Line(st.Branch), Commit: st.Commit, Base: s.base(),
 		State: join(" ", s.state(), s.until()),
 		Tone:  tone(string(st.State)), Detail: when(!s.ended(), Line(st.Detail)),
 		Written: s.Now.Local().Format("2 Jan 2006, 15:04 MST"), Waiting: s.waiting(), Manual: s.manual(),

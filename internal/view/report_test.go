@@ -41,7 +41,7 @@ func TestReport(t *testing.T) {
 	commit := func(file string) string {
 		require.NoError(t, os.WriteFile(filepath.Join(repo.Dir, file), []byte("x\n"), 0o600))
 		require.NoError(t, repo.Do(t.Context(), "add", file))
-		require.NoError(t, repo.Do(t.Context(), "commit", "-qm", "Add "+file))
+		require.NoError(t, repo.Do(t.Context(), "commit", "-qm", "Add "+file+"\n\nPawl-Feature: shop"))
 		sha, err := repo.Resolve(t.Context(), "HEAD")
 		require.NoError(t, err)
 		return sha

@@ -32,6 +32,7 @@ func Status(w io.Writer, s Snapshot) {
 	}
 	out.line("")
 	out.line("Branch    " + join(" at ", Line(st.Branch), evidence.Short(st.Commit)))
+	out.base(s)
 	out.hang("Tasks     ", count(st.Tasks).String())
 	if c := s.criteria(); c.total > 0 {
 		out.line("Criteria  " + c.String())

@@ -48,6 +48,7 @@ func Summary(w io.Writer, s Snapshot) {
 	out.line("")
 	out.hang("Tasks     ", join(", ", count(st.Tasks).String(), counted(unchecked, "unchecked")))
 	out.line("Branch    " + join(" at ", Line(st.Branch), evidence.Short(st.Commit)))
+	out.base(s)
 	out.cost(s)
 	out.delivery(st.Delivery)
 	out.attention(s)
@@ -119,6 +120,8 @@ func (s Snapshot) judge(t workflows.TaskStatus, launched bool, records *evidence
 		onward = "pawl status" + flag + " lists what is left"
 	} else if s.Status.Gate != nil {
 		onward = "pawl review" + flag
+	} else if s.Status.Merged {
+		onward = "pawl status" + flag
 	}
 	retry := "pawl retry " + id + ` "HINT"` + flag + ", or pawl take " + id + flag
 	asks := slices.IndexFunc(s.Status.Questions, func(q workflows.QuestionStatus) bool { return q.Task == t.ID })

@@ -302,6 +302,7 @@ func TestDeliverOpensOnePullRequest(t *testing.T) {
 func TestMerge(t *testing.T) {
 	t.Parallel()
 	const both = "[T2] Make part 2\n[T1] Make part 1"
+	const advice = "`pawl sync` has an agent put that right; then merge again"
 	for name, c := range map[string]struct {
 		// onMain is a file that main gains meanwhile.
 		onMain, subjects, refusal string
@@ -310,8 +311,8 @@ func TestMerge(t *testing.T) {
 		"fast-forward": {subjects: both},
 		"replay":       {onMain: "other.txt", subjects: both},
 		"squash":       {onMain: "other.txt", squash: true, subjects: "Test plan"},
-		"conflict":     {onMain: "T2.txt", refusal: `"[T2] Make part 2" conflicts with main in T2.txt. Rebase pawl/demo yourself, then merge again`},
-		"red":          {onMain: "red", refusal: "on the tip of main, `test ! -e red` failed (exit 1)"},
+		"conflict":     {onMain: "T2.txt", refusal: `"[T2] Make part 2" conflicts with main in T2.txt. ` + advice},
+		"red":          {onMain: "red", refusal: "on the tip of main, `test ! -e red` failed (exit 1)\n" + advice},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

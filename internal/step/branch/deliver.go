@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pawl/pawl/internal/ancestry"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/flow"
@@ -128,8 +129,15 @@ func (s shipper) pullRequest(ctx context.Context, commit string) (string, error)
 	if err != nil {
 		return "", err
 	}
+	base := f.Spec.BaseBranch // with none, it is the forge's default
+	if base != "" {
+		base, err = ancestry.Onto(ctx, f.Repo, f.Folder, f.Spec)
+	}
+	if err != nil && !errors.Is(err, ancestry.ErrGone) { // the remote may still have it
+		return "", err
+	}
 	url, err := forge.GitHub{Dir: f.Spec.Repo, Env: f.Env}.Propose(ctx, forge.Proposal{Remote: f.Spec.Settings.Remote, Branch: f.Branch(),
-		Base: f.Spec.BaseBranch, Title: pullRequestTitle(ctx, f, commit), Body: f.Mask(found.Markdown())})
+		Base: base, Title: pullRequestTitle(ctx, f, commit), Body: f.Mask(found.Markdown())})
 	if err != nil && ctx.Err() == nil {
 		err = commandFailure(err.Error())
 	}

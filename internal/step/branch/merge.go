@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pawl/pawl/internal/ancestry"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/fault"
@@ -37,6 +38,8 @@ type Merged struct {
 	Commits int    `json:"commits,omitempty"`
 }
 
+const syncAdvice = "`pawl sync` has an agent put that right; then merge again"
+
 // Merge replays the feature on its base branch's tip, runs every check there, and fast-forwards that branch.
 func Merge(ctx context.Context, f *workspace.Feature, in Merging) (Merged, error) {
 	if f.Spec == nil {
@@ -65,8 +68,12 @@ func Merge(ctx context.Context, f *workspace.Feature, in Merging) (Merged, error
 		return Merged{}, err
 	}
 	if red := workspace.FirstRed(results); red != nil {
+		advice := syncAdvice
+		if current, _ := f.Repo.Contains(ctx, m.Source, cmp.Or(m.From, m.Source)); current { // a sync has nothing to bring in
+			advice = "`pawl add TEXT` asks an agent for a fix"
+		}
 		return Merged{Refusal: f.Mask(fmt.Sprintf("on the tip of %s, %s\n%s", m.Branch, workspace.Failure(red),
-			textutil.Cut(red.Excerpt, 4000)))}, nil
+			strings.TrimSpace(textutil.Cut(red.Excerpt, 4000)+"\n"+advice)))}, nil
 	}
 	if in.Squash {
 		m, err = disk.Once(f.Folder.Jobs(".squash.json"), func() (Merged, error) { return passMessageHook(ctx, f, tree, m, in) })
@@ -98,15 +105,27 @@ func Merge(ctx context.Context, f *workspace.Feature, in Merging) (Merged, error
 }
 
 func replay(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Merging) (m Merged, err error) {
-	m.Branch = f.Spec.BaseBranch
-	if m.Branch == "" {
-		m.Branch, err = f.Repo.Branch(ctx)
-		if err != nil {
-			return m, err
-		}
+	m.Branch, err = ancestry.Onto(ctx, f.Repo, f.Folder, f.Spec)
+	if errors.Is(err, ancestry.ErrGone) {
+		return Merged{Refusal: err.Error()}, nil
 	}
-	if m.Branch == "" || m.Branch == f.Branch() {
+	if err != nil {
+		return m, err
+	}
+	if m.Branch == "" {
 		return Merged{Refusal: "the feature did not start from a branch; check out the branch to merge it into"}, nil
+	}
+	p, err := ancestry.Locate(ctx, f.Repo, f.Folder, f.Spec)
+	if err != nil {
+		return m, err
+	}
+	if p.Unpulled != "" {
+		return Merged{Refusal: fmt.Sprintf("%s is merged into the upstream of %s; pull that first", p.Unpulled, m.Branch)}, nil
+	}
+	m.From, err = f.Repo.Resolve(ctx, "refs/heads/"+m.Branch)
+	if err != nil || p.Merged && p.Deleted { // the branch is not put back for nothing
+		m.Commit, m.Source = m.From, p.Tip
+		return m, err
 	}
 	if err := takeInPlanEdits(ctx, f, tree); err != nil {
 		return m, err
@@ -115,18 +134,14 @@ func replay(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in M
 	if err != nil {
 		return m, err
 	}
-	m.From, err = f.Repo.Resolve(ctx, "refs/heads/"+m.Branch)
-	if err != nil {
-		return m, err
-	}
 	m.Commit = cmp.Or(m.From, f.Spec.Base) // an unborn branch starts at the feature's empty root
-	commits, err := unmerged(ctx, f, m)
+	commits, err := unmerged(ctx, f, m, p.Base)
 	m.Commits = len(commits)
 	if err != nil || m.Commits == 0 {
 		return m, err
 	}
 	start := m.Commit
-	m.Commit, m.Refusal, err = join(ctx, f, tree, m, commits)
+	m.Commit, m.Refusal, err = join(ctx, f, tree, m, p.Base, commits)
 	if err != nil || m.Refusal != "" {
 		return Merged{Refusal: m.Refusal}, errors.Join(err, tree.Save())
 	}
@@ -138,14 +153,16 @@ func replay(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in M
 }
 
 // join returns a commit that has the unmerged commits on top of the base branch's tip, or why there is none.
-func join(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, m Merged, commits []git.Commit) (tip, refusal string, err error) {
+func join(
+	ctx context.Context, f *workspace.Feature, tree *worktree.Tree, m Merged, base string, commits []git.Commit,
+) (tip, refusal string, err error) {
 	tip = m.Commit
 	parent, err := f.Repo.Resolve(ctx, commits[0].SHA+"^")
 	if err != nil {
 		return "", "", err
 	}
 	// The user may have merged the base branch into the feature's. One that was rewound must not get its commits back.
-	whole, _ := f.Repo.Contains(ctx, tip, f.Spec.Base)
+	whole, _ := f.Repo.Contains(ctx, tip, base)
 	if ahead, err := f.Repo.Contains(ctx, m.Source, tip); err != nil || parent == tip || whole && ahead {
 		return m.Source, "", err
 	}
@@ -155,7 +172,7 @@ func join(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, m Merg
 	if slices.ContainsFunc(commits, func(c git.Commit) bool { return c.Merge }) {
 		if !whole {
 			return "", fmt.Sprintf("%s has lost the commit that the feature started from, and %s has a merge commit, "+
-				"which cannot be replayed. Rebase %[2]s yourself, then merge again", m.Branch, f.Branch()), nil
+				"which cannot be replayed. Run `pawl sync`, then merge again", m.Branch, f.Branch()), nil
 		}
 		return mergeTips(ctx, f, tree, m)
 	}
@@ -166,8 +183,8 @@ func join(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, m Merg
 			return "", "", err
 		}
 		if len(conflicts) > 0 {
-			return "", fmt.Sprintf("%q conflicts with %s in %s. Rebase %s yourself, then merge again", commit.Subject,
-				m.Branch, strings.Join(conflicts, ", "), f.Branch()), nil
+			return "", fmt.Sprintf("%q conflicts with %s in %s. %s", commit.Subject,
+				m.Branch, strings.Join(conflicts, ", "), syncAdvice), nil
 		}
 	}
 	return tip, "", nil
@@ -191,8 +208,8 @@ func mergeTips(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, m
 		return "", "", err
 	}
 	if len(conflicts) > 0 {
-		return "", fmt.Sprintf("%s conflicts with %s in %s. Merge %[2]s into it yourself, then merge again", f.Branch(),
-			m.Branch, strings.Join(conflicts, ", ")), nil
+		return "", fmt.Sprintf("%s conflicts with %s in %s. %s", f.Branch(),
+			m.Branch, strings.Join(conflicts, ", "), syncAdvice), nil
 	}
 	message := f.Spec.Settings.OwnSubject("chore", "Merge branch '"+f.Branch()+"'") + "\n\n" + featureTrailer(f)
 	if _, err := tree.Git.Feed(ctx, message, "commit", "--quiet", "--allow-empty", "--file", "-"); err != nil {
@@ -212,13 +229,24 @@ func takeInPlanEdits(ctx context.Context, f *workspace.Feature, tree *worktree.T
 	return err
 }
 
-// unmerged returns the feature's commits that the base branch lacks.
-func unmerged(ctx context.Context, f *workspace.Feature, m Merged) ([]git.Commit, error) {
-	selection := []string{m.Source, "^" + m.Commit, "^" + f.Spec.Base}
+// unmerged returns the feature's commits after base that the base branch lacks.
+func unmerged(ctx context.Context, f *workspace.Feature, m Merged, base string) ([]git.Commit, error) {
+	selection := []string{m.Source, "^" + m.Commit, "^" + base, "^" + f.Spec.Base}
 	// An earlier merge replayed or squashed its commits, so git alone cannot tell that they are in.
-	for _, earlier := range f.Journal.Feature().Merges {
+	history, ends := f.Journal.Feature(), []string{m.Source}
+	for _, earlier := range history.Merges {
 		if still, _ := f.Repo.Contains(ctx, m.Commit, earlier.BaseTip); still {
 			selection = append(selection, "^"+earlier.Commit)
+		}
+	}
+	// So may a person have, where a phase or the feature ended.
+	for _, closed := range slices.Backward(history.Closings) {
+		ends = append(ends, closed.Commit)
+	}
+	for _, end := range slices.Compact(ends) {
+		if in, _ := ancestry.In(ctx, f.Repo, f.Folder, f.Spec, end, m.From); in { // git may have dropped an old one
+			selection = append(selection, "^"+end)
+			break
 		}
 	}
 	return f.Repo.Log(ctx, selection...)

@@ -72,6 +72,15 @@ func makeBranch(ctx context.Context, f *workspace.Feature, b beginning, fresh bo
 	return err
 }
 
+// moveBase keeps the base's ref in step with a rebase by hand.
+func moveBase(ctx context.Context, f *workspace.Feature) error {
+	old, err := f.Repo.Point(ctx, f.BaseRef())
+	if err != nil || old == f.Spec.Base {
+		return err
+	}
+	return f.Repo.Do(ctx, "update-ref", f.BaseRef(), f.Spec.Base)
+}
+
 // startOver sets the tasks' saved work aside and takes pawl's marks out of a plan that lies in place.
 func startOver(ctx context.Context, f *workspace.Feature) error {
 	saved, err := f.Repo.Refs(ctx, f.WorkRef(""))

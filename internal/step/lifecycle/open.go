@@ -117,6 +117,8 @@ func open(ctx context.Context, workspaces *workspace.Manager, in Request, runnin
 			return Opened{}, err
 		}
 		fault.Point("branch-made")
+	} else if err := moveBase(ctx, f); err != nil {
+		return Opened{}, err
 	}
 	if err := f.RecordOwed(r.Owed); err != nil {
 		return Opened{}, err
