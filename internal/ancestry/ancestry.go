@@ -6,8 +6,10 @@ package ancestry
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -156,7 +158,9 @@ func (f feature) locate(ctx context.Context, above []string) (p Position, s stac
 	}
 	path := f.folder.Path("position.json")
 	key := textutil.Digest(fmt.Sprint(p, s))
-	if last, _, _ := disk.Load[cached](path); last.Key == key {
+	var last cached
+	data, _ := os.ReadFile(path) // not disk.Load: one that another status is just writing is not damaged
+	if json.Unmarshal(data, &last) == nil && last.Key == key {
 		return last.Position, s, nil
 	}
 	p.Base, err = f.base(ctx, tip, s)

@@ -156,23 +156,38 @@ func (w work) markHaving(ctx context.Context, versions map[file]bool, c change) 
 	if err != nil || strings.Contains(sides[0], "\x00") || strings.Contains(sides[1], "\x00") {
 		return err
 	}
-	var added []string
-	for _, edit := range textmerge.Diff(textmerge.Lines(sides[0]), textmerge.Lines(sides[1])) {
-		added = append(added, edit.With...)
-	}
+	mayHave := sieve(sides[0], sides[1])
 	for chunk := range slices.Chunk(unsure, versionsAtOnce) {
 		texts, err := w.texts(ctx, chunk)
 		if err != nil {
 			return err
 		}
 		for i, text := range texts {
-			if !slices.ContainsFunc(added, func(line string) bool { return !strings.Contains(text, line) }) {
+			if mayHave(text) {
 				merged, conflict := textmerge.Merge(sides[0], text, sides[1], textmerge.Ours)
 				versions[chunk[i]] = !conflict && merged == text
 			}
 		}
 	}
 	return nil
+}
+
+// sieve spares most versions a merge: those that lack a line which the change added, or still have a passage that it altered.
+func sieve(before, after string) func(text string) bool {
+	const around = 3
+	var added, altered []string
+	lines := textmerge.Lines(before)
+	for _, edit := range textmerge.Diff(lines, textmerge.Lines(after)) {
+		added = append(added, edit.With...)
+		passage := strings.Join(lines[max(0, edit.From-around):min(len(lines), edit.To+around)], "")
+		if !strings.Contains(after, passage) {
+			altered = append(altered, passage)
+		}
+	}
+	return func(text string) bool {
+		return !slices.ContainsFunc(added, func(line string) bool { return !strings.Contains(text, line) }) &&
+			!slices.ContainsFunc(altered, func(passage string) bool { return strings.Contains(text, passage) })
+	}
 }
 
 func (f file) regular() bool { return strings.HasPrefix(f.mode, "100") && f.blob != "" }

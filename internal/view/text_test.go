@@ -55,6 +55,27 @@ func TestStatus(t *testing.T) {
 	}
 }
 
+func TestStatusSaysWhatHasBecomeOfTheBase(t *testing.T) {
+	for _, c := range []struct {
+		merged    bool
+		base      workflows.BaseStatus
+		want, not string
+	}{
+		{want: `pawl merge`, not: "pawl sync"},
+		{base: workflows.BaseStatus{Moved: 3}, want: `(?s)main has moved by 3 commits.*pawl sync.*pawl merge`, not: "merged"},
+		{merged: true, want: `merged into main\n`, not: "pawl merge"},
+		{merged: true, base: workflows.BaseStatus{Unpulled: "pawl/shop"}, want: `merged into main upstream`, not: "pawl merge"},
+		{base: workflows.BaseStatus{Deleted: true}, want: `(?s)main no longer exists.*pawl run --base`, not: "pawl merge"},
+	} {
+		s := shop(t)
+		c.base.Branch = "main"
+		s.status.State, s.status.Merged, s.status.Base = workflows.FeatureDone, c.merged, &c.base
+		text := written(Status, s.snapshot())
+		assertHas(t, text, c.want)
+		assert.NotContains(t, text, c.not)
+	}
+}
+
 func TestAnEarlierTasksActivityIsNotShownAsThisOnes(t *testing.T) {
 	s := shop(t)
 	s.activity(2, "T1", "Edit cart.go")
