@@ -33,6 +33,8 @@ type draft struct {
 	taken []bool
 	// phase is the heading of the latest phase.
 	phase int
+	// planCriteria has the boxes that are criteria of the whole plan, as criteriaBoxes gives them.
+	planCriteria map[int]int
 }
 
 func newDraft(in input, tasks int) (*draft, error) {
@@ -117,7 +119,11 @@ func (d *draft) complete() *Plan {
 	var warnings []string
 	for _, i := range between {
 		if unused[i] == "" && d.isOpenBox(i) && !d.taken[i] {
-			unused[i] = "this open box is not a task, and will not run: " + textutil.Cut(d.sentence(i), 60)
+			what := "this open box is not a task, and will not run: "
+			if _, ok := d.planCriteria[i]; ok {
+				what = "this criterion of the whole plan is left for a person to check: "
+			}
+			unused[i] = what + textutil.Cut(d.sentence(i), 60)
 		}
 		if unused[i] != "" {
 			warnings = append(warnings, fmt.Sprintf("line %d: %s", i+1, unused[i]))

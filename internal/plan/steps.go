@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -95,7 +96,16 @@ func readSteps(in input) (*Plan, error) {
 			"numbers\n%s\nTo run the numbered part all the same, pass --format steps", in.path, errNoTasks,
 			list.steps[0].line+1, draftAdvice(in.path))
 	}
-	for _, i := range list.passed[:min(len(list.passed), maxListed)] {
+	if i := d.rivalOf(list); i >= 0 && in.options.Format == "" {
+		first := list.steps[0].line
+		return nil, fmt.Errorf("%s: the work may be what is numbered from line %d, or the steps under %q from line %d\n%s\n"+
+			"To run only those steps, pass --format steps", in.path, i+1,
+			textutil.Cut(d.labelOf(d.scopeOf(first).heading), 60), first+1, draftAdvice(in.path))
+	}
+	d.planCriteria = d.criteriaBoxes()
+	maps.DeleteFunc(d.planCriteria, func(_, lead int) bool { return topicOf(d.labelOf(lead)) != closingTopic })
+	passed := d.listsBeside(list)
+	for _, i := range passed[:min(len(passed), maxListed)] {
 		d.warn(i, "this numbered part is only context; the steps were taken from line %d", list.steps[0].line+1)
 	}
 	for _, s := range list.steps {

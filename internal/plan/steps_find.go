@@ -26,7 +26,8 @@ var (
 	filesHeading = regexp.MustCompile(`(?i)^(?:\d+\W+)?files? (?:to (?:modify|create|change|update|edit)|changed)\b`)
 	// reasonsLead is a sentence that leads to a list of something else than work.
 	reasonsLead = regexp.MustCompile(`(?i)\b(?:reasons|problems|findings|decisions|constraints|principles|options|` +
-		`assumptions|currently|today|because|flow|lifecycle)\b[^.]*:$`)
+		`assumptions|currently|today|because|flow|lifecycle|considered|alternatives|approaches|candidates|choices|` +
+		`ways)\b[^.]*:$`)
 )
 
 // stepList is the steps of a document.
@@ -64,7 +65,7 @@ func (d *document) searchSteps() stepList {
 	// Steps within a few of the numbered sections are only their parts.
 	if held, holders := within(named, numbered.steps); len(named) > 0 &&
 		(held < len(named) || holders == len(numbered.steps)) {
-		return stepList{steps: named, named: true}
+		return stepList{steps: d.withSequels(named), named: true}
 	}
 	list := numbered
 	if len(list.steps) == 0 {
@@ -73,6 +74,7 @@ func (d *document) searchSteps() stepList {
 	if len(list.steps) == 0 {
 		list = d.numberedFiles()
 	}
+	list.steps = d.withSequels(list.steps)
 	list.doubtful = len(list.steps) > 0 && d.workIsElsewhere(list)
 	return list
 }
@@ -80,7 +82,7 @@ func (d *document) searchSteps() stepList {
 // workIsElsewhere says that what is numbered only leads up to the work, which the document tells without numbers.
 func (d *document) workIsElsewhere(list stepList) bool {
 	// Next steps, or a list right under the title, are the work only of a document that tells of no other.
-	if list.topic == laterWork && len(d.workOutside(firstLines(list.steps))) > 0 {
+	if list.topic == laterWork && d.workOutside(firstLines(list.steps)).farMore() {
 		return true
 	}
 	inside, plainer := 0, 0
@@ -164,7 +166,11 @@ func (d *document) namedSteps() []taskSection {
 func (d *document) numberedSections() []candidate {
 	var found []candidate
 	for _, s := range d.headingSteps(numberHeading, func(i int) bool { return d.scopeOf(i).topic.namesWork() }) {
-		if !noStep.MatchString(s.title) {
+		// After a real step, "2. Architecture" is one too. "3. Risks" and "4. Summary" never are.
+		n := len(found) - 1
+		if !noStep.MatchString(s.title) || n >= 0 && countsOn(found[n].number, s.number) &&
+			d.lines[found[n].line].heading == d.lines[s.line].heading &&
+			topicOf(s.title) != asideTopic && !strings.EqualFold(s.title, "summary") {
 			found = append(found, candidate{s, d.scopeOf(s.line)})
 		}
 	}
@@ -279,7 +285,7 @@ func (d *document) leadScope(i int, section scope) (scope, bool) {
 	label, words := textutil.Cut(d.labelOf(i), 100), d.words(i)
 	switch t := topicOf(label); {
 	case stepHeading.MatchString(textutil.Cut(words, 40)), numberHeading.MatchString(label),
-		strings.HasSuffix(words, ":") && reasonsLead.MatchString(words):
+		d.leadsToReasons(i):
 		return scope{}, true
 	case t.namesWork() && section.topic > laterWork:
 		return section, true

@@ -28,6 +28,7 @@ const (
 )
 
 const closingWords = `verif(?:y|ication)|validation|test(?:s|ing)?|acceptance|qa|success|done|completion|exit|` +
+	`checks|before (?:you )?(?:merg|shipp?)(?:e|ing)?|` +
 	`definition of done|done when|v[eé]rifica\pL+|pruebas|testes|верификация|проверка|тестирование|验证|驗證|测试|` +
 	`検証|テスト|검증|테스트`
 
@@ -57,6 +58,7 @@ var (
 		{closingTopic, wholeName(closingWords)},
 		{asideTopic, wholeName(`findings?|decisions?|assumptions?|questions?|risks?|constraints|principles|` +
 			`prerequisites?|non-goals|edge cases|alternatives?|trade-?offs?|references|(?:implementation )?notes|` +
+			`(?:deploy(?:ment)?|roll-?out|release) steps|(?:approaches|options|candidates) considered|` +
 			`roll-?back|root causes?|reproduction|(?:pre-\pL+|review|pr|merge|release|deployment) checklist`)},
 		{asideTopic, regexp.MustCompile(`^(?:future|out of scope|not in scope|rejected|alternative approach|` +
 			`(?:current|existing|previous) (?:implementation|approach|state|behaviou?r|flow)|breaking changes|` +
@@ -78,11 +80,16 @@ var (
 	}
 )
 
+// plainLabel is a label in lower case, without its section's number.
+func plainLabel(label string) string {
+	return sectionNumber.ReplaceAllString(strings.ToLower(textutil.Cut(label, 100)), "")
+}
+
 func topicOf(label string) topic {
 	if label == "" {
 		return unknownTopic
 	}
-	label = sectionNumber.ReplaceAllString(strings.ToLower(textutil.Cut(label, 100)), "")
+	label = plainLabel(label)
 	for _, t := range topicNames {
 		if t.name.MatchString(label) {
 			return t.topic
