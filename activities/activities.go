@@ -86,7 +86,7 @@ const (
 func perform[In, Out any](ctx context.Context, a *Activities, ref store.Ref, in In,
 	step func(context.Context, *workspace.Feature, In) (Out, error),
 ) (Out, error) {
-	return watch(ctx, a, func() (out Out, err error) {
+	return attend(ctx, a, func() (out Out, err error) {
 		f, err := a.workspaces.Open(ref)
 		if err != nil {
 			return out, err
@@ -116,8 +116,8 @@ type masked struct {
 func (m masked) Error() string { return m.text }
 func (m masked) Unwrap() error { return m.error }
 
-// watch heartbeats while a step runs, and sorts its error by who can fix it.
-func watch[Out any](ctx context.Context, a *Activities, step func() (Out, error)) (Out, error) {
+// attend heartbeats while a step runs, and sorts its error by who can fix it.
+func attend[Out any](ctx context.Context, a *Activities, step func() (Out, error)) (Out, error) {
 	beating, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {

@@ -79,7 +79,7 @@ func (a *Activities) Reserve(ctx context.Context, in Lease) (Grant, error) {
 
 // HolderOpen reports whether the workflow that holds a lease is still running.
 func (a *Activities) HolderOpen(ctx context.Context, in Lease) (bool, error) {
-	return watch(ctx, a, func() (bool, error) {
+	return attend(ctx, a, func() (bool, error) {
 		return a.running(ctx, store.Owner{WorkflowID: in.WorkflowID, Instance: in.Feature.Instance})
 	})
 }

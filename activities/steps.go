@@ -18,7 +18,7 @@ type None struct{}
 
 // Open starts a feature, or takes a new run into one that is open.
 func (a *Activities) Open(ctx context.Context, in lifecycle.Request) (lifecycle.Opened, error) {
-	return watch(ctx, a, func() (lifecycle.Opened, error) {
+	return attend(ctx, a, func() (lifecycle.Opened, error) {
 		opened, err := lifecycle.Open(ctx, a.workspaces, in, func(ctx context.Context, claim store.Claim) (bool, error) {
 			return a.running(ctx, store.Owner{WorkflowID: claim.WorkflowID, Instance: claim.Instance})
 		})
@@ -135,6 +135,11 @@ func (a *Activities) Tip(ctx context.Context, in store.Ref) (string, error) {
 // Undo takes a task's commit off the branch.
 func (a *Activities) Undo(ctx context.Context, in branch.Removal) (flow.Undone, error) {
 	return perform(ctx, a, in.Feature, in, branch.Undo)
+}
+
+// CatchUp does the first step of a sync.
+func (a *Activities) CatchUp(ctx context.Context, in branch.Catching) (flow.Joined, error) {
+	return perform(ctx, a, in.Feature, in, branch.CatchUp)
 }
 
 // MergeBranch puts a feature's work on its base branch.

@@ -26,6 +26,7 @@ const (
 	OperatorType = "Operator"
 	MergeType    = "Merge"
 	DraftType    = "Draft"
+	WatchType    = "Watch"
 )
 
 // StatusQuery returns a feature's Status.

@@ -78,6 +78,7 @@ func (f *feature) stopJobs(ctx workflow.Context, folder string) flow.Settlement 
 func (f *feature) announce(ctx workflow.Context) {
 	at := f.Summary(workflow.Now(ctx))
 	switch {
+	case f.Syncing() != nil: // its task builds on the branch as it is
 	case at.State == FeatureBlocked:
 		stop := &plan.Stop{Total: len(f.Tasks)}
 		stop.Done, stop.Next, stop.Blockers = f.Progress()

@@ -22,7 +22,7 @@ func Feature(ctx workflow.Context, in Input) (Result, error) {
 	}
 	// A cancellation arrives as state, like any message, so that edits are saved first.
 	ctx = lasting(ctx)
-	for _, coroutine := range []func(workflow.Context){f.readSignals, f.writeOutbox, f.dispatch, f.deliver, f.keepTime, f.show} {
+	for _, coroutine := range []func(workflow.Context){f.readSignals, f.writeOutbox, f.dispatch, f.deliver, f.keepTime, f.show, f.watch} {
 		workflow.Go(ctx, coroutine)
 	}
 	return f.ownBranch(ctx)

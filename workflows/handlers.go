@@ -26,10 +26,16 @@ func (f *feature) allHandlers(ctx workflow.Context) []handler {
 		f.aboutTask(Retry), f.aboutTask(Skip),
 		atOnce(Confirm, func(o Order) (string, error) { return f.Confirm(o.Task) }),
 		f.aboutTask(Take), f.aboutTask(Done), f.aboutTask(Undo),
+		handle(Add, func(a Addition, reply replyFunc) {
+			id, text, err := f.Add(a.Text)
+			reply(Reply{ID: id, Text: text}, err)
+		}),
+		handle(Sync, func(_ Nothing, reply replyFunc) { f.submit(flow.Request{Kind: flow.Sync, Resumes: true}, nil, reply) }),
 		handle(Resume, f.onResume),
 		atOnce(Pause, func(Nothing) (string, error) { return f.Pause(), nil }),
 
 		private(activities.ReceiptSignal, f.Read),
+		private(sightingSignal, f.Saw),
 		private(checkpointSignal, func(c flow.Checkpoint) { f.Checkpointed(c, workflow.Now(ctx)) }),
 		private(spentSignal, func(paid flow.Settlement) { f.Settle(paid, workflow.Now(ctx)) }),
 		private(releasedSignal, func(Nothing) {
@@ -91,7 +97,7 @@ func (f *feature) permitOperator(ctx workflow.Context, id string) (activities.Gr
 	return activities.Granted{Permit: permit}, nil
 }
 
-func encode[T Input | Question | Resumption | Order | OperatorInput](payload T) json.RawMessage {
+func encode[T Input | Question | Resumption | Order | OperatorInput | WatchInput](payload T) json.RawMessage {
 	raw, _ := json.Marshal(payload) //workflowcheck:ignore
 	return raw
 }

@@ -3,7 +3,6 @@ package workflows
 import (
 	"context"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -260,13 +259,18 @@ func TestFailedPushIsToldOnceAndRetriedWithoutStallingTheRun(t *testing.T) {
 	})
 }
 
-func TestFeatureEndsAndSaysSoWhenTheLastDeliveryKeepsFailing(t *testing.T) {
+func TestTheLastDeliveryIsTriedForDays(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.policy.Deliver = true
-		w.expect().Deliver(anything, anything).Return(flow.Shipped{Failure: "no route"}, nil).Times(flow.FinalDeliveries)
+		gomock.InOrder(
+			w.expect().Deliver(anything, anything).Return(flow.Shipped{Failure: "no route"}, nil).Times(40),
+			w.expect().Deliver(anything, anything).Return(flow.Shipped{Pushed: true}, nil),
+		)
 		w.start()
+		assert.Equal(t, Undelivered, w.requireWaiting(ForPause).Cause)
+		w.wait(day)
 		w.requireDone()
-		assert.Contains(t, strings.Join(w.told("feature.done"), ""), "not delivered: no route")
+		assert.Equal(t, []string{"delivery.failed", "feature.waiting", "feature.done"}, w.called())
 	})
 }
 

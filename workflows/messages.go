@@ -27,6 +27,8 @@ var (
 	Take    = Command[Order]{"take", `Get the path of a worktree in which to do a task yourself; its agent stops: "T2"`}
 	Done    = Command[Order]{"done", `Check and land the task that you have taken: "T2"`}
 	Undo    = Command[Order]{"undo", `Take a task's commit off the branch and reopen it: "T2", or {"task", "text"}`}
+	Add     = Command[Addition]{"add", `Add a task at the end: "what to do"`}
+	Sync    = Command[Nothing]{"sync", "Bring the branch up to its base branch's tip: no payload"}
 	Run     = Command[Input]{"run", "Take in plan edits and new flags, and resume: the feature's input"}
 )
 
@@ -59,6 +61,11 @@ type Rejection struct {
 	Text string `json:"text"`
 }
 
+// Addition is one more task [text].
+type Addition struct {
+	Text string `json:"text"`
+}
+
 // Resumption ends a pause or cuts a wait short.
 type Resumption struct {
 	// Budget replaces the budget, in dollars.
@@ -83,7 +90,7 @@ type Nothing struct{}
 type Reply struct {
 	// Text says what happened, for a person.
 	Text string `json:"text"`
-	// ID is the id of a Question; Path, the worktree of Take; Commit, the commit of Done or the new tip of Undo.
+	// ID is the id of a Question or of an added task; Path, the worktree of Take; Commit, the commit of Done or the new tip of Undo.
 	ID     string `json:"id,omitempty"`
 	Path   string `json:"path,omitempty"`
 	Commit string `json:"commit,omitempty"`
@@ -125,6 +132,7 @@ func (n *Note) fromString(text string)      { n.Text = text }
 func (q *Question) fromString(text string)  { q.Text = text }
 func (a *Approval) fromString(text string)  { a.Commit = text }
 func (r *Rejection) fromString(text string) { r.Text = text }
+func (a *Addition) fromString(text string)  { a.Text = text }
 func (o *Order) fromString(text string)     { o.Task = text }
 func (*Nothing) fromString(string)          {}
 

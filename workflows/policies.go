@@ -42,6 +42,11 @@ const (
 	crowdedHistory = 20_000
 	crowdedBytes   = 20 << 20
 
+	// looksInARun bounds a Watch's history, remindEvery is how many looks pass before it repeats itself, and longestPoll is how far it
+	// backs off from a forge that fails.
+	looksInARun, remindEvery = 200, 10
+	longestPoll              = 15 * time.Minute
+
 	// keptReplies is how many Updates are remembered, should their senders try again.
 	keptReplies = 20
 )
@@ -53,7 +58,9 @@ const DeliverStep = "deliver"
 const (
 	// checkpointSignal goes from a Task to its Feature, and clearanceSignal is the reply.
 	checkpointSignal, clearanceSignal = "checkpoint", "clearance"
-	// hurrySignal cuts a Task's backoff short.
+	// sightingSignal goes from a Watch to its Feature.
+	sightingSignal = "sighting"
+	// hurrySignal cuts a Task's backoff, or a Watch's wait, short.
 	hurrySignal = "hurry"
 	// spentSignal settles the Operator's permit.
 	spentSignal = "spent"
@@ -122,7 +129,8 @@ func shownEvents() []string {
 	return []string{"feature.started", "feature.waiting", "feature.blocked", "feature.resumed", "feature.done", "feature.cancelled",
 		"task.done", "task.added", "task.blocked", "task.continued", "task.retried", "task.skipped", "task.undone", "phase.done",
 		"review.done", "gate.opened", "gate.approved", "question.asked", "question.answered", "message.queued", "message.delivered",
-		"limit.reached", "budget.warning", "delivery.done", "delivery.failed", "warning"}
+		"limit.reached", "budget.warning", "delivery.done", "delivery.failed", "warning",
+		"branch.synced", "pr.merged", "pr.closed"}
 }
 
 // record writes to the journal and the event log, within the workflow task.

@@ -51,4 +51,5 @@ func RegisterWorkflows(r Registrar) {
 	r.RegisterWorkflow(Reservations)
 	r.RegisterWorkflow(Merge)
 	r.RegisterWorkflow(Draft)
+	r.RegisterWorkflow(Watch)
 }

@@ -44,6 +44,8 @@ func (f *feature) carryOut(ctx workflow.Context, r *flow.Request) (reply Reply, 
 		return f.reload(ctx, r)
 	case r.Kind == flow.Resume:
 		return f.resume(ctx, r)
+	case r.Kind == flow.Sync:
+		return f.sync(ctx, r)
 	case r.Kind == flow.Approve:
 		return f.approve(ctx, r)
 	}
@@ -144,4 +146,23 @@ func (f *feature) undo(ctx workflow.Context, t *flow.Task, order Order, round in
 	}
 	text, err := f.Undid(t, order.Text, undone)
 	return Reply{Text: text, Commit: undone.Head}, err
+}
+
+// sync brings the base branch's tip, or what a pull request lacks, into the branch.
+func (f *feature) sync(ctx workflow.Context, r *flow.Request) (reply Reply, err error) {
+	reply.Text, err = f.BeginSync(r)
+	if reply.Text != "" || err != nil {
+		return reply, err
+	}
+	stepCtx, cancel := until(ctx, func() bool { return f.Cancelled })
+	defer cancel()
+	joined, err := do(stepCtx, "Sync", steps.CatchUp,
+		branch.Catching{Feature: f.Feature, Round: r.Serial, Target: r.Target, Approved: f.Approved, Complete: f.Complete()})
+	if err != nil {
+		f.stopJobs(ctx, branch.SyncJobs)
+		return reply, err
+	}
+	reply.Text, err = f.Synced(r, joined)
+	reply.Commit = f.Head
+	return reply, err
 }

@@ -27,6 +27,8 @@ type (
 	DeliveryStatus = flow.DeliveryStatus
 	// BaseStatus is the branch that a feature merges into.
 	BaseStatus = flow.BaseStatus
+	// PullRequestStatus is the pull request of a feature that watches it.
+	PullRequestStatus = flow.PullRequestStatus
 	// SandboxStatus says how a feature's jobs are confined.
 	SandboxStatus = flow.SandboxStatus
 	// Proof says how far a task's commit can be trusted.
@@ -52,10 +54,12 @@ const (
 
 	ForGate, ForQuestion, ForBudget = flow.ForGate, flow.ForQuestion, flow.ForBudget
 	ForLogin, ForLimit, ForPause    = flow.ForLogin, flow.ForLimit, flow.ForPause
+	ForPR                           = flow.ForPR
 
 	Billing, Disk, Setup, Checkout = flow.Billing, flow.Disk, flow.Setup, flow.Checkout
 	Hook, Fault, Scope             = flow.Hook, flow.Fault, flow.Scope
 	Sandbox, Signing               = flow.Sandbox, flow.Signing
+	Undelivered                    = flow.Undelivered
 
 	TaskPending, TaskRunning, TaskDone = flow.TaskPending, flow.TaskRunning, flow.TaskDone
 	TaskNoop, TaskBlocked, TaskSkipped = flow.TaskNoop, flow.TaskBlocked, flow.TaskSkipped

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/step/draft"
 	"github.com/pawl/pawl/internal/step/lifecycle"
 	"github.com/pawl/pawl/internal/step/task"
+	"github.com/pawl/pawl/internal/step/watch"
 	"github.com/pawl/pawl/internal/store"
 )
 
@@ -19,6 +20,8 @@ import (
 // Steps has every activity. Workflows call them by name, so a mock that is registered takes their place.
 type Steps interface {
 	Adjust(context.Context, lifecycle.Adjustment) (*float64, error)
+	CatchUp(context.Context, branch.Catching) (flow.Joined, error)
+	Look(context.Context, store.Ref) (watch.Looked, error)
 	Close(context.Context, lifecycle.Ending) (activities.None, error)
 	Commit(context.Context, task.Proposal) (task.Committed, error)
 	Consult(context.Context, advisor.Consultation) (advisor.Advice, error)

@@ -54,9 +54,11 @@ func exitOf(status workflows.Status, launched bool) exit {
 		return exitBlocked
 	case workflows.FeatureWaiting:
 		switch {
+		case status.Reason == workflows.ForPR: // all that was asked for is delivered
+			return exitDone
 		case status.Cause == workflows.Setup && !launched:
 			return exitUsage
-		case status.Cause == workflows.Setup, status.Cause == workflows.Fault:
+		case status.Cause == workflows.Setup, status.Cause == workflows.Fault, status.Cause == workflows.Undelivered:
 			return exitFailed
 		}
 		return exitWaiting

@@ -80,7 +80,7 @@ Exit codes: 0 done, 1 failed, 2 bad usage, plan or settings, 3 blocked tasks rem
 	group("steer", "Steer and decide:", a.sayCommand(), a.askCommand(), a.answerCommand(), a.reviewCommand(),
 		a.approveCommand(), a.rejectCommand(), a.confirmCommand())
 	group("fix", "Fix a task:", a.retryCommand(), a.skipCommand(), a.takeCommand(), a.doneCommand(), a.undoCommand())
-	group("finish", "Take the result:", a.diffCommand(), a.mergeCommand(), a.cleanCommand())
+	group("finish", "Take the result:", a.diffCommand(), a.addCommand(), a.syncCommand(), a.mergeCommand(), a.cleanCommand())
 	group("setup", "Set up:", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.serviceCommand(),
 		a.versionCommand())
 	root.SetHelpCommandGroupID("setup")

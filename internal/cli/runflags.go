@@ -72,6 +72,7 @@ func (a *app) runFlags(command *cobra.Command, o *runOptions) {
 	flags.StringVar(&kept.Base, "base", "", "the `REF` to build on (default HEAD)")
 	choice(&kept.Deliver, "deliver", "keep the branch local, push it, or open a pull request (default branch)",
 		"branch", "push", "pr")
+	toggle(&kept.Watch, "watch", "with --deliver pr, fix red CI, review comments and conflicts until it is merged")
 	readingFlags(command, kept)
 
 	flags.StringVar(&o.From, "from", "", "start at `TASK`, retrying it if it is blocked (this run only)")

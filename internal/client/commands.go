@@ -25,6 +25,20 @@ func (f *Feature) Order(
 	return updateOrReopen(ctx, f, command, order)
 }
 
+// Add adds a task at the end. It opens an ended feature again, and leaves it paused.
+func (f *Feature) Add(ctx context.Context, text string) (workflows.Reply, error) {
+	return updateOrReopen(ctx, f, workflows.Add, workflows.Addition{Text: f.masked(text)})
+}
+
+// Sync brings the branch up to its base branch's tip, or gives that to an agent. It opens an ended feature again.
+func (f *Feature) Sync(ctx context.Context) (workflows.Reply, error) {
+	reply, err := updateOrReopen(ctx, f, workflows.Sync, workflows.Nothing{})
+	if claim, claimed, _ := f.Folder.Claim(); claimed {
+		f.Claim = claim // a pause must reach the workflow that is open now
+	}
+	return reply, err
+}
+
 // Approve passes the open gate. With a commit, it does so only if the gate is still there.
 func (f *Feature) Approve(ctx context.Context, commit string) (workflows.Reply, error) {
 	return update(ctx, f, workflows.Approve, workflows.Approval{Commit: commit})

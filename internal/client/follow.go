@@ -81,6 +81,15 @@ func runOver(status workflows.Status, only string) bool {
 
 // Follow passes events on and keeps the service alive until the run is over, or that of the task only.
 func (f *Feature) Follow(ctx context.Context, events *Feed, only string, each func(store.Event)) (workflows.Status, error) {
+	return f.follow(ctx, events, only, each, func(status workflows.Status) bool { return runOver(status, only) })
+}
+
+// FollowWork is Follow that does not wait for a pull request.
+func (f *Feature) FollowWork(ctx context.Context, events *Feed, each func(store.Event)) (workflows.Status, error) {
+	return f.follow(ctx, events, "", each, func(status workflows.Status) bool { return runOver(status, "") || status.Reason == workflows.ForPR })
+}
+
+func (f *Feature) follow(ctx context.Context, events *Feed, only string, each func(store.Event), over func(workflows.Status) bool) (workflows.Status, error) {
 	var next schedule
 	pass := func(event store.Event) {
 		each(event)
@@ -98,7 +107,7 @@ func (f *Feature) Follow(ctx context.Context, events *Feed, only string, each fu
 			if err != nil {
 				return status, err
 			}
-			if runOver(status, only) {
+			if over(status) {
 				return status, events.Read(pass)
 			}
 			next.asked(time.Now())

@@ -49,7 +49,7 @@ func update[T any](ctx context.Context, f *Feature, m workflows.Command[T], payl
 			break
 		}
 	}
-	return workflows.Reply{}, fmt.Errorf("the feature %s %w; `pawl run` opens it again", f.Claim.Name, errEnded)
+	return workflows.Reply{}, fmt.Errorf("the feature %s %w; `pawl add TEXT` asks for one more change, and `pawl run` opens it again", f.Claim.Name, errEnded)
 }
 
 // updateOrReopen is update for a message that also makes sense after the end. It opens an ended feature again,

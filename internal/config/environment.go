@@ -36,6 +36,7 @@ type variables struct {
 	AllowCheck     string   `env:"ALLOW_CHECK"`
 	AllowRed       string   `env:"ALLOW_RED"`
 	Proof          string   `env:"PROOF"`
+	Watch          string   `env:"WATCH"`
 	Judge          string   `env:"JUDGE"`
 	Gate           string   `env:"GATE"`
 	Review         []string `env:"REVIEW"`
@@ -73,6 +74,7 @@ type variables struct {
 		Iteration   string `env:"ITERATION"`
 		Check       string `env:"CHECK"`
 		AfterResult string `env:"AFTER_RESULT"`
+		Poll        string `env:"POLL"`
 	} `envPrefix:"TIMEOUTS_"`
 }
 

@@ -26,6 +26,7 @@ type Flags struct {
 	Deliver     string   `json:"deliver,omitempty"`
 	AllowRed    *bool    `json:"allow_red,omitempty"`
 	Proof       string   `json:"proof,omitempty"`
+	Watch       *bool    `json:"watch,omitempty"`
 	Judge       *bool    `json:"judge,omitempty"`
 	DropCheck   []string `json:"drop_check,omitempty"`
 	AllowCheck  []string `json:"allow_check,omitempty"`
@@ -71,6 +72,7 @@ func (f Flags) Over(earlier Flags) Flags {
 		Deliver:     cmp.Or(f.Deliver, earlier.Deliver),
 		AllowRed:    cmp.Or(f.AllowRed, earlier.AllowRed),
 		Proof:       cmp.Or(f.Proof, earlier.Proof),
+		Watch:       cmp.Or(f.Watch, earlier.Watch),
 		Judge:       cmp.Or(f.Judge, earlier.Judge),
 		DropCheck:   union(earlier.DropCheck, f.DropCheck),
 		AllowCheck:  union(earlier.AllowCheck, f.AllowCheck),
@@ -111,6 +113,7 @@ func (f Flags) layer() node {
 	add("research", given(f.Research)...)
 	add("base", filled(f.Base)...)
 	add("deliver", filled(f.Deliver)...)
+	add("watch", given(f.Watch)...)
 	add("allow_red", given(f.AllowRed)...)
 	add("proof", filled(f.Proof)...)
 	add("judge", given(f.Judge)...)

@@ -38,6 +38,7 @@ func agentKeys(s *Settings) []field {
 			field{"iteration", duration(&s.Timeouts.Iteration), "How long one launch of an agent may take."},
 			field{"check", duration(&s.Timeouts.Check), "How long a check may take, unless it has its own timeout."},
 			field{"after_result", duration(&s.Timeouts.AfterResult), "How long an agent may live on after its result."},
+			field{"poll", duration(&s.Timeouts.Poll), "How often a watched pull request is looked at."},
 		), "Time limits."},
 	}...)
 }
@@ -93,6 +94,7 @@ func treeKeys(s *Settings) []field {
 	return []field{
 		{"base", word(&s.Base), "The commit that the feature's branch starts from."},
 		{"deliver", oneOf(&s.Deliver, "branch", "push", "pr"), "What to do with the finished branch."},
+		{"watch", boolean(&s.Watch), "With deliver: pr, stay open until the pull request is merged, and fix what it turns up."},
 		{"remote", word(&s.Remote), "The remote to push to."},
 		{"subject", subject(&s.Subject), "A commit's subject: conventional, or a Go template over .ID .Title .Feature .Phase .Ticket."},
 		{"bump_parent", boolean(&s.BumpParent), "In a submodule, also move the parent repository's pointer to the result."},

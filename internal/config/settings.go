@@ -34,6 +34,7 @@ type Settings struct {
 	// Proof is on, off or strict. A feature from before it existed has "", which is off.
 	Proof string `json:"proof,omitempty"`
 	Judge bool   `json:"judge,omitempty"`
+	Watch bool   `json:"watch,omitempty"`
 
 	Teams         int     `json:"teams"`
 	Attempts      int     `json:"attempts"`
@@ -98,6 +99,7 @@ type Timeouts struct {
 	Iteration   time.Duration `json:"iteration"`
 	Check       time.Duration `json:"check"`
 	AfterResult time.Duration `json:"after_result"`
+	Poll        time.Duration `json:"poll,omitempty"`
 }
 
 // RunDefaults are the defaults of the flags that last for one run.
@@ -127,6 +129,9 @@ const (
 	ProofStrict = "strict"
 )
 
+// Watches reports whether the feature stays open while its pull request is.
+func (s Settings) Watches() bool { return s.Watch && s.Deliver == "pr" }
+
 // Proves reports whether green work is proven too.
 func (s Settings) Proves() bool { return s.Proof == ProofOn || s.Proof == ProofStrict }
 
@@ -137,6 +142,7 @@ func defaults() Settings {
 		Subject: DefaultSubject, Sandbox: sandbox.Settings{Level: sandbox.Files, Backend: sandbox.Auto},
 		Timeouts: Timeouts{
 			Idle: 15 * time.Minute, Iteration: 2 * time.Hour, Check: 30 * time.Minute, AfterResult: 30 * time.Second,
+			Poll: time.Minute,
 		},
 	}
 }

@@ -190,7 +190,7 @@ func rounds(journal *store.Journal, within map[string]bool, tips []string) []Rou
 	for _, record := range journal.Feature().Checks {
 		switch record.Occasion {
 		case store.OnPhase, store.OnFinal:
-		case store.OnLanding, store.OnUndo:
+		case store.OnLanding, store.OnUndo, store.OnSync:
 			if !slices.Contains(tips, record.Commit) {
 				continue
 			}

@@ -107,18 +107,7 @@ func (s *State) Inspected(c Closing, found Inspection) {
 			t.Proof = proved.Proof
 		}
 	}
-	gone := false // if so, no check ran
-	for _, work := range found.Rewritten {
-		gone = gone || work.Commit == ""
-		switch t := s.Task(work.Task); {
-		case t == nil:
-		case work.Commit != "":
-			t.State, t.Commit = TaskDone, work.Commit
-		default:
-			s.Log("warning", t.ID, fmt.Sprintf("its commit %.10s is no longer on %s, so it runs again", t.Commit, s.Branch))
-			s.reopen(t, "", false)
-		}
-	}
+	gone := s.rewritten(found.Rewritten) // if so, no check ran
 	switch {
 	case gone || s.MustAbandon():
 	case found.Failure == "":
@@ -265,7 +254,7 @@ const SentBack = "A person reviewed the work so far and sent it back. Do what th
 // Reject closes the gate and adds a task for what the person asks. Once that has landed, the phase is closed again.
 func (s *State) Reject(text string) (string, error) {
 	if s.Gate == nil {
-		return "", Decline("no gate is open")
+		return "", Decline("no gate is open; `pawl add TEXT` asks for a change at any time")
 	}
 	if err := checkText(text, "a rejection"); err != nil {
 		return "", err

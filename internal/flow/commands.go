@@ -57,7 +57,8 @@ func (s *State) Resume(r *Request, budget *float64, now time.Time) string {
 		s.openQuestions()
 	}
 	s.Released()
-	s.Paused, s.Limits, s.Delivery.Next = nil, nil, time.Time{}
+	s.Paused, s.Limits = nil, nil
+	s.tryAgain()
 	s.Unpause(r)
 	s.Log("feature.resumed", "", s.Name+" goes on")
 	if s.budgetSpent() {
@@ -136,7 +137,15 @@ func (s *State) Subject(r *Request) (*Task, error) {
 		return nil, err
 	case r.Kind == Undo && !t.done():
 		return nil, Decline("%s is %s, so there is nothing to undo", t.ID, t.State)
+	case r.Kind == Undo && s.Syncing() != nil:
+		return nil, Decline("a sync is under way: `pawl sync` goes on with it, and `pawl skip %s` drops it", s.Syncing().ID)
+	case r.Kind == Undo && t.Source == FromSync:
+		return nil, Decline("%s is a part of a sync, without which work would be lost; `pawl add TEXT` asks for a change to it", t.ID)
 	case r.Kind == Undo:
+	case r.Kind == Done && s.Syncing() != nil && s.Syncing() != t:
+		return nil, Decline("a sync is under way: `pawl sync` goes on with it, and `pawl skip %s` drops it", s.Syncing().ID)
+	case t.Source == FromSync && t.State == TaskSkipped:
+		return nil, Decline("the sync of %s was dropped; `pawl sync` begins another", t.ID)
 	case t.done():
 		return nil, Decline("%s is %s; `pawl undo %[1]s` reopens it", t.ID, t.State)
 	case t.State == TaskRunning || t.AwaitingGreen && s.Carrier != "":

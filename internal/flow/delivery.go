@@ -46,7 +46,7 @@ func (s *State) NextShipment(now time.Time) (Shipment, bool) {
 		return Shipment{}, false
 	}
 	if s.Finished && s.isDone(s.schedule()) {
-		planWritten := s.Announced == string(FeatureDone)
+		planWritten := s.Announced == string(FeatureDone) || d.Tries > 0
 		return Shipment{Commit: s.Head, Final: true}, planWritten && d.Final != s.Head && (d.Tries == 0 || !d.Next.After(now))
 	}
 	return Shipment{Commit: s.Head}, s.Policy.Push && d.Pushed != s.Head && d.Offered != s.Head && !d.Next.After(now) &&

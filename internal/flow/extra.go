@@ -1,6 +1,11 @@
 package flow
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+
+	"github.com/pawl/pawl/internal/textutil"
+)
 
 // Source is what asked for an extra task.
 type Source string
@@ -10,6 +15,10 @@ const (
 	FromChecks   Source = "checks"
 	FromFindings Source = "review"
 	FromPerson   Source = "rejection"
+	FromOwner    Source = "added"
+	FromSync     Source = "sync"
+	FromCI       Source = "ci"
+	FromComment  Source = "comment"
 )
 
 // ExtraStage comes after every stage of a plan.
@@ -24,19 +33,21 @@ type Extra struct {
 	Title  string `json:"title"`
 	// Text is what to do. Without it, the step that stores the task takes the red check or the findings.
 	Text string `json:"text,omitempty"`
-	// GiveUp is why the task is blocked, if its source has had all its rounds in the phase.
+	// Brief is the id of the record that has the text, where a step has written it.
+	Brief string `json:"brief,omitempty"`
+	// GiveUp, if its source has a cap in the phase, is why the task is blocked once that is reached.
 	GiveUp string `json:"-"`
 }
 
 // AddTask is how all extra work comes about. It adds an ordinary task at the end of a closing's phase, with the same
-// checks and caps as any other. That closes an open gate, and the phase is closed again once the task has landed.
+// checks and caps as any other. That closes its open gate, and the phase is closed again once the task has landed.
 func (s *State) AddTask(c Closing, extra Extra) *Task {
 	s.Extras++
 	for s.Task(ExtraID(s.Extras)) != nil { // a plan may have such an id of its own
 		s.Extras++
 	}
 	t := &Task{State: TaskPending,
-		Planned: Planned{ID: ExtraID(s.Extras), Title: extra.Title, Phase: s.phaseOf(c), Stage: ExtraStage, Extra: true}}
+		Planned: Planned{ID: ExtraID(s.Extras), Title: extra.Title, Phase: s.phaseOf(c), Stage: ExtraStage, Extra: true, Source: extra.Source}}
 	p := s.Phases[t.Phase]
 	s.decide(Decision{Kind: Added, Task: t.ID, Added: &AddedTask{Extra: extra, Phase: p.Name, Final: c.Final, Commit: s.Head}})
 	s.Log("task.added", t.ID, t.Title)
@@ -46,11 +57,30 @@ func (s *State) AddTask(c Closing, extra Extra) *Task {
 		p.Rounds = map[Source]int{}
 	}
 	p.Rounds[extra.Source]++
-	if extra.Source != FromPerson && p.Rounds[extra.Source] > MaxRounds {
+	if extra.GiveUp != "" && p.Rounds[extra.Source] > MaxRounds {
 		s.block(t, extra.GiveUp)
 	}
-	s.Gate = nil
+	if s.Gate != nil && !s.isDue(s.Gate.closing()) {
+		s.Gate = nil
+	}
 	return t
+}
+
+// Add adds a task that the owner asks for, after all others.
+func (s *State) Add(text string) (id, reply string, err error) {
+	if err := checkText(text, "a task"); err != nil {
+		return "", "", err
+	}
+	if s.Cancelled {
+		return "", "", Decline("the feature is ending; add the task again when it has")
+	}
+	if s.Extras >= MaxExtras {
+		return "", "", Decline("%s has had %d tasks beyond its plan, which is the limit; start a new feature", s.Name, MaxExtras)
+	}
+	title, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	t := s.AddTask(Closing{Final: true}, Extra{Source: FromOwner, Title: textutil.Line(title, 72), Text: "The owner has added this task:\n\n" + text})
+	s.tidy()
+	return t.ID, "Added " + t.ID + ", after the other tasks." + s.stillPaused(), nil
 }
 
 // phaseOf returns the phase that a closing's extra tasks go in: its own, or else the last.

@@ -18,6 +18,8 @@ type Bounce struct {
 	Failure Failure `json:"failure"`
 	// Blameless says that the branch or the task changed under it, so that it does not count as an attempt.
 	Blameless bool `json:"blameless,omitempty"`
+	// Hopeless says that no attempt could do better.
+	Hopeless bool `json:"hopeless,omitempty"`
 }
 
 // Landing is what became of a batch. Units that it names nowhere are still to land.
@@ -27,6 +29,8 @@ type Landing struct {
 	Bounced []Bounce `json:"bounced,omitempty"`
 	// Red counts the units that were red together, and have to be tried in smaller batches.
 	Red int `json:"red,omitempty"`
+	// Rewrite is set where the task has finished a sync.
+	Rewrite *Rewrite `json:"rewrite,omitempty"`
 	// PlanChanged says that the user has added, removed or moved tasks.
 	PlanChanged bool `json:"plan_changed,omitempty"`
 }
@@ -56,6 +60,10 @@ func (s *State) Landed(units int, landing Landing) {
 	}
 	for _, bounce := range landing.Bounced {
 		s.sendBack(bounce)
+	}
+	if landing.Rewrite != nil {
+		s.rebased(landing.Rewrite)
+		s.Log("branch.synced", "", s.Branch+" is synced")
 	}
 	for _, work := range landing.Landed {
 		s.markDone(work)
@@ -92,7 +100,7 @@ func (s *State) sendBack(bounce Bounce) {
 		t, reason := s.Task(work.Task), ""
 		s.setPending(t)
 		switch c := &t.Counters; {
-		case t.Taken || bounce.Blameless && c.Conflicts >= MaxConflicts:
+		case t.Taken || bounce.Hopeless || bounce.Blameless && c.Conflicts >= MaxConflicts:
 			reason = bounce.Failure.Reason
 		case bounce.Blameless || !named(work):
 			c.Conflicts++

@@ -16,8 +16,13 @@ const (
 	MaxRounds = 3
 	// MaxLeadAnswers is how many of a task's questions the lead takes before they go to a person.
 	MaxLeadAnswers = 3
-	// FinalDeliveries is how often the last delivery is tried before the feature ends without it.
-	FinalDeliveries = 4
+	// QuickDeliveries is how often the last delivery is tried before a person is called. After FinalDeliveries, which take about
+	// three days, the feature ends without it.
+	QuickDeliveries, FinalDeliveries = 4, 300
+	// MaxExtras caps the tasks that a person may add, with all others that the plan does not have.
+	MaxExtras = 1000
+	// MaxComments and MaxSyncs cap what a pull request brings between two runs of the pawl command.
+	MaxComments, MaxSyncs = 50, 10
 
 	// askAgain is how soon a task finds out that the feature whose files it waits for was terminated.
 	askAgain = 15 * time.Second
@@ -26,6 +31,7 @@ const (
 	keptNotes   = 100
 	shownText   = 1000
 	keptReasons = 100
+	keptHeard   = 100
 )
 
 // Backoff returns first doubled n-1 times, up to limit.

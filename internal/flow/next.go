@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"slices"
 	"time"
 )
 
@@ -49,7 +48,7 @@ func (s *State) Next(now time.Time) Step {
 		return Step{Kind: Land}
 	case s.some((*Task).working) || len(s.Requests) > 0:
 		return Step{}
-	case s.PlanBehind && len(s.Queue) == 0:
+	case s.planIsDue():
 		return Step{Kind: WritePlan}
 	}
 	plan := s.schedule()
@@ -68,6 +67,9 @@ func (s *State) Next(now time.Time) Step {
 	}
 	return when(End, summary.State == FeatureDone && s.delivered())
 }
+
+// planIsDue reports whether marks are to get a commit of their own now.
+func (s *State) planIsDue() bool { return s.PlanBehind && len(s.Queue) == 0 && s.Syncing() == nil }
 
 func when(kind StepKind, due bool) Step {
 	if !due {
@@ -123,8 +125,7 @@ func (s *State) MustAbandon() bool {
 	if s.Cancelled || s.Doing.Kind == Land {
 		return s.Cancelled
 	}
-	if s.Doing.dropped || s.Paused != nil && s.Paused.Interrupts ||
-		slices.ContainsFunc(s.Requests, func(r *Request) bool { return r.Kind == Undo }) {
+	if s.Doing.dropped || s.Paused != nil && s.Paused.Interrupts || s.hasRequest(Undo) {
 		return true
 	}
 	return s.Doing.Kind == ClosePhase && (s.Doing.Checks != s.Policy.Checks || !s.isDue(s.Doing.Closing))

@@ -76,11 +76,17 @@ func (s *State) Reload(found Stock, now time.Time) {
 		s.Gate, s.Finished, s.Reopened = nil, false, false
 	}
 	s.setBudget(found.Policy.BudgetUSD, found.Policy.BudgetGiven)
-	s.Policy, s.Delivery.Next = found.Policy, time.Time{}
+	s.Policy = found.Policy
+	s.tryAgain()
 	s.Settle(Settlement{Total: found.Spend}, now)
 	s.takeIn(found.Outline, func(*Task, Found) bool { return true })
 	s.choose(found)
 	s.tidy()
+}
+
+// tryAgain gives a delivery and a watch their tries anew, since a person may have put something right.
+func (s *State) tryAgain() {
+	s.Delivery.Next, s.Delivery.Tries, s.Watch.Watched, s.Watch.Rounds = time.Time{}, 0, "", nil
 }
 
 // Revise takes in a plan that was edited during the run. Where a known task stands is left alone, since the outline

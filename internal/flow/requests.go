@@ -31,6 +31,7 @@ const (
 	Done    RequestKind = "done"
 	Undo    RequestKind = "undo"
 	Ask     RequestKind = "ask"
+	Sync    RequestKind = "sync"
 )
 
 // Request is a command in the queue. It stays there until it has been carried out.
@@ -45,12 +46,20 @@ type Request struct {
 	Payload json.RawMessage `json:"payload,omitempty"`
 	// Resumes says that it ends a pause. A later pause takes that back.
 	Resumes bool `json:"resumes,omitempty"`
+	// Target is what a sync brings in.
+	Target Target `json:"target,omitzero"`
 	// Stops says that the task's agent was at work when it came, and is stopped for it.
 	Stops bool `json:"stops,omitempty"`
 }
 
 // holdsAll reports whether no task may start until the request is done.
-func (r *Request) holdsAll() bool { return r.Kind == Run || r.Kind == Resume || r.Kind == Undo }
+func (r *Request) holdsAll() bool {
+	return r.Kind == Run || r.Kind == Resume || r.Kind == Undo || r.Kind == Sync
+}
+
+func (s *State) hasRequest(kind RequestKind) bool {
+	return slices.ContainsFunc(s.Requests, func(r *Request) bool { return r.Kind == kind })
+}
 
 func (s *State) requested(t *Task) bool {
 	return slices.ContainsFunc(s.Requests, func(r *Request) bool { return r.Task == t.ID })
@@ -82,6 +91,8 @@ func (s *State) canServe(r *Request) bool {
 		return t == nil || !t.working() || t.Worker.Team == 0
 	case Done: // a commit would waste the reviews
 		return s.Doing.Kind != ClosePhase && s.Doing.Kind != Research
+	case Sync: // the agents at work finish, and their work lands
+		return !s.onBranch() && !s.Delivery.Busy && !s.some((*Task).working) && (len(s.Queue) == 0 || s.cannotLand())
 	case Undo: // work in progress is built on the commit that is to go
 		return !s.onBranch() && !s.Delivery.Busy && !s.some((*Task).working)
 	}

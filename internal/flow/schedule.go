@@ -18,6 +18,11 @@ type schedule struct {
 }
 
 func (s *State) schedule() schedule {
+	if t := s.Syncing(); t != nil && t.State == TaskPending && !t.asking() {
+		return schedule{ready: []int{slices.Index(s.Tasks, t)}}
+	} else if t != nil {
+		return schedule{}
+	}
 	g, due := s.graph(), -1
 	plan := schedule{complete: !s.some(func(t *Task) bool { return !t.finished() })}
 	// A phase whose tests await green ends once they have landed, and holds nothing up until then.

@@ -49,6 +49,7 @@ type State struct {
 	// Finished says that Head has got through the feature's end.
 	Finished bool     `json:"finished,omitempty"`
 	Delivery Delivery `json:"delivery,omitzero"`
+	Watch    Watch    `json:"watch,omitzero"`
 
 	Ledger Ledger  `json:"ledger,omitzero"`
 	Limits []Limit `json:"limits,omitempty"`
@@ -84,6 +85,8 @@ type Policy struct {
 	// Push says that the branch is pushed as tasks land, and Deliver that something is due at the end.
 	Push    bool `json:"push,omitempty"`
 	Deliver bool `json:"deliver,omitempty"`
+	// Watch keeps the feature open for as long as its pull request is.
+	Watch bool `json:"watch,omitempty"`
 	// Agents has, by role, the agent and then its fallbacks.
 	Agents map[string][]string `json:"agents"`
 	// Payment is what the implementer's route says.

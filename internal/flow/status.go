@@ -21,7 +21,7 @@ const (
 // Reason is what a feature waits for.
 type Reason string
 
-// The reasons to wait. Only ForLimit ends without a person.
+// The reasons to wait. Only ForLimit and ForPR end without a word to pawl.
 const (
 	ForGate     Reason = "gate"
 	ForQuestion Reason = "question"
@@ -29,6 +29,7 @@ const (
 	ForLogin    Reason = "login"
 	ForLimit    Reason = "limit"
 	ForPause    Reason = "paused"
+	ForPR       Reason = "pr"
 )
 
 // Cause says more of ForLogin and ForPause, where it was not a person who paused.
@@ -52,6 +53,8 @@ const (
 	Signing Cause = "signing"
 	// Fault is pawl itself failing at a step.
 	Fault Cause = "fault"
+	// Undelivered is a last push, or the opening of a pull request, that keeps failing.
+	Undelivered Cause = "delivery"
 	// Scope is the end of what --from or --only chose.
 	Scope Cause = "scope"
 )
@@ -105,6 +108,7 @@ type Status struct {
 	Questions []QuestionStatus `json:"questions"`
 	Messages  []MessageStatus  `json:"messages"`
 	Delivery  *DeliveryStatus  `json:"delivery,omitempty"`
+	PR *PullRequestStatus `json:"pr,omitempty"`
 }
 
 // BaseStatus is the branch that a feature merges into.
@@ -205,4 +209,13 @@ type DeliveryStatus struct {
 	PullRequest string `json:"pull_request,omitempty"`
 	// Error is why the last try failed, until one succeeds.
 	Error string `json:"error,omitempty"`
+}
+
+// PullRequestStatus is the pull request of a feature that watches it.
+type PullRequestStatus struct {
+	URL    string `json:"url"`
+	Number int    `json:"number"`
+	// State is "open", "merged" or "closed", and Checks "pending", "green" or "red".
+	State  string `json:"state"`
+	Checks string `json:"checks"`
 }

@@ -24,7 +24,7 @@ func (s Summary) key() string {
 	switch {
 	case s.State == FeatureDone:
 		return string(FeatureDone)
-	case s.Settled || s.Reason == ForLimit:
+	case s.Settled || s.Reason == ForLimit || s.Reason == ForPR:
 		return textutil.Digest(string(s.State), string(s.Reason), s.Detail, Clock(s.Until))
 	}
 	return ""
@@ -45,12 +45,12 @@ func (s *State) Summary(now time.Time) Summary { return s.summary(s.schedule(), 
 func (s *State) summary(plan schedule, now time.Time) Summary {
 	switch {
 	case s.Cancelled:
-		return Summary{State: FeatureCancelled, Detail: "cancelled"}
+		return s.ending()
 	case s.onBranch() || len(s.Requests) > 0 || s.some((*Task).working) || len(s.Queue) > 0 && !s.cannotLand() ||
-		s.PlanBehind && len(s.Queue) == 0:
+		s.planIsDue():
 		return Summary{State: FeatureRunning}
 	case s.isDone(plan):
-		return Summary{State: FeatureDone}
+		return s.afterwards(plan, now)
 	case s.Delivery.Busy:
 		return Summary{State: FeatureRunning}
 	}
@@ -58,6 +58,20 @@ func (s *State) summary(plan schedule, now time.Time) Summary {
 		return Summary{State: FeatureRunning}
 	}
 	return s.stop(plan, now)
+}
+
+// afterwards says how a feature stands whose work is done.
+func (s *State) afterwards(plan schedule, now time.Time) Summary {
+	switch {
+	case s.Delivery.Tries >= QuickDeliveries && s.Delivery.Final != s.Head:
+		return Summary{State: FeatureWaiting, Reason: ForPause, Cause: Undelivered, Settled: true,
+			Detail: "the work is done, but could not be delivered; pawl keeps trying"}
+	case s.watching() && s.Paused != nil:
+		return s.stop(plan, now)
+	case s.watching():
+		return Summary{State: FeatureWaiting, Reason: ForPR, Detail: s.watchDetail()}
+	}
+	return Summary{State: FeatureDone}
 }
 
 // stop says what a feature with nothing in flight waits for.
@@ -137,7 +151,7 @@ func (s *State) Announce(expected Summary, now time.Time) {
 		s.Alert("feature.blocked", "", fmt.Sprintf("%s is blocked at %s: %s", s.Name, t.ID, t.Reason))
 	case at.Reason == ForLimit:
 		s.Log("feature.waiting", "", text+", until "+Clock(at.Until))
-	case at.Reason == ForGate || at.Reason == ForQuestion || at.Reason == ForPause && (at.Cause == "" || at.Cause == Scope):
+	case at.Reason == ForGate || at.Reason == ForQuestion || at.Reason == ForPR && s.Watch.Error != "" || at.Reason == ForPause && (at.Cause == "" || at.Cause == Scope):
 		s.Log("feature.waiting", "", text) // the person has been called already, or brought this about
 	default:
 		s.Alert("feature.waiting", "", text)
@@ -151,6 +165,10 @@ func (s *State) Close(now time.Time) Status {
 	for _, t := range s.Tasks {
 		if t.State == TaskRunning {
 			s.setPending(t)
+		}
+		if last.State == FeatureDone && !t.finished() { // its pull request was merged without
+			t.State, t.Reason, t.Question = TaskSkipped, "", ""
+			s.decide(Decision{Kind: Skipped, Task: t.ID})
 		}
 	}
 	s.warnOfUnread("")
@@ -226,6 +244,7 @@ func (s *State) statusAt(at Summary) Status {
 		Commit: s.Head, Gate: s.Gate, Phases: []string{}, Tasks: make([]TaskStatus, 0, len(s.Tasks)),
 		Questions: []QuestionStatus{}, Messages: []MessageStatus{}}
 	status.Sandbox = cmp.Or(s.Policy.Sandbox, SandboxStatus{Level: "off"})
+	status.PR = s.pullRequest()
 	if s.Policy.Deliver {
 		status.Delivery = &s.Delivery.DeliveryStatus
 	}

@@ -21,8 +21,9 @@ type Planned struct {
 	Explicit bool `json:"explicit,omitempty"`
 	// Reserves says that the task names files.
 	Reserves bool `json:"reserves,omitempty"`
-	// Extra says that it is not one of the plan's own.
-	Extra bool `json:"extra,omitempty"`
+	// Extra says that it is not one of the plan's own, and Source what asked for it then.
+	Extra  bool   `json:"extra,omitempty"`
+	Source Source `json:"source,omitempty"`
 	// Asks is the plan's own question, which is opened when the task could otherwise start.
 	Asks string `json:"asks,omitempty"`
 }

@@ -204,7 +204,7 @@ func TestCutTextSaysWhereTheRestIs(t *testing.T) {
 }
 
 func TestOutputCannotCloseItsFence(t *testing.T) {
-	require.Equal(t, "`````\na\n````\nb\n`````", fence("a\n````\nb\n"))
+	require.Equal(t, "`````\na\n````\nb\n`````", Fence("a\n````\nb\n"))
 }
 
 func TestOverrides(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 var builtIn embed.FS
 
 var functions = template.FuncMap{
-	"fence": fence,
+	"fence": Fence,
 	"quote": Quote,
 	"item":  textutil.OneLine,
 	"join":  strings.Join,
@@ -124,8 +124,8 @@ func isReport(line string) bool {
 	return strings.HasPrefix(line, "{") && json.Unmarshal([]byte(line), &report) == nil && report.Status != nil
 }
 
-// fence wraps text in a code fence that nothing inside can close.
-func fence(text string) string {
+// Fence wraps text in a code fence that nothing inside can close.
+func Fence(text string) string {
 	longest, run := 2, 0
 	for i := range len(text) {
 		run++

@@ -118,6 +118,9 @@ func (r *resolver) loadSettings(ctx context.Context) (err error) {
 			"--deliver %s: the repository has no remote %q; add it with `git remote add`, or set `remote` in pawl.yaml",
 			spec.Settings.Deliver, spec.Settings.Remote)
 	}
+	if asked := r.request.Flags.Watch; asked != nil && *asked && !spec.Settings.Watches() {
+		return errors.New("--watch watches a pull request, so it needs --deliver pr")
+	}
 	if r.request.Flags.Epic != "" && spec.Plan.Format != "beads" {
 		return fmt.Errorf("--epic narrows a beads plan, and this one is %s; --only and --from choose tasks in any plan",
 			spec.Plan.Format)

@@ -64,6 +64,9 @@ func (r Ref) BaseRef() string { return "refs/pawl-base/" + r.Name }
 // TipRef is where pawl last put the branch, should that be deleted.
 func (r Ref) TipRef() string { return "refs/pawl-tip/" + r.Name }
 
+// FetchedRef holds a commit of the pull request, which has this name there.
+func (r Ref) FetchedRef(name string) string { return "refs/pawl-fetched/" + r.Name + "/" + name }
+
 // WorkRef holds a task's work while it is in no worktree and not on the branch.
 func (r Ref) WorkRef(task string) string { return "refs/pawl/" + r.Name + "/" + task }
 

@@ -21,7 +21,7 @@ func (j *Journal) Task(p *plan.Plan, id string) (plan.Task, bool) {
 	case h.Owed != nil:
 		task, phase = *h.Owed.Listed, h.Owed.Phase
 	case h.Extra != nil:
-		task, phase = plan.Task{ID: id, Title: h.Extra.Title, Body: h.Extra.Body}, h.Extra.Phase
+		task, phase = plan.Task{ID: id, Title: h.Extra.Title, Body: h.Extra.Body, Files: h.Extra.Files}, h.Extra.Phase
 	default:
 		return plan.Task{ID: id, Title: id}, false
 	}

@@ -24,7 +24,8 @@ var kinds = map[string]Record{
 	"confirmed": &Confirmed{}, "rework": &ExtraTask{}, "owed": &TaskOwed{}, "check-owed": &CheckOwed{},
 	"criterion-owed": &CriterionOwed{}, "noted": &Note{}, "read": &NotesRead{}, "spent": &Spent{}, "asked": &Asked{},
 	"detected": &Detected{}, "closed": &Closed{}, "waived": &Waived{}, "stopped": &Stopped{}, "merged": &Merged{},
-	"delivered": &Delivered{}, "restarted": &Restarted{}, "proved": &Proved{},
+	"delivered": &Delivered{}, "restarted": &Restarted{}, "proved": &Proved{}, "brief": &Brief{},
+	"replied": &Replied{},
 }
 
 func kindOf(record Record) string {
@@ -154,6 +155,7 @@ const (
 	OnFinal   = "final"
 	OnUndo    = "undo"
 	OnMerge   = "merge"
+	OnSync    = "sync"
 )
 
 // Checked is a run of the checks: of a task's commit or, with an Occasion, of the branch.
@@ -217,12 +219,20 @@ const Rejection = string(flow.FromPerson)
 // ExtraTask adds a task that is not in the plan.
 type ExtraTask struct {
 	Header
-	// Cause is OnPhase, OnFinal, Review or "rejection", and Commit the tip that called for the task.
+	// Cause is OnPhase, OnFinal or a flow.Source, and Commit the tip that called for the task.
 	Cause  string `json:"role,omitempty"`
 	Commit string `json:"commit,omitempty"`
 	Phase  string `json:"phase,omitempty"`
 	Title  string `json:"title,omitempty"`
 	Body   string `json:"text,omitempty"`
+	// Brief is the id of the record that its body and About are from, if any.
+	Brief string `json:"brief,omitempty"`
+	About
+}
+
+// InOwnersWords reports whether the body is the owner's, and so gives leave to change what it names.
+func (e *ExtraTask) InOwnersWords() bool {
+	return e.Cause == Rejection || e.Cause == string(flow.FromOwner)
 }
 
 // TaskOwed is a task that was ticked or removed while an agent ran, which does not end it.

@@ -132,6 +132,8 @@ func (s Snapshot) state() string {
 		return "waiting for your checkout"
 	case workflows.Fault:
 		return "paused after a fault"
+	case workflows.Undelivered:
+		return "waiting to be delivered"
 	case workflows.Scope:
 		return "paused after the chosen tasks"
 	}
@@ -144,6 +146,8 @@ func (s Snapshot) state() string {
 		return "waiting for more budget"
 	case workflows.ForLogin:
 		return "waiting for a login"
+	case workflows.ForPR:
+		return join(", CI ", "watching its pull request", cmp.Or(st.PR, &workflows.PullRequestStatus{}).Checks)
 	case workflows.ForLimit:
 		return "waiting out a usage limit"
 	case workflows.ForPause:

@@ -55,7 +55,7 @@ func (f *Feature) Prove(ctx context.Context, tree *worktree.Tree, c Claim) (flow
 	var explained []agent.ChangedTest
 	for _, id := range c.Tasks {
 		task, h := f.Task(id), f.Journal.Of(id)
-		if h.Extra != nil && h.Extra.Cause != store.Rejection { // a check's output is no leave to change what it names
+		if h.Extra != nil && !h.Extra.InOwnersWords() { // a check's output is no leave to change what it names
 			task.Body = ""
 		}
 		work.Titles, work.Planned = append(work.Titles, task.Title), append(work.Planned, task.Checks...)

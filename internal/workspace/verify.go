@@ -132,8 +132,21 @@ func (f *Feature) TaskChecks(id string) []check.Check {
 		if extra.Cause == store.OnFinal {
 			checks = append(checks, set.Final...)
 		}
+		if extra.Join != nil {
+			checks = append(checks, f.SyncChecks(extra.Join.Complete)...)
+		}
 	}
 	return checks
+}
+
+// SyncChecks returns those that the branch must pass on a new base. Those of a phase's end may be red until all is complete.
+func (f *Feature) SyncChecks(complete bool) []check.Check {
+	set := f.Checks()
+	if !complete {
+		set.Phase, set.Final = nil, nil
+	}
+	set.Task = append(set.Task, f.PlanChecks()...)
+	return set.All()
 }
 
 // PlanChecks returns those of the tasks that have landed, but for tasks whose tests were meant to fail.

@@ -53,6 +53,9 @@ func Land(ctx context.Context, f *workspace.Feature, in Batch) (flow.Landing, er
 	if err != nil {
 		return flow.Landing{}, err
 	}
+	if j := f.Journal.Of(in.Units[0].Last().Task).Join(); j != nil {
+		return landJoin(ctx, f, tree.Shared, in, j, head)
+	}
 	// A workflow task that is run again after a kill may give the same round to another batch.
 	key := []string{LandJobs, fmt.Sprintf("%d-%.8s", in.Round, textutil.Digest(fmt.Sprint(in.Units)))}
 	c := candidate{From: head, Units: in.Units[:1], Checked: true}

@@ -38,7 +38,11 @@ func recordOf(f *workspace.Feature, decision flow.Decision) store.Record {
 	case flow.Added:
 		added := decision.Added
 		cause, body := describeExtra(f, added)
-		return &store.ExtraTask{Header: head, Cause: cause, Commit: added.Commit, Phase: added.Phase, Title: added.Title, Body: body}
+		extra := &store.ExtraTask{Header: head, Cause: cause, Commit: added.Commit, Phase: added.Phase, Title: added.Title, Body: body}
+		if brief := store.Find[*store.Brief](f.Journal, added.Brief); brief != nil {
+			extra.Brief, extra.Body, extra.About = brief.ID, brief.Text, brief.About
+		}
+		return extra
 	}
 	return &store.Note{Header: head, Text: decision.Text, By: decision.By, Question: decision.Question}
 }

@@ -272,7 +272,7 @@ func policy(f *workspace.Feature, r *request.Resolved) flow.Policy {
 	s := f.Spec.Settings
 	p := flow.Policy{Teams: min(s.Teams, s.MaxAgents), Caps: flow.Caps{Attempts: s.Attempts, Continuations: s.Continuations},
 		BudgetUSD: s.Budget, BudgetGiven: s.BudgetGiven, Gate: cmp.Or(s.Gate, flow.GateNone), Lead: s.Lead, Research: s.Research,
-		Push: s.Deliver != "branch", Deliver: s.Deliver != "branch" || s.BumpParent, Agents: map[string][]string{},
+		Watch: s.Watches(), Push: s.Deliver != "branch", Deliver: s.Deliver != "branch" || s.BumpParent, Agents: map[string][]string{},
 		Checks: checksDigest(f), Sandbox: flow.SandboxStatus{Level: s.Sandbox.Level, Backend: f.Spec.Sandbox.Name}}
 	p.Payment = agent.BillingRoute(r.Agents[store.Implement][0], f.Env, f.Spec.Repo).Payment
 	for role, choices := range r.Agents {

@@ -50,6 +50,9 @@ func outline(f *workspace.Feature) flow.Outline {
 			found.Asks = shortTitle(f.Mask(question), min(4000, questionBytes/len(questions)))
 		}
 		found.Title, found.Extra = shortTitle(f.Mask(task.Title), limit), task.Stage == flow.ExtraStage
+		if extra := f.Journal.Of(task.ID).Extra; found.Extra && extra != nil {
+			found.Source = flow.Source(extra.Cause)
+		}
 		for _, id := range task.DependsOn {
 			if i, listed := place[id]; listed {
 				found.After = append(found.After, i)

@@ -19,6 +19,9 @@ import (
 // unfinished returns the reasons why the agent's own word, or the files, show that the task is not done.
 func unfinished(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Proposal, changes []git.Change) ([]string, error) {
 	task, own := f.Task(in.Task), f.Plan().Files
+	if j := f.Journal.Of(in.Task).Join(); j != nil && j.Marked != "" { // the other side may rightly win in every file
+		return nil, nil
+	}
 	if !in.Noop && !slices.ContainsFunc(changes, func(c git.Change) bool { return !own.Has(c.Path) || workspace.AsksFor(task, c.Path) }) {
 		return []string{unchanged(ctx, f, tree, in)}, nil
 	}

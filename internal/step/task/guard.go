@@ -32,7 +32,7 @@ type guard struct {
 
 func guardFor(f *workspace.Feature, task plan.Task) guard {
 	checks := asRunIn(".", f, slices.Concat(f.Checks().All(), f.TaskChecks(task.ID)))
-	if f.Journal.Of(task.ID).Extra != nil {
+	if extra := f.Journal.Of(task.ID).Extra; extra != nil && !extra.InOwnersWords() {
 		task.Body = "" // a check's output names the check's script, which is no leave to change it
 	}
 	return guard{task: task, checks: checks, scripts: check.Scripts(checks), proves: f.Spec.Settings.Proves(),
@@ -120,6 +120,9 @@ func refusals(
 	var refused []git.Change
 	g, scan := guardFor(f, f.Task(in.Task)), f.NewScanner(tree, secret.Removed)
 	conflicted := slices.Clone(tree.Conflicts)
+	if h := f.Journal.Of(in.Task); h.Join() != nil {
+		conflicted = append(conflicted, h.Extra.Files...)
+	}
 	for _, run := range f.Journal.Of(in.Task).Runs {
 		conflicted = append(conflicted, run.Launch.Conflicts...)
 	}

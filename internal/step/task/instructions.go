@@ -49,7 +49,7 @@ func instructions(f *workspace.Feature, tree *worktree.Tree, in Launch, task pla
 		Attempts:   in.Attempts,
 		Outline:    outline(f, in.Task),
 		Earlier:    finished(f, in.Task),
-		Extra:      h.Extra != nil,
+		Extra:      h.Extra != nil && !keepsTitle(h),
 		ListsFiles: listsFiles(f),
 		Conflicts:  tree.Conflicts,
 		Handoff:    cmp.Or(in.Handoff, h.Handoff),
@@ -59,6 +59,9 @@ func instructions(f *workspace.Feature, tree *worktree.Tree, in Launch, task pla
 	}
 	if settings.Conventional() {
 		data.CommitTypes = conventional.Types
+	}
+	if h.Join() != nil { // its text tells of the conflicts, and they are no earlier agent's edits
+		data.Conflicts, data.Task.Files = nil, nil
 	}
 	if settings.Proves() {
 		data.Proof = settings.Proof

@@ -156,7 +156,7 @@ func makePrompt(
 		}
 	}
 	data := instructions(f, tree, in, task, notes)
-	data.Edits = len(changes) > 0
+	data.Edits = len(changes) > 0 && len(f.Journal.Of(in.Task).Runs) > 0
 	made.Text, err = f.Prompts().Implement(data)
 	return made, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/config"
+	"github.com/pawl/pawl/internal/flow"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
@@ -106,10 +107,15 @@ func listsFiles(f *workspace.Feature) bool { return f.Spec.Plan.Format == "stori
 // firstSentence matches that of a note.
 var firstSentence = regexp.MustCompile(`^(.{12,}?)(?:\.\s+\p{Lu}|\.?\n|\.?$)`)
 
+// keepsTitle reports whether an extra task's title is a whole line of the owner's, and so fit for its commit.
+func keepsTitle(h store.History) bool {
+	return h.Extra.Cause == string(flow.FromOwner) && !strings.HasSuffix(h.Extra.Title, "…")
+}
+
 // titleOf says what a commit does. An extra task's own title says only what called for it.
 func titleOf(task plan.Task, h store.History) string {
 	last := store.Last(h.Work())
-	if h.Extra == nil || last == nil || !last.Completed() {
+	if h.Extra == nil || keepsTitle(h) || last == nil || !last.Completed() {
 		return task.Title
 	}
 	subject := strings.TrimSuffix(last.Outcome.Report.Subject, ".")

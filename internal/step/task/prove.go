@@ -73,6 +73,14 @@ func prove(
 	if h.Commit != nil {
 		verdict.Proof = f.Flag(verdict.Proof, h.Commit.Flags...)
 	}
+	doubts, err := easyWaysOut(ctx, f, h, in.Work.Commit)
+	if err != nil {
+		return verdict, err
+	}
+	if len(doubts) > 0 && in.Team > 0 {
+		verdict.Proof = f.Flag(verdict.Proof, doubts...)
+		verdict.Proof.Level = flow.ToReview
+	}
 	verdict.Judge = f.Spec.Settings.Judge && in.Team > 0
 	if cmp.Or(verdict.Proof.Level, flow.Checked) == flow.Checked && len(verdict.Proof.Flags) == 0 {
 		return Verdict{Judge: verdict.Judge}, nil

@@ -19,7 +19,7 @@ func Take(ctx context.Context, f *workspace.Feature, s Step) (string, error) {
 
 // catchUp is prepare for a person's worktree, which may have been theirs since before the branch last moved.
 func catchUp(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, s Step) error {
-	if tree.Owner == s.Task && tree.Exists() {
+	if tree.Owner == s.Task && tree.Exists() && f.Journal.Of(s.Task).Join() == nil {
 		if current, err := f.Repo.Contains(ctx, tree.Base, f.BranchRef()); err == nil && !current {
 			if err := f.PutAway(ctx, tree); err != nil {
 				return err

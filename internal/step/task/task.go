@@ -3,8 +3,10 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -86,6 +88,10 @@ func prepare(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, s S
 			return err
 		}
 	}
+	h := f.Journal.Of(s.Task)
+	if j := h.Join(); j != nil {
+		base, saved = j.Start, cmp.Or(saved, j.Marked)
+	}
 	// While set-up runs, the worktree must stay as that job found it.
 	setup := f.Folder.Jobs(s.key("setup")...)
 	if !f.Jobs.Busy(setup) {
@@ -105,6 +111,9 @@ func prepare(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, s S
 	}
 	if err := f.RestoreWork(ctx, tree, s.Task, saved); err != nil {
 		return err
+	}
+	if j := h.Join(); j != nil && saved != "" && saved == j.Marked {
+		tree.Conflicts = slices.Clone(h.Extra.Files)
 	}
 	fault.Point("worktree-prepared")
 	tree.Owner, tree.Clean, tree.Since = s.Task, "", time.Now().Add(-clockStep)
