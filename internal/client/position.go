@@ -6,6 +6,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/ancestry"
+	"github.com/pawl/pawl/internal/forge"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
@@ -30,6 +31,10 @@ func (f *Feature) withGit(ctx context.Context, status workflows.Status, spec *st
 	status.Merged = p.Merged && (Ended(status) || !slices.ContainsFunc(status.Tasks, func(t workflows.TaskStatus) bool {
 		return !Finished(t) && t.State != workflows.TaskSkipped
 	}))
+	// git learns of a merge on the forge only at the user's next fetch.
+	if status.PR != nil && status.PR.State == forge.Merged && status.State == workflows.FeatureDone {
+		status.Merged = true
+	}
 	if p.Onto != "" {
 		status.Base = &workflows.BaseStatus{Branch: p.Onto, Moved: p.Behind, Deleted: p.Gone, Unpulled: p.Unpulled}
 	}
