@@ -22,6 +22,7 @@ import (
 	draft "github.com/pawl/pawl/internal/step/draft"
 	lifecycle "github.com/pawl/pawl/internal/step/lifecycle"
 	task "github.com/pawl/pawl/internal/step/task"
+	watch "github.com/pawl/pawl/internal/step/watch"
 	store "github.com/pawl/pawl/internal/store"
 )
 
@@ -62,6 +63,21 @@ func (m *MockSteps) Adjust(arg0 context.Context, arg1 lifecycle.Adjustment) (*fl
 func (mr *MockStepsMockRecorder) Adjust(arg0, arg1 any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Adjust", reflect.TypeOf((*MockSteps)(nil).Adjust), arg0, arg1)
+}
+
+// CatchUp mocks base method.
+func (m *MockSteps) CatchUp(arg0 context.Context, arg1 branch.Catching) (flow.Joined, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "CatchUp", arg0, arg1)
+	ret0, _ := ret[0].(flow.Joined)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// CatchUp indicates an expected call of CatchUp.
+func (mr *MockStepsMockRecorder) CatchUp(arg0, arg1 any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "CatchUp", reflect.TypeOf((*MockSteps)(nil).CatchUp), arg0, arg1)
 }
 
 // Close mocks base method.
@@ -227,6 +243,21 @@ func (m *MockSteps) LandAtOnce(arg0 context.Context, arg1 branch.Batch) (activit
 func (mr *MockStepsMockRecorder) LandAtOnce(arg0, arg1 any) *gomock.Call {
 	mr.mock.ctrl.T.Helper()
 	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "LandAtOnce", reflect.TypeOf((*MockSteps)(nil).LandAtOnce), arg0, arg1)
+}
+
+// Look mocks base method.
+func (m *MockSteps) Look(arg0 context.Context, arg1 store.Ref) (watch.Looked, error) {
+	m.ctrl.T.Helper()
+	ret := m.ctrl.Call(m, "Look", arg0, arg1)
+	ret0, _ := ret[0].(watch.Looked)
+	ret1, _ := ret[1].(error)
+	return ret0, ret1
+}
+
+// Look indicates an expected call of Look.
+func (mr *MockStepsMockRecorder) Look(arg0, arg1 any) *gomock.Call {
+	mr.mock.ctrl.T.Helper()
+	return mr.mock.ctrl.RecordCallWithMethodType(mr.mock, "Look", reflect.TypeOf((*MockSteps)(nil).Look), arg0, arg1)
 }
 
 // MergeBranch mocks base method.

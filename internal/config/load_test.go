@@ -64,7 +64,7 @@ func TestDefaults(t *testing.T) {
 	assert.Equal(t, []int{3, 3, 10, 200, 16}, []int{s.Teams, s.Attempts, s.Continuations, s.MaxTurns, s.MaxAgents})
 	assert.Equal(t, 50.0, s.Budget)
 	assert.False(t, s.BudgetGiven || s.ChecksGiven || s.SetupGiven || s.ReviewGiven)
-	assert.Equal(t, Timeouts{15 * time.Minute, 2 * time.Hour, 30 * time.Minute, 30 * time.Second}, s.Timeouts)
+	assert.Equal(t, Timeouts{15 * time.Minute, 2 * time.Hour, 30 * time.Minute, 30 * time.Second, time.Minute}, s.Timeouts)
 	for _, empty := range []string{"", "\n", "# nothing\n", "---\n", "{}", "\ufeff", "teams:\nchecks:\n"} {
 		assert.Equal(t, s, layers{repo: empty}.must(t), "%q", empty)
 	}
@@ -85,7 +85,7 @@ func TestHigherLayersWin(t *testing.T) {
 	}.must(t)
 	assert.Equal(t, []int{6, 7, 8}, []int{s.Teams, s.Attempts, s.MaxTurns})
 	assert.Equal(t, 9.5, s.Budget)
-	assert.Equal(t, Timeouts{6 * time.Minute, 2 * time.Hour, 7 * time.Minute, 8 * time.Second}, s.Timeouts)
+	assert.Equal(t, Timeouts{6 * time.Minute, 2 * time.Hour, 7 * time.Minute, 8 * time.Second, time.Minute}, s.Timeouts)
 	assert.Equal(t, "phase", s.Gate)
 	assert.Equal(t, []string{"a b", "c"}, s.Copy)
 	assert.Empty(t, s.Review)
@@ -173,7 +173,7 @@ func TestEveryKey(t *testing.T) {
 		Sandbox: sandbox.Settings{Level: "off", LevelGiven: true, Backend: "landlock", Write: []string{"~/my data", "~/out"},
 			Read: []string{"~/.npmrc"}, Hide: []string{".env"}, Env: []string{"SHOP_TOKEN", "TEST_*"},
 			Hosts: []string{"example.com", "*.example.org"}, Ports: []int{5432}},
-		Timeouts: Timeouts{5 * time.Minute, 90 * time.Minute, 2 * time.Hour, time.Second},
+		Timeouts: Timeouts{5 * time.Minute, 90 * time.Minute, 2 * time.Hour, time.Second, time.Minute},
 		Notify: []notify.Target{
 			{Command: "./tell-me.sh", On: []string{"all"}}, {Desktop: true}, {Linear: &notify.Linear{Done: "Done"}},
 		},

@@ -56,14 +56,17 @@ func (s *State) NextShipment(now time.Time) (Shipment, bool) {
 // Shipped takes in how a push went. One that failed is tried again later, and stalls nothing.
 func (s *State) Shipped(sent Shipment, result Shipped, now time.Time) {
 	d := &s.Delivery
+	known := s.Policy.Watch && d.Offered == sent.Commit && d.PullRequest == result.PullRequest
 	if result.Pushed {
 		d.Pushed = sent.Commit
 	}
 	if result.Failure == "" {
 		*d = Delivery{DeliveryStatus: DeliveryStatus{Pushed: d.Pushed, PullRequest: cmp.Or(result.PullRequest, d.PullRequest)},
 			Offered: sent.Commit}
-		s.Log("delivery.done", "",
-			strings.TrimSpace(fmt.Sprintf("%s is delivered at %.10s %s", s.Branch, sent.Commit, result.PullRequest)))
+		if !known {
+			s.Log("delivery.done", "",
+				strings.TrimSpace(fmt.Sprintf("%s is delivered at %.10s %s", s.Branch, sent.Commit, result.PullRequest)))
+		}
 	} else {
 		if d.Error == "" {
 			s.Alert("delivery.failed", "", result.Failure+"; nothing is lost, and it will be tried again")

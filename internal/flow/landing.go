@@ -63,7 +63,7 @@ func (s *State) Landed(units int, landing Landing) {
 	}
 	if landing.Rewrite != nil {
 		s.rebased(landing.Rewrite)
-		s.Log("branch.synced", "", s.Branch+" is synced")
+		s.Log("branch.synced", "", s.Branch+" is synced, and its checks pass")
 	}
 	for _, work := range landing.Landed {
 		s.markDone(work)

@@ -79,6 +79,8 @@ func (s Snapshot) resumption() []step {
 		return []step{{"run", "run the rest of the plan"}}
 	case st.Cause == workflows.Setup || st.Cause == workflows.Hook || st.Cause == workflows.Sandbox:
 		return []step{{"run", "go on once that is fixed"}} // only a run reads pawl.yaml again
+	case st.Cause == workflows.Undelivered:
+		return []step{{"run", "try the delivery again now"}, {"diff", "see the changes"}}
 	case st.Cause != "":
 		return []step{{"resume", "go on once that is fixed"}}
 	case st.Reason == workflows.ForBudget:

@@ -20,6 +20,7 @@ import (
 var (
 	stopPoints    = []string{"work-saved", "progress-committed", "pushed"}
 	rewritePoints = []string{"undo-saved", "undo-moved", "merge-checked", "merge-moved"}
+	syncPoints    = []string{"sync-built", "sync-moved"}
 	refusePoints  = []string{"refused"}
 )
 
@@ -69,7 +70,7 @@ func (w *world) dying(points []string, do func()) {
 
 func TestServiceDiesAtEachPointOfAPlainRun(t *testing.T) {
 	t.Parallel()
-	special := slices.Concat(stopPoints, rewritePoints, refusePoints)
+	special := slices.Concat(stopPoints, rewritePoints, syncPoints, refusePoints, []string{"replied"}) // the watch test has that one
 	plain := slices.DeleteFunc(pointsInSource(t), func(name string) bool {
 		return slices.Contains(special, name) || strings.HasPrefix(name, "migration-") // the upgrade tests have those
 	})
@@ -152,6 +153,27 @@ func TestServiceDiesInUndoAndMerge(t *testing.T) {
 	w.kept()
 	assert.Equal(t, "[T1] Make piece 1\n[T2] Make piece 2", w.Git("log", "--format=%s", base+"..main"))
 	assert.Equal(t, "README\nT1.txt\nT2.txt\nmine.txt\nplan.md", w.Git("ls-files"))
+}
+
+func TestServiceDiesInASync(t *testing.T) {
+	t.Parallel()
+	w := faultyWorld(t, `if [ "$task" = fix-1 ]; then echo both > T1.txt; else add "$task.txt"; fi; finish done`)
+	w.checklist(2)
+	w.run(0)
+
+	w.Commit("mine.txt", "The user's.\n")
+	w.dying(syncPoints, func() { w.Pawl(0, "sync") })
+	assert.Equal(t, "[T1] Make piece 1\n[T2] Make piece 2", w.Git("log", "--reverse", "--format=%s", "main..pawl/demo"))
+
+	w.Commit("T1.txt", "The user's.\n")
+	w.dying([]string{"agent-ended", "before-landing", "sync-moved"}, func() { w.Pawl(0, "sync") })
+	assert.Equal(t, "both", w.Git("show", "pawl/demo:T1.txt"))
+	assert.Equal(t, "3", w.Git("rev-list", "--count", "main..pawl/demo"))
+	assert.Equal(t, "0", w.Git("rev-list", "--count", "pawl/demo..main"))
+	for _, task := range w.Status().Tasks {
+		assert.Equal(t, workflows.TaskDone, task.State, task.ID)
+		assert.Equal(t, 1, task.Attempts, task.ID)
+	}
 }
 
 // An edit that is taken back must be news to the agent, or its task would be done without it.

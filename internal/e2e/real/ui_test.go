@@ -62,7 +62,7 @@ func TestWebUITellsTheStory(t *testing.T) {
 
 	b.visit(list)
 	b.click(id + "/T2/")
-	b.shows("Parent Workflow", "T2: iteration 1", "the agent crashed", "T2: iteration 2", "T2: checks")
+	b.shows("Parent Workflow", "T2: iteration 1", "the agent crashed", "T2: iteration 2")
 	b.shoot("task")
 
 	// The page can write, too: terminating the feature there stops its agent.

@@ -97,6 +97,21 @@ func TestPullRequestIsOpenedOnceWithTheEvidence(t *testing.T) {
 	w.Pawl(0, "undo", "T3") // needs no login
 }
 
+func TestAMergedPullRequestIsMadeAgainOnlyForNewWork(t *testing.T) {
+	w := newWorld(t, "edit")
+	hub := githubtest.New(t, w.Repo, w.Env)
+	w.run(0, w.checklist(1), "--deliver", "pr")
+	hub.Merge()
+
+	assert.NotContains(t, w.Pawl(0, "run", "--feature", "demo").Stdout, "pushed")
+	assert.Empty(t, hub.Tip(githubtest.Upstream, "pawl/demo"))
+	assert.Len(t, hub.Pulls(), 1)
+
+	w.run(0, w.checklist(2))
+	assert.Equal(t, w.Git("rev-parse", "pawl/demo"), hub.Tip(githubtest.Upstream, "pawl/demo"))
+	assert.Len(t, hub.Pulls(), 2)
+}
+
 func TestFailedPushIsReportedOnceAndRetried(t *testing.T) {
 	w := newWorld(t, `[ "$task" != T3 ] || await go; edit`)
 	remote := w.remote()

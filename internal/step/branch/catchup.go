@@ -92,8 +92,15 @@ func prepareJoin(ctx context.Context, f *workspace.Feature, tree *worktree.Tree,
 	j.Join = store.Join{Target: in.Target.Commit, Name: in.Target.Name, BaseBranch: f.Spec.BaseBranch, Approved: in.Approved, Complete: in.Complete}
 	j.From, err = f.Head(ctx)
 	if err == nil && j.Target == "" {
-		j.Name, err = ancestry.Onto(ctx, f.Repo, f.Folder, f.Spec)
-		j.BaseBranch = j.Name
+		var p ancestry.Position
+		p, err = ancestry.Locate(ctx, f.Repo, f.Folder, f.Spec)
+		j.Name, j.BaseBranch = p.Onto, p.Onto
+		switch {
+		case p.Gone:
+			return joining{Refusal: p.Onto + " no longer exists; `pawl run --base BRANCH` names another base"}, err
+		case p.Unpulled != "":
+			return joining{Refusal: p.Unpulled + " is merged into the upstream of " + p.Onto + "; pull that first"}, err
+		}
 	}
 	if err == nil && j.Target == "" && j.Name != "" && j.Name != f.Branch() {
 		j.Target, err = f.Repo.Resolve(ctx, "refs/heads/"+j.Name)
@@ -210,12 +217,22 @@ func adopt(ctx context.Context, f *workspace.Feature, repo git.Repo, j *store.Jo
 	fault.Point("sync-moved")
 	spec := *f.Spec
 	spec.Base, spec.BaseBranch, f.Spec = j.Base, j.BaseBranch, &spec
-	if err := errors.Join(repo.Do(ctx, "update-ref", f.BaseRef(), j.Base), f.SaveSpec(&spec)); err != nil {
+	if err := errors.Join(repo.Do(ctx, "update-ref", f.BaseRef(), j.Base), f.SaveSpec(&spec), noteMerged(ctx, f, j.Base)); err != nil {
 		return nil, err
 	}
 	key := SyncJobs + "/" + m.to
 	err = f.Reconcile(ctx, key, m.to)
 	return &flow.Rewrite{Tasks: f.Reconciled(key), Approved: j.Approved}, err
+}
+
+// noteMerged records which tasks a person has merged into the new base, so that they stay done.
+func noteMerged(ctx context.Context, f *workspace.Feature, base string) error {
+	for _, landed := range slices.Backward(f.Journal.StillLanded()) {
+		if in, _ := f.Repo.Contains(ctx, base, landed.Commit); in && !landed.Noop { // it stands for those before it too
+			return f.Record(&store.Merged{Header: store.Header{ID: "merged/" + landed.Commit + "/" + base}, Commit: landed.Commit, BaseTip: base})
+		}
+	}
+	return nil
 }
 
 // landJoin lands the task that finishes a sync, and with it the sync.

@@ -28,12 +28,8 @@ type Looked struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-const (
-	// mostExtras is how many tasks one look brings. The next look has the rest.
-	mostExtras = 10
-	// fetchTimeout bounds a fetch, which only saves objects and so is no job.
-	fetchTimeout = 10 * time.Minute
-)
+// mostExtras is how many tasks one look brings. The next look has the rest.
+const mostExtras = 10
 
 // PullRequest returns the address of the one that is to be watched, or "".
 func PullRequest(f *workspace.Feature) string {
@@ -106,10 +102,8 @@ func (w watcher) lacks(ctx context.Context, pr forge.PullRequest, head string) (
 
 // fetch gets a remote's branch into a ref of pawl's own, and moves none of the user's.
 func (w watcher) fetch(ctx context.Context, remote, branch, name string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
 	ref := w.f.FetchedRef(name)
-	err := w.f.Repo.With("GIT_TERMINAL_PROMPT=0").Do(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
+	err := w.f.Repo.Do(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
 		"--refmap=", "--", remote, "+refs/heads/"+branch+":"+ref)
 	if err != nil {
 		return "", err
