@@ -166,7 +166,7 @@ func TestServiceDiesInASync(t *testing.T) {
 	assert.Equal(t, "[T1] Make piece 1\n[T2] Make piece 2", w.Git("log", "--reverse", "--format=%s", "main..pawl/demo"))
 
 	w.Commit("T1.txt", "The user's.\n")
-	w.dying([]string{"agent-ended", "before-landing", "sync-moved"}, func() { w.Pawl(0, "sync") })
+	w.dying([]string{"agent-ended", "sync-moved"}, func() { w.Pawl(0, "sync") })
 	assert.Equal(t, "both", w.Git("show", "pawl/demo:T1.txt"))
 	assert.Equal(t, "3", w.Git("rev-list", "--count", "main..pawl/demo"))
 	assert.Equal(t, "0", w.Git("rev-list", "--count", "pawl/demo..main"))

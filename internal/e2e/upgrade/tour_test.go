@@ -8,6 +8,7 @@ import (
 	sdk "go.temporal.io/sdk/client"
 
 	"github.com/pawl/pawl/internal/e2e/client"
+	"github.com/pawl/pawl/internal/forge/githubtest"
 	"github.com/pawl/pawl/internal/testutil"
 	"github.com/pawl/pawl/workflows"
 )
@@ -21,7 +22,7 @@ func tour(r *testutil.Fixture) {
 notify:
   - command: cat >> "$OUT/notices"
 `)
-	for _, leg := range []func(*testutil.Fixture){setbacks, people, teams, steering, anyClient} {
+	for _, leg := range []func(*testutil.Fixture){setbacks, people, teams, steering, anyClient, ideaToMerged} {
 		leg(r)
 	}
 	require.NotEmpty(r.T, r.Read("notices"))
@@ -172,4 +173,27 @@ func anyClient(r *testutil.Fixture) {
 	t.do("undo", "T2")
 	t.run(0, "--gate", "none")
 	t.do("merge")
+}
+
+// ideaToMerged has a draft, an added task, a sync, and a watched pull request with red CI.
+func ideaToMerged(r *testutil.Fixture) {
+	r.Agent(`report done drafted '"plan":"# Idea\n\n- [ ] Greet each visitor\n"'`)
+	r.Pawl(0, "draft", "Greet each visitor", "-o", "idea.md", "--agent-cmd", testutil.AgentCmd)
+	r.Agent("edit")
+	t := trip{r, "idea"}
+	t.run(0)
+	t.do("add", "Say goodbye too")
+	t.run(0)
+	r.Commit("pawl.yaml", "checks:\n  task: [test -f pawl.yaml]\ntimeouts:\n  poll: 2s\n")
+	t.do("sync")
+
+	r.Git("remote", "remove", "origin")
+	hub := githubtest.New(r.T, r.Repo, r.Env)
+	t.run(0, "--deliver", "pr", "--watch", "--detach")
+	t.saw("/pull/1")
+	red := hub.Head()
+	hub.Red(red, "FAIL")
+	r.Until("the fix is pushed", func() bool { return hub.Head() != red })
+	hub.Merge()
+	t.saw("branch.synced", "fix-2", "pr.merged")
 }
