@@ -56,6 +56,7 @@ func found(t *testing.T) *testutil.Fixture {
 	r := occupy(t)
 	require.NoError(t, errors.Join(os.Mkdir(r.Repo, 0o755), os.Mkdir(r.Home, 0o700),
 		os.WriteFile(r.Home+"/host", []byte("fixture\n"), 0o600)))
+	r.Env = append(r.Env, "PAWL_SANDBOX=off") // the agents signal through files outside their worktrees
 	r.Git("init", "--quiet", "--initial-branch=main", "--template=")
 	r.Git("config", "user.name", "Test")
 	r.Git("config", "user.email", "test@example.com")
