@@ -9,6 +9,7 @@ import (
 
 	"github.com/pawl/pawl/internal/agent"
 	"github.com/pawl/pawl/internal/check"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/plan"
@@ -43,8 +44,12 @@ func (a *app) banner(r *request.Resolved) string {
 		paths = append(paths, a.short(path))
 	}
 	s.add("Feature", r.Folder.Name+", on the branch "+r.Folder.Branch())
-	s.add("Plan", fmt.Sprintf("%s (%s): %s, %d open", strings.Join(paths, ", "), spec.Plan.Format,
-		evidence.Count(len(spec.Plan.Tasks), "task"), len(open)))
+	if client.IsOneTask(r.Folder, spec.Plan) {
+		s.add("Task", spec.Plan.Tasks[0].Title)
+	} else {
+		s.add("Plan", fmt.Sprintf("%s (%s): %s, %d open", strings.Join(paths, ", "), spec.Plan.Format,
+			evidence.Count(len(spec.Plan.Tasks), "task"), len(open)))
+	}
 	a.describeAgents(&s, r.Agents, spec)
 	if settings.Permissions == string(agent.Edit) {
 		s.add("Permissions", "edit: the agent can only read and edit files")

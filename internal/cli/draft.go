@@ -3,12 +3,16 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -54,6 +58,9 @@ the plan would run. Nothing is run, and nothing is overwritten.`,
 	command.Flags().Var(dollars(&flags.Budget), "budget", "what the planner may spend (default 50)")
 	command.Flags().Var(wholeNumber(&flags.Attempts), "attempts", "tries at a plan that pawl can read (default 3)")
 	return a.forPeople(a.printing(command, func(ctx context.Context, args []string) error {
+		if err := checkOutput(output); err != nil {
+			return err
+		}
 		here, err := a.locateOrInit(ctx)
 		if err != nil {
 			return err
@@ -73,12 +80,38 @@ the plan would run. Nothing is run, and nothing is overwritten.`,
 		for _, c := range projectChecks(ctx, here.Git, settings, false).All() {
 			brief.Checks = append(brief.Checks, c.String())
 		}
-		out, err := a.draft(ctx, here, brief, settings)
-		if err != nil {
+		attended, release := untilHangup(ctx)
+		defer release()
+		out, err := a.draft(attended, here, brief, settings)
+		if err != nil && attended.Err() != nil {
+			return exitInterrupted
+		} else if err != nil {
 			return err
 		}
 		return a.showDraft(ctx, here, out, brief.Issue, settings)
 	}))
+}
+
+// checkOutput refuses an -o that names no file.
+func checkOutput(output string) error {
+	switch _, name := filepath.Split(output); {
+	case output == "-":
+		return client.Invalidf("-o - is not supported: the plan is saved to a file, whose path is printed; name one, or leave -o out")
+	case output != "" && slices.Contains([]string{"", ".", ".."}, name):
+		return client.Invalidf("-o %s names a folder; name the file, as in %s", output, filepath.Join(output, "plan.md"))
+	}
+	return nil
+}
+
+// untilHangup ends ctx when the terminal closes, as Ctrl-C would. Under nohup it does not.
+func untilHangup(ctx context.Context) (context.Context, func()) {
+	if signal.Ignored(syscall.SIGHUP) {
+		return ctx, func() {}
+	}
+	ctx, release := signal.NotifyContext(ctx, syscall.SIGHUP)
+	// Whatever was reading the output has ended too, and the planner has yet to be stopped.
+	stop := context.AfterFunc(ctx, func() { signal.Ignore(syscall.SIGPIPE) })
+	return ctx, func() { stop(); release() }
 }
 
 // pathLike matches one word that is surely meant as a file.
@@ -103,6 +136,9 @@ func (a *app) readIdea(ctx context.Context, args []string) (idea prompt.Idea, er
 	case pathLike.MatchString(text) || disk.Exists(path) && text != "":
 		idea.File = text
 		idea.Text, err = disk.ReadText(path, ideaMegabytes)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+			err = fmt.Errorf("%s was taken for a file, and there is no such file; if it is the idea itself, say it in more than one word", text)
+		}
 	default:
 		idea.Text, err = joinText(args)
 	}

@@ -79,7 +79,7 @@ func (a *app) prepare(ctx context.Context, o runOptions) (*runner, error) {
 	case o.task != nil && len(o.Plans) > 0:
 		err = client.Invalidf("--task takes the place of a plan, so %q is one argument too many; put the whole task in quotes", o.Plans[0])
 	case o.task != nil:
-		err = here.OneTask(&o.Request, *o.task)
+		err = here.OneTask(ctx, &o.Request, *o.task)
 	case len(o.Plans) == 0:
 		err = a.choose(ctx, here, &o)
 	}

@@ -111,5 +111,8 @@ func (a *app) short(path string) string {
 	if err != nil || len(relative) >= len(path) || strings.HasPrefix(relative, "../../../") {
 		return path
 	}
+	if strings.HasPrefix(relative, "-") { // a command would take it for a flag
+		return "./" + relative
+	}
 	return relative
 }

@@ -17,6 +17,7 @@ import (
 	"go.temporal.io/api/enums/v1"
 	sdk "go.temporal.io/sdk/client"
 
+	"github.com/pawl/pawl/internal/ancestry"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/plan"
@@ -115,7 +116,7 @@ func (r Repository) draftSpec(ctx context.Context, brief draft.Brief, settings c
 }
 
 // OneTask makes a request run a single task. Its plan lies in PAWL_HOME, as JSON, so that no word of the text is markup.
-func (r Repository) OneTask(req *request.Request, text string) error {
+func (r Repository) OneTask(ctx context.Context, req *request.Request, text string) error {
 	if strings.TrimSpace(text) == "" {
 		return Invalidf("--task is empty; put what is to be done in quotes")
 	}
@@ -123,25 +124,62 @@ func (r Repository) OneTask(req *request.Request, text string) error {
 		return Invalid(err)
 	}
 	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	type story struct {
-		Title       string `json:"title"`
-		Description string `json:"description,omitempty"`
-		Passes      bool   `json:"passes"`
-	}
 	task := story{Title: textutil.Line(first, 72)}
 	if task.Title != text {
 		task.Description = text
 	}
-	// The same text is the same feature, which goes on. Another never takes over a name that is in use.
+	// The same text is the same feature, which goes on until it is merged. Another never takes over a name that is in use.
 	wanted := plan.Slug(cmp.Or(req.Name, plan.NameFor(first)))
-	path := filepath.Join(r.client.home.Repos(), r.key, ".tasks", textutil.Digest(wanted, text), "task.json")
-	req.Plans, req.Name, req.Flags.Format = []string{path}, wanted, "prd"
-	for n := 2; slices.ContainsFunc(r.Claims, func(c store.Claim) bool { return c.Name == req.Name && !slices.Equal(c.Plans, req.Plans) }); n++ {
+	dir := filepath.Join(r.client.home.Repos(), r.key, tasksDir, textutil.Digest(wanted, text))
+	path := filepath.Join(dir, "task.json")
+	req.Name, req.Flags.Format = wanted, "prd"
+	for _, claim := range r.Claims {
+		if len(claim.Plans) != 1 || filepath.Dir(claim.Plans[0]) != dir || r.merged(ctx, claim) {
+			continue
+		}
+		req.Name, req.Plans = claim.Name, claim.Plans
+		if disk.Exists(claim.Plans[0]) {
+			return nil
+		}
+		return saveTask(claim.Plans[0], task)
+	}
+	for n := 2; slices.ContainsFunc(r.Claims, func(c store.Claim) bool { return c.Name == req.Name }); n++ {
 		req.Name = fmt.Sprintf("%s-%d", wanted, n)
 	}
-	if disk.Exists(path) {
-		return nil
+	for n := 2; slices.ContainsFunc(r.Claims, func(c store.Claim) bool { return slices.Contains(c.Plans, path) }); n++ {
+		path = filepath.Join(dir, fmt.Sprintf("task-%d.json", n))
 	}
+	req.Plans = []string{path}
+	return saveTask(path, task) // one that a removed feature has left is ticked
+}
+
+// merged is false where git cannot say.
+func (r Repository) merged(ctx context.Context, claim store.Claim) bool {
+	f := r.feature(claim)
+	spec, found, _ := f.Folder.Spec()
+	if !found {
+		return false
+	}
+	merged, _ := ancestry.Merged(ctx, f.Repo, f.Folder, spec)
+	return merged
+}
+
+// tasksDir holds the plans that OneTask writes.
+const tasksDir = ".tasks"
+
+// IsOneTask reports whether p is a plan that OneTask wrote for the feature in folder.
+func IsOneTask(folder store.Folder, p *plan.Plan) bool {
+	return len(p.Paths) == 1 && len(p.Tasks) == 1 &&
+		strings.HasSuffix(filepath.Dir(filepath.Dir(p.Paths[0])), filepath.Join(folder.Key, tasksDir))
+}
+
+type story struct {
+	Title       string `json:"title"`
+	Description string `json:"description,omitempty"`
+	Passes      bool   `json:"passes"`
+}
+
+func saveTask(path string, task story) error {
 	data, err := json.Marshal(struct {
 		Project string  `json:"project"`
 		Stories []story `json:"userStories"`

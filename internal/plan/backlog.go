@@ -325,7 +325,8 @@ func (e *editor) markBacklogTask(m *Mark, statuses backlogStatuses) error {
 	// The task's own commit and all later ones must agree on the date, and At moves when the task lands.
 	at := m.At
 	if m.State != Done {
-		e.clearSteps(steps)
+		// The status alone reopens the task, so a tick that may be its author's stays.
+		e.clearSteps(slices.DeleteFunc(steps, func(s taskStep) bool { return !slices.Contains(m.Unticked, s.Text) }))
 	} else if n := len(m.Iterations); n > 0 && !m.Iterations[n-1].Ended.IsZero() {
 		at = m.Iterations[n-1].Ended
 	}

@@ -120,10 +120,11 @@ func TestBacklogIsAGraphOfFiles(t *testing.T) {
 
 	const name = "task-3 - d.md"
 	m := Mark{ID: "TASK-3", State: Done, At: noon.AddDate(0, 0, 1), Iterations: []Iteration{{Ended: noon}}}
-	done := saveProgress(t, planAt(t, root, "backlog/tasks/"+name), Progress{Tasks: []Mark{m}})[name]
+	read := planAt(t, root, "backlog/tasks/"+name)
+	done := saveProgress(t, read, Progress{Tasks: []Mark{m}})[name]
 	want := backlogFile("TASK-3", "'Shipped: yes'", "updated_date: '2026-03-04 12:05'\ndependencies: [task-8, task-9]")
 	assert.Equal(t, strings.ReplaceAll(want, "[ ] #1", "[x] #1"), done)
-	m.State = Pending
+	m.State, m.Unticked = Pending, read.Tasks[0].Unticked()
 	undone := saveProgress(t, planAt(t, root, "backlog"), Progress{Tasks: []Mark{m}})[name]
 	assert.Equal(t, backlogFile("TASK-3", "'New'", "updated_date: '2026-03-05 12:05'\ndependencies: [task-8, task-9]"), undone)
 }

@@ -29,7 +29,7 @@ func TestIdentifyFollowsTasksThroughEdits(t *testing.T) {
 			before, after := planOf(t, c.before), planOf(t, c.after)
 			var known []Known
 			for _, task := range before.Tasks {
-				known = append(known, Known{task.ID, task.OwnID, task.Title, task.Lead, before.Phases[task.Phase].Name})
+				known = append(known, Known{task.ID, task.OwnID, task.Title, task.Lead, before.Phases[task.Phase].Name, nil})
 			}
 			require.Equal(t, c.shared, Identify(after, known))
 			require.Equal(t, c.want, idsOfTasks(after))

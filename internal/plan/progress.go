@@ -40,11 +40,27 @@ type Mark struct {
 	Unmet []string
 	// Reopened lists the texts of manual criteria whose ticks are not a person's.
 	Reopened []string
+	// Unticked lists the texts of the criteria that were open before pawl ticked any.
+	Unticked []string
 	// Covered says that a check scoped to the task's files passed, which settles its Browser criteria.
 	Covered bool
 	// Confirmed says that a person has ticked the manual criteria.
 	Confirmed  bool
 	Iterations []Iteration
+}
+
+// Unticked lists the texts of the task's open criteria, but for those that a ticked one shares.
+func (t *Task) Unticked() (texts []string) {
+	ticked := map[string]bool{}
+	for _, c := range t.Criteria {
+		ticked[c.Text] = ticked[c.Text] || c.Done
+	}
+	for _, c := range t.Criteria {
+		if !ticked[c.Text] {
+			texts = append(texts, c.Text)
+		}
+	}
+	return texts
 }
 
 // atWork reports whether an agent is running on the task.

@@ -36,6 +36,7 @@ func (j *Journal) Task(p *plan.Plan, id string) (plan.Task, bool) {
 // as done before it has landed.
 func (j *Journal) Progress(name string, spec *Spec, p *plan.Plan, states map[string]plan.State) plan.Progress {
 	progress := plan.Progress{Feature: name, Stops: slices.Clone(j.Feature().stops)}
+	unticked := untickedOf(spec.Known)
 	for _, task := range p.Tasks {
 		h := j.Of(task.ID)
 		state, overruled := states[task.ID]
@@ -43,7 +44,9 @@ func (j *Journal) Progress(name string, spec *Spec, p *plan.Plan, states map[str
 			state = h.state(task)
 		}
 		if state != "" {
-			progress.Tasks = append(progress.Tasks, h.mark(spec, task, state, !overruled))
+			m := h.mark(spec, task, state, !overruled)
+			m.Unticked = unticked[task.ID]
+			progress.Tasks = append(progress.Tasks, m)
 		}
 	}
 	return progress
