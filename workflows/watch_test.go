@@ -74,6 +74,17 @@ func TestRedCIHasACapThatAGreenRunLifts(t *testing.T) {
 	})
 }
 
+func TestASyncThatWasRefusedIsTriedAgain(t *testing.T) {
+	scenario(t, serial(1), func(t *testing.T, w *world) {
+		w.expect().CatchUp(anything, anything).Return(flow.Joined{Refusal: "commit or stash"}, nil).Times(2)
+		watched(w)
+		for range 2 {
+			w.signal(sightingSignal, flow.Sighting{PR: *w.status().PR, Sync: flow.Target{Commit: sha("theirs"), Own: true}})
+		}
+		assert.Equal(t, ForPR, w.status().Reason)
+	})
+}
+
 func TestAConflictThatKeepsComingBackIsSyncedOnlySoOften(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.expect().CatchUp(anything, anything).DoAndReturn(func(context.Context, branch.Catching) (flow.Joined, error) {

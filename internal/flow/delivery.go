@@ -33,6 +33,8 @@ type Shipped struct {
 	Pushed      bool   `json:"pushed,omitempty"`
 	PullRequest string `json:"pull_request,omitempty"`
 	Failure     string `json:"failure,omitempty"`
+	// Theirs, with --watch, is the remote's branch if others have pushed to it.
+	Theirs Target `json:"theirs,omitzero"`
 }
 
 func (s *State) delivered() bool {
@@ -76,6 +78,9 @@ func (s *State) Shipped(sent Shipment, result Shipped, now time.Time) {
 			d.Tries++
 		}
 		d.Error, d.Next = result.Failure, now.Add(Backoff(2*time.Second, cmp.Or(d.Tries, d.Failures), 15*time.Minute))
+	}
+	if result.Theirs.Commit != "" {
+		s.syncWith(result.Theirs)
 	}
 	if sent.Final && (result.Failure == "" || d.Tries >= FinalDeliveries) {
 		d.Final = sent.Commit

@@ -87,6 +87,7 @@ func (s *State) Reload(found Stock, now time.Time) {
 // tryAgain gives a delivery and a watch their tries anew, since a person may have put something right.
 func (s *State) tryAgain() {
 	s.Delivery.Next, s.Delivery.Tries, s.Watch.Watched, s.Watch.Rounds = time.Time{}, 0, "", nil
+	s.forgetSyncs()
 }
 
 // Revise takes in a plan that was edited during the run. Where a known task stands is left alone, since the outline

@@ -50,6 +50,7 @@ func (s *State) BeginSync(r *Request) (goesOn string, err error) {
 	t := s.Syncing()
 	switch {
 	case len(s.Queue) > 0 || len(s.AwaitingGreen) > 0:
+		s.forgetSyncs()
 		return "", Decline("some work is checked and has yet to land; `pawl run` goes on with it, and then sync again")
 	case t == nil:
 	case t.Taken:
@@ -66,6 +67,7 @@ func (s *State) BeginSync(r *Request) (goesOn string, err error) {
 // Synced takes in the first step of a sync.
 func (s *State) Synced(r *Request, j Joined) (string, error) {
 	if j.Refusal != "" {
+		s.forgetSyncs()
 		return "", Decline("nothing was changed: %s", j.Refusal)
 	}
 	defer s.tidy()

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Watch is what a feature knows of its pull request, with --watch.
@@ -14,6 +15,8 @@ type Watch struct {
 	Watched string `json:"watched,omitempty"`
 	// Error is why the latest look failed.
 	Error string `json:"error,omitempty"`
+	// Left are the tasks that landed too late for its merge.
+	Left []string `json:"left,omitempty"`
 	// Heard has the keys of what was last acted on. The store knows those before.
 	Heard []string `json:"heard,omitempty"`
 	// Rounds counts what it has brought, by source. That of CI starts again at each green run.
@@ -28,6 +31,8 @@ type Sighting struct {
 	Head string `json:"head,omitempty"`
 	// Extras are a red CI run and comments that have no task yet.
 	Extras []Extra `json:"extras,omitempty"`
+	// Left are the landed tasks that a merged one lacks.
+	Left []string `json:"left,omitempty"`
 	// Sync is what the branch lacks: others' commits to it, or a base that it conflicts with.
 	Sync Target `json:"sync,omitzero"`
 }
@@ -70,7 +75,7 @@ func (s *State) Saw(seen Sighting) {
 	if w.Rounds == nil || seen.PR.URL != w.PR.URL {
 		w.Rounds = map[Source]int{}
 	}
-	w.PR = seen.PR
+	w.PR, w.Left = seen.PR, seen.Left
 	if seen.PR.State == prMerged || seen.PR.State == prClosed {
 		s.Log("pr."+seen.PR.State, "", seen.PR.URL+" was "+seen.PR.State)
 		s.Cancelled = true // it stops all that is at work; the summary says how it ends
@@ -105,12 +110,20 @@ func (s *State) syncWith(target Target) {
 	if s.Syncing() != nil || s.hasRequest(Sync) || !s.isNews(fmt.Sprintf("sync/%.12s/%.12s", target.Commit, s.Head)) {
 		return
 	}
+	if s.Watch.Rounds == nil {
+		s.Watch.Rounds = map[Source]int{}
+	}
 	s.Watch.Rounds[FromSync]++
 	if rounds := s.Watch.Rounds[FromSync]; rounds <= MaxSyncs {
 		s.Submit(Request{Kind: Sync, Target: target})
 	} else if rounds == MaxSyncs+1 {
 		s.Alert("warning", "", fmt.Sprintf("%s has been synced %d times, and is behind %s again; `pawl run` allows as many more", s.Branch, MaxSyncs, target.Name))
 	}
+}
+
+// forgetSyncs makes news again of what a sync has not brought in.
+func (s *State) forgetSyncs() {
+	s.Watch.Heard = slices.DeleteFunc(s.Watch.Heard, func(key string) bool { return strings.HasPrefix(key, "sync/") })
 }
 
 func (s *State) addForPR(extra Extra) {
@@ -133,7 +146,7 @@ func (s *State) ending() Summary {
 	case pr.State != prMerged:
 		return Summary{State: FeatureCancelled, Detail: "cancelled"}
 	}
-	if left := s.ids(func(t *Task) bool { return !t.finished() && !t.forPR() }); len(left) > 0 {
+	if left := s.ids(func(t *Task) bool { return (!t.finished() || slices.Contains(s.Watch.Left, t.ID)) && !t.forPR() }); len(left) > 0 {
 		return Summary{State: FeatureCancelled, Detail: pr.URL + " was merged without " + Listed(left) + "; `pawl run` goes on with a new one"}
 	}
 	return Summary{State: FeatureDone}

@@ -146,3 +146,41 @@ func TestAClosedPullRequestCancelsTheFeature(t *testing.T) {
 	assert.Equal(t, []string{"T1"}, w.Landed())
 	assert.Len(t, w.hub.Pulls(), 1)
 }
+
+func TestWorkThatMissedTheMergeIsNotCalledMerged(t *testing.T) {
+	w := newWatched(t, "edit")
+	hook := filepath.Join(w.hub.Path(githubtest.Upstream), "hooks", "update")
+	require.NoError(t, os.MkdirAll(filepath.Dir(hook), 0o755))
+	require.NoError(t, os.WriteFile(hook, []byte("#!/bin/sh\n[ $1 = refs/heads/main ]\n"), 0o755))
+	w.Pawl(0, "add", "One more")
+	w.Until("the push has failed", func() bool { return len(w.told("delivery.failed")) > 0 })
+
+	w.hub.Merge()
+	status := w.ends(workflows.FeatureCancelled)
+	assert.Contains(t, status.Detail, "merged without fix-1")
+	assert.False(t, status.Merged)
+}
+
+func TestOthersPushesAreBuiltOnBeforeThePullRequestAndAfterARebase(t *testing.T) {
+	w := watched{world: newWorld(t, `[ "$task" = T1 ] || await go; edit`)}
+	w.Commit("pawl.yaml", "timeouts:\n  poll: 1s\n")
+	plan := w.checklist(2)
+	w.hub = githubtest.New(t, w.Repo, w.Env)
+	w.detach(plan, "--deliver", "pr", "--watch")
+	w.Until("T1 is pushed", func() bool { return len(w.told("delivery.done")) > 0 })
+	theirs := w.hub.Push(githubtest.Upstream, "pawl/demo", "theirs.txt", "theirs\n")
+	w.Signal("go")
+	w.rests("pending")
+	assert.True(t, w.has(theirs))
+
+	w.hub.Push(githubtest.Upstream, "main", "up.txt", "up\n")
+	clone := filepath.Join(w.Root, "reviewer")
+	w.Git("clone", "--quiet", "--branch", "pawl/demo", w.hub.Path(githubtest.Upstream), clone)
+	w.Git("-C", clone, "-c", "user.name=Test", "-c", "user.email=test@example.com", "rebase", "--quiet", "origin/main")
+	w.Git("-C", clone, "push", "--quiet", "--force")
+	rebased := w.Git("-C", clone, "rev-parse", "HEAD")
+	w.Until("the branch has their commits", func() bool { return w.has(rebased) })
+	w.rests("pending")
+	assert.Equal(t, rebased, w.hub.Head())
+	assert.Equal(t, []string{"T1", "T2"}, w.Launched("implement"))
+}

@@ -41,6 +41,8 @@ type joining struct {
 	Fork      string
 	Conflicts []string
 	Refusal   string
+	// Merged says that the base has all the feature's work, so that there is nothing to do.
+	Merged bool
 }
 
 // CatchUp brings another commit's work into the branch, if the two fit and pass the checks. If not, it leaves the branch as it
@@ -56,6 +58,8 @@ func CatchUp(ctx context.Context, f *workspace.Feature, in Catching) (flow.Joine
 	switch {
 	case err != nil || j.Refusal != "":
 		return flow.Joined{Refusal: j.Refusal}, err
+	case j.Merged:
+		return flow.Joined{Head: j.From, Text: j.Name + " has all the work of " + f.Branch() + " already."}, nil
 	case j.Start == "":
 		return flow.Joined{Head: j.From, Text: f.Branch() + " has all of " + j.Name + " already." + behindUpstream(ctx, f, j.Name)}, nil
 	case len(j.Conflicts) > 0:
@@ -100,6 +104,9 @@ func prepareJoin(ctx context.Context, f *workspace.Feature, tree *worktree.Tree,
 			return joining{Refusal: p.Onto + " no longer exists; `pawl run --base BRANCH` names another base"}, err
 		case p.Unpulled != "":
 			return joining{Refusal: p.Unpulled + " is merged into the upstream of " + p.Onto + "; pull that first"}, err
+		case p.Merged && in.Complete:
+			j.Merged = true
+			return j, err
 		}
 	}
 	if err == nil && j.Target == "" && j.Name != "" && j.Name != f.Branch() {
@@ -112,10 +119,20 @@ func prepareJoin(ctx context.Context, f *workspace.Feature, tree *worktree.Tree,
 	if has, _ := f.Repo.Contains(ctx, j.From, j.Target); err != nil || has {
 		return j, err
 	}
-	if j.Base, j.Fork = j.Target, forkOf(ctx, f, base, j.From, j.Target); in.Target.Own {
+	if j.Base = j.Target; in.Target.Own {
 		j.Base = base
 	}
-	j.Conflicts, err = joiner{f, tree, &j.Join, j.Fork}.build(ctx, in.Target.Commit != "" || pushed(ctx, f, j.Fork, j.From))
+	if in.Target.Own && rebasedByOthers(ctx, f, j.From, j.Target) {
+		j.Start = j.Target
+		j.Base, err = ancestry.Base(ctx, f.Repo, f.Folder, f.Spec, j.Start)
+		if j.Approved = j.Base; in.Approved == j.From {
+			j.Approved = j.Start
+		}
+	} else {
+		var keep bool
+		j.Fork, keep = howToJoin(ctx, f, in.Target, j.Join, base)
+		j.Conflicts, err = joiner{f, tree, &j.Join, j.Fork}.build(ctx, keep)
+	}
 	if err != nil {
 		return j, err
 	}
@@ -124,6 +141,26 @@ func prepareJoin(ctx context.Context, f *workspace.Feature, tree *worktree.Tree,
 		err = f.Record(store.LocksChanged.Record())
 	}
 	return j, errors.Join(err, tree.Save())
+}
+
+// rebasedByOthers reports whether target has all the work of head, in commits of its own.
+func rebasedByOthers(ctx context.Context, f *workspace.Feature, head, target string) bool {
+	has, _ := f.Repo.Contains(ctx, target, head)
+	in, _ := ancestry.In(ctx, f.Repo, f.Folder, f.Spec, head, target) // in doubt, the two are merged
+	return in && !has
+}
+
+// howToJoin returns the commit after which the branch has what it brings along, and whether it must keep its commits.
+func howToJoin(ctx context.Context, f *workspace.Feature, target flow.Target, j store.Join, base string) (fork string, keep bool) {
+	fork = forkOf(ctx, f, base, j.From, j.Target)
+	merges, _ := f.Repo.Run(ctx, "rev-list", "--merges", "--max-count=1", j.From, "^"+fork, "--")
+	keep = target.Commit != "" || merges != "" || pushed(ctx, f, fork, j.From)
+	// A merge commit that left out commits of the base would revert them. Only those of a feature that was rewritten may go.
+	stacked := strings.HasPrefix(f.Spec.BaseBranch, store.Ref{}.Branch()) && !target.Own && target.Name != f.Spec.BaseBranch
+	if common, _ := f.Repo.Run(ctx, "merge-base", j.From, j.Target); keep && !stacked && common != "" {
+		fork = forkOf(ctx, f, common, j.From, j.Target)
+	}
+	return fork, keep
 }
 
 // pushed reports whether others may have some of the commits after fork, whether pawl or a person pushed them.
@@ -160,11 +197,13 @@ func conflictText(ctx context.Context, f *workspace.Feature, j joining) string {
 		"holds, also where git saw no conflict. Do not just take one side, and leave no marker.\n\nIn a marked passage, the first part is from "+
 		"%[1]s, the middle is what both began with, and the last is the feature's. `git show %.12s:PATH` has the feature's whole file, and "+
 		"`git show %.12s:PATH` the other. A binary file has no markers, and is as %[1]s has it.\n\n", j.Name, j.From, j.Target)
-	blobs, _ := f.Repo.BlobsAt(ctx, j.Conflicts, j.Target, j.From) // without them, the agent finds it out
+	blobs, _ := f.Repo.BlobsAt(ctx, j.Conflicts, j.Target, j.From, j.Fork) // without them, the agent finds it out
 	for _, path := range j.Conflicts {
 		switch {
 		case blobs == nil || blobs[0][path] != "" && blobs[1][path] != "":
 			fmt.Fprintf(&text, "- %s\n", path)
+		case blobs[2][path] == "":
+			fmt.Fprintf(&text, "- %s: one side has moved it here, so the other has it under its old name\n", path)
 		case blobs[0][path] == "":
 			fmt.Fprintf(&text, "- %s: %s has deleted or moved it, and the feature has changed it\n", path, j.Name)
 		default:
@@ -184,8 +223,11 @@ func redText(ctx context.Context, f *workspace.Feature, j joining, red *check.Re
 func intents(ctx context.Context, f *workspace.Feature, j joining, paths []string) string {
 	var text strings.Builder
 	for _, side := range [][2]string{{j.Name, j.Target}, {"the feature", j.From}} {
-		log, _ := f.Repo.Run(ctx, slices.Concat([]string{"log", "--max-count=20", "--no-merges", "--format=%h %s%n%w(0,2,2)%<(600,trunc)%b",
-			side[1], "^" + j.Fork, "--"}, paths[:min(len(paths), 200)])...) // the files say much without it
+		args := []string{"log", "--max-count=20", "--no-merges", "--format=%h %s%n%w(0,2,2)%<(600,trunc)%b", side[1], "^" + j.Fork, "--"}
+		log, _ := f.Repo.Run(ctx, slices.Concat(args, paths[:min(len(paths), 200)])...) // the files say much without it
+		if log == "" {                                                                  // this side knows them by other names
+			log, _ = f.Repo.Run(ctx, args...)
+		}
 		var lines []string
 		for line := range strings.Lines(textutil.Clean(log)) {
 			if line = strings.TrimRight(line, " \n"); line != "" && !strings.HasPrefix(line, "  Pawl-") {

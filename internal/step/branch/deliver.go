@@ -53,6 +53,9 @@ func Deliver(ctx context.Context, f *workspace.Feature, in Shipment) (flow.Shipp
 		err = s.push(ctx, in.Commit)
 		delivery.Pushed = err == nil
 		fault.Point("pushed")
+		if !delivery.Pushed && settings.Watches() {
+			delivery.Theirs = s.theirs(ctx, in.Commit)
+		}
 		if err == nil && in.Final && settings.Deliver == "pr" {
 			delivery.PullRequest, err = s.pullRequest(ctx, in.Commit)
 		}
@@ -90,6 +93,21 @@ func (s shipper) run(ctx context.Context, name string, argv ...string) (string, 
 			cmp.Or(exit.Error, job.Tail(job.Stderr(dir), 500), string(exit.Ending))))
 	}
 	return strings.TrimSpace(job.Tail(job.Stdout(dir), 4000)), err
+}
+
+// theirs returns the remote's branch, if others have built there on what this feature pushed. No Watch sees that before there is a pull request.
+func (s shipper) theirs(ctx context.Context, commit string) flow.Target {
+	f, remote := s.f, s.f.Spec.Settings.Remote
+	last := store.Last(f.Journal.Feature().Deliveries)
+	if last == nil {
+		return flow.Target{}
+	}
+	tip, err := f.Fetch(ctx, remote, f.Branch(), "pushed")
+	built, _ := f.Repo.Contains(ctx, tip, last.Commit)
+	if has, _ := f.Repo.Contains(ctx, commit, tip); err != nil || has || !built {
+		return flow.Target{}
+	}
+	return flow.Target{Commit: tip, Name: remote + "/" + f.Branch(), Own: true}
 }
 
 // proposed returns the pull request that has all the code of a commit already, or "".

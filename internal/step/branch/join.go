@@ -51,7 +51,7 @@ func (j joiner) build(ctx context.Context, keep bool) (conflicts []string, err e
 	if err := j.tree.Reset(ctx, j.Target); err != nil {
 		return nil, err
 	}
-	if keep || slices.ContainsFunc(commits, func(c git.Commit) bool { return c.Merge }) {
+	if keep {
 		err = j.merge(ctx, whole)
 	} else {
 		err = j.replay(ctx, commits, approved)

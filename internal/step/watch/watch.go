@@ -4,7 +4,6 @@ package watch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -66,11 +65,11 @@ func (w watcher) look(ctx context.Context) (flow.Sighting, error) {
 		return flow.Sighting{}, err
 	}
 	seen := flow.Sighting{Head: pr.Head, PR: flow.PullRequestStatus{URL: w.url, Number: pr.Number, State: pr.State, Checks: pr.Checks}}
-	if pr.State != forge.Open {
-		return seen, nil
-	}
 	head, err := w.f.Head(ctx)
-	if err != nil {
+	if err == nil && pr.State == forge.Merged {
+		seen.Left, err = w.leftOut(ctx, pr, head)
+	}
+	if err != nil || pr.State != forge.Open {
 		return seen, err
 	}
 	seen.Sync, err = w.lacks(ctx, pr, head)
@@ -84,6 +83,21 @@ func (w watcher) look(ctx context.Context) (flow.Sighting, error) {
 	return seen, w.reply(ctx, pr)
 }
 
+// leftOut lists the tasks that landed too late for a merged pull request.
+func (w watcher) leftOut(ctx context.Context, pr forge.PullRequest, head string) (tasks []string, err error) {
+	f, merged := w.f, pr.Head
+	if ours, _ := f.Repo.Contains(ctx, head, merged); !ours { // others have built on what was pushed last
+		merged = store.Last(f.Journal.Feature().Deliveries).Commit
+	}
+	late, err := f.Repo.Run(ctx, "rev-list", head, "^"+merged, "--")
+	for _, landed := range f.Journal.StillLanded() {
+		if !landed.Noop && strings.Contains(late, landed.Commit) {
+			tasks = append(tasks, landed.Task)
+		}
+	}
+	return tasks, err
+}
+
 // lacks returns what has to be brought into the branch, if anything.
 func (w watcher) lacks(ctx context.Context, pr forge.PullRequest, head string) (target flow.Target, err error) {
 	f := w.f
@@ -91,24 +105,13 @@ func (w watcher) lacks(ctx context.Context, pr forge.PullRequest, head string) (
 	case !has:
 		target = flow.Target{Name: f.Spec.Settings.Remote + "/" + f.Branch(), Own: true}
 		if target.Commit, _ = f.Repo.Resolve(ctx, pr.Head); target.Commit == "" {
-			target.Commit, err = w.fetch(ctx, f.Spec.Settings.Remote, f.Branch(), "head")
+			target.Commit, err = f.Fetch(ctx, f.Spec.Settings.Remote, f.Branch(), "head")
 		}
 	case pr.Conflicts && pr.Head == head:
 		target.Name = pr.Base
-		target.Commit, err = w.fetch(ctx, pr.BaseRemote, pr.Base, "base")
+		target.Commit, err = f.Fetch(ctx, pr.BaseRemote, pr.Base, "base")
 	}
 	return target, err
-}
-
-// fetch gets a remote's branch into a ref of pawl's own, and moves none of the user's.
-func (w watcher) fetch(ctx context.Context, remote, branch, name string) (string, error) {
-	ref := w.f.FetchedRef(name)
-	err := w.f.Repo.Do(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules",
-		"--refmap=", "--", remote, "+refs/heads/"+branch+":"+ref)
-	if err != nil {
-		return "", err
-	}
-	return w.f.Repo.Run(ctx, "rev-parse", "--verify", ref)
 }
 
 // news briefs a task for a red run of the branch's tip, and for each thread, unless it has had one.
@@ -172,8 +175,12 @@ func (w watcher) reply(ctx context.Context, pr forge.PullRequest) error {
 		if told := h.Told(1500); told != "" { // in a fence, an agent's words mention nobody
 			text += " The agent says:\n\n" + prompt.Fence(told)
 		}
-		if err := w.host.Reply(ctx, w.url, *extra.Thread, f.Mask(text)); err != nil {
-			return fmt.Errorf("the reply for %s was not posted: %w", extra.Task, err)
+		err := w.host.Reply(ctx, w.url, *extra.Thread, f.Mask(text))
+		if _, limited := errors.AsType[forge.Limited](err); limited {
+			return err
+		} else if err != nil { // it must not keep the news from the feature
+			f.Tell(id+"/failed", "warning", extra.Task, "the reply was not posted, and pawl keeps trying: "+f.Brief(err.Error()))
+			continue
 		}
 		fault.Point("replied")
 		if err := f.Record(&store.Replied{Header: store.Header{ID: id}}); err != nil {
