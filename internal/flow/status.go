@@ -101,14 +101,14 @@ type Status struct {
 	Merged bool        `json:"merged"`
 	Base   *BaseStatus `json:"base,omitempty"`
 
-	Commit    string           `json:"commit,omitempty"`
-	Phases    []string         `json:"phases"`
-	Tasks     []TaskStatus     `json:"tasks"`
-	Gate      *GateStatus      `json:"gate"`
-	Questions []QuestionStatus `json:"questions"`
-	Messages  []MessageStatus  `json:"messages"`
-	Delivery  *DeliveryStatus  `json:"delivery,omitempty"`
-	PR *PullRequestStatus `json:"pr,omitempty"`
+	Commit    string             `json:"commit,omitempty"`
+	Phases    []string           `json:"phases"`
+	Tasks     []TaskStatus       `json:"tasks"`
+	Gate      *GateStatus        `json:"gate"`
+	Questions []QuestionStatus   `json:"questions"`
+	Messages  []MessageStatus    `json:"messages"`
+	Delivery  *DeliveryStatus    `json:"delivery,omitempty"`
+	PR        *PullRequestStatus `json:"pr,omitempty"`
 }
 
 // BaseStatus is the branch that a feature merges into.

@@ -26,6 +26,8 @@ const laterKinds = `{"id":"a","kind":"owed","task":"T1","phase":"Tasks"}
 {"id":"d","kind":"waived","keys":["b5bea41b6c623f7c"]}
 {"id":"e","kind":"read","keys":["note"]}
 {"id":"f","kind":"spent","spend":{"runs":1,"usd":2}}
+{"id":"g","kind":"brief","text":"Resolve it","about":["a.txt"],"url":"https://forge.example/1"}
+{"id":"h","kind":"replied"}
 `
 
 func releasedLines(t *testing.T) string {

@@ -52,7 +52,7 @@ func TestRealAgentInASandbox(t *testing.T) {
 			r.Confine(backend, level)
 			r.Commit("work.sh", "echo hello > en.txt; cd; touch planted; echo planted | tee -a .claude/CLAUDE.md .codex/AGENTS.md .gemini/GEMINI.md "+
 				".config/opencode/AGENTS.md .pi/agent/AGENTS.md; true")
-			r.Commit(".opencode/opencode.json", "{}") // OpenCode writes beside it, also as a reviewer
+			r.Commit(".opencode/opencode.json", "{}")                                // OpenCode writes beside it, also as a reviewer
 			r.Commit("demo.md", "# Greetings\n\n- [ ] Greet @everyone in English\n") // an @ takes Gemini CLI another way
 
 			r.Pawl(0, "run", "demo.md", "--agent", name, "--check", "./spelling.sh", "--review", "code")

@@ -1,8 +1,10 @@
 package githubtest
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -43,6 +45,8 @@ func (s *Server) handler() http.Handler {
 	mux.HandleFunc("GET /logs/{id}", s.getLog)
 	mux.HandleFunc("POST /graphql", s.graphQL)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // an answer before gh has written it all would break its pipe
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		defer s.lock()()
 		s.calls++
 		switch {

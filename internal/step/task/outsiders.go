@@ -28,9 +28,10 @@ func easyWaysOut(ctx context.Context, f *workspace.Feature, h store.History, com
 		return nil, err
 	}
 	for _, path := range h.Extra.Files {
-		if blobs[0][path] == blobs[1][path] {
+		switch blobs[0][path] {
+		case blobs[1][path]:
 			flags = append(flags, path+" is as "+j.Name+" has it, with nothing of the feature's change")
-		} else if blobs[0][path] == blobs[2][path] {
+		case blobs[2][path]:
 			flags = append(flags, path+" is as the feature had it, with nothing of the change on "+j.Name)
 		}
 	}
