@@ -45,7 +45,7 @@ func TestAWatchedFeatureActsOnceOnWhatIsNewAndEndsWithItsMerge(t *testing.T) {
 		w.signal(sightingSignal, flow.Sighting{Head: sha("older"), Extras: []flow.Extra{redRun(0)}, PR: *status.PR})
 		w.see("red", redRun(1), comment)
 		w.see("green", comment)
-		assert.Equal(t, []string{"T1", "fix-1", "fix-2"}, w.launched())
+		assert.ElementsMatch(t, []string{"T1", "fix-1", "fix-2"}, w.launched(), "the last two run side by side")
 		assert.Equal(t, ForPR, w.status().Reason)
 
 		w.turns["fix-3"] = []turn{{takes: day}}
