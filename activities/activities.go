@@ -174,3 +174,9 @@ func ended(ctx context.Context) error {
 	}
 	return temporal.NewApplicationError("the worker let go of this step; its job goes on", "detached")
 }
+
+// OwnEnv returns the environment of a feature's latest run, or nil if that is not known. It is no method, since those are activities.
+func OwnEnv(a *Activities, folder store.Folder) []string {
+	env, _, _ := a.workspaces.OwnEnv(folder) // the step that needs it reports a damaged file
+	return env
+}

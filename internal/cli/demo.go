@@ -78,7 +78,7 @@ func (a *app) demo(ctx context.Context) error {
 	// The link logs in, which no agent may.
 	d.UI = service.Status(a.home).UI
 	if d.UI != "" && !a.isAgent() {
-		d.UI, err = service.UIURL(a.home, r.Claim.WorkflowID)
+		d.UI, err = service.UIURL(a.home, r.Claim.WorkflowID, service.ToPrint)
 		if err != nil {
 			return err
 		}
@@ -98,4 +98,5 @@ Look around, then take the result:
 		fmt.Fprintf(w, "\nThe run is in the Temporal Web UI (`pawl service ui` makes a new link):\n  %s\n", d.UI)
 	}
 	fmt.Fprintln(w, "\nThe service is still running in the background. `pawl service stop` stops it.")
+	fmt.Fprintln(w, "\nTo read the run in your browser, and merge it there:\n  cd "+view.Quote(d.Repo)+" && pawl web")
 }

@@ -3,14 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/client"
-	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/view"
 	"github.com/pawl/pawl/workflows"
 )
@@ -41,18 +38,9 @@ Your uncommitted edits stay. If the result is red or in conflict, nothing change
 		if err != nil {
 			return errors.New(err.Error()) // a merge that is refused is no bad usage
 		}
-		text := fmt.Sprintf("Merged %s into %s: %s, now at %.10s.", t.Claim.Name, merged.Branch,
-			evidence.Count(merged.Commits, "commit"), merged.Commit)
-		if merged.Commits == 0 {
-			text = fmt.Sprintf("%s already has the work of %s.", merged.Branch, t.Claim.Name)
-		}
-		if status, err := t.Status(ctx); err == nil {
-			view.ToReview(a.err, status)
-			if open := client.Unfinished(status); open > 0 {
-				text += fmt.Sprintf(" It lacks %s.", evidence.Count(open, "unfinished task"))
-			}
-		}
-		return result(a, merged, line("%s", text))
+		status, _ := t.Status(ctx) // it only adds to the result
+		view.ToReview(a.err, status)
+		return result(a, merged, line("%s", t.DescribeMerge(merged, status)))
 	}))
 }
 
@@ -64,12 +52,9 @@ func squashMessage(squash bool, paragraphs []string) (string, error) {
 	if !squash {
 		return "", client.Invalidf("-m is the message of a squashed commit, so it needs --squash")
 	}
-	text := strings.TrimPrefix(strings.ReplaceAll(strings.Join(paragraphs, "\n\n"), "\r\n", "\n"), "\ufeff")
-	if text = strings.TrimSpace(textutil.Clean(text)); text == "" {
-		return "", client.Invalidf("the message is empty; leave out -m, and pawl writes one")
+	text, err := client.SquashMessage(strings.Join(paragraphs, "\n\n"))
+	if err == nil && text == "" {
+		err = client.Invalidf("the message is empty; leave out -m, and pawl writes one")
 	}
-	if len(text) > textutil.MaxText {
-		return "", client.Invalidf("the message has %d bytes, and the limit is %d", len(text), textutil.MaxText)
-	}
-	return text, nil
+	return text, err
 }

@@ -75,7 +75,7 @@ Exit codes: 0 done, 1 failed, 2 bad usage, plan or settings, 3 blocked tasks rem
 		}
 	}
 	group("run", "Run a plan:", a.draftCommand(), a.runCommand(), a.planCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
-	group("watch", "Watch:", a.statusCommand(), a.listCommand(), a.logsCommand(), a.promptCommand(), a.eventsCommand(), a.costCommand(),
+	group("watch", "Watch:", a.statusCommand(), a.webCommand(), a.listCommand(), a.logsCommand(), a.promptCommand(), a.eventsCommand(), a.costCommand(),
 		a.reportCommand())
 	group("steer", "Steer and decide:", a.sayCommand(), a.askCommand(), a.answerCommand(), a.reviewCommand(),
 		a.approveCommand(), a.rejectCommand(), a.confirmCommand())

@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/request"
 	"github.com/pawl/pawl/internal/sandbox"
-	"github.com/pawl/pawl/internal/view"
 )
 
 // runOptions are the flags of `pawl run`.
@@ -144,7 +144,7 @@ func (o optional[T]) String() string {
 func (o optional[T]) Type() string { return o.name }
 
 func dollars(into **float64) optional[float64] {
-	return optional[float64]{into, view.ParseDollars, "USD", "an amount of dollars above 0, such as 20 or 7.50"}
+	return optional[float64]{into, client.ParseDollars, "USD", "an amount of dollars above 0, such as 20 or 7.50"}
 }
 
 func wholeNumber(into **int) optional[int] {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os/exec"
-	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +12,7 @@ import (
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/service"
 	"github.com/pawl/pawl/internal/view"
+	"github.com/pawl/pawl/internal/web"
 )
 
 func (a *app) serviceCommand() *cobra.Command {
@@ -118,7 +117,7 @@ func (a *app) serviceRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return service.Run(command.Context(), a.home, a.embed, view.Describe)
+			return service.Run(command.Context(), a.home, a.embed, service.Views{Describe: view.Describe, Page: web.New})
 		},
 	}
 }
@@ -169,11 +168,6 @@ func (a *app) serviceEnv() *cobra.Command {
 	}))
 }
 
-// uiLink is what `pawl service ui --json` prints.
-type uiLink struct {
-	URL string `json:"url"`
-}
-
 func (a *app) serviceUI() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "ui",
@@ -184,36 +178,14 @@ there is none. It works for an hour, or until the service stops. In a terminal o
 	}
 	a.featureFlag(command, "the feature to show (default: the most recent)")
 	return a.forPeople(a.inHome(command, func(ctx context.Context) error {
-		workflowID := ""
-		if t, err := a.target(ctx); err == nil {
-			workflowID = t.Claim.WorkflowID
-		} else if a.feature != "" {
-			return err
-		}
-		url, err := service.UIURL(a.home, workflowID)
+		_, t, err := a.targetIfAny(ctx)
 		if err != nil {
 			return err
 		}
-		if a.interactive() {
-			a.browse(workflowID)
+		workflowID := ""
+		if t != nil {
+			workflowID = t.Claim.WorkflowID
 		}
-		return result(a, uiLink{url}, line("%s", url))
+		return a.showLink(func(use service.Use) (string, error) { return service.UIURL(a.home, workflowID, use) })
 	}))
-}
-
-// browse opens the Web UI if there is a desktop. The printed link serves where there is none.
-func (a *app) browse(workflowID string) {
-	opener := "xdg-open"
-	if runtime.GOOS == "darwin" {
-		opener = "open"
-	} else if a.getenv("DISPLAY") == "" && a.getenv("WAYLAND_DISPLAY") == "" {
-		return
-	}
-	url, err := service.BrowserURL(a.home, workflowID)
-	if err == nil {
-		err = exec.Command(opener, url).Start()
-	}
-	if err != nil {
-		a.tell("No browser could be opened (%v). Follow this link:", err)
-	}
 }

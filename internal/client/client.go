@@ -56,9 +56,9 @@ func (c *Client) Close() {
 	}
 }
 
-// sendEnv stores the flags and the environment for a request. Call answered with that request's outcome.
-func (c *Client) sendEnv(flags config.Flags) (id string, answered func(error), err error) {
-	id, err = request.Send(c.home, request.Payload{Flags: flags, Env: c.env})
+// sendEnv stores the flags and any new environment for a request. Call answered with that request's outcome.
+func (c *Client) sendEnv(flags config.Flags, env []string) (id string, answered func(error), err error) {
+	id, err = request.Send(c.home, request.Payload{Flags: flags, Env: env})
 	return id, func(err error) {
 		if err == nil || failureType(err) != "" || errors.Is(err, errEnded) { // else the request may still be on its way
 			request.Withdraw(c.home, id)

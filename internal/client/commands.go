@@ -76,10 +76,10 @@ func (f *Feature) SignalPause(ctx context.Context) (bool, error) {
 	return found && err == nil, err
 }
 
-// Resume ends a pause or cuts a wait short, with the caller's environment and any new budget.
+// Resume ends a pause or cuts a wait short, with the Feature's environment and any new budget.
 func (f *Feature) Resume(ctx context.Context, budget *float64) (workflows.Reply, error) {
 	_ = f.Folder.SetStopped(false) // a feature with no claim was not stopped
-	envID, answered, err := f.client.sendEnv(config.Flags{})
+	envID, answered, err := f.client.sendEnv(config.Flags{}, f.env)
 	if err != nil {
 		return workflows.Reply{}, err
 	}

@@ -46,6 +46,9 @@ func (f *Feature) stillOpening() error {
 	return fmt.Errorf("the feature %s is still opening; `pawl status` shows how far it is", f.Claim.Name)
 }
 
+// ErrNoWork marks a task that has nothing to compare.
+var ErrNoWork = errors.New("no saved work")
+
 // CompareTask compares the two sides of a task's commit within the branch, or else of its edits so far or its saved work.
 func (f *Feature) CompareTask(ctx context.Context, id string, branch Comparison) (c Comparison, err error) {
 	finished, err := f.Claim.Finished(ctx, f.Repo, branch.From, branch.To)
@@ -69,8 +72,8 @@ func (f *Feature) CompareTask(ctx context.Context, id string, branch Comparison)
 		return c, err
 	}
 	if c.To == "" {
-		return c, fmt.Errorf("%s has no commit on %s and no saved work; `pawl logs %s` shows what it is doing",
-			id, f.Claim.Branch(), id)
+		return c, fmt.Errorf("%s has no commit on %s and %w; `pawl logs %s` shows what it is doing",
+			id, f.Claim.Branch(), ErrNoWork, id)
 	}
 	c.From, err = f.Repo.Run(ctx, "merge-base", branch.To, c.To)
 	if err != nil {

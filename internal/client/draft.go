@@ -42,7 +42,7 @@ func (r Repository) Draft(ctx context.Context, brief draft.Brief, settings confi
 	if err := cmp.Or(err, folder.SaveSpec(spec), disk.Save(draft.BriefFile(folder), brief)); err != nil {
 		return out, err
 	}
-	parcel, _, err := c.sendEnv(config.Flags{})
+	parcel, _, err := c.sendEnv(config.Flags{}, c.env)
 	if err != nil {
 		return out, err
 	}

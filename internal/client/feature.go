@@ -18,7 +18,9 @@ import (
 // Feature is one feature of a repository, open or ended.
 type Feature struct {
 	client *Client
-	Repo   git.Repo
+	// env is what agents and checks get from here on. With nil they keep what they have.
+	env  []string
+	Repo git.Repo
 	// Claim is as it was when the feature was found.
 	Claim  store.Claim
 	Folder store.Folder
@@ -70,7 +72,7 @@ func (f *Feature) TaskID(typed string) (string, error) {
 // secrets are those of the caller and of the feature's environment.
 func (f *Feature) secrets() []string {
 	saved, _, _ := f.Folder.Env() // an ended feature has none
-	return secret.Values(slices.Concat(f.client.env, saved))
+	return secret.Values(slices.Concat(f.client.env, f.env, saved))
 }
 
 // masked hides the secrets in text that is bound for history.
@@ -81,7 +83,7 @@ func (f *Feature) masked(text string) string { return secret.Mask(text, f.secret
 func (f *Feature) prepareWorkflow(id string) (sdk.StartWorkflowOptions, error) {
 	host, err := f.client.home.HostID()
 	if err == nil && !isOpen(f.Claim) {
-		err = f.Folder.SaveEnv(f.client.env)
+		err = f.Folder.SaveEnv(f.env)
 	}
 	return workflows.StartOptions(id, host), err
 }

@@ -24,9 +24,12 @@ type Feed struct {
 	offset int64
 }
 
+// AllEvents returns a feed of the events from the first on.
+func (f *Feature) AllEvents() *Feed { return &Feed{folder: f.Folder} }
+
 // NewEvents returns a feed of the events from now on.
 func (f *Feature) NewEvents() *Feed {
-	feed := &Feed{folder: f.Folder}
+	feed := f.AllEvents()
 	if info, err := os.Stat(f.Folder.EventsFile()); err == nil {
 		feed.offset = info.Size()
 	}
@@ -141,7 +144,7 @@ func (c *Client) waitToRead(ctx context.Context) error {
 
 // Events passes on the whole event log, without the service. To follow, it goes on until the feature has ended.
 func (f *Feature) Events(ctx context.Context, follow bool, each func(store.Event)) error {
-	events := &Feed{folder: f.Folder}
+	events := f.AllEvents()
 	return f.repeat(ctx, follow, func(bool) error { return events.Read(each) })
 }
 
@@ -164,4 +167,10 @@ func (f *Feature) repeat(ctx context.Context, follow bool, read func(last bool) 
 		}
 	}
 	return read(true)
+}
+
+// ChangedSince reports whether the feature has logged an event since then.
+func (f *Feature) ChangedSince(then time.Time) bool {
+	info, err := os.Stat(f.Folder.EventsFile())
+	return err == nil && info.ModTime().After(then)
 }

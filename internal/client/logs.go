@@ -51,13 +51,23 @@ func (f *Feature) LogName(typed string) (string, error) {
 // Logs passes on what agents and checks wrote, for all or for one LogName, without the service. To follow, it goes on
 // until the feature has ended.
 func (f *Feature) Logs(ctx context.Context, only string, follow bool, each func(LogLine)) error {
-	journal, err := f.Folder.Journal()
+	l, err := f.openLogs(only, each)
 	if err != nil {
 		return err
 	}
-	l := &logs{feature: f, each: each, journal: journal, only: only, known: map[string]bool{},
-		checking: map[string]*store.Committed{}}
 	return f.repeat(ctx, follow, l.read)
+}
+
+// ReadLogs is Logs for a caller with a pace of its own. Each call of read passes on what is new.
+func (f *Feature) ReadLogs(only string, each func(LogLine)) (read func() error, err error) {
+	l, err := f.openLogs(only, each)
+	return func() error { return l.read(false) }, err
+}
+
+func (f *Feature) openLogs(only string, each func(LogLine)) (*logs, error) {
+	journal, err := f.Folder.Journal()
+	return &logs{feature: f, each: each, journal: journal, only: only, known: map[string]bool{},
+		checking: map[string]*store.Committed{}}, err
 }
 
 // logs walks a feature's journal and passes on the output of each job that it names.

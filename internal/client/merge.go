@@ -3,11 +3,14 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"go.temporal.io/api/enums/v1"
 	sdk "go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
+	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/workflows"
 )
@@ -62,4 +65,26 @@ func sameSquash(ctx context.Context, tc sdk.Client, id, runID, digest string) er
 		return errOtherMerge
 	}
 	return err
+}
+
+// SquashMessage cleans a commit message as a person typed or pasted it.
+func SquashMessage(typed string) (string, error) {
+	text := strings.TrimSpace(textutil.Clean(strings.TrimPrefix(typed, "\ufeff")))
+	if len(text) > textutil.MaxText {
+		return "", Invalidf("the message has %d bytes, and the limit is %d", len(text), textutil.MaxText)
+	}
+	return text, nil
+}
+
+// DescribeMerge says what a merge did, and what of the feature it lacks.
+func (f *Feature) DescribeMerge(merged workflows.MergeResult, status workflows.Status) string {
+	text := fmt.Sprintf("Merged %s into %s: %s, now at %.10s.", f.Claim.Name, merged.Branch,
+		evidence.Count(merged.Commits, "commit"), merged.Commit)
+	if merged.Commits == 0 {
+		text = fmt.Sprintf("%s already has the work of %s.", merged.Branch, f.Claim.Name)
+	}
+	if open := Unfinished(status); open > 0 {
+		text += fmt.Sprintf(" It lacks %s.", evidence.Count(open, "unfinished task"))
+	}
+	return text
 }

@@ -60,5 +60,9 @@ func (f *Feature) withGit(ctx context.Context, status workflows.Status, spec *st
 
 // ownRepo is the checkout that the feature was run in, which need not be the caller's.
 func (f *Feature) ownRepo() git.Repo {
-	return git.Repo{Dir: f.Claim.Repo, Env: agent.CleanEnv(f.client.env)}
+	env := f.env
+	if env == nil {
+		env = f.client.env
+	}
+	return git.Repo{Dir: f.Claim.Repo, Env: agent.CleanEnv(env)}
 }

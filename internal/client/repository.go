@@ -36,6 +36,9 @@ func (c *Client) Repository(ctx context.Context, dir git.Repo) (Repository, erro
 	return Repository{client: c, Git: dir.In(location.Root), Claims: claims, key: key}, err
 }
 
+// Key stands for the repository in the folders and addresses of its features.
+func (r Repository) Key() string { return r.key }
+
 // Everywhere returns r, which may be the zero Repository, with the features of all repositories.
 func (c *Client) Everywhere(r Repository) (Repository, error) {
 	claims, err := store.Claims(c.home, "*")
@@ -55,7 +58,7 @@ func (r Repository) Feature(name string) (*Feature, error) {
 }
 
 func (r Repository) feature(claim store.Claim) *Feature {
-	return &Feature{client: r.client, Repo: r.Git, Claim: claim, Folder: store.At(r.client.home, claim.Ref)}
+	return &Feature{client: r.client, env: r.client.env, Repo: r.Git, Claim: claim, Folder: store.At(r.client.home, claim.Ref)}
 }
 
 func (r Repository) named(name string) (store.Claim, error) {

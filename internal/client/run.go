@@ -79,7 +79,7 @@ func (r *Run) Start(ctx context.Context) (workflows.Reply, error) {
 		From: resolved.From, Only: resolved.Only,
 		SkipBlockers: resolved.SkipBlockers, Fresh: resolved.Fresh, IncludeDirty: resolved.IncludeDirty,
 	}
-	return r.client.start(graced, input, r.flags, func(input workflows.Input) sdk.UpdateWorkflowOptions {
+	return r.start(graced, input, r.flags, func(input workflows.Input) sdk.UpdateWorkflowOptions {
 		return workflows.Run.Options(r.Claim.WorkflowID, uuid.NewString(), input)
 	})
 }

@@ -39,6 +39,15 @@ func (f *Feature) SnapshotOf(ctx context.Context, status workflows.Status) (Snap
 	return s, err
 }
 
+// SnapshotWithGit is Snapshot with what WithGit adds.
+func (f *Feature) SnapshotWithGit(ctx context.Context, last Snapshot) (Snapshot, error) {
+	s, err := f.Snapshot(ctx, last)
+	if err == nil {
+		s.Status = f.withGit(ctx, s.Status, s.Spec)
+	}
+	return s, err
+}
+
 // Next puts a folder's records beside a status, reading only what has changed since s.
 func (s Snapshot) Next(folder store.Folder, status workflows.Status) (next Snapshot, err error) {
 	if s.Folder.Dir != folder.Dir {

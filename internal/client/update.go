@@ -63,20 +63,21 @@ func updateOrReopen[T any](ctx context.Context, f *Feature, m workflows.Command[
 	if !disk.Exists(input.Repo) {
 		input.Repo = f.Repo.Dir
 	}
-	return f.client.start(ctx, input, config.Flags{}, func(workflows.Input) sdk.UpdateWorkflowOptions {
+	return f.start(ctx, input, config.Flags{}, func(workflows.Input) sdk.UpdateWorkflowOptions {
 		return m.Options(f.Claim.Ref.WorkflowID(), uuid.NewString(), payload)
 	})
 }
 
 // start is updateWithStart for an input that still lacks the host, the flags and the environment.
-func (c *Client) start(
+func (f *Feature) start(
 	ctx context.Context, input workflows.Input, flags config.Flags, options func(workflows.Input) sdk.UpdateWorkflowOptions,
 ) (workflows.Reply, error) {
+	c := f.client
 	host, err := c.home.HostID()
 	if err != nil {
 		return workflows.Reply{}, err
 	}
-	envID, answered, err := c.sendEnv(flags)
+	envID, answered, err := c.sendEnv(flags, f.env)
 	if err != nil {
 		return workflows.Reply{}, err
 	}

@@ -84,7 +84,7 @@ func TestAWorkerForAClusterWithMutualTLSAndAKey(t *testing.T) {
 	require.NoError(t, err)
 	require.NotContains(t, string(saved), "a secret")
 
-	link, err := UIURL(h, "a/b")
+	link, err := UIURL(h, "a/b", ToPrint)
 	require.NoError(t, err)
 	require.Equal(t, "https://ui.invalid/namespaces/default/workflows/a%2Fb", link)
 	exports, err := Exports(h)

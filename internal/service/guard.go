@@ -52,7 +52,7 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.next.ServeHTTP(w, r)
 	default:
 		http.Error(w, "You are not logged in, the link has expired, or the service has restarted. "+
-			"Run `pawl service ui` for a new link.", http.StatusUnauthorized)
+			"Run `pawl web` for a new link, or `pawl service ui` for one to the Temporal Web UI.", http.StatusUnauthorized)
 	}
 }
 

@@ -70,7 +70,7 @@ func TestTheHTTPPortIsGuarded(t *testing.T) {
 	require.Contains(t, metrics, "pawl_build_info")
 	require.Contains(t, metrics, `operation="DescribeNamespace"`)
 
-	link, err := UIURL(h, "repo/auth")
+	link, err := UIURL(h, "repo/auth", ToPrint)
 	require.NoError(t, err)
 	require.NotContains(t, link, key)
 	shown := tab.fetch(link, http.StatusOK)
@@ -84,7 +84,7 @@ func TestTheHTTPPortIsGuarded(t *testing.T) {
 	tab.fetch(inside, http.StatusForbidden, "Host", "rebound.invalid", "Authorization", "Bearer "+key)
 	require.NotContains(t, tab.Jar.Cookies(shown.url)[0].Value, key)
 
-	once, err := BrowserURL(h, "")
+	once, err := UIURL(h, "", ToOpen)
 	require.NoError(t, err)
 	newBrowser(t).fetch(once, http.StatusOK)
 	newBrowser(t).fetch(once, http.StatusUnauthorized)
@@ -93,7 +93,7 @@ func TestTheHTTPPortIsGuarded(t *testing.T) {
 func TestAnotherLocalServerIsSentNoLogin(t *testing.T) {
 	h := newHome(t)
 	base, tab := mustEnsure(t, h).UI, newBrowser(t)
-	link, err := BrowserURL(h, "")
+	link, err := UIURL(h, "", ToOpen)
 	require.NoError(t, err)
 	require.NotContains(t, link, loginPath(currentKey(t, h)), "other users can read a browser's command line")
 	require.Equal(t, "same-origin", tab.fetch(link, http.StatusOK).header.Get("Referrer-Policy"))

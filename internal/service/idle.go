@@ -74,7 +74,7 @@ func (d *daemon) endWhenIdle(ctx context.Context, limit time.Duration, end func(
 // ensureStaying is ensure for a service that must not end when it is idle.
 func ensureStaying(ctx context.Context, h home.Home) (record, error) {
 	r, err := ensure(ctx, h)
-	if err == nil && r.ask(ctx, h, "/stay") != nil && Status(h).PID != r.PID { // it has died since
+	if err == nil && r.ask(ctx, h, "/stay", nil) != nil && Status(h).PID != r.PID { // it has died since
 		return ensureStaying(ctx, h)
 	}
 	return r, err

@@ -26,7 +26,7 @@ func TestNothingSentToADeadServiceWorksOnTheNext(t *testing.T) {
 	h := newHome(t)
 	first := mustEnsure(t, h)
 	key, tab := currentKey(t, h), newBrowser(t)
-	link, err := UIURL(h, "")
+	link, err := UIURL(h, "", ToPrint)
 	require.NoError(t, err)
 	page := tab.fetch(link, http.StatusOK).url
 	tab.fetch(first.HTTP+"/healthz", http.StatusOK, "Authorization", "Bearer "+key)

@@ -24,39 +24,54 @@ const (
 	forPath    = "path"
 )
 
-// UIURL returns a link for a person to follow. It logs in to the Web UI and shows the workflow, or the list of
-// workflows if the id is empty. It works for an hour, or until the service stops.
-// It starts the service if need be.
-func UIURL(h home.Home, workflowID string) (string, error) {
-	return loginURL(h, workflowID, forLink, time.Hour)
+// Use is what a login link is for. Any link dies with the service.
+type Use struct {
+	purpose string
+	life    time.Duration
 }
 
-// BrowserURL is UIURL for a browser's command line, which other users can read: the link works once.
-func BrowserURL(h home.Home, workflowID string) (string, error) {
-	return loginURL(h, workflowID, forOnce, 2*time.Minute)
+var (
+	// ToPrint is for a person to follow.
+	ToPrint = Use{forLink, time.Hour}
+	// ToOpen is for a browser's command line, which other users can read, so it works once.
+	ToOpen = Use{forOnce, 2 * time.Minute}
+)
+
+// UIURL returns a link that logs in to the Temporal Web UI and shows the workflow, or the list of workflows if the id
+// is empty. It starts the service if need be.
+func UIURL(h home.Home, workflowID string, use Use) (string, error) {
+	r, err := ensureStaying(context.Background(), h)
+	switch {
+	case err != nil:
+		return "", err
+	case r.UI == "":
+		return "", errors.New("pawl does not know where this cluster's Web UI is; " +
+			"set PAWL_TEMPORAL_UI to its URL and restart the service")
+	case r.External:
+		return r.UI + r.workflowPage(workflowID), nil
+	}
+	return r.link(h, r.workflowPage(workflowID), use)
 }
 
-func loginURL(h home.Home, workflowID, purpose string, life time.Duration) (string, error) {
+// PageURL is UIURL for a path of pawl's own page.
+func PageURL(h home.Home, path string, use Use) (string, error) {
 	r, err := ensureStaying(context.Background(), h)
 	if err != nil {
 		return "", err
 	}
-	page := "/namespaces/" + url.PathEscape(r.Namespace) + "/workflows"
-	if workflowID != "" {
-		page += "/" + url.PathEscape(workflowID)
-	}
-	if r.UI == "" {
-		return "", errors.New("pawl does not know where this cluster's Web UI is; " +
-			"set PAWL_TEMPORAL_UI to its URL and restart the service")
-	}
-	if r.External {
-		return r.UI + page, nil
-	}
+	return r.link(h, pagePath+path, use)
+}
+
+func (r record) workflowPage(id string) string {
+	return strings.TrimSuffix("/namespaces/"+url.PathEscape(r.Namespace)+"/workflows/"+url.PathEscape(id), "/")
+}
+
+func (r record) link(h home.Home, path string, use Use) (string, error) {
 	key, err := r.key(h)
 	if err != nil {
 		return "", err
 	}
-	return r.UI + page + "?login=" + issue(key, purpose, time.Now().Add(life)), nil
+	return r.HTTP + path + "?login=" + issue(key, use.purpose, time.Now().Add(use.life)), nil
 }
 
 // loginPath is where a browser that has logged in finds the pages. Browsers send a cookie to every port of its host,

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	"time"
 
@@ -16,11 +17,11 @@ import (
 	"go.temporal.io/sdk/client"
 	sdklog "go.temporal.io/sdk/log"
 
-	"github.com/pawl/pawl/activities"
 	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/service/embedded"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/version"
 )
 
@@ -32,6 +33,7 @@ type engine struct {
 	searchAttributes []string
 	// start starts the workers. They call d.fail if they cannot go on.
 	start func(ctx context.Context, d *daemon) (stop func(), err error)
+	page  func(Inside) http.Handler
 }
 
 // daemon is one life of the service.
@@ -49,6 +51,9 @@ type daemon struct {
 	end      func()
 	use      use
 	external bool
+	// ownEnv returns the environment of a feature's latest run. The engine sets it.
+	ownEnv func(store.Folder) []string
+	shells shells
 }
 
 // fault is a cause that ends the service against its will.
@@ -56,8 +61,8 @@ type fault struct{ error }
 
 // Run is the service, in the foreground. It returns when ctx ends, on SIGINT, SIGTERM or SIGHUP, or when the home is
 // deleted. The process must then exit: only that frees the lock and the HTTP port. Jobs go on.
-func Run(ctx context.Context, h home.Home, embed Embed, describe activities.Describe) error {
-	return run(ctx, h, embed, pawlEngine(describe))
+func Run(ctx context.Context, h home.Home, embed Embed, views Views) error {
+	return run(ctx, h, embed, pawlEngine(views))
 }
 
 func run(ctx context.Context, h home.Home, embed Embed, e engine) error {
@@ -147,7 +152,7 @@ func (d *daemon) serve(ctx context.Context, asked cluster, embed Embed, e engine
 	}
 	// It is never closed: whoever took the port would be sent a key that a stopping Temporal still takes.
 	web := &http.Server{
-		Handler:           d.until(ctx, &guard{key: d.key, port: at.HTTP, next: d.routes(ui)}),
+		Handler:           d.until(ctx, &guard{key: d.key, port: at.HTTP, next: d.routes(ui, d.newPage(r, e.page))}),
 		ReadHeaderTimeout: 10 * time.Second,
 		ErrorLog:          slog.NewLogLogger(d.log.Handler(), slog.LevelWarn),
 	}
@@ -212,7 +217,7 @@ func (d *daemon) connect(ctx context.Context, r record, searchAttributes []strin
 	return nil
 }
 
-func (d *daemon) routes(ui http.Handler) http.Handler {
+func (d *daemon) routes(ui, page http.Handler) http.Handler {
 	report := promhttp.HandlerFor(d.metrics.registry, promhttp.HandlerOpts{})
 	// Not a ServeMux: it would tidy the paths of workflow ids that hold slashes.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -223,8 +228,14 @@ func (d *daemon) routes(ui http.Handler) http.Handler {
 			d.health(w, r)
 		case "/metrics":
 			report.ServeHTTP(w, r)
+		case "/shell":
+			d.shells.ServeHTTP(w, r)
 		default:
-			ui.ServeHTTP(w, r)
+			if strings.HasPrefix(r.URL.Path, pagePath+"/") {
+				page.ServeHTTP(w, r)
+			} else {
+				ui.ServeHTTP(w, r)
+			}
 		}
 	})
 }

@@ -2,6 +2,7 @@
 package service
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -59,17 +60,17 @@ func Health(ctx context.Context, h home.Home) error {
 	if !ok {
 		return errors.New("the service is not running; start it with `pawl service start`")
 	}
-	return r.ask(ctx, h, "/healthz")
+	return r.ask(ctx, h, "/healthz", nil)
 }
 
-func (r record) ask(ctx context.Context, h home.Home, path string) error {
+func (r record) ask(ctx context.Context, h home.Home, path string, body []byte) error {
 	key, err := r.key(h)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, 20*time.Second, errors.New("the service does not answer; `pawl service stop` ends it"))
 	defer cancel()
-	return get(ctx, r.HTTP+path, key)
+	return send(ctx, r.HTTP+path, key, body)
 }
 
 func running(h home.Home) (record, bool) {
@@ -86,7 +87,7 @@ func running(h home.Home) (record, bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	var answer *refusal
-	if err := get(ctx, r.HTTP+"/ping", ""); err != nil && ctx.Err() == nil && !errors.As(err, &answer) {
+	if err := send(ctx, r.HTTP+"/ping", "", nil); err != nil && ctx.Err() == nil && !errors.As(err, &answer) {
 		return record{}, false
 	}
 	r.Silent = ctx.Err() != nil
@@ -101,9 +102,13 @@ func (r *refusal) Error() string { return r.text }
 // direct uses no proxy and keeps no connection.
 var direct = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 
-// get sends the key unless it is "".
-func get(ctx context.Context, url, key string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+// send makes a request, with the key unless it is "". One with a body is a POST.
+func send(ctx context.Context, url, key string, body []byte) error {
+	method := http.MethodGet
+	if body != nil {
+		method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -18,13 +18,14 @@ import (
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/migrate"
 	"github.com/pawl/pawl/internal/notify"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/workflows"
 )
 
-func pawlEngine(describe activities.Describe) engine {
-	return engine{searchAttributes: workflows.SearchAttributes,
-		start: func(ctx context.Context, d *daemon) (func(), error) { return startWorkers(ctx, d, describe) }}
+func pawlEngine(views Views) engine {
+	return engine{searchAttributes: workflows.SearchAttributes, page: views.Page,
+		start: func(ctx context.Context, d *daemon) (func(), error) { return startWorkers(ctx, d, views.Describe) }}
 }
 
 // startWorkers runs pawl's workflows and activities on the shared task queue and on this host's.
@@ -52,6 +53,7 @@ func startWorkers(ctx context.Context, d *daemon, describe activities.Describe) 
 		Home: d.home, Host: d.host, Queue: queue, Client: d.client, Jobs: jobs, Sender: notify.New(),
 		Env: env, Indexed: d.indexed, Log: d.log, Metrics: d.metrics, Describe: describe,
 	})
+	d.ownEnv = func(folder store.Folder) []string { return activities.OwnEnv(acts, folder) }
 	register := func(w worker.Worker, queue string) {
 		if queue == workflows.TaskQueue {
 			workflows.RegisterIntake(w, acts)

@@ -1,6 +1,7 @@
 package textutil
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -24,7 +25,7 @@ func Clean(text string) string {
 			return c
 		case c == '\r', c == '\u2028', c == '\u2029':
 			return '\n'
-		case unicode.IsControl(c), c >= '\u202a' && c <= '\u202e', c >= '\u2066' && c <= '\u2069':
+		case unseen(c):
 			return -1
 		}
 		return c
@@ -33,3 +34,25 @@ func Clean(text string) string {
 
 // OneLine is Clean for text that must stay on one line.
 func OneLine(text string) string { return strings.Join(strings.Fields(Clean(text)), " ") }
+
+// Reveal is for a line of code that a person must judge: it names what Clean would strip, so that nothing is hidden.
+func Reveal(line string) string {
+	line = strings.ToValidUTF8(line, "\uFFFD")
+	if !strings.ContainsFunc(line, unseen) {
+		return line
+	}
+	var shown strings.Builder
+	for _, c := range line {
+		if unseen(c) {
+			fmt.Fprintf(&shown, "<U+%04X>", c)
+		} else {
+			shown.WriteRune(c)
+		}
+	}
+	return shown.String()
+}
+
+// unseen reports whether a character can hide, move or break the text around it.
+func unseen(c rune) bool {
+	return c != '\t' && unicode.IsControl(c) || c >= '\u2028' && c <= '\u202e' || c >= '\u2066' && c <= '\u2069'
+}

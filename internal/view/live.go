@@ -10,6 +10,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
@@ -19,11 +20,7 @@ type Driver interface {
 	Snapshot(ctx context.Context) (Snapshot, error)
 	// Events is called once. The channel may close.
 	Events() <-chan store.Event
-	Approve(ctx context.Context, commit string) (workflows.Reply, error)
-	Reject(ctx context.Context, text string) (workflows.Reply, error)
-	Note(context.Context, workflows.Command[workflows.Note], workflows.Note) (workflows.Reply, error)
-	Order(context.Context, workflows.Command[workflows.Order], workflows.Order) (workflows.Reply, error)
-	Resume(ctx context.Context, budget *float64) (workflows.Reply, error)
+	Decide(context.Context, client.Decision) (workflows.Reply, error)
 	// Evidence returns the open gate's evidence, and may add the diff.
 	Evidence(ctx context.Context) (string, error)
 }

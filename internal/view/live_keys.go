@@ -141,8 +141,11 @@ func (m *model) pressInPrompt(key tea.KeyPressMsg) tea.Cmd {
 
 func (m *model) send(c choice, text string) tea.Cmd {
 	m.sending = true
+	if !c.confirm {
+		c.sends.Text = text
+	}
 	return func() tea.Msg {
-		_, err := c.send(m.ctx, m.driver, text)
+		_, err := m.driver.Decide(m.ctx, c.sends)
 		return sentMsg{receipt: c.receipt, err: err}
 	}
 }

@@ -3,7 +3,6 @@ package view
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
 )
@@ -30,13 +30,6 @@ type recorder struct {
 	events    chan store.Event
 }
 
-func (r *recorder) command(words ...string) (workflows.Reply, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.commands = append(r.commands, strings.Join(words, "|"))
-	return workflows.Reply{}, r.refusal
-}
-
 func (r *recorder) Snapshot(context.Context) (Snapshot, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -46,31 +39,11 @@ func (r *recorder) Snapshot(context.Context) (Snapshot, error) {
 
 func (r *recorder) Events() <-chan store.Event { return r.events }
 
-func (r *recorder) Approve(_ context.Context, commit string) (workflows.Reply, error) {
-	return r.command("approve", commit)
-}
-
-func (r *recorder) Reject(_ context.Context, text string) (workflows.Reply, error) {
-	return r.command("reject", text)
-}
-
-func (r *recorder) Note(
-	_ context.Context, command workflows.Command[workflows.Note], note workflows.Note,
-) (workflows.Reply, error) {
-	return r.command(command.Name, note.Task, note.Text)
-}
-
-func (r *recorder) Order(
-	_ context.Context, command workflows.Command[workflows.Order], order workflows.Order,
-) (workflows.Reply, error) {
-	return r.command(command.Name, order.Task, order.Text)
-}
-
-func (r *recorder) Resume(_ context.Context, budget *float64) (workflows.Reply, error) {
-	if budget == nil {
-		return r.command("resume")
-	}
-	return r.command("resume", fmt.Sprint(*budget))
+func (r *recorder) Decide(_ context.Context, d client.Decision) (workflows.Reply, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.commands = append(r.commands, join("|", string(d.Command), d.Commit, d.Task, d.Text))
+	return workflows.Reply{}, r.refusal
 }
 
 func (r *recorder) Evidence(context.Context) (string, error) {
@@ -174,19 +147,17 @@ func TestDecisionsInPlace(t *testing.T) {
 		{workflows.ForGate, "eayes\r", "approve|" + gateCommit},
 		{workflows.ForGate, "today\r", ""},
 		{workflows.ForGate, "r\r  \rquite wrong\r", "reject|quite wrong"},
-		{workflows.ForGate, "\tr\r", "retry|T3|"},
+		{workflows.ForGate, "\tr\r", "retry|T3"},
 		{workflows.ForGate, "\truse 日本\r", "retry|T3|use 日本"},
-		{workflows.ForGate, "\tsyes\r", "skip|T3|"},
+		{workflows.ForGate, "\tsyes\r", "skip|T3"},
 		{workflows.ForGate, "\tsyes\x1bs\r", ""},
 		{workflows.ForQuestion, "aerosx\b←←←u\r", "answer|T2|euros"},
 		{workflows.ForQuestion, "aeu\x1bnhi\x1baros\r", "answer|T2|euros"},
-		{workflows.ForBudget, "b$80.5\r", "resume|80.5"},
-		{workflows.ForBudget, "bNaN\r", ""},
-		{workflows.ForBudget, "b0.5\r", ""},
+		{workflows.ForBudget, "b$80.5\r", "resume|$80.5"},
 		{workflows.ForPause, "r", "resume"},
 		{workflows.ForLogin, "r", "resume"},
 		{workflows.ForLimit, "r", "resume"},
-		{workflows.ForLimit, "nprefer tabs\r", "message||prefer tabs"},
+		{workflows.ForLimit, "nprefer tabs\r", "say|prefer tabs"},
 	} {
 		v := watch(t, waiting(t, c.reason))
 		v.keys(c.keys)

@@ -15,6 +15,14 @@ import (
 // step is a command that a person could type next, less its "pawl".
 type step struct{ command, purpose string }
 
+// withFlag returns the command with the featureFlag, which run spells in its own way.
+func (st step) withFlag(flag, feature string) string {
+	if strings.HasPrefix(st.command, "run") {
+		return st.command + when(flag != "" && !strings.Contains(st.command, "--name"), " --name "+Quote(feature))
+	}
+	return st.command + flag
+}
+
 func (out *sheet) next(s Snapshot, manual []evidence.ManualItem) {
 	steps := s.steps(manual)
 	if len(steps) == 0 {
@@ -24,10 +32,7 @@ func (out *sheet) next(s Snapshot, manual []evidence.ManualItem) {
 	width := widest(steps, 44, func(st step) string { return st.command + flag })
 	out.heading("Next")
 	for _, st := range steps {
-		command := st.command + flag
-		if strings.HasPrefix(st.command, "run") {
-			command = st.command + when(flag != "" && !strings.Contains(st.command, "--name"), " --name "+Quote(s.Folder.Name))
-		}
+		command := st.withFlag(flag, s.Folder.Name)
 		out.line("  pawl " + pad(command, max(width, cells(command))) + "  " + st.purpose)
 	}
 }

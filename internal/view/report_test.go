@@ -34,7 +34,7 @@ func reportIn(t *testing.T, s Snapshot, repo git.Repo) string {
 	return page.String()
 }
 
-func report(t *testing.T, s Snapshot) string { return reportIn(t, s, emptyRepo(t)) }
+func reportOf(t *testing.T, s Snapshot) string { return reportIn(t, s, emptyRepo(t)) }
 
 func TestReport(t *testing.T) {
 	s, repo := shop(t), emptyRepo(t)
@@ -54,7 +54,7 @@ func TestReport(t *testing.T) {
 
 	page := reportIn(t, s.snapshot(), repo)
 	assertHas(t, page, `>Team 1<`, `>Team 2<`, `>review-code<`,
-		`class="bad" style="left:[\d.]+%;width:[\d.]+%" title="T3`,
+		`class="bad" x="[\d.]+%" width="[\d.]+%"><title>T3`,
 		`T2, iteration 2: running`, `<svg viewBox`, `\$0.75`, `Phase checks: Cart`, `rounding is lossy`,
 		`(?s)To verify by hand.*It looks right`, `3 attempts failed`, `<code>cart.go</code>`)
 	assert.NotContains(t, page, "could not be read")
@@ -62,17 +62,17 @@ func TestReport(t *testing.T) {
 }
 
 func TestReportOutlivesItsBranch(t *testing.T) {
-	assertHas(t, report(t, shop(t).snapshot()), "The branch could not be read", "Add the cart")
+	assertHas(t, reportOf(t, shop(t).snapshot()), "The branch could not be read", "Add the cart")
 }
 
 func TestReportKeepsTextAsTextAndLoadsNothing(t *testing.T) {
-	page := report(t, poisoned(t).snapshot())
+	page := reportOf(t, poisoned(t).snapshot())
 	assert.Contains(t, page, "&lt;script&gt;alert(1)&lt;/script&gt;")
 	assertNoControls(t, page)
 	assert.Equal(t, 1, strings.Count(page, "</style>"))
 	assert.NotRegexp(t, `<(script|img|link|iframe|object)|@import|url\([^#]|href="[^#]|ZgotmplZ`, page)
 	for _, tag := range regexp.MustCompile(`<[^>]*>`).FindAllString(page, -1) {
-		assert.NotRegexp(t, `evil|onerror|src=`, regexp.MustCompile(` title="[^"]*"`).ReplaceAllString(tag, ""))
+		assert.NotRegexp(t, `evil|onerror|src=`, regexp.MustCompile(` (title|aria-label)="[^"]*"`).ReplaceAllString(tag, ""))
 	}
 }
 
@@ -82,7 +82,7 @@ func TestALongWaitLeavesTheWorkItsRoom(t *testing.T) {
 	s.now = s.now.Add(72 * time.Hour)
 	s.attempt("T2", 1, "", "")
 
-	line := newTimeline(s.snapshot())
+	line := NewPage(s.snapshot(), nil).Timeline()
 	require.Len(t, line.Gaps, 1)
 	assert.Equal(t, "3d00h", line.Gaps[0].Label)
 	bars := line.Lanes[0].Bars
@@ -90,7 +90,7 @@ func TestALongWaitLeavesTheWorkItsRoom(t *testing.T) {
 	assert.Greater(t, bars[0].Width, 40.0)
 	assert.InDelta(t, line.Gaps[0].Left+line.Gaps[0].Width, bars[2].Left, 0.01)
 	assert.InDelta(t, 100, bars[3].Left+bars[3].Width, 0.01)
-	assert.Equal(t, "7 Mar 12:02", line.Ticks[len(line.Ticks)-1].Label)
+	assert.Equal(t, "7 Mar 12:02", line.Ticks[len(line.Ticks)-1])
 }
 
 // tangle has a long chain, a wide stage, a web of dependencies, and an extra task.
@@ -114,8 +114,18 @@ func tangle(t *testing.T) *fixture {
 
 func TestTheGraphOfHundredsKeepsOrderAndRoom(t *testing.T) {
 	s := tangle(t)
-	snapshot := s.snapshot()
-	g, page := newGraph(snapshot), report(t, snapshot)
+	for _, g := range NewPage(s.snapshot(), strings.Clone).Graphs() {
+		keepsOrderAndRoom(t, s, g)
+	}
+	page := reportOf(t, s.snapshot())
+	for _, id := range []string{"T0", "T150", "fix-1", "T299"} {
+		link := regexp.MustCompile(`href="#(task-\d+)"><title>` + id + `\s`).FindStringSubmatch(page)
+		require.NotNil(t, link, id)
+		assert.Regexp(t, fmt.Sprintf(`<b>%s</b>.*\n.*\n.*id="%s"`, id, link[1]), page, "a node links to its task")
+	}
+}
+
+func keepsOrderAndRoom(t *testing.T, s *fixture, g graph) {
 	require.Len(t, g.Nodes, 301)
 	at := map[string]node{}
 	for i, n := range g.Nodes {
@@ -131,10 +141,6 @@ func TestTheGraphOfHundredsKeepsOrderAndRoom(t *testing.T) {
 			assert.LessOrEqual(t, at[id].Y, at[task.ID].Y, "%s is above %s", task.ID, id)
 		}
 	}
-	assert.Equal(t, at["T0"].Y, at["T4"].Y, "a chain shares its rows")
+	assert.Equal(t, at["T0"].Y, at["T1"].Y, "a chain shares its rows")
 	assert.Greater(t, at["fix-1"].Y, at["T199"].Y)
-	for _, id := range []string{"T0", "T150", "fix-1", "T299"} {
-		assert.Regexp(t, fmt.Sprintf(`<b>%s</b>.*\n.*id="task-%d"`, id, at[id].Anchor), page,
-			"a node links to its task")
-	}
 }

@@ -4,7 +4,6 @@ package view
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,15 +26,6 @@ func Line(text string) string { return textutil.OneLine(text) }
 
 // Money describes a spend: "$1.20", "about $1.20", "$1.20 (notional)", "unknown".
 func Money(s cost.Spend) string { return evidence.Money(s) }
-
-// ParseDollars reads a budget as a person types it.
-func ParseDollars(text string) (float64, error) {
-	amount, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
-	if err == nil && !(amount > 0 && amount <= 1e9) {
-		err = strconv.ErrRange
-	}
-	return amount, err
-}
 
 // Event renders an event as one line, with no line end. Further lines of its text follow, indented.
 func Event(e store.Event) string {

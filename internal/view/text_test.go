@@ -215,7 +215,7 @@ func TestAFeatureThatIsOpeningCanBeShown(t *testing.T) {
 	require.NoError(t, err)
 	snapshot := Snapshot(loaded)
 	assertHas(t, written(Status, snapshot), "shop: running")
-	assertHas(t, report(t, snapshot), "No agent has run yet")
+	assertHas(t, reportOf(t, snapshot), "No agent has run yet")
 	assertHas(t, watch(t, snapshot).screen(), "shop")
 }
 

@@ -16,17 +16,23 @@ import (
 
 // EnvOf returns the environment of the feature's latest run or resume, or else the service's own.
 func (m *Manager) EnvOf(folder store.Folder) ([]string, error) {
-	env, found, err := folder.Env()
+	env, found, err := m.OwnEnv(folder)
 	if err != nil || found {
 		return env, err
+	}
+	return m.Env, nil
+}
+
+// OwnEnv is EnvOf without the service's. That of an ended feature is known until the service stops.
+func (m *Manager) OwnEnv(folder store.Folder) (env []string, found bool, err error) {
+	env, found, err = folder.Env()
+	if err != nil || found {
+		return env, found, err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	env, found = m.envs[folder.Dir]
-	if found {
-		return env, nil
-	}
-	return m.Env, nil
+	return env, found, nil
 }
 
 // DropSecrets takes an ended feature's environment, and its copies of the user's credentials, off the disk. The

@@ -15,9 +15,12 @@ import (
 // timeline shows who worked when. Positions are percentages of its width.
 type timeline struct {
 	Lanes []lane
-	Ticks []stretch
+	// Ticks are times at even steps.
+	Ticks []string
 	// Gaps are the long times in which nothing ran, drawn short.
 	Gaps []stretch
+	// Omitted counts the earlier runs that are not drawn.
+	Omitted int
 }
 
 type lane struct {
@@ -33,10 +36,18 @@ type stretch struct {
 	from, to         time.Time
 }
 
+// Right is where the stretch ends.
+func (s stretch) Right() float64 { return percent((s.Left + s.Width) / 100) }
+
 const otherLanes, branchLane = 1 << 20, 1 << 21
 
-func newTimeline(s Snapshot) timeline {
-	t := timeline{Lanes: lanes(s)}
+// Timeline shows who worked when.
+func (p *Page) Timeline() timeline {
+	var t timeline
+	if p.MostRuns > 0 {
+		t.Omitted = max(0, len(p.s.Journal.Feature().Launches)-p.MostRuns)
+	}
+	t.Lanes = lanes(p.s, t.Omitted)
 	var all []stretch
 	for _, l := range t.Lanes {
 		all = append(all, l.Bars...)
@@ -48,6 +59,7 @@ func newTimeline(s Snapshot) timeline {
 	for _, l := range t.Lanes {
 		for i := range l.Bars {
 			axis.place(&l.Bars[i])
+			l.Bars[i].Width = max(l.Bars[i].Width, 0.2) // enough to be seen
 			if l.Bars[i].Width < 2.5 {
 				l.Bars[i].Label = ""
 			}
@@ -65,14 +77,13 @@ func newTimeline(s Snapshot) timeline {
 	}
 	const ticks = 5
 	for i := range ticks + 1 {
-		share := float64(i) / ticks
-		t.Ticks = append(t.Ticks, stretch{Left: percent(share), Label: axis.timeAt(share).Local().Format(layout)})
+		t.Ticks = append(t.Ticks, axis.timeAt(float64(i)/ticks).Local().Format(layout))
 	}
 	return t
 }
 
-// lanes turns the journal into a bar per agent run and per run of checks.
-func lanes(s Snapshot) []lane {
+// lanes turns the journal into a bar per agent run and per run of checks, from after the first omitted agent runs.
+func lanes(s Snapshot, omitted int) []lane {
 	var all []lane
 	add := func(launch *store.Launched, bar stretch) {
 		l := lane{Name: "Branch checks", order: branchLane}
@@ -87,19 +98,22 @@ func lanes(s Snapshot) []lane {
 		}
 		all[at].Bars = append(all[at].Bars, bar)
 	}
+	launches := 0
 	runs := map[string]int{} // how many of each task's have been met
 	for _, record := range s.Journal.Feature().Records {
 		task := record.Head().Task
 		switch r := record.(type) {
 		case *store.Launched:
-			add(r, agentBar(s, s.Journal.Of(task), runs[task]))
+			if launches++; launches > omitted {
+				add(r, agentBar(s, s.Journal.Of(task), runs[task]))
+			}
 			runs[task]++
 		case *store.Checked:
 			var launch *store.Launched
 			if runs[task] > 0 {
 				launch = s.Journal.Of(task).Runs[runs[task]-1].Launch
 			}
-			if len(r.Results) > 0 {
+			if len(r.Results) > 0 && (omitted == 0 || launches > omitted) {
 				add(launch, checkBar(r))
 			}
 		}
@@ -125,7 +139,7 @@ func agentBar(s Snapshot, h store.History, run int) stretch {
 	if outcome == "running" && (launch != h.Launch || s.ended() || s.Status.Settled) {
 		outcome, bar.to = "stopped", bar.from
 	}
-	bar.Tone = tone(outcome)
+	bar.Tone = Tone(outcome)
 	bar.Tip = Line(launch.Task) + when(launch.Iteration > 0, fmt.Sprintf(", iteration %d", launch.Iteration)) + ": " +
 		join(", ", Line(outcome), detail, preciseDuration(bar.to.Sub(bar.from)))
 	return bar

@@ -2,12 +2,9 @@ package view
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"strings"
 
-	"github.com/pawl/pawl/internal/cost"
+	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/workflows"
@@ -25,22 +22,20 @@ type decision struct {
 	commit string
 }
 
-// choice is one way to decide. Its send holds the commit or task that was on the screen, whatever has happened since.
+// choice is one way to decide. It holds the commit or task that was on the screen, whatever has happened since.
 type choice struct {
 	key, label string
 	// ask is the prompt. Without one, the key alone sends the command.
 	ask string
 	// confirm wants "yes" typed out: with a single key, a stray "today" would approve. Optional lets a text be empty.
 	confirm, optional bool
-	send              func(ctx context.Context, d Driver, text string) (workflows.Reply, error)
+	sends             client.Decision
 	// receipt is shown once the command has arrived.
 	receipt string
 }
 
 var noteChoice = choice{key: "n", label: "note", ask: "Note for all later prompts", receipt: "The note is queued.",
-	send: func(ctx context.Context, d Driver, text string) (workflows.Reply, error) {
-		return d.Note(ctx, workflows.Say, workflows.Note{Text: text})
-	}}
+	sends: client.Decision{Command: client.Say}}
 
 func decisions(s Snapshot) []decision {
 	var all []decision
@@ -72,13 +67,9 @@ func gateDecision(s Snapshot, gate *workflows.GateStatus) decision {
 		choices: []choice{
 			{key: "a", label: "approve", ask: "Type yes to approve commit " + short, confirm: true,
 				receipt: "Approved " + short + ".",
-				send: func(ctx context.Context, d Driver, _ string) (workflows.Reply, error) {
-					return d.Approve(ctx, gate.Commit)
-				}},
+				sends:   client.Decision{Command: client.Approve, Commit: gate.Commit}},
 			{key: "r", label: "reject", ask: "What must change", receipt: "Sent back for rework.",
-				send: func(ctx context.Context, d Driver, text string) (workflows.Reply, error) {
-					return d.Reject(ctx, text)
-				}},
+				sends: client.Decision{Command: client.Reject}},
 		}}
 }
 
@@ -105,9 +96,7 @@ func questionDecision(q workflows.QuestionStatus) decision {
 	task := fit(q.Task, 30)
 	return decision{key: "question/" + q.Task, title: task + " asks", text: func() string { return q.Text },
 		choices: []choice{{key: "a", label: "answer", ask: "Answer to " + task, receipt: "Answered " + task + ".",
-			send: func(ctx context.Context, d Driver, text string) (workflows.Reply, error) {
-				return d.Note(ctx, workflows.Answer, workflows.Note{Task: q.Task, Text: text})
-			}}}}
+			sends: client.Decision{Command: client.Answer, Task: q.Task}}}}
 }
 
 func blockedDecision(s Snapshot, t workflows.TaskStatus) decision {
@@ -116,14 +105,10 @@ func blockedDecision(s Snapshot, t workflows.TaskStatus) decision {
 		text: func() string { return s.explain(t) }, choices: []choice{
 			{key: "r", label: "retry", ask: "Note for the retry of " + task + " (may be empty)", optional: true,
 				receipt: "Retrying " + task + ".",
-				send: func(ctx context.Context, d Driver, text string) (workflows.Reply, error) {
-					return d.Order(ctx, workflows.Retry, workflows.Order{Task: t.ID, Text: text})
-				}},
+				sends:   client.Decision{Command: client.Retry, Task: t.ID}},
 			{key: "s", label: "skip", ask: "Type yes to go on without " + task, confirm: true,
 				receipt: "Skipped " + task + ".",
-				send: func(ctx context.Context, d Driver, _ string) (workflows.Reply, error) {
-					return d.Order(ctx, workflows.Skip, workflows.Order{Task: t.ID})
-				}},
+				sends:   client.Decision{Command: client.Skip, Task: t.ID}},
 		}}
 }
 
@@ -133,22 +118,14 @@ func waitDecision(s Snapshot) (decision, bool) {
 		return decision{}, false
 	}
 	resume := choice{key: "r", label: "resume", receipt: "Resumed.",
-		send: func(ctx context.Context, d Driver, _ string) (workflows.Reply, error) {
-			return d.Resume(ctx, nil)
-		}}
+		sends: client.Decision{Command: client.Resume}}
 	text := "No agent runs until you resume. Their edits are kept."
 	switch st.Reason {
 	case workflows.ForBudget:
 		text, st.Detail = "No agent starts until the budget is raised.", ""
 		resume = choice{key: "b", label: "raise the budget", receipt: "The budget is raised.",
-			ask: "New budget in dollars, such as " + s.suggestedBudget(),
-			send: func(ctx context.Context, d Driver, text string) (workflows.Reply, error) {
-				budget, err := parseBudget(text, st.Spend.USD)
-				if err != nil {
-					return workflows.Reply{}, err
-				}
-				return d.Resume(ctx, &budget)
-			}}
+			ask:   "New budget in dollars, such as " + s.suggestedBudget(),
+			sends: client.Decision{Command: client.Resume}}
 	case workflows.ForLimit:
 		text, resume.label = "The run goes on by itself.", "try now"
 	case workflows.ForLogin:
@@ -159,16 +136,4 @@ func waitDecision(s Snapshot) (decision, bool) {
 	}
 	return decision{key: "wait/" + string(st.Reason), title: join(" ", strings.ToUpper(state[:1])+state[1:], s.until()),
 		text: func() string { return join("\n", st.Detail, text) }, choices: []choice{resume}}, true
-}
-
-func parseBudget(text string, spent float64) (float64, error) {
-	budget, err := ParseDollars(text)
-	if err != nil {
-		return 0, errors.New("a budget is a number of dollars, such as 80 or 12.50")
-	}
-	if cost.Reached(spent, budget) {
-		return 0, fmt.Errorf("the budget is a total, so it must be more than the %s already spent",
-			evidence.Dollars(spent))
-	}
-	return budget, nil
 }

@@ -12,8 +12,6 @@ import (
 
 // The graph's measures, in pixels. It grows only downwards, so that a plan of any size keeps its text readable.
 const (
-	graphWidth            = 1040
-	perRow                = 5
 	nodeWidth, nodeHeight = 176, 42
 	gapX, gapY            = 26, 36
 	// tightY is the gap between the rows of tasks that run side by side.
@@ -26,6 +24,9 @@ const (
 // graph is the plan from top to bottom: a band per phase, and in it each task below those that it waits for.
 type graph struct {
 	Width, Height int
+	// Class says which screens it is for, and perRow how many tasks fit on them.
+	Class         string
+	perRow        int
 	Bands, Frames []box
 	// Arrows are those of the plan's order. An arrow for a named dependency belongs to its Node.
 	Arrows []string
@@ -40,20 +41,21 @@ type box struct {
 
 type node struct {
 	box
-	Anchor               int
-	ID, State, Mark, Tip string
-	Arrows               []string
+	ID, State, Mark, Tip, Link string
+	Arrows                     []string
 }
 
-func newGraph(s Snapshot) graph {
-	g := graph{Width: graphWidth}
-	records := s.records()
-	for i, p := range s.phases() {
+// Graphs lays the plan out for a wide screen, and for a narrow one.
+func (p *Page) Graphs() []graph { return []graph{p.graph("wide", 5), p.graph("narrow", 2)} }
+
+func (p *Page) graph(class string, perRow int) graph {
+	g := graph{Class: class, perRow: perRow, Width: perRow*(nodeWidth+gapX) + 30}
+	for i, phase := range p.shownPhases() {
 		if i > 0 {
-			g.Arrows = append(g.Arrows, fmt.Sprintf("M%d %dv%d", graphWidth/2, g.Height, bandGap))
+			g.Arrows = append(g.Arrows, fmt.Sprintf("M%d %dv%d", g.Width/2, g.Height, bandGap))
 			g.Height += bandGap
 		}
-		g.addPhase(p, records)
+		g.addPhase(phase, p.records, p.link)
 	}
 	slices.Reverse(g.Nodes)
 	return g
@@ -77,23 +79,23 @@ func ordered(tasks []workflows.TaskStatus, records *evidence.Records) (planned [
 	return planned, source
 }
 
-func (g *graph) addPhase(p phase, records *evidence.Records) {
+func (g *graph) addPhase(p phase, records *evidence.Records, link func(task string) string) {
 	planned, source := ordered(p.tasks, records)
 	all := waves(planned)
 	boxes, ports, bottom := g.place(all, len(planned), g.Height+bandTitle)
-	g.Bands = append(g.Bands, box{Y: g.Height, W: graphWidth, H: bottom + bandFoot - g.Height,
-		Label: cut(p.name, 100) + "  ·  " + p.fraction()})
+	g.Bands = append(g.Bands, box{Y: g.Height, W: g.Width, H: bottom + bandFoot - g.Height,
+		Label: cut(p.name, 20*g.perRow) + "  ·  " + p.fraction()})
 	g.Height = bottom + bandFoot
 
 	index, awaited := map[string]int{}, make([]bool, len(planned))
 	for i, task := range planned {
 		index[task.ID] = i
 	}
-	before, waits := len(g.Nodes), make([]bool, len(planned))
+	waits := make([]bool, len(planned))
 	for _, wave := range all {
 		for _, i := range wave {
 			t, task := p.tasks[source[i]], planned[i]
-			n := node{box: boxes[i], Anchor: before + source[i] + 1, ID: fit(t.ID, 18), State: Line(string(t.State)),
+			n := node{box: boxes[i], Link: link(t.ID), ID: fit(t.ID, 18), State: Line(string(t.State)),
 				Mark: mark(t.State)}
 			n.Label = fit(t.Title, 23)
 			n.Tip = join("\n", fit(t.ID+" "+t.Title, 300), n.State,
@@ -115,13 +117,14 @@ func (g *graph) addPhase(p phase, records *evidence.Records) {
 // frame, which is then the port for the arrows of the plan's order.
 func (g *graph) place(all [][]int, n, y int) (boxes, ports []box, bottom int) {
 	boxes, ports = make([]box, n), make([]box, n)
+	perRow := g.perRow
 	for len(all) > 0 {
 		block, chain := slices.Clone(all[0]), len(all[0]) == 1
 		for all = all[1:]; chain && len(all) > 0 && len(all[0]) == 1; all = all[1:] {
 			block = append(block, all[0][0])
 		}
 		across, framed, pitch := min(len(block), perRow), !chain && len(block) > perRow, nodeHeight+gapY/2
-		left, top := (graphWidth-across*(nodeWidth+gapX)+gapX)/2, y
+		left, top := (g.Width-across*(nodeWidth+gapX)+gapX)/2, y
 		if framed {
 			y, pitch = y+24, nodeHeight+tightY
 		}
@@ -135,7 +138,7 @@ func (g *graph) place(all [][]int, n, y int) (boxes, ports []box, bottom int) {
 		}
 		if framed {
 			bottom += 10
-			frame := box{X: left - 10, Y: top, W: graphWidth - 2*left + 20, H: bottom - top,
+			frame := box{X: left - 10, Y: top, W: g.Width - 2*left + 20, H: bottom - top,
 				Label: fmt.Sprintf("%d side by side", len(block))}
 			g.Frames = append(g.Frames, frame)
 			for _, i := range block {
@@ -164,7 +167,7 @@ func (g *graph) joinStages(planned []plan.Task, ports []box, awaited, waits []bo
 		}
 		if len(ends) > 1 && len(starts) > 1 {
 			// Two wide stages meet in a point, which saves an arrow for every pair.
-			point := box{X: graphWidth / 2, Y: starts[0].Y - gapY/2}
+			point := box{X: g.Width / 2, Y: starts[0].Y - gapY/2}
 			for _, end := range ends {
 				g.Arrows = append(g.Arrows, arrow(end, point)...)
 			}
