@@ -10,6 +10,7 @@ import (
 
 	sdk "go.temporal.io/sdk/client"
 
+	"github.com/pawl/pawl/internal/disk"
 	"github.com/pawl/pawl/internal/home"
 	"github.com/pawl/pawl/internal/service"
 	"github.com/pawl/pawl/internal/store"
@@ -46,10 +47,11 @@ func (r *Resident) All() ([]*Feature, error) {
 // Find returns a feature by its repository's key and its name, which may be any text.
 func (r *Resident) Find(key, name string) (*Feature, error) {
 	path := key + "/" + name
-	if !filepath.IsLocal(path) || strings.Count(path, "/") != 1 {
+	folder := store.At(r.client.home, store.Ref{Key: key, Name: name})
+	if !filepath.IsLocal(path) || strings.Count(path, "/") != 1 || !disk.Exists(folder.Dir) {
 		return nil, ErrNoFeature
 	}
-	claim, found, err := store.At(r.client.home, store.Ref{Key: key, Name: name}).Claim()
+	claim, found, err := folder.Claim()
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the feature: %w", err)
 	}

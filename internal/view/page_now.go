@@ -80,7 +80,7 @@ func NewEventRow(e store.Event) EventRow {
 type Entry struct {
 	State, Tone, Fraction, Spend, Base string
 	// Needs says what waits for a person, if anything does.
-	Needs    string
+	Needs    []string
 	Share    float64
 	ToReview int
 }
@@ -98,18 +98,18 @@ func NewEntry(st workflows.Status) Entry {
 	if s.ended() {
 		return e
 	}
-	var needs []string
 	if st.Gate != nil {
-		needs = append(needs, gateName(st.Gate)+" is open")
+		e.Needs = append(e.Needs, gateName(st.Gate)+" is open")
 	}
 	for _, q := range first(st.Questions, 2) {
-		needs = append(needs, fit(q.Task+" asks: "+q.Text, 120))
+		e.Needs = append(e.Needs, fit(q.Task+" asks: "+q.Text, 120))
 	}
 	if blocked := s.tasksIn(workflows.TaskBlocked); len(blocked) > 0 {
-		needs = append(needs, fit(blocked[0].ID, 30)+when(len(blocked) > 1, " and "+counted(len(blocked)-1, "more"))+": blocked")
+		e.Needs = append(e.Needs, fit(blocked[0].ID+" is blocked: "+blocked[0].Title, 120)+
+			when(len(blocked) > 1, " (and "+counted(len(blocked)-1, "more")+")"))
 	}
-	if e.Needs = strings.Join(needs, "; "); e.Needs == "" && st.Settled {
-		e.Needs = cmp.Or(fit(s.detail(), 160), "It goes on when you resume it")
+	if e.Needs == nil && st.Settled {
+		e.Needs = []string{cmp.Or(fit(s.detail(), 160), "It goes on when you resume it")}
 	}
 	return e
 }

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	// A file is shown in blocks of at most so many lines and bytes. The browser lays out only those in sight.
+	// A file is shown in blocks of at most so many lines and bytes.
 	blockLines, blockBytes = 200, 32 << 10
+	longDiff               = 1000 // lines
 	// A page's first drawing spends only quickColour on colours. The rest come with its updates.
 	quickColour, fullColour = 120 * time.Millisecond, 1200 * time.Millisecond
 )
@@ -34,6 +35,8 @@ type diffView struct {
 	Pager    pager
 	// Empty says why there are no files.
 	Empty string
+	// Long has the browser lay out only the blocks in sight.
+	Long bool
 }
 
 type fileView struct {
@@ -83,9 +86,11 @@ func (d *diffReader) read(ctx context.Context, f *client.Feature, c client.Compa
 		budget = fullColour
 	}
 	d.colours.begin(budget)
+	lines := 0
 	for _, file := range d.part.Files {
-		v.Files = append(v.Files, d.show(file, flags, v.From+v.To))
+		v.Files, lines = append(v.Files, d.show(file, flags, v.From+v.To)), lines+len(file.Lines)
 	}
+	v.Long = lines > longDiff
 	return v
 }
 

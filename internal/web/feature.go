@@ -17,7 +17,7 @@ import (
 
 const (
 	// tasksInPart, runsDrawn and eventsShown bound a feature's view.
-	tasksInPart, runsDrawn, eventsShown = 1000, 300, 12
+	tasksInPart, runsDrawn, eventsShown = 1000, 300, 8
 )
 
 // feature is what every view of a feature has.
@@ -78,7 +78,7 @@ func (f *feature) TaskLink(tab, task string) string {
 // title marks a feature that needs a person, for one who looks at the browser's tabs.
 func (f *feature) title(lead string) string {
 	title := strings.TrimPrefix(lead+" · "+f.Feature+" · pawl", " · ")
-	if view.NewEntry(f.Status).Needs != "" {
+	if view.NewEntry(f.Status).Needs != nil {
 		return "(!) " + title
 	}
 	return title

@@ -98,7 +98,7 @@ func (s *site) entry(ctx context.Context, f *client.Feature, old *entry, shown b
 	began := time.Now()
 	status, err := f.Status(ctx)
 	if err != nil {
-		e.Entry = view.Entry{State: "unknown", Tone: "bad", Needs: "It cannot be read: " + view.Line(err.Error())}
+		e.Entry = view.Entry{State: "unknown", Tone: "bad", Needs: []string{"It cannot be read: " + view.Line(err.Error())}}
 		return e
 	}
 	if shown && claim.Ended != "" {
@@ -122,7 +122,7 @@ func newListView(entries []*entry, shown int) listView {
 		switch {
 		case i >= shown:
 			continue
-		case e.Needs != "":
+		case e.Needs != nil:
 			at = 0
 		case !client.Ended(e.status):
 			at = 1

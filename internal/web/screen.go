@@ -26,7 +26,10 @@ const (
 	seenKey = "seen"
 )
 
-var errNoView = errors.New("there is nothing at this address")
+// missing says what an address names that does not exist.
+type missing string
+
+func (m missing) Error() string { return string(m) }
 
 // screen draws what one address shows. It is called again for as long as the page is open, and so may keep what it has read.
 type screen func(context.Context) (drawing, error)
@@ -60,7 +63,7 @@ func (s *site) current(ctx context.Context, next screen) (drawing, int) {
 		return d, http.StatusOK
 	}
 	f, status := failure{Root: s.Path + "/", Text: view.Clean(err.Error())}, http.StatusInternalServerError
-	if errors.Is(err, errNoView) || errors.Is(err, client.ErrNoFeature) {
+	if _, absent := errors.AsType[missing](err); absent || errors.Is(err, client.ErrNoFeature) {
 		f.Missing, status = true, http.StatusNotFound
 	}
 	d, _ = draw(s, "failure", "Not shown", f) // it has only text

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pawl/pawl/internal/client"
@@ -13,15 +12,19 @@ import (
 	"github.com/pawl/pawl/internal/view"
 )
 
+// These bound what a page holds of a log. Its usual view has the end of each of the latest runs, so that a long output
+// hides no attempt. From there it can be read whole, a part at a time.
 const (
-	// stepsInPart and longestStep bound what a page holds of a log.
-	stepsInPart, longestStep = 1000, 4 << 10
+	runsShown, linesOfARun = 40, 200
+	linesInPart            = 1000
+	longestLine            = 4 << 10
 )
 
-// run is what one agent or check wrote.
+// run is what one agent or check wrote, or the end of that.
 type run struct {
-	ID, Heading string
-	Steps       []step
+	// Start is its first line's place in the log, and Omitted counts its lines that are not kept.
+	Start, Omitted int
+	lines          []client.LogLine
 }
 
 // step is one thing that an agent did, or lines of output that belong together.
@@ -29,77 +32,88 @@ type step struct{ Class, Text string }
 
 type stepsView struct {
 	task
-	Runs []run
-	// Steps pages them, and Latest leads back to the end. It is empty there.
-	Steps  pager
-	Latest string
+	Runs  []*run
+	Parts pager
+	// Whole says that this is a part of the whole log, and not its usual view.
+	Whole bool
 }
 
-// window keeps stepsInPart lines of a log: those from a place on, or without one the latest.
-type window struct {
-	fixed       bool
+// excerpt keeps what is shown of a log as that grows.
+type excerpt struct {
+	whole       bool
 	from, total int
-	lines       []client.LogLine
+	runs        []*run
 }
 
-func (w *window) add(line client.LogLine) {
-	line.Text = textutil.Cut(line.Text, longestStep)
-	w.total++
-	switch {
-	case !w.fixed && len(w.lines) == stepsInPart:
-		w.lines, w.from = append(w.lines[1:], line), w.from+1
-	case w.total > w.from && len(w.lines) < stepsInPart:
-		w.lines = append(w.lines, line)
+func (e *excerpt) add(line client.LogLine) {
+	at := e.total
+	e.total++
+	if e.whole && (at < e.from || at >= e.from+linesInPart) {
+		return
+	}
+	if n := len(e.runs); n == 0 || e.runs[n-1].lines[0].Source != line.Source || e.runs[n-1].lines[0].Iteration != line.Iteration {
+		e.runs = append(e.runs, &run{Start: at})
+	}
+	r := e.runs[len(e.runs)-1]
+	line.Text = strings.Clone(textutil.Cut(line.Text, longestLine))
+	r.lines = append(r.lines, line)
+	if !e.whole && len(r.lines) > linesOfARun {
+		r.lines, r.Omitted = r.lines[1:], r.Omitted+1
+	}
+	if !e.whole && len(e.runs) > runsShown {
+		e.runs = e.runs[1:]
 	}
 }
 
 // taskSteps shows each attempt's agent and checks, as they write.
 func taskSteps(r *http.Request) featureScreen {
-	w := window{fixed: r.URL.Query().Has("from"), from: number(r, "from")}
+	e := excerpt{whole: r.URL.Query().Has("from"), from: number(r, "from")}
 	var read func() error
 	return func(_ context.Context, f *feature) (drawing, error) {
 		t, err := f.task(r)
 		if err == nil && read == nil {
-			read, err = f.client.ReadLogs(t.ID, w.add)
-		}
-		if err == nil {
-			err = read()
+			read, err = f.client.ReadLogs(t.ID, e.add)
 		}
 		if err != nil {
+			read = nil
 			return drawing{}, err
 		}
-		v, to := stepsView{task: t, Runs: runs(w.lines)}, w.from+len(w.lines)
-		if w.from > 0 {
-			v.Steps.Before = with(r, "from", max(0, min(w.from, w.total)-stepsInPart))
+		if err := read(); err != nil {
+			return drawing{}, err
 		}
-		if to < w.total {
-			v.Steps.After = with(r, "from", to)
-		}
-		if len(w.lines) > 0 && len(w.lines) < w.total {
-			v.Steps.Label = fmt.Sprintf("Lines %d to %d of %d", w.from+1, to, w.total)
-		}
-		if w.fixed {
-			v.Latest = f.TaskLink("steps", t.ID)
-		}
-		return draw(f.site, "steps", f.title(t.Name), v)
+		return draw(f.site, "steps", f.title(t.Name), stepsView{task: t, Runs: e.runs, Parts: e.pager(r), Whole: e.whole})
 	}
 }
 
-func runs(lines []client.LogLine) (all []run) {
-	for len(lines) > 0 {
-		head := lines[0]
-		n := leading(lines, func(line client.LogLine) bool { return line.Source == head.Source && line.Iteration == head.Iteration })
-		heading := textutil.Line(head.Source, 200)
-		if head.Iteration > 0 {
-			heading = fmt.Sprintf("Iteration %d: %s", head.Iteration, heading)
-		}
-		all, lines = append(all, run{ID: elementID(heading, strconv.Itoa(len(all))), Heading: heading, Steps: steps(lines[:n])}), lines[n:]
+func (e *excerpt) pager(r *http.Request) (p pager) {
+	from := min(e.from, e.total)
+	if len(e.runs) > 0 {
+		from = e.runs[0].Start
 	}
-	return all
+	if from > 0 {
+		p.Before = with(r, "from", max(0, from-linesInPart))
+	}
+	if to := from + linesInPart; e.whole && to < e.total {
+		p.After = with(r, "from", to)
+	}
+	if e.whole {
+		p.Label = fmt.Sprintf("From line %d of %d", from+1, e.total)
+	}
+	return p
 }
 
-func steps(lines []client.LogLine) (all []step) {
-	for len(lines) > 0 {
+// Heading names the run.
+func (r *run) Heading() string {
+	head := r.lines[0]
+	if head.Iteration == 0 {
+		return textutil.Line(head.Source, 200)
+	}
+	return fmt.Sprintf("Iteration %d, %s", head.Iteration, textutil.Line(head.Source, 200))
+}
+
+// Steps are its lines, with each stretch of output as one.
+func (r *run) Steps() (all []step) {
+	for lines := r.lines; len(lines) > 0; {
 		class := lines[0].Kind
 		n := max(1, leading(lines, func(line client.LogLine) bool { return line.Kind == client.LogOutput }))
 		texts := make([]string, n)

@@ -29,7 +29,7 @@ func (f *feature) task(r *http.Request) (task, error) {
 	if at >= 0 {
 		t.Row = new(f.Row(f.Status.Tasks[at]))
 	} else if t.ID == "" || !f.snapshot.Journal.Of(t.ID).Known {
-		return t, fmt.Errorf("%w: %s has no task %q", errNoView, f.Feature, t.Name)
+		return t, missing(fmt.Sprintf("The feature %s has no task %q.", f.Feature, t.Name))
 	}
 	return t, nil
 }

@@ -52,7 +52,7 @@ func New(inside service.Inside) http.Handler {
 	routes.HandleFunc("GET "+feature+"/report", s.report)
 	routes.HandleFunc("POST "+feature, s.decide)
 	routes.Handle("GET /", s.show(func(*http.Request) screen {
-		return func(context.Context) (drawing, error) { return drawing{}, errNoView }
+		return func(context.Context) (drawing, error) { return drawing{}, missing("The page has no such view.") }
 	}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", s.policy)
