@@ -29,7 +29,7 @@ REAL_TOOLS = $(filter $(TOOLS)/%,$(PAWL_TEST_AGENTS)/claude $(PAWL_TEST_BD) $(PA
 	$(PAWL_TEST_POSTGRES)/initdb $(PAWL_TEST_NODE) $(PAWL_TEST_COMMITLINT))
 
 # need fails unless the program $(1) is there, and says that the variable $(2) would do instead.
-need = @command -v "$(1)" >/dev/null || { echo "make test-real needs $(3): install it, or set $(2)" >&2; exit 1; }
+need = @command -v "$(1)" >/dev/null || { echo "This needs $(3): install it, or set $(2)" >&2; exit 1; }
 
 .PHONY: test-real real-tools
 

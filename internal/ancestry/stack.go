@@ -86,8 +86,8 @@ func (f feature) tips(ctx context.Context, branch string) (tip string, both []st
 
 // owner returns the feature whose branch this is.
 func (f feature) owner(branch string) (feature, bool, error) {
-	name, ours := strings.CutPrefix(branch, store.Ref{}.Branch())
-	if !ours || strings.Contains(name, "/") {
+	name, ours := store.FeatureOf(branch)
+	if !ours {
 		return feature{}, false, nil
 	}
 	folder := store.Folder{Ref: store.Ref{Key: f.folder.Key, Name: name}, Dir: filepath.Join(filepath.Dir(f.folder.Dir), name)}

@@ -100,7 +100,7 @@ func TestAnAgentCannotDecide(t *testing.T) {
 	u.feature("demo", "")
 	u.env = append(u.env, "PAWL_ROLE=implement")
 	for _, line := range []string{"approve", "reject no", "answer yes", "retry T1", "skip T1", "confirm T1", "done T1",
-		"undo T1", "merge", "resume", "run", "service env", "service ui"} {
+		"undo T1", "merge", "resume", "run", "web", "service env", "service ui"} {
 		assert.Contains(t, u.pawl(exitFailed, strings.Fields(line)...).stderr, "is for a person", line)
 	}
 	u.pawl(exitDone, "events")

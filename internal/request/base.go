@@ -18,7 +18,7 @@ import (
 func (r *resolver) base(ctx context.Context) (err error) {
 	spec := r.Spec
 	rev, given := cmp.Or(spec.Settings.Base, "HEAD"), r.request.Flags.Base
-	if given == "" && rev == r.earlier.Flags.Base && strings.HasPrefix(rev, store.Ref{}.Branch()) {
+	if _, stacked := store.FeatureOf(rev); given == "" && rev == r.earlier.Flags.Base && stacked {
 		// The feature that it was stacked on may have been merged since.
 		if onto, err := ancestry.Onto(ctx, r.repo, r.Folder, &store.Spec{BaseBranch: rev}); err == nil && onto != "" {
 			rev = onto
@@ -126,8 +126,7 @@ func (r *resolver) noteMerged(ctx context.Context) error {
 	}
 	for _, landed := range slices.Backward(journal.StillLanded()) {
 		if !kept[landed.Task] && (r.merged[landed.Task] || r.in(ctx, landed.Commit, r.Spec.Base)) {
-			r.Owed = append(r.Owed, &store.Merged{Header: store.Header{ID: "merged/" + landed.Commit + "/" + r.Spec.Base},
-				Commit: landed.Commit, BaseTip: r.Spec.Base})
+			r.Owed = append(r.Owed, landed.MergedInto(r.Spec.Base))
 			break // it stands for those before it too
 		}
 	}

@@ -53,7 +53,15 @@ func ASCII(id string) string {
 }
 
 // Branch is the feature's result.
-func (r Ref) Branch() string { return "pawl/" + r.Name }
+func (r Ref) Branch() string { return branchPrefix + r.Name }
+
+const branchPrefix = "pawl/"
+
+// FeatureOf returns the name of the feature that would have this branch, if any would.
+func FeatureOf(branch string) (name string, ours bool) {
+	name, ours = strings.CutPrefix(branch, branchPrefix)
+	return name, ours && !strings.Contains(name, "/")
+}
 
 // BranchRef is Branch in full.
 func (r Ref) BranchRef() string { return "refs/heads/" + r.Branch() }

@@ -194,6 +194,11 @@ type Landed struct {
 	Noop   bool   `json:"noop,omitempty"`
 }
 
+// MergedInto makes the record that a base has this commit, and with it those before.
+func (l *Landed) MergedInto(base string) *Merged {
+	return &Merged{Header: Header{ID: "merged/" + l.Commit + "/" + base}, Commit: l.Commit, BaseTip: base}
+}
+
 // Blocked says why a task cannot go on.
 type Blocked struct {
 	Header

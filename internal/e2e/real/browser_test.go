@@ -24,7 +24,7 @@ import (
 
 // browser is one tab of headless Chromium, driven over a pipe, so that it opens no port.
 type browser struct {
-	t       *testing.T
+	t       testing.TB
 	in, out *os.File
 	replies *bufio.Reader
 	calls   int64
@@ -33,7 +33,7 @@ type browser struct {
 	requested, refused []string
 }
 
-func startBrowser(t *testing.T) *browser {
+func startBrowser(t testing.TB) *browser {
 	profile := t.TempDir()
 	args := []string{"--headless", "--remote-debugging-pipe", "--user-data-dir=" + profile, "--window-size=1500,1500",
 		"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-sync",

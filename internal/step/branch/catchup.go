@@ -156,7 +156,8 @@ func howToJoin(ctx context.Context, f *workspace.Feature, target flow.Target, j 
 	merges, _ := f.Repo.Run(ctx, "rev-list", "--merges", "--max-count=1", j.From, "^"+fork, "--")
 	keep = target.Commit != "" || merges != "" || pushed(ctx, f, fork, j.From)
 	// A merge commit that left out commits of the base would revert them. Only those of a feature that was rewritten may go.
-	stacked := strings.HasPrefix(f.Spec.BaseBranch, store.Ref{}.Branch()) && !target.Own && target.Name != f.Spec.BaseBranch
+	_, onFeature := store.FeatureOf(f.Spec.BaseBranch)
+	stacked := onFeature && !target.Own && target.Name != f.Spec.BaseBranch
 	if common, _ := f.Repo.Run(ctx, "merge-base", j.From, j.Target); keep && !stacked && common != "" {
 		fork = forkOf(ctx, f, common, j.From, j.Target)
 	}
@@ -271,7 +272,7 @@ func adopt(ctx context.Context, f *workspace.Feature, repo git.Repo, j *store.Jo
 func noteMerged(ctx context.Context, f *workspace.Feature, base string) error {
 	for _, landed := range slices.Backward(f.Journal.StillLanded()) {
 		if in, _ := f.Repo.Contains(ctx, base, landed.Commit); in && !landed.Noop { // it stands for those before it too
-			return f.Record(&store.Merged{Header: store.Header{ID: "merged/" + landed.Commit + "/" + base}, Commit: landed.Commit, BaseTip: base})
+			return f.Record(landed.MergedInto(base))
 		}
 	}
 	return nil

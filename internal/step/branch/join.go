@@ -82,7 +82,7 @@ func (j joiner) pick(ctx context.Context, commit string, options ...string) ([]s
 	if err := j.tree.MarkDirty(); err != nil {
 		return nil, err
 	}
-	args := slices.Concat([]string{"-c", "merge.conflictStyle=diff3", "-c", "rerere.enabled=false", "cherry-pick", "--no-commit"}, options, []string{commit})
+	args := slices.Concat([]string{"-c", "merge.conflictStyle=diff3", "cherry-pick", "--no-commit"}, options, []string{commit})
 	return j.tree.Conflicted(ctx, j.tree.Git.Do(ctx, args...))
 }
 
