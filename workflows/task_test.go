@@ -276,6 +276,17 @@ func TestBrokenStepWaitsForAPerson(t *testing.T) {
 	}
 }
 
+func TestNewsOfAFaultThatARunHasMendedStopsNothing(t *testing.T) {
+	scenario(t, serial(1), func(t *testing.T, w *world) {
+		w.expect().RunAgent(anything, anything).Return(task.Run{}, broke(activities.FaultError, "the settings are lost"))
+		w.expect().Shelve(anything, anything).Return(after(time.Minute, task.Shelved{}))
+		w.start()
+		tell(w, Run, Input{})
+		w.wait(time.Hour)
+		w.requireDone()
+	})
+}
+
 func TestStepThatEndsAtOnceIsNotRunAgainAsAnActivity(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.expect().VerifyAtOnce(anything, anything).Return(activities.Tried[task.Verdict]{Result: &task.Verdict{Unchecked: true}}, nil)

@@ -210,8 +210,8 @@ func (s *State) TaskEnded(t *Task, result TaskResult, now time.Time) {
 	case EndLimited:
 		s.Limited(result.Agent, result.Reason, result.Until, now)
 	case EndHalted:
-		// News of a full disk, or of a stop made without the workflow, can be older than that. If not, it comes again.
-		if late := result.Pause.Reason == ForPause && (result.Pause.Cause == Disk || result.Pause.Cause == ""); !late || !worker.SentOn {
+		// News of a full disk, a fault, or a stop made without the workflow can be older than the run that mended it. If not, it comes again.
+		if late := result.Pause.Reason == ForPause && slices.Contains([]Cause{Disk, Fault, ""}, result.Pause.Cause); !late || !worker.SentOn {
 			s.Halt(result.Pause)
 		}
 	case EndBlocked, EndOutOfContinuations:
