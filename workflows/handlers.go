@@ -22,7 +22,7 @@ func (f *feature) allHandlers(ctx workflow.Context) []handler {
 		}),
 		atOnce(Answer, func(n Note) (string, error) { return f.Answer(n.Task, n.Text) }),
 		handle(Approve, f.onApprove),
-		atOnce(Reject, func(r Rejection) (string, error) { return f.Reject(r.Text) }),
+		atOnce(Reject, f.onReject),
 		f.aboutTask(Retry), f.aboutTask(Skip),
 		atOnce(Confirm, func(o Order) (string, error) { return f.Confirm(o.Task) }),
 		f.aboutTask(Take), f.aboutTask(Done), f.aboutTask(Undo),
@@ -69,6 +69,13 @@ func (f *feature) onRun(in Input, reply replyFunc) {
 func (f *feature) onApprove(approval Approval, reply replyFunc) {
 	gate, err := f.GateFor(approval.Commit)
 	f.submit(flow.Request{Kind: flow.Approve, Gate: gate}, err, reply)
+}
+
+func (f *feature) onReject(r Rejection) (string, error) {
+	if _, err := f.GateFor(r.Commit); err != nil && f.Gate != nil {
+		return "", err
+	}
+	return f.Reject(r.Text)
 }
 
 func (f *feature) onResume(r Resumption, reply replyFunc) {

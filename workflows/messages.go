@@ -17,7 +17,7 @@ var (
 	Say     = Command[Note]{"message", `Pass a note to every later prompt: "text", or {"text", "task", "now"}`}
 	Ask     = Command[Question]{"ask", `Ask the operator agent; the reply is an event: "text"`}
 	Approve = Command[Approval]{"approve", `Pass the open gate: no payload, or "commit" to approve only that one`}
-	Reject  = Command[Rejection]{"reject", `Send the open gate's work back: "what to change"`}
+	Reject  = Command[Rejection]{"reject", `Send the open gate's work back: "what to change", or {"text", "commit"}`}
 	Answer  = Command[Note]{"answer", `Answer an agent's question: "text", or {"text", "task"}`}
 	Pause   = Command[Nothing]{"pause", "Stop the agents and keep their edits: no payload"}
 	Resume  = Command[Resumption]{"resume", `End a pause or cut a wait short: no payload, or {"budget"} in dollars`}
@@ -56,9 +56,10 @@ type Approval struct {
 	Commit string `json:"commit,omitempty"`
 }
 
-// Rejection sends the open gate's work back with what to change [text].
+// Rejection sends the open gate's work back with what to change [text]. With a Commit, it holds only for that commit.
 type Rejection struct {
-	Text string `json:"text"`
+	Text   string `json:"text"`
+	Commit string `json:"commit,omitempty"`
 }
 
 // Addition is one more task [text].

@@ -115,7 +115,7 @@ func (a *app) rejectCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return t.replied(t.Reject(ctx, text))
+		return t.replied(t.Reject(ctx, "", text))
 	}))
 }
 

@@ -44,9 +44,9 @@ func (f *Feature) Approve(ctx context.Context, commit string) (workflows.Reply, 
 	return update(ctx, f, workflows.Approve, workflows.Approval{Commit: commit})
 }
 
-// Reject sends the open gate's work back, with what to change.
-func (f *Feature) Reject(ctx context.Context, text string) (workflows.Reply, error) {
-	return update(ctx, f, workflows.Reject, workflows.Rejection{Text: f.masked(text)})
+// Reject sends the open gate's work back, with what to change. A commit is as for Approve.
+func (f *Feature) Reject(ctx context.Context, commit, text string) (workflows.Reply, error) {
+	return update(ctx, f, workflows.Reject, workflows.Rejection{Text: f.masked(text), Commit: commit})
 }
 
 // Pause tells the agents to stop. It does not wait for them.

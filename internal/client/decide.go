@@ -38,8 +38,10 @@ const (
 type Decision struct {
 	Command Command `json:"command"`
 	Task    string  `json:"task,omitempty"`
-	// Commit is the one that was on the screen. Approve and Merge hold only for that.
-	Commit string `json:"commit,omitempty"`
+	// Commit and Question are what was on the screen: Approve, Reject and Merge hold only for that commit, and Answer
+	// only for the question with that QuestionID.
+	Commit   string `json:"commit,omitempty"`
+	Question string `json:"question,omitempty"`
 	// Text is a note, an answer, what to change or to add, or the message of a squash. For Resume it is a new budget.
 	Text string `json:"text,omitempty"`
 	// Comments follow the Text of Reject and Add.
@@ -83,9 +85,9 @@ func (f *Feature) decide(ctx context.Context, d Decision) (workflows.Reply, erro
 	case Approve:
 		return f.Approve(ctx, d.Commit)
 	case Reject:
-		return f.Reject(ctx, text)
+		return f.Reject(ctx, d.Commit, text)
 	case Answer:
-		return f.Note(ctx, workflows.Answer, note)
+		return f.answer(ctx, d.Question, note)
 	case Say:
 		return f.Note(ctx, workflows.Say, note)
 	case Retry:
@@ -148,6 +150,22 @@ func withComments(text string, comments []Comment) string {
 		text = "Act on " + evidence.Count(n, "comment") + " on the code"
 	}
 	return text + list.String()
+}
+
+// QuestionID tells a question from the next that its task asks.
+func QuestionID(q workflows.QuestionStatus) string { return textutil.Digest(q.Task, q.Text) }
+
+func (f *Feature) answer(ctx context.Context, question string, note workflows.Note) (workflows.Reply, error) {
+	status, err := f.Status(ctx)
+	if err != nil {
+		return workflows.Reply{}, err
+	}
+	for _, q := range status.Questions {
+		if q.Task == note.Task && question != "" && QuestionID(q) != question {
+			return workflows.Reply{}, fmt.Errorf("that question has been answered, and %s now asks another; read it first", q.Task)
+		}
+	}
+	return f.Note(ctx, workflows.Answer, note)
 }
 
 func (f *Feature) resumeWith(ctx context.Context, typed string) (workflows.Reply, error) {

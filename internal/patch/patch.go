@@ -3,9 +3,11 @@ package patch
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,6 +38,8 @@ type Line struct {
 // File is what a part has of one file. All its text has been through textutil.Reveal.
 type File struct {
 	Path, OldPath string
+	// Blob and OldBlob name its content on the two sides.
+	Blob, OldBlob string
 	// Notes say what the lines do not, such as "new" or "binary".
 	Notes          []string
 	Added, Removed int
@@ -66,13 +70,14 @@ func Read(diff io.Reader, index int) (Part, error) {
 	return r.part, nil
 }
 
+// readLine leaves a carriage return on the line.
 func readLine(lines *bufio.Reader) (string, error) {
-	start, long, err := lines.ReadLine()
-	line, lost := string(start), 0
-	for long && err == nil {
+	start, err := lines.ReadSlice('\n')
+	line, lost := strings.TrimSuffix(string(start), "\n"), 0
+	for errors.Is(err, bufio.ErrBufferFull) {
 		var rest []byte
-		rest, long, err = lines.ReadLine()
-		lost += len(rest)
+		rest, err = lines.ReadSlice('\n')
+		lost += len(bytes.TrimSuffix(rest, []byte("\n")))
 	}
 	if lost > 0 {
 		line += fmt.Sprintf(" … (%d more bytes; `pawl diff` prints them)", lost)
@@ -101,9 +106,25 @@ func (r *reader) weigh(weight int) bool {
 
 func (r *reader) close() {
 	if r.shown {
+		r.reveal()
 		r.part.Files = append(r.part.Files, r.file)
 	}
 	r.file, r.shown, r.inHunk = File{}, false, false
+}
+
+// reveal spells out carriage returns only where some lines lack them, as when a change has converted the file.
+func (r *reader) reveal() {
+	lines := r.file.Lines
+	crlf := len(lines) > 1 && !slices.ContainsFunc(lines, func(l Line) bool { return l.Kind != Remark && !strings.HasSuffix(l.Text, "\r") })
+	if crlf {
+		r.note("CRLF line ends")
+	}
+	for i, line := range lines {
+		if crlf {
+			line.Text = strings.TrimSuffix(line.Text, "\r")
+		}
+		lines[i].Text = textutil.Reveal(line.Text)
+	}
 }
 
 // take goes by a line's start alone: git begins every line of a file with a sign, so none can pass for a header.
@@ -145,7 +166,6 @@ func (r *reader) add(line Line) {
 	if !r.shown {
 		r.note("begun in the part before")
 	}
-	line.Text = textutil.Reveal(line.Text)
 	r.file.Lines, r.shown = append(r.file.Lines, line), true
 	switch line.Kind {
 	case Added:
@@ -172,6 +192,8 @@ func (r *reader) header(line string) {
 		r.note("now a " + modes[last])
 	case strings.HasPrefix(line, "Binary files "):
 		r.note("binary, so not shown")
+	case first == "index":
+		r.file.OldBlob, r.file.Blob, _ = strings.Cut(side, "..")
 	case first != "rename" && first != "copy":
 	case side == "from":
 		r.file.OldPath = name(path, "")

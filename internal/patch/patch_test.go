@@ -44,8 +44,10 @@ func read(t *testing.T, diff string, index int) Part {
 func TestLinesHaveTheirNumbersAndNoneCanPassForAHeader(t *testing.T) {
 	part := read(t, diffOf(t, map[string]string{"a": "one\r\n-- a/x\nthree\n"},
 		map[string]string{"a": "one\r\n++ b/x\ndiff --git a/y b/y\nthree\n\x1b[2Jhid\u202eden"}), 0)
-	assert.Equal(t, Part{Files: []File{{Path: "a", OldPath: "a", Added: 3, Removed: 1, Lines: []Line{
-		{Remark, 0, 0, "@@ -1,3 +1,5 @@"}, {Same, 1, 1, "one"}, {Removed, 2, 0, "-- a/x"}, {Added, 0, 2, "++ b/x"},
+	file := part.Files[0]
+	assert.Regexp(t, `^[0-9a-f]{7} [0-9a-f]{7}$`, file.OldBlob+" "+file.Blob)
+	assert.Equal(t, Part{Files: []File{{Path: "a", OldPath: "a", OldBlob: file.OldBlob, Blob: file.Blob, Added: 3, Removed: 1, Lines: []Line{
+		{Remark, 0, 0, "@@ -1,3 +1,5 @@"}, {Same, 1, 1, "one<U+000D>"}, {Removed, 2, 0, "-- a/x"}, {Added, 0, 2, "++ b/x"},
 		{Added, 0, 3, "diff --git a/y b/y"}, {Same, 3, 4, "three"}, {Added, 0, 5, "<U+001B>[2Jhid<U+202E>den"},
 		{Remark, 0, 0, `\ No newline at end of file`},
 	}}}}, part)
@@ -55,12 +57,12 @@ func TestFilesHaveTheirNamesAndSayWhatTheLinesDoNot(t *testing.T) {
 	const moved = "a text that is long enough\nto be known again\n"
 	part := read(t, diffOf(t,
 		map[string]string{"gone": "x\n", "old name": moved},
-		map[string]string{"a b c": "", "bin": "\x00", "né \"w\"": moved, "two\nlines": "y\n"}), 0)
+		map[string]string{"a b c": "", "bin": "\x00", "dos": "z\r\n", "né \"w\"": moved, "two\nlines": "y\n"}), 0)
 	var got []string
 	for _, f := range part.Files {
 		got = append(got, f.Path+": "+strings.Join(f.Notes, ", "))
 	}
-	assert.Equal(t, []string{"a b c: new file", "bin: new file, binary, so not shown", "gone: deleted",
+	assert.Equal(t, []string{"a b c: new file", "bin: new file, binary, so not shown", "dos: new file, CRLF line ends", "gone: deleted",
 		`né "w": renamed from old name`, "two<U+000A>lines: new file"}, got)
 }
 

@@ -54,7 +54,7 @@ func (p *Page) Do(method, path, body string, headers ...string) (status int, tex
 func (p *Page) View(path string) string {
 	p.fixture.T.Helper()
 	status, text, _ := p.Do(http.MethodGet, path, "")
-	_, text, _ = strings.Cut(text, "<main>")
+	_, text, _ = strings.Cut(text, `<main tabindex="-1">`)
 	text, _, _ = strings.Cut(text, "</main>")
 	require.Equal(p.fixture.T, http.StatusOK, status, text)
 	return text

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/pawl/pawl/internal/client"
@@ -69,7 +70,7 @@ func gateDecision(s Snapshot, gate *workflows.GateStatus) decision {
 				receipt: "Approved " + short + ".",
 				sends:   client.Decision{Command: client.Approve, Commit: gate.Commit}},
 			{key: "r", label: "reject", ask: "What must change", receipt: "Sent back for rework.",
-				sends: client.Decision{Command: client.Reject}},
+				sends: client.Decision{Command: client.Reject, Commit: gate.Commit}},
 		}}
 }
 
@@ -94,14 +95,14 @@ func reviewSummary(journal *store.Journal) string {
 
 func questionDecision(q workflows.QuestionStatus) decision {
 	task := fit(q.Task, 30)
-	return decision{key: "question/" + q.Task, title: task + " asks", text: func() string { return q.Text },
+	return decision{key: "question/" + client.QuestionID(q), title: task + " asks", text: func() string { return q.Text },
 		choices: []choice{{key: "a", label: "answer", ask: "Answer to " + task, receipt: "Answered " + task + ".",
-			sends: client.Decision{Command: client.Answer, Task: q.Task}}}}
+			sends: client.Decision{Command: client.Answer, Task: q.Task, Question: client.QuestionID(q)}}}}
 }
 
 func blockedDecision(s Snapshot, t workflows.TaskStatus) decision {
 	task := fit(t.ID, 30)
-	return decision{key: "blocked/" + t.ID, title: task + " is blocked: " + t.Title,
+	return decision{key: fmt.Sprintf("blocked/%s/%d", t.ID, s.Journal.Of(t.ID).Iteration()), title: task + " is blocked: " + t.Title,
 		text: func() string { return s.explain(t) }, choices: []choice{
 			{key: "r", label: "retry", ask: "Note for the retry of " + task + " (may be empty)", optional: true,
 				receipt: "Retrying " + task + ".",
@@ -131,6 +132,9 @@ func waitDecision(s Snapshot) (decision, bool) {
 	case workflows.ForLogin:
 		text = when(st.Cause == "", "Log the agent in from another terminal, then resume.")
 	case workflows.ForPause:
+		if s.needsRun() {
+			text = "If the cure is in pawl.yaml, go on with `pawl run`, which reads that again. Resume does not."
+		}
 	default:
 		return decision{}, false
 	}

@@ -146,7 +146,7 @@ func TestDecisionsInPlace(t *testing.T) {
 		{workflows.ForGate, "ayes\r", "approve|" + gateCommit},
 		{workflows.ForGate, "eayes\r", "approve|" + gateCommit},
 		{workflows.ForGate, "today\r", ""},
-		{workflows.ForGate, "r\r  \rquite wrong\r", "reject|quite wrong"},
+		{workflows.ForGate, "r\r  \rquite wrong\r", "reject|" + gateCommit + "|quite wrong"},
 		{workflows.ForGate, "\tr\r", "retry|T3"},
 		{workflows.ForGate, "\truse 日本\r", "retry|T3|use 日本"},
 		{workflows.ForGate, "\tsyes\r", "skip|T3"},
@@ -184,7 +184,7 @@ func TestPastedTextIsNeverTakenForKeys(t *testing.T) {
 	v.deliver(tea.PasteMsg{Content: "one\rtwo\x1b[2J"})
 	assert.Contains(t, v.screen(), "> one↵two")
 	v.keys("\r")
-	assert.Equal(t, []string{"reject|one\ntwo"}, v.recorder.commands)
+	assert.Equal(t, []string{"reject|" + gateCommit + "|one\ntwo"}, v.recorder.commands)
 }
 
 func TestARefusedCommandKeepsItsText(t *testing.T) {

@@ -82,8 +82,8 @@ func (s Snapshot) resumption() []step {
 	switch st := s.Status; {
 	case st.Cause == workflows.Scope:
 		return []step{{"run", "run the rest of the plan"}}
-	case st.Cause == workflows.Setup || st.Cause == workflows.Hook || st.Cause == workflows.Sandbox:
-		return []step{{"run", "go on once that is fixed"}} // only a run reads pawl.yaml again
+	case s.needsRun():
+		return []step{{"run", "go on once that is fixed"}}
 	case st.Cause == workflows.Undelivered:
 		return []step{{"run", "try the delivery again now"}, {"diff", "see the changes"}}
 	case st.Cause != "":
@@ -98,6 +98,11 @@ func (s Snapshot) resumption() []step {
 		return []step{{"run", "go on, and follow it"}}
 	}
 	return nil
+}
+
+// needsRun reports whether the cure of a pause may lie in pawl.yaml, which only a run reads again.
+func (s Snapshot) needsRun() bool {
+	return slices.Contains([]workflows.Cause{workflows.Setup, workflows.Hook, workflows.Sandbox}, s.Status.Cause)
 }
 
 func (s Snapshot) suggestedBudget() string {

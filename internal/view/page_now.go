@@ -14,6 +14,8 @@ import (
 
 // Call is something that waits for a person, with the first way to decide it.
 type Call struct {
+	// Key stays the same for as long as it is open, and Ask is the label of a text that it cannot do without.
+	Key, Ask          string
 	Title, Text, Link string
 	client.Decision
 }
@@ -26,7 +28,7 @@ func (p *Page) Calls(task string) (calls []Call) {
 	}
 	for _, d := range first(all, 2*listLimit) {
 		sends := d.choices[0].sends
-		calls = append(calls, Call{Title: Line(d.title), Text: strings.TrimSpace(Clean(d.text())), Decision: sends,
+		calls = append(calls, Call{Key: d.key, Ask: when(!d.choices[0].optional, d.choices[0].ask), Title: Line(d.title), Text: strings.TrimSpace(Clean(d.text())), Decision: sends,
 			Link: when(sends.Task != "", p.link(sends.Task))})
 	}
 	return calls

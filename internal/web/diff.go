@@ -88,14 +88,19 @@ func (d *diffReader) read(ctx context.Context, f *client.Feature, c client.Compa
 	d.colours.begin(budget)
 	lines := 0
 	for _, file := range d.part.Files {
-		v.Files, lines = append(v.Files, d.show(file, flags, v.From+v.To)), lines+len(file.Lines)
+		v.Files, lines = append(v.Files, d.show(file, flags)), lines+len(file.Lines)
 	}
 	v.Long = lines > longDiff
 	return v
 }
 
-// show draws a file. A block's digest covers the commits too, since the page leaves a block with the same digest alone.
-func (d *diffReader) show(file patch.File, flags []string, commits string) fileView {
+// ID names the file in the page. One that has become a link, or the other way round, is there twice: as deleted, and as new.
+func (v fileView) ID() string {
+	return elementID(v.Path, strconv.FormatBool(strings.Trim(v.Blob, "0") == ""))
+}
+
+// show draws a file. The page leaves a block with the same digest alone.
+func (d *diffReader) show(file patch.File, flags []string) fileView {
 	v := fileView{File: file}
 	atLine := v.place(flags)
 	for lines := file.Lines; len(lines) > 0; {
@@ -107,7 +112,7 @@ func (d *diffReader) show(file patch.File, flags []string, commits string) fileV
 		})
 		rows := writeRows(lines[:n], d.colours.paint(file.Path, lines[:n]), atLine)
 		v.Blocks = append(v.Blocks, template.HTML(fmt.Sprintf(`<div class="block" data-same="%s" data-lines="%d">%s</div>`,
-			textutil.Digest(commits, file.Path, rows), n, rows)))
+			textutil.Digest(rows), n, rows)))
 		lines = lines[n:]
 	}
 	return v

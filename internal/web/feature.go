@@ -30,6 +30,8 @@ type feature struct {
 	Tab           string
 	Repo, History string
 	Pager         pager
+	// NoBranch says why git cannot show the work of a feature that has come to rest.
+	NoBranch string
 
 	site     *site
 	client   *client.Feature
@@ -55,7 +57,13 @@ func (s *site) showFeature(open func(*http.Request) featureScreen) http.Handler 
 			if err != nil {
 				return drawing{}, err
 			}
-			return next(ctx, s.newFeature(r, found, last))
+			f := s.newFeature(r, found, last)
+			if f.Tab == "" && f.Status.Settled && !f.Status.Merged && f.Status.Commit != "" {
+				if _, err := found.CompareBranch(ctx); err != nil {
+					f.NoBranch = view.Clean(err.Error())
+				}
+			}
+			return next(ctx, f)
 		}
 	})
 }
@@ -92,13 +100,13 @@ func (f *feature) CanPause() bool { return !f.Ended() && !f.Status.Settled }
 
 // CanSync reports whether the base branch has moved on.
 func (f *feature) CanSync() bool {
-	return !f.Status.Merged && f.Status.Base != nil && f.Status.Base.Moved > 0
+	return f.NoBranch == "" && !f.Status.Merged && f.Status.Base != nil && f.Status.Base.Moved > 0
 }
 
 // CanMerge reports whether there is work to merge, and nothing more is about to land.
 func (f *feature) CanMerge() bool {
 	st := f.Status
-	return !st.Merged && st.Base != nil && !st.Base.Deleted && st.Gate == nil && (st.Settled || f.Ended()) && f.Unfinished() < len(st.Tasks)
+	return f.NoBranch == "" && !st.Merged && st.Base != nil && !st.Base.Deleted && st.Gate == nil && (st.Settled || f.Ended()) && f.Unfinished() < len(st.Tasks)
 }
 
 // Unfinished counts the tasks that a merge would lack.

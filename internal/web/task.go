@@ -34,6 +34,16 @@ func (f *feature) task(r *http.Request) (task, error) {
 	return t, nil
 }
 
+// Idle reports whether an unfinished task can be retried or skipped, and has no card that offers that already.
+func (t task) Idle() bool {
+	return t.Row.State != string(workflows.TaskRunning) && !slices.ContainsFunc(t.Calls(t.ID), func(c view.Call) bool { return c.Command == client.Retry })
+}
+
+// Tried reports whether there is anything to retry.
+func (t task) Tried() bool {
+	return t.Row.State != string(workflows.TaskPending) || t.snapshot.Journal.Of(t.ID).Launch != nil
+}
+
 type taskView struct {
 	task
 	Diff diffView

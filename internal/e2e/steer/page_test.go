@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -50,7 +51,9 @@ esac`)
 	assert.Contains(t, p.View("/prompt?id=T1"), "Mind the gap")
 
 	assert.Contains(t, p.View(""), "Which colour?")
-	p.Decide(http.StatusOK, `{"command": "answer", "task": "T1", "text": "Vermilion"}`)
+	assert.Contains(t, p.Decide(http.StatusConflict, `{"command": "answer", "task": "T1", "question": "earlier", "text": "Yes"}`), "now asks another")
+	question := regexp.MustCompile(`data-question="(\w+)"`).FindStringSubmatch(p.View(""))[1]
+	p.Decide(http.StatusOK, `{"command": "answer", "task": "T1", "question": "`+question+`", "text": "Vermilion"}`)
 	settle(r)
 	assert.Contains(t, r.Read("prompt-T1-3"), "Vermilion")
 	p.Decide(http.StatusOK, `{"command": "retry", "task": "T2", "text": "Try the back door"}`)
@@ -63,7 +66,9 @@ esac`)
 	p.Decide(http.StatusOK, `{"command": "reject", "comments": [{"file": "T1.txt", "line": 1, "commit": "`+first+`", "text": "Spell it out"}]}`)
 	second := settle(r).Gate.Commit
 	assert.Contains(t, r.Read("prompt-fix-1-1"), "T1.txt:1 (at commit "+first[:12]+"):\nSpell it out")
-	assert.Contains(t, p.Decide(http.StatusConflict, `{"command": "approve", "commit": "`+first+`"}`), "the gate is for "+second)
+	for _, command := range []string{"approve", "reject"} {
+		assert.Contains(t, p.Decide(http.StatusConflict, `{"command": "`+command+`", "text": "x", "commit": "`+first+`"}`), "the gate is for "+second)
+	}
 	p.Decide(http.StatusOK, `{"command": "confirm", "task": "T1"}`)
 	p.Decide(http.StatusOK, `{"command": "undo", "task": "fix-1", "text": "Once more"}`)
 	r.Until("the gate opens again", func() bool { return r.Read("prompt-fix-1-2") != "" && r.Status().Gate != nil })
@@ -83,6 +88,34 @@ esac`)
 	assert.Equal(t, "Make it all", r.Git("log", "-1", "--format=%s", "main"))
 	assert.Contains(t, p.View(""), "merged into main")
 	assert.NotContains(t, p.View(""), `value="merge"`)
+}
+
+func TestThePageOffersAWayOnWhereTheCommandHasOne(t *testing.T) {
+	t.Parallel()
+	r := testutil.New(t)
+	r.Commit("plan.md", testutil.Checklist(2))
+	r.Agent(`[ "$task $n" = "T2 1" ] && report blocked "no way in" '"cost_usd":2' || edit`)
+	r.Pawl(0, testutil.RunArgs("plan.md", "--check", "true", "--only", "T1", "--budget", "1")...)
+	p := r.Web()
+	require.Equal(t, workflows.Scope, settle(r).Cause)
+	assert.Contains(t, p.View(""), `value="resume"`)
+	p.Decide(http.StatusOK, `{"command": "resume"}`)
+	settle(r)
+	r.Pawl(0, "take", "T2")
+	assert.Contains(t, p.View("/task?id=T2"), `value="skip"`)
+	r.Pawl(0, "cancel")
+	assert.Contains(t, p.View("/task?id=T2"), `value="retry"`)
+	assert.Contains(t, p.View(""), `value="merge"`)
+
+	tip := r.Git("rev-parse", "pawl/demo")
+	r.Git("update-ref", "-d", "refs/heads/pawl/demo")
+	assert.Contains(t, p.View(""), "does not exist")
+	assert.NotContains(t, p.View(""), `value="merge"`)
+	r.Git("branch", "pawl/demo", tip)
+	p.Decide(http.StatusOK, `{"command": "retry", "task": "T2"}`)
+	p.Decide(http.StatusOK, `{"command": "resume"}`)
+	require.Equal(t, workflows.ForBudget, settle(r).Reason)
+	assert.Regexp(t, `such as 4.00</label>\s*<input [^>]* required>`, p.View(""))
 }
 
 func TestThePageActsWithTheFeaturesOwnEnvironmentAndNoOtherRepositorys(t *testing.T) {

@@ -1,23 +1,24 @@
-// Comments on the lines of a diff. Each belongs to the commit that was on the screen, and is kept like a draft.
+// Comments on the lines of a diff. Each names the commit that was on the screen, and is kept like a draft. It stays at its line
+// for as long as the file's content is the same.
 
 const comments = shelf("comment");
 
 // commentAt describes the line of a number's button, or is null in a diff of work that has no commit.
 function commentAt(button) {
-  const {path, oldPath, from, to} = button.closest(".file").dataset;
+  const {path, oldPath, blob, oldBlob, from, to} = button.closest(".file").dataset;
   if (!to) return null;
-  return button.dataset.new ? {file: path, line: +button.dataset.new, commit: to}
-    : {file: oldPath, line: +button.dataset.old, commit: from, removed: true};
+  return button.dataset.new ? {file: path, line: +button.dataset.new, commit: to, blob}
+    : {file: oldPath, line: +button.dataset.old, commit: from, blob: oldBlob, removed: true};
 }
 
-const commentKey = c => `${c.file} ${String(c.line).padStart(9, "0")} ${c.commit} ${c.removed ?? false}`;
+const commentKey = c => `${c.file} ${String(c.line).padStart(9, "0")} ${c.blob} ${c.removed ?? false}`;
 const placeOf = c => `${c.file}:${c.line}${c.removed ? " (removed)" : ""}`;
 const writtenComments = () => comments.all().filter(([, c]) => c.text.trim());
 
 function buttonFor(c) {
-  const [path, commit, number] = c.removed ? ["old-path", "from", "old"] : ["path", "to", "new"];
-  return main.querySelector(`.file[data-${path}="${CSS.escape(c.file)}"][data-${commit}="${CSS.escape(c.commit)}"] ` +
-    `${c.removed ? ".removed > " : ""}[data-${number}="${+c.line}"]`);
+  const [side, row, number] = c.removed ? ["old-", ".removed > ", "old"] : ["", "", "new"];
+  return main.querySelector(`.file[data-${side}path="${CSS.escape(c.file)}"][data-${side}blob="${CSS.escape(c.blob)}"]:not([data-to=""]) ` +
+    `${row}[data-${number}="${+c.line}"]`);
 }
 
 function removeComment(key) {
@@ -27,46 +28,54 @@ function removeComment(key) {
   return button;
 }
 
-function commentEditor(key, c) {
+// commentEditor makes the field of a comment. Away from its line, it says which that is.
+function commentEditor(key, c, atLine) {
   const field = element("textarea", {id: "comment " + key, rows: 2, value: c.text, ariaLabel: "Comment on " + placeOf(c)});
   field.oninput = () => {
     comments.set(key, {...c, text: field.value});
-    listComments();
+    summarise();
   };
   field.onkeydown = event => {
     if (event.key === "Escape") (field.value.trim() ? buttonFor(c) : removeComment(key))?.focus();
   };
   const remove = element("button", {type: "button", onclick: () => removeComment(key)?.focus()}, "Remove");
-  const editor = element("div", {className: "comment"}, field,
-    element("div", {className: "buttons"}, remove, element("span", {className: "soft"}, "Kept here until you send all comments together.")));
+  const about = atLine ? "Kept here until you send all comments together." : `${placeOf(c)}, at ${c.commit.slice(0, 7)}`;
+  const editor = element("div", {className: "comment"}, field, element("div", {className: "buttons"}, remove, element("span", {className: "soft"}, about)));
   editor.dataset.key = key;
   return editor;
 }
 
-// showComments puts an editor under each line that has a comment.
+// showComments puts each comment under its line, or if that is not in this view, in the form that will send it.
 function showComments() {
-  const wanted = new Map(comments.all());
+  const wanted = new Map(comments.all()), list = main.querySelector(".comments");
   for (const editor of main.querySelectorAll(".comment")) {
-    const c = wanted.get(editor.dataset.key), field = editor.firstChild;
-    if (!wanted.delete(editor.dataset.key)) editor.remove();
-    else if (field !== document.activeElement) field.value = c.text;
+    const c = wanted.get(editor.dataset.key), row = c && buttonFor(c)?.parentElement;
+    if (c && (row ? row.nextSibling === editor : editor.parentElement === list)) {
+      wanted.delete(editor.dataset.key);
+      fill(editor.firstChild, c.text);
+    } else {
+      editor.remove();
+    }
   }
-  for (const [key, c] of wanted) buttonFor(c)?.parentElement.after(commentEditor(key, c));
-  listComments();
+  for (const [key, c] of wanted) {
+    const row = buttonFor(c)?.parentElement;
+    if (row) row.after(commentEditor(key, c, true));
+    else if (c.text.trim()) list?.append(commentEditor(key, c, false));
+  }
+  summarise();
 }
 
-// listComments shows them all in the form that will send them, those of other views and earlier commits too.
-function listComments() {
+// summarise names, in that form, all the comments that it will send.
+function summarise() {
   const all = writtenComments(), list = main.querySelector(".comments"), reminder = document.getElementById("waiting-comments");
-  const digest = JSON.stringify(all);
-  if (list && list.digest !== digest) {
-    list.digest = digest;
-    list.replaceChildren(...all.map(([key, c]) => element("li", {},
-      element("div", {}, element("code", {}, placeOf(c)), element("p", {className: "said"}, c.text)),
-      element("button", {type: "button", ariaLabel: "Remove the comment on " + placeOf(c), onclick: () => removeComment(key)}, "Remove"))));
+  const count = `${all.length} ${all.length === 1 ? "comment" : "comments"} to send`;
+  if (list) {
+    const summary = list.querySelector(":scope > p") ?? list.insertBefore(element("p", {}), list.firstChild);
+    const text = all.length ? `${count}: ${all.map(([, c]) => placeOf(c)).join(", ")}` : "";
+    if (summary.textContent !== text) summary.textContent = text;
   }
   reminder.hidden = !all.length || !list || !main.querySelector(".file");
-  reminder.textContent = `${all.length} ${all.length === 1 ? "comment" : "comments"} to send`;
+  reminder.textContent = count;
 }
 
 const isLineButton = target => target.matches?.(".block > div > button");

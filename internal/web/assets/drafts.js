@@ -29,30 +29,30 @@ function element(tag, properties, ...children) {
 
 const drafts = shelf("draft");
 
-main.addEventListener("input", ({target}) => {
+document.addEventListener("input", ({target}) => {
   if (target.name !== "text") return;
   if (target.value) drafts.set(target.id, {text: target.value, view: here});
   else drafts.drop(target.id);
 });
 
-// showDrafts fills the fields, and shows apart what was typed for a form that has gone.
+// fill gives a field the stored text, which another tab may have changed or sent.
+function fill(field, text) {
+  if (field.value !== text && !(field === document.activeElement && document.hasFocus())) field.value = text;
+}
+
+// showDrafts fills the fields. What was typed for a form that has gone gets a field of its own, with the same id.
 function showDrafts() {
-  for (const field of main.querySelectorAll("[name=text]")) {
-    const text = drafts.get(field.id)?.text ?? "";
-    if (field.value !== text && field !== document.activeElement) field.value = text;
-  }
   const unsent = document.getElementById("unsent");
-  const lost = new Map(drafts.all().filter(([id, draft]) => draft.view === here && !document.getElementById(id) && !sending.has(id)));
-  for (const shown of unsent.querySelectorAll("div")) {
-    if (!lost.delete(shown.dataset.draft)) shown.remove();
+  const lost = new Set(drafts.all().filter(([id, draft]) => draft.view === here && !sending.has(id) && !main.querySelector("#" + id)).map(([id]) => id));
+  for (const field of unsent.querySelectorAll("textarea")) {
+    if (!lost.delete(field.id)) field.parentElement.remove();
   }
-  for (const [id, draft] of lost) {
-    const discard = element("button", {onclick: () => { drafts.drop(id); showDrafts(); }}, "Discard");
-    const shown = element("div", {}, element("pre", {}, draft.text), discard);
-    shown.dataset.draft = id;
-    unsent.append(shown);
+  for (const id of lost) {
+    unsent.append(element("div", {}, element("textarea", {id, name: "text", ariaLabel: "Text that was not sent"}),
+      element("p", {className: "buttons"}, element("button", {onclick: () => { drafts.drop(id); showDrafts(); }}, "Discard"))));
   }
-  unsent.hidden = !unsent.querySelector("div");
+  unsent.hidden = !unsent.querySelector("textarea");
+  for (const field of document.querySelectorAll("[name=text]")) fill(field, drafts.get(field.id)?.text ?? "");
 }
 
 // sending has the ids of the fields whose text is on its way.

@@ -18,6 +18,7 @@ function decorate() {
 function morphs(old, fresh) {
   if (!(old instanceof Element) || old.id !== fresh.id) return true;
   if (old.matches("textarea, input") && old.name === fresh.name || old.matches("[data-own]") && fresh.matches("[data-own]")) return false;
+  if (old.dataset.blob !== fresh.dataset.blob) old.open = true; // a file that was folded as read has changed
   if (!old.dataset.same || !fresh.dataset.same) return !old.isEqualNode(fresh);
   if (old.dataset.same !== fresh.dataset.same) {
     Object.assign(old.dataset, fresh.dataset);
@@ -28,6 +29,7 @@ function morphs(old, fresh) {
 
 function update(drawing) {
   const {id, selectionStart, selectionEnd} = document.activeElement;
+  const within = main.contains(document.activeElement);
   const line = isLineButton(document.activeElement) && commentAt(document.activeElement);
   const following = scrollY > 0 && innerHeight + scrollY > document.documentElement.scrollHeight - 40;
   digest = drawing.digest;
@@ -39,8 +41,10 @@ function update(drawing) {
   decorate();
   const focused = line ? buttonFor(line) : document.getElementById(id);
   if (focused && focused !== document.activeElement) {
-    focused.focus({preventScroll: true});
+    focused.focus({preventScroll: selectionStart == null});
     if (selectionStart != null) focused.setSelectionRange(selectionStart, selectionEnd);
+  } else if (within && document.activeElement === document.body) {
+    main.focus({preventScroll: true});
   }
   if (following) document.getElementById("follow")?.scrollIntoView();
 }
@@ -112,15 +116,16 @@ function ask(question, command) {
 // read takes all that a decision needs from the page at once, since an update may come while it is being confirmed.
 function read(form, button) {
   const bare = "bare" in button.dataset, waiting = writtenComments();
-  const decision = {command: button.value, task: form.dataset.task, commit: form.dataset.commit};
+  const decision = {command: button.value, ...form.dataset};
   const ticked = bare ? [] : [...form.querySelectorAll(":checked")];
   for (const box of ticked) decision[box.name] = true;
   const field = bare ? null : [...form.querySelectorAll("[name=text]")].find(field => field.offsetParent);
   decision.text = field?.value;
   const sent = form.id === "send" && !bare ? waiting : [];
-  decision.comments = sent.map(([, c]) => c);
+  decision.comments = sent.map(([, {blob, ...c}]) => c);
   let question = [button, ...ticked].find(control => control.dataset.ask)?.dataset.ask;
   if (waiting.length && ["approve", "merge"].includes(decision.command)) question += "\n\nYour comments on lines have not been sent.";
+  if (bare && form.querySelector("[name=text]").value.trim()) question += "\n\nWhat you have typed will not be sent.";
   return {decision, field, ticked, sent, question};
 }
 
