@@ -32,6 +32,8 @@ type Client struct {
 	// env is the caller's environment, which agents and checks get.
 	env     []string
 	service Service
+	// statuses is set in a Client that lives long and asks often.
+	statuses *statusCache
 
 	mu      sync.Mutex
 	current *connection

@@ -28,10 +28,12 @@ type Resident struct {
 
 // Inside returns the Resident of a service.
 func Inside(s service.Inside) *Resident {
-	return &Resident{envOf: s.EnvOf, client: New(s.Home, os.Environ(), Service{
+	c := New(s.Home, os.Environ(), Service{
 		Connect: func(context.Context, home.Home) (sdk.Client, service.Info, error) { return s.Temporal, s.Info, nil },
 		Status:  func(home.Home) service.Info { return s.Info },
-	})}
+	})
+	c.statuses = &statusCache{known: map[string]knownStatus{}}
+	return &Resident{client: c, envOf: s.EnvOf}
 }
 
 // All returns the features of all repositories, the most recent first.

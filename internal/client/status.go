@@ -19,6 +19,13 @@ type queryResponse = sdk.QueryWorkflowWithOptionsResponse
 
 // Status returns the feature's status. Only an open feature needs the service.
 func (f *Feature) Status(ctx context.Context) (workflows.Status, error) {
+	if f.client.statuses != nil {
+		return f.client.statuses.of(ctx, f)
+	}
+	return f.queryStatus(ctx)
+}
+
+func (f *Feature) queryStatus(ctx context.Context) (workflows.Status, error) {
 	claim, claimed, err := f.Folder.Claim()
 	if err != nil {
 		return workflows.Status{}, err

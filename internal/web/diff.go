@@ -22,7 +22,7 @@ const (
 	blockLines, blockBytes = 200, 32 << 10
 	longDiff               = 1000 // lines
 	// A page's first drawing spends only quickColour on colours. The rest come with its updates.
-	quickColour, fullColour = 120 * time.Millisecond, 1200 * time.Millisecond
+	quickColour, fullColour = 60 * time.Millisecond, 1200 * time.Millisecond
 )
 
 var lineNumber = regexp.MustCompile(`:(\d+)\b`)

@@ -45,6 +45,21 @@ func (s *site) find(r *http.Request) (*client.Feature, error) {
 	return s.features.Find(r.PathValue("key"), r.PathValue("name"))
 }
 
+// read returns a feature as it is now, building on the view's last snapshot or on another view's.
+func (s *site) read(ctx context.Context, f *client.Feature, last client.Snapshot) (client.Snapshot, error) {
+	if last.Folder.Ref != f.Claim.Ref {
+		last = client.Snapshot{}
+		if latest := s.latest.Load(); latest != nil && latest.Folder.Ref == f.Claim.Ref {
+			last = *latest
+		}
+	}
+	now, err := f.SnapshotWithGit(ctx, last)
+	if err == nil {
+		s.latest.Store(&now)
+	}
+	return now, err
+}
+
 func (s *site) showFeature(open func(*http.Request) featureScreen) http.Handler {
 	return s.show(func(r *http.Request) screen {
 		var last client.Snapshot
@@ -52,7 +67,7 @@ func (s *site) showFeature(open func(*http.Request) featureScreen) http.Handler 
 		return func(ctx context.Context) (drawing, error) {
 			found, err := s.find(r)
 			if err == nil {
-				last, err = found.SnapshotWithGit(ctx, last)
+				last, err = s.read(ctx, found, last)
 			}
 			if err != nil {
 				return drawing{}, err
@@ -150,7 +165,7 @@ func (s *site) report(w http.ResponseWriter, r *http.Request) {
 	var snapshot client.Snapshot
 	found, err := s.find(r)
 	if err == nil {
-		snapshot, err = found.SnapshotWithGit(r.Context(), snapshot)
+		snapshot, err = s.read(r.Context(), found, snapshot)
 	}
 	if err == nil {
 		err = view.Report(r.Context(), &page, view.Snapshot(snapshot), found.Repo)

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/pawl/pawl/internal/client"
 	"github.com/pawl/pawl/internal/service"
@@ -34,6 +35,8 @@ type site struct {
 	style     template.CSS
 	script    template.JS
 	policy    string
+	// latest is the feature that was last drawn. A new view of it need not read its journal again.
+	latest atomic.Pointer[client.Snapshot]
 }
 
 // New returns the page's handler.

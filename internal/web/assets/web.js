@@ -19,12 +19,36 @@ function morphs(old, fresh) {
   if (!(old instanceof Element) || old.id !== fresh.id) return true;
   if (old.matches("textarea, input") && old.name === fresh.name || old.matches("[data-own]") && fresh.matches("[data-own]")) return false;
   if (old.dataset.blob !== fresh.dataset.blob) old.open = true; // a file that was folded as read has changed
-  if (!old.dataset.same || !fresh.dataset.same) return !old.isEqualNode(fresh);
-  if (old.dataset.same !== fresh.dataset.same) {
+  if (old.dataset.same && fresh.dataset.same) {
+    if (old.dataset.same !== fresh.dataset.same) old.replaceChildren(...fresh.childNodes);
     Object.assign(old.dataset, fresh.dataset);
-    old.replaceChildren(...fresh.childNodes); // far quicker than line by line
+    return false;
   }
+  if (old.isEqualNode(fresh)) return false;
+  if (old.childNodes.length < 60) return true;
+  morphList(old, fresh);
   return false;
+}
+
+// morphList pairs children by their places. Idiomorph looks for each among all the others, which takes too long in a long list.
+function morphList(old, fresh) {
+  for (const {name} of [...old.attributes]) if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const {name, value} of fresh.attributes) if (name !== "open") old.setAttribute(name, value);
+  const olds = [...old.childNodes], news = [...fresh.childNodes];
+  news.forEach((node, i) => {
+    if (!olds[i]) old.append(node);
+    else if (olds[i].isEqualNode(node)) return;
+    else if (node.id && node.id === olds[i].id) morph(olds[i], node, "outerHTML");
+    else olds[i].replaceWith(node);
+  });
+  for (const node of olds.slice(news.length)) node.remove();
+}
+
+function morph(old, fresh, morphStyle) {
+  Idiomorph.morph(old, fresh, {morphStyle, restoreFocus: false, callbacks: {
+    beforeNodeMorphed: morphs,
+    beforeAttributeUpdated: (name, node) => name !== "open" || !node.matches("details"),
+  }});
 }
 
 function update(drawing) {
@@ -34,10 +58,7 @@ function update(drawing) {
   const following = scrollY > 0 && innerHeight + scrollY > document.documentElement.scrollHeight - 40;
   digest = drawing.digest;
   document.title = drawing.title;
-  Idiomorph.morph(main, drawing.html, {morphStyle: "innerHTML", restoreFocus: false, callbacks: {
-    beforeNodeMorphed: morphs,
-    beforeAttributeUpdated: (name, node) => name !== "open" || !node.matches("details"),
-  }});
+  morph(main, drawing.html, "innerHTML");
   decorate();
   const focused = line ? buttonFor(line) : document.getElementById(id);
   if (focused && focused !== document.activeElement) {
