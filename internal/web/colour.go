@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"html/template"
 	"path/filepath"
 	"slices"
@@ -20,14 +21,15 @@ const longestColoured = 500
 
 // painter colours blocks of a diff for as long as its time lasts, and keeps those of the last drawing.
 type painter struct {
-	until     time.Time
+	// spent reports whether the drawing has no more time for colours.
+	spent     func() bool
 	kept, old map[string][]string
 	lexers    map[string]chroma.Lexer
 }
 
-// begin starts a drawing.
-func (p *painter) begin(budget time.Duration) {
-	p.until, p.old, p.kept = time.Now().Add(budget), p.kept, map[string][]string{}
+// begin starts a drawing, which colours until ctx ends.
+func (p *painter) begin(ctx context.Context) {
+	p.spent, p.old, p.kept = func() bool { return ctx.Err() != nil }, p.kept, map[string][]string{}
 }
 
 // paint returns each line's text as HTML.
@@ -45,7 +47,7 @@ func (p *painter) paint(path string, lines []patch.Line) []string {
 	for i, line := range lines {
 		code[i] = template.HTMLEscapeString(line.Text)
 	}
-	if time.Now().After(p.until) {
+	if p.spent() {
 		return code
 	}
 	if lexer := p.lexer(path); lexer != nil {

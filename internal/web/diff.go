@@ -85,7 +85,9 @@ func (d *diffReader) read(ctx context.Context, f *client.Feature, c client.Compa
 	if streams(d.request) {
 		budget = fullColour
 	}
-	d.colours.begin(budget)
+	ctx, cancel := context.WithTimeout(ctx, budget)
+	defer cancel()
+	d.colours.begin(ctx)
 	lines := 0
 	for _, file := range d.part.Files {
 		v.Files, lines = append(v.Files, d.show(file, flags)), lines+len(file.Lines)

@@ -1,12 +1,12 @@
 package web
 
 import (
+	"context"
 	"html"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -29,7 +29,7 @@ func TestColoursNeverChangeTheText(t *testing.T) {
 	ours := regexp.MustCompile(`<i class="[a-z]">|</i>`)
 	for _, path := range []string{"a.go", "a.html", "a.md", "a.py", "a.rb", "a.yaml", "Makefile", "a.unknown"} {
 		var p painter
-		p.begin(time.Hour)
+		p.begin(t.Context())
 		for i, code := range p.paint(path, lines) {
 			bare := ours.ReplaceAllString(code, "")
 			assert.NotContains(t, bare, "<", path)
@@ -40,12 +40,14 @@ func TestColoursNeverChangeTheText(t *testing.T) {
 
 func TestColoursWaitForALaterDrawingAndAreThenKept(t *testing.T) {
 	var p painter
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
 	lines, coloured := added("return 1"), []string{`<i class="k">return</i> <i class="n">1</i>`}
-	p.begin(-1)
+	p.begin(over)
 	assert.Equal(t, []string{"return 1"}, p.paint("a.go", lines))
-	p.begin(time.Hour)
+	p.begin(t.Context())
 	assert.Equal(t, coloured, p.paint("a.go", lines))
-	p.begin(-1)
+	p.begin(over)
 	assert.Equal(t, coloured, p.paint("a.go", lines))
 }
 
