@@ -260,7 +260,8 @@ func (s *State) Reject(text string) (string, error) {
 		return "", err
 	}
 	s.Log("gate.rejected", "", textutil.Line(text, 300))
-	t := s.AddTask(s.Gate.closing(), Extra{Source: FromPerson, Title: "Rework after review: " + textutil.Line(text, 80),
+	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	t := s.AddTask(s.Gate.closing(), Extra{Source: FromPerson, Title: "Rework after review: " + textutil.Line(first, 80),
 		Text: SentBack + text})
 	return "Rejected. " + t.ID + " will do the rework, and then the gate opens again." + s.stillPaused(), nil
 }

@@ -58,7 +58,7 @@ func (p *Page) shownPhases() []phase {
 func (p *Page) Phases() []phaseRows {
 	costs := map[string]string{}
 	for _, row := range p.Cost.ByTask {
-		costs[row.Name] = Money(row.Spend)
+		costs[row.Name] = when(row.Unknown < row.Runs, Money(row.Spend))
 	}
 	var all []phaseRows
 	for _, phase := range p.shownPhases() {

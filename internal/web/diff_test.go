@@ -53,6 +53,7 @@ func TestColoursWaitForALaterDrawingAndAreThenKept(t *testing.T) {
 
 func TestAFlagGoesToItsLineOrElseToItsFile(t *testing.T) {
 	var d diffReader
+	d.colours.begin(t.Context())
 	v := d.show(patch.File{Path: "a_test.go", Lines: added("one", "two", "three")}, []string{
 		"read b.go:1, a_test.go:2 <now>", "read a_test.go:90", "it changed a_test.go.", "read sub/a_test.go:1", "read a_test.go.orig:1"})
 	assert.Equal(t, []string{"read a_test.go:90", "it changed a_test.go."}, v.Flags)
