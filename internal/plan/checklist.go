@@ -184,7 +184,7 @@ func readChecklist(in input) (*Plan, error) {
 	if strings.EqualFold(filepath.Base(in.path), "tasks.md") {
 		d.plan.Pointers = d.beside("proposal.md", "requirements.md", "design.md", "specs")
 	}
-	d.plan.Rows = true
+	d.plan.Rows, d.plan.OneList = true, d.soleList() != nil
 	return d.complete(), nil
 }
 
@@ -204,6 +204,7 @@ func renderChecklist(p *Plan, progress Progress) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.everyBox = !p.OneList
 	rows := e.checklistRows()
 	if err := e.expect(leavesOf(rows)); err != nil {
 		return nil, err

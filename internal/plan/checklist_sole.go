@@ -32,7 +32,7 @@ type soleList struct {
 
 // soleList is nil for any other checklist.
 func (d *document) soleList() *soleList {
-	if len(d.boxes) == 0 {
+	if len(d.boxes) == 0 || d.everyBox {
 		return nil
 	}
 	if boxes := d.boxesUnder(storyTasks, storyFollowUps); len(boxes) > 0 {

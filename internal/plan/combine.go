@@ -101,7 +101,7 @@ func combine(plans []*Plan) (*Plan, error) {
 			return nil, fmt.Errorf("%s is kept by %s, and cannot be joined to other plans; run it alone", p.Paths[0],
 				p.Tracker)
 		}
-		all.Tag = cmp.Or(all.Tag, p.Tag)
+		all.Tag, all.OneList = cmp.Or(all.Tag, p.Tag), all.OneList || p.OneList
 		if p.Tag != "" && p.Tag != all.Tag {
 			return nil, fmt.Errorf("%s is on the tag %q, and an earlier plan on %q; run it alone", p.Paths[0], p.Tag, all.Tag)
 		}

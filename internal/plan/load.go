@@ -133,6 +133,7 @@ func readInput(path string, o Options) (input, error) {
 			"another", path)
 	}
 	in.outline = parseMarkdown(in.text)
+	in.outline.everyBox = o.EveryBox
 	for i, l := range in.outline.lines {
 		// A colour code in front of a bullet or a heading would hide a task.
 		if l.kind == proseLine && strings.HasPrefix(in.text[l.content:], "\x1b[") {

@@ -42,6 +42,8 @@ type document struct {
 	headings []int
 	boxes    []int // the items that have a box
 	front    string
+	// everyBox says that no list of boxes counts for more than the others.
+	everyBox bool
 	warnings []string
 	// refusal says why part of the text is hidden by mistake.
 	refusal string

@@ -34,6 +34,8 @@ type Plan struct {
 	Tracker string `json:"tracker,omitempty"`
 	// Tag names the list that was read, of a file that may hold several.
 	Tag string `json:"tag,omitempty"`
+	// OneList says that a checklist's tasks are only those of its main list, as in a BMAD story.
+	OneList bool `json:"one_list,omitempty"`
 	// Root is the Options.Root that the plan was read with.
 	Root string `json:"root,omitempty"`
 	// Parts are set when several plans were joined into this one.
@@ -164,6 +166,8 @@ type Options struct {
 	Epic   string
 	// Tag is the Plan.Tag of an earlier reading, which holds whichever tag is current now.
 	Tag string
+	// EveryBox holds a checklist to an earlier reading that was not of OneList.
+	EveryBox bool
 	// Allow makes checks of commands that are not known to only verify.
 	Allow []string
 	// Env is the environment in which a tracker's program is found and run. Nil means that none is used.

@@ -30,7 +30,7 @@ func Render(p *Plan, progress Progress) ([]File, error) {
 		}
 		one := Plan{
 			Format: part.Format, Name: part.Name, Title: part.Title, Ticket: part.Ticket,
-			Paths: part.Paths, Root: p.Root, Allowed: p.Allowed,
+			Paths: part.Paths, Root: p.Root, Allowed: p.Allowed, OneList: p.OneList,
 			Sources: rest.Sources[:part.Sources], Phases: p.Phases[phase : phase+part.Phases],
 			Tasks: slices.Clone(rest.Tasks[:part.Tasks]), rendered: side,
 		}

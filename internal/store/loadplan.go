@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/pawl/pawl/internal/config"
 	"github.com/pawl/pawl/internal/plan"
@@ -27,8 +28,11 @@ func (s *Spec) LoadPlan(paths []string, root string, env []string) (*plan.Plan, 
 }
 
 // Reread reads the plan of a feature that has begun. Where the plan would now be taken for another format, or be refused,
-// the format that it began with stands as long as that finds more of the feature's tasks.
+// the format that it began with stands as long as that finds more of the feature's tasks. A checklist of which every box
+// counted is not narrowed to one list.
 func (s *Spec) Reread(paths []string, options plan.Options) (*plan.Plan, error) {
+	options.EveryBox = !s.Plan.OneList &&
+		(s.Plan.Format == "checklist" || slices.ContainsFunc(s.Plan.Parts, func(part plan.Part) bool { return part.Format == "checklist" }))
 	p, err := loadPlan(paths, options)
 	if options.Format != "" || err == nil && p.Format == s.Plan.Format {
 		return p, err
