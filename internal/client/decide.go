@@ -9,7 +9,6 @@ import (
 
 	"github.com/pawl/pawl/internal/cost"
 	"github.com/pawl/pawl/internal/evidence"
-	"github.com/pawl/pawl/internal/secret"
 	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/workflows"
 )
@@ -66,7 +65,7 @@ type Comment struct {
 func (f *Feature) Decide(ctx context.Context, d Decision) (workflows.Reply, error) {
 	reply, err := f.decide(ctx, d)
 	if err != nil {
-		err = workflowError{secret.Mask(err.Error(), f.secrets()), err}
+		err = workflowError{f.masked(err.Error()), err}
 	}
 	return reply, err
 }
@@ -176,7 +175,7 @@ func (f *Feature) resumeWith(ctx context.Context, typed string) (workflows.Reply
 	if err != nil {
 		return workflows.Reply{}, err
 	}
-	budget, err := parseBudget(typed, status.Spend.Counted(true))
+	budget, err := parseBudget(typed, status.Spend.USD)
 	if err != nil {
 		return workflows.Reply{}, Invalid(err)
 	}

@@ -43,7 +43,8 @@ func (c *statusCache) of(ctx context.Context, f *Feature) (workflows.Status, err
 	status, err := f.queryStatus(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if delete(c.known, id); err == nil && at != "" {
+	delete(c.known, id)
+	if err == nil && at != "" {
 		c.known[id] = knownStatus{at, status}
 	}
 	return status, err

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"regexp"
 	"slices"
 
 	"github.com/pawl/pawl/internal/client"
@@ -45,6 +46,8 @@ func changes(r *http.Request) featureScreen {
 		return draw(f.site, "changes", f.title("Changes"), v)
 	}
 }
+
+var lineNumber = regexp.MustCompile(`:(\d+)\b`)
 
 // flagsAt returns the tasks' flags. A line's number is dropped from one whose file a later task changed.
 func flagsAt(e *evidence.Evidence) (flags []string) {

@@ -25,8 +25,6 @@ const (
 	quickColour, fullColour = 60 * time.Millisecond, 1200 * time.Millisecond
 )
 
-var lineNumber = regexp.MustCompile(`:(\d+)\b`)
-
 // diffView is one part of a diff.
 type diffView struct {
 	// From and To are commits. Without To it is work in progress, which takes no comments.

@@ -30,7 +30,7 @@ type feature struct {
 	Tab           string
 	Repo, History string
 	Pager         pager
-	// NoBranch says why git cannot show the work of a feature that has come to rest.
+	// NoBranch says why git cannot show the work of a feature that has come to rest. Only the overview asks.
 	NoBranch string
 
 	site     *site
@@ -72,13 +72,7 @@ func (s *site) showFeature(open func(*http.Request) featureScreen) http.Handler 
 			if err != nil {
 				return drawing{}, err
 			}
-			f := s.newFeature(r, found, last)
-			if f.Tab == "" && f.Status.Settled && !f.Status.Merged && f.Status.Commit != "" {
-				if _, err := found.CompareBranch(ctx); err != nil {
-					f.NoBranch = view.Clean(err.Error())
-				}
-			}
-			return next(ctx, f)
+			return next(ctx, s.newFeature(r, found, last))
 		}
 	})
 }
@@ -143,7 +137,12 @@ type overviewView struct {
 func overview(*http.Request) featureScreen {
 	var feed *client.Feed
 	var latest []store.Event
-	return func(_ context.Context, f *feature) (drawing, error) {
+	return func(ctx context.Context, f *feature) (drawing, error) {
+		if f.Status.Settled && !f.Status.Merged && f.Status.Commit != "" {
+			if _, err := f.client.CompareBranch(ctx); err != nil {
+				f.NoBranch = view.Clean(err.Error())
+			}
+		}
 		if feed == nil {
 			feed = f.client.AllEvents()
 		}
