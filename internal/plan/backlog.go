@@ -210,6 +210,7 @@ func backlogTask(front *frontMatter, statuses backlogStatuses) Task {
 	t.Skipped = !t.Done && jsonSetAside(t.Title, front.text("status"))
 	t.addSteps(d.backlogSteps())
 	t.addVerification(body)
+	t.marks.clauses = d.allClauses()
 	return t
 }
 
@@ -236,7 +237,7 @@ func backlogLink(p *Plan, fronts []*frontMatter, outside func() map[string]bool)
 	var met map[string]bool
 	for i := range p.Tasks {
 		t := &p.Tasks[i]
-		for _, id := range jsonIDs(fronts[i].items("dependencies")) {
+		for _, id := range distinct(append(jsonIDs(fronts[i].items("dependencies")), backlogNamed(t)...)) {
 			if at, inPlan := places[keyOf(t, id)]; inPlan {
 				if at != parents[i] { // Subtasks often name their parent, which runs after them.
 					t.DependsOn = append(t.DependsOn, p.Tasks[at].ID)
@@ -256,6 +257,19 @@ func backlogLink(p *Plan, fronts []*frontMatter, outside func() map[string]bool)
 			}
 		}
 	}
+}
+
+// backlogNamed takes the ids out of what a task's text says that it depends on.
+func backlogNamed(t *Task) []string {
+	prefix := strings.ToLower(strings.TrimRight(t.ID, "0123456789."))
+	ids, _ := listedIn(t.marks.clauses, func(word string) string {
+		if number := strings.TrimPrefix(strings.ToLower(word), prefix); number == "" || strings.Trim(number, "0123456789.") != "" {
+			return ""
+		}
+		return word
+	})
+	t.marks = marks{}
+	return ids
 }
 
 // backlogOutside says of each task in the backlog around dir whether it is done, or is run before this plan.
@@ -325,8 +339,7 @@ func (e *editor) markBacklogTask(m *Mark, statuses backlogStatuses) error {
 	// The task's own commit and all later ones must agree on the date, and At moves when the task lands.
 	at := m.At
 	if m.State != Done {
-		// The status alone reopens the task, so a tick that may be its author's stays.
-		e.clearSteps(slices.DeleteFunc(steps, func(s taskStep) bool { return !slices.Contains(m.Unticked, s.Text) }))
+		e.clearSteps(steps, m)
 	} else if n := len(m.Iterations); n > 0 && !m.Iterations[n-1].Ended.IsZero() {
 		at = m.Iterations[n-1].Ended
 	}

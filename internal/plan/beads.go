@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pawl/pawl/internal/disk"
+	"github.com/pawl/pawl/internal/textutil"
 )
 
 const beadsExample = `{"id":"bd-1","title":"Add a health endpoint","status":"open","priority":1,"issue_type":"task"}
@@ -34,7 +35,7 @@ var (
 )
 
 func beadsSniff(in input) int {
-	first, _, _ := strings.Cut(strings.TrimSpace(in.text), "\n")
+	first := textutil.FirstLine(in.text)
 	switch {
 	case in.dir && filepath.Base(in.path) == ".beads":
 		return 100

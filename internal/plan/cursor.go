@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
@@ -82,6 +83,10 @@ func readCursor(in input) (*Plan, error) {
 	}
 	d.enter(-1, "Tasks")
 	graph := slices.ContainsFunc(todos, func(todo cursorTodo) bool { return todo.find("dependencies") >= 0 })
+	ids := make(map[string]string, len(todos))
+	for _, todo := range todos {
+		ids[strings.ToLower(jsonID(todo.text("id")))] = jsonID(todo.text("id"))
+	}
 	for _, todo := range todos {
 		if _, err := front.set(todo.node, "status", "completed", ""); err != nil {
 			return nil, err
@@ -92,6 +97,9 @@ func readCursor(in input) (*Plan, error) {
 			Body:      jsonParagraphs(content, jsonOthers(todo.jsonObject, "id content status dependencies")),
 			DependsOn: jsonIDs(todo.items("dependencies")), Skipped: jsonSetAside(jsonTitle(content), todo.status()),
 		}
+		t.Title, t.marks.parallel = cutParallelTag(t.Title)
+		named, whole := listedIn(parseMarkdown(content).allClauses(), func(word string) string { return ids[strings.ToLower(word)] })
+		t.DependsOn, t.Explicit = append(t.DependsOn, named...), whole && !graph
 		d.add(line, t, graph)
 		switch status := todo.status(); {
 		case status == "cancelled" || status == "canceled":
@@ -102,6 +110,7 @@ func readCursor(in input) (*Plan, error) {
 		}
 	}
 	p := d.complete()
+	joinExplicit(p.Tasks)
 	p.Title, p.Name = jsonTitle(front.text("name"), p.Title), cursorHash.ReplaceAllString(nameOf(in.path, false), "")
 	p.Overview = jsonParagraphs(front.text("overview"), front.body())
 	return p, nil

@@ -33,7 +33,9 @@ var (
 	// numberEnd tells a task's number from the 2 of "2 new tables".
 	numberEnd = regexp.MustCompile(`^[*` + "`" + ` ]*(?:$|[-–—,;:&+/.()\]|\n]|(?i:and|through|to)\b)`)
 	noneWord  = regexp.MustCompile(`^(?i:none|nothing|n/a)[*` + "`" + ` ]*(?:$|[-–—,;.()\]|\n])`)
-	bracketed = regexp.MustCompile(`\[([^\[\]\n]*)\](?:\([^()\n]*\))?`)
+	// listedWord is an id, perhaps after the word for a task.
+	listedWord = regexp.MustCompile(`^(?i:(?:task|todo)s? #?)?([\pL\pN]+(?:[-._][\pL\pN]+)*)`)
+	bracketed  = regexp.MustCompile(`\[([^\[\]\n]*)\](?:\([^()\n]*\))?`)
 )
 
 // span is a run of tasks, by their places in the plan's text.
@@ -163,6 +165,33 @@ func (l linker) read(from *Task, c clause) (n named) {
 		}
 	}
 	return n
+}
+
+// listedIn reads the lists that start the fields among the clauses, for formats whose ids may be any word. Prose ends
+// a list. whole says that a "Depends on" field has named all that its task waits for.
+func listedIn(clauses []clause, idOf func(word string) string) (ids []string, whole bool) {
+	for _, c := range clauses {
+		if !c.field {
+			continue
+		}
+		for text := range strings.SplitSeq(bracketed.ReplaceAllString(c.text, "$1"), "\n") {
+			for {
+				text = text[len(clauseGap.FindString(text)):]
+				whole = whole || c.whole && noneWord.MatchString(text)
+				m := listedWord.FindStringSubmatch(text)
+				if m == nil {
+					break
+				}
+				id, rest := idOf(m[1]), text[len(m[0]):]
+				// The "api" of "api keys" and the 2 of "2 new tables" are prose, but a list may say what TASK-2 is.
+				if plain := !strings.ContainsAny(m[0], "-_ "); id == "" || plain && !numberEnd.MatchString(rest) {
+					break
+				}
+				ids, whole, text = append(ids, id), whole || c.whole, rest
+			}
+		}
+	}
+	return ids, whole
 }
 
 // link gives the task at a place the dependencies that its clauses name, and returns the ids that it only warns of.

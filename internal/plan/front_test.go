@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -124,7 +125,7 @@ func TestBacklogIsAGraphOfFiles(t *testing.T) {
 	done := saveProgress(t, read, Progress{Tasks: []Mark{m}})[name]
 	want := backlogFile("TASK-3", "'Shipped: yes'", "updated_date: '2026-03-04 12:05'\ndependencies: [task-8, task-9]")
 	assert.Equal(t, strings.ReplaceAll(want, "[ ] #1", "[x] #1"), done)
-	m.State, m.Unticked = Pending, read.Tasks[0].Unticked()
+	m.State, m.Ticked = Pending, read.Tasks[0].Ticked()
 	undone := saveProgress(t, planAt(t, root, "backlog"), Progress{Tasks: []Mark{m}})[name]
 	assert.Equal(t, backlogFile("TASK-3", "'New'", "updated_date: '2026-03-05 12:05'\ndependencies: [task-8, task-9]"), undone)
 }
@@ -287,3 +288,35 @@ func fuzzFront(f *testing.F, format string) {
 func FuzzCursor(f *testing.F)  { fuzzFront(f, "cursor") }
 func FuzzGSD(f *testing.F)     { fuzzFront(f, "gsd") }
 func FuzzBacklog(f *testing.F) { fuzzFront(f, "backlog") }
+
+func TestCursorTodosHonourMarksInTheirText(t *testing.T) {
+	p := planOf(t, "---\ntodos:\n- {id: api, content: '[P] Serve it'}\n- {id: set_up-db, content: '[P] Store it'}\n"+
+		"- {id: docs, content: \"Describe it\\nDepends on: api keys\"}\n"+
+		"- {id: ui, content: 'Show it (depends on: API, set_up-db)'}\n"+
+		"- {id: logo, content: \"Draw it\\n\\n**Depends on:** none\"}\n---\n")
+	var got []string
+	for _, task := range p.Tasks {
+		got = append(got, fmt.Sprint(task.ID, " ", task.Stage, " ", task.Explicit, " ", task.DependsOn))
+	}
+	assert.Equal(t, []string{"api 0 false []", "set_up-db 0 false []", "docs 1 false []", "ui 1 true [api set_up-db]",
+		"logo 1 true []"}, got)
+	assert.Equal(t, "Serve it", p.Tasks[0].Title)
+}
+
+func TestABacklogTaskWaitsForWhatItsTextNames(t *testing.T) {
+	for text, want := range map[string]string{
+		"Depends on: task-1 (the schema), TASK-02":              "[TASK-1 TASK-2] []",
+		"**Depends on:**\n- Task 2: the API\n- TASK-9 the keys": "[TASK-2] [TASK-9]",
+		"Blocked by 1":                    "[TASK-1] []",
+		"Depends on: none, blocks TASK-1": "[] []",
+		"Depends on: 2 new tables":        "[] []",
+		"The report depends on TASK-1.":   "[] []",
+		"´´´\nDepends on: TASK-1\n´´´":    "[] []",
+	} {
+		p := planAt(t, repoWith(t, "backlog/tasks/a.md", backlogFile("TASK-1", "To Do", ""),
+			"backlog/tasks/b.md", backlogFile("TASK-2", "To Do", ""),
+			"backlog/tasks/c.md", backlogFile("TASK-3", "To Do", "")+"\n## Plan\n"+text+"\n"), "backlog")
+		task, _ := p.Task("TASK-3")
+		assert.Equal(t, want, fmt.Sprint(task.DependsOn, " ", task.WaitsFor), text)
+	}
+}

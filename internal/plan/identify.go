@@ -18,8 +18,8 @@ type Known struct {
 	Title string `json:"title"`
 	Lead  string `json:"lead,omitempty"`
 	Phase string `json:"phase,omitempty"`
-	// Unticked are its open criteria when it was last read as not done, and so before pawl ticked any.
-	Unticked []string `json:"unticked,omitempty"`
+	// Ticked is what was ticked within it when it was last read as not done, and so before pawl ticked anything.
+	Ticked []string `json:"ticked,omitempty"`
 }
 
 // matchKey is what a task and a known task must agree on in one pass of Identify.

@@ -86,9 +86,10 @@ func (e *editor) tickSteps(steps []taskStep, m *Mark) {
 }
 
 // clearSteps reopens a task's boxes, but for those that a person ticked.
-func (e *editor) clearSteps(steps []taskStep) {
+func (e *editor) clearSteps(steps []taskStep, m *Mark) {
+	authors := setOf(m.Ticked)
 	for _, s := range steps {
-		if !s.Manual && e.lines[s.line].box > 0 {
+		if !s.Manual && !authors[s.Text] && e.lines[s.line].box > 0 {
 			e.tick(s.line, false)
 		}
 	}

@@ -253,3 +253,11 @@ func distinct[T comparable](list []T) []T {
 		return repeat
 	})
 }
+
+func setOf[T comparable](list []T) map[T]bool {
+	set := make(map[T]bool, len(list))
+	for _, item := range list {
+		set[item] = true
+	}
+	return set
+}

@@ -96,6 +96,14 @@ func (d *document) clausesOf(first int, body []int) []clause {
 	return clauses
 }
 
+// allClauses reads a text that is one task's, and whose first line may be its title.
+func (d *document) allClauses() []clause {
+	if len(d.lines) == 0 {
+		return nil
+	}
+	return d.clausesOf(0, lineRange(0, len(d.lines)))
+}
+
 // continuation is the rest of a list that starts on line i: the bullets below a bare label, or what follows a comma.
 func (d *document) continuation(i int, below []int, bare bool) string {
 	var b strings.Builder

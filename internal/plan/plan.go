@@ -111,6 +111,8 @@ type Task struct {
 	// Body is the task's text for the prompt, steps included.
 	Body     string      `json:"body,omitempty"`
 	Criteria []Criterion `json:"criteria,omitempty"`
+	// DoneParts name the subtasks that are done, where the format has subtasks that are not criteria.
+	DoneParts []string `json:"done_parts,omitempty"`
 	// Files are the paths and globs that the task names, relative to the repository: its reservation.
 	Files []string `json:"files,omitempty"`
 	// Checks are the task's own commands.

@@ -1,6 +1,9 @@
 package plan
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // State is where a task stands, as far as its plan should show.
 type State string
@@ -40,8 +43,8 @@ type Mark struct {
 	Unmet []string
 	// Reopened lists the texts of manual criteria whose ticks are not a person's.
 	Reopened []string
-	// Unticked lists the texts of the criteria that were open before pawl ticked any.
-	Unticked []string
+	// Ticked lists what the plan's author had ticked within the task, which stays so when the task is reopened.
+	Ticked []string
 	// Covered says that a check scoped to the task's files passed, which settles its Browser criteria.
 	Covered bool
 	// Confirmed says that a person has ticked the manual criteria.
@@ -49,14 +52,11 @@ type Mark struct {
 	Iterations []Iteration
 }
 
-// Unticked lists the texts of the task's open criteria, but for those that a ticked one shares.
-func (t *Task) Unticked() (texts []string) {
-	ticked := map[string]bool{}
+// Ticked lists the task's criteria and subtasks that are done.
+func (t *Task) Ticked() []string {
+	texts := slices.Clone(t.DoneParts)
 	for _, c := range t.Criteria {
-		ticked[c.Text] = ticked[c.Text] || c.Done
-	}
-	for _, c := range t.Criteria {
-		if !ticked[c.Text] {
+		if c.Done {
 			texts = append(texts, c.Text)
 		}
 	}

@@ -141,7 +141,7 @@ func (e *editor) markRow(r taskRow, m *Mark) (reopened bool) {
 	if m.State == Done {
 		e.tickSteps(e.rowEntries(r), m)
 	} else if reopened {
-		e.clearSteps(e.rowEntries(r))
+		e.clearSteps(e.rowEntries(r), m)
 	}
 	return reopened
 }

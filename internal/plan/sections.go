@@ -207,17 +207,7 @@ func (d *draft) sectionTask(s taskSection, id string, deciding []int) Task {
 // markSection ticks or reopens a section.
 func (e *editor) markSection(s taskSection, deciding []int, m *Mark) {
 	if m.State != Done {
-		if e.sectionDone(s, deciding) {
-			e.clearSteps(s.steps)
-			if s.receipt > 0 {
-				e.tick(s.receipt, false)
-			}
-		}
-		if e.sectionDone(s, deciding) {
-			for _, i := range deciding {
-				e.tick(i, false)
-			}
-		}
+		e.reopenSection(s, deciding, m)
 		return
 	}
 	e.tickSteps(s.steps, m)
@@ -234,6 +224,28 @@ func (e *editor) markSection(s taskSection, deciding []int, m *Mark) {
 		e.addReceipt(s, partialReceipt)
 	} else {
 		e.addReceipt(s, plainReceipt)
+	}
+}
+
+// reopenSection takes a person's ticks away only where the section would still read as done, and its author's last.
+func (e *editor) reopenSection(s taskSection, deciding []int, m *Mark) {
+	if !e.sectionDone(s, deciding) {
+		return
+	}
+	e.clearSteps(s.steps, m)
+	if s.receipt > 0 {
+		e.tick(s.receipt, false)
+	}
+	decides := setOf(deciding)
+	for _, kept := range []map[string]bool{setOf(m.Ticked), nil} {
+		if !e.sectionDone(s, deciding) {
+			return
+		}
+		for _, step := range s.steps {
+			if decides[step.line] && !kept[step.Text] {
+				e.tick(step.line, false)
+			}
+		}
 	}
 }
 

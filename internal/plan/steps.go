@@ -170,7 +170,7 @@ func (e *editor) markStep(s taskSection, m *Mark) {
 		return
 	}
 	if s.marked {
-		e.clearSteps(s.steps)
+		e.clearSteps(s.steps, m)
 		// Only the mark goes: a comment within the line is not among its words.
 		for rest, marked := cutDoneMark(words); marked; rest, marked = cutDoneMark(words) {
 			stars := len(words) - len(strings.TrimRight(words, "*"))

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/pawl/pawl/internal/textutil"
 )
 
@@ -125,15 +127,11 @@ func taskmasterTask(o jsonObject) Task {
 		if i == 0 {
 			body = append(body, "Subtasks ([x] is done, and [-] is set aside):")
 		}
-		sub, box := jsonObjectOf(item), " "
+		sub, box, title := jsonObjectOf(item), " ", taskmasterPart(item)
 		if status := taskmasterStatus(sub); taskmasterDone[status] {
-			box = "x"
+			box, t.DoneParts = "x", append(t.DoneParts, title)
 		} else if taskmasterAside[status] {
 			box = "-"
-		}
-		title := cmp.Or(sub.text("title"), jsonText(item))
-		if id := sub.text("id"); id != "" {
-			title = id + ". " + title
 		}
 		text := jsonParagraphs(title, taskmasterText(sub, taskmasterFields))
 		body = append(body, "- ["+box+"] "+strings.ReplaceAll(strings.ReplaceAll(text, "\n", "\n  "), "\n  \n", "\n\n"))
@@ -142,6 +140,16 @@ func taskmasterTask(o jsonObject) Task {
 	t.Body = jsonParagraphs(body...)
 	t.Files = jsonUnique(append(jsonPaths(o.texts("files")), filesIn(strings.Join(named, "\n"))...))
 	return t
+}
+
+// taskmasterPart names a subtask.
+func taskmasterPart(item gjson.Result) string {
+	sub := jsonObjectOf(item)
+	title := cmp.Or(sub.text("title"), jsonText(item))
+	if id := sub.text("id"); id != "" {
+		return id + ". " + title
+	}
+	return title
 }
 
 // taskmasterText is what a task or a subtask has to say, but for the fields that are used.
@@ -187,17 +195,17 @@ func taskmasterRender(p *Plan, progress Progress) ([]File, error) {
 	for _, tag := range tags {
 		for i, item := range tag.tasks {
 			if mark := marks[tag.before+i+1]; mark != nil {
-				taskmasterMark(editor, jsonObjectOf(item), mark.State)
+				taskmasterMark(editor, jsonObjectOf(item), mark)
 			}
 		}
 	}
 	return []File{{Path: source.Path, Data: encode(editor.String())}}, nil
 }
 
-func taskmasterMark(editor *jsonEditor, task jsonObject, state State) {
-	done, status := state == Done, taskmasterStatus(task)
+func taskmasterMark(editor *jsonEditor, task jsonObject, m *Mark) {
+	done, status := m.State == Done, taskmasterStatus(task)
 	if !done && !taskmasterDone[status] {
-		if status == "blocked" && state != Blocked {
+		if status == "blocked" && m.State != Blocked {
 			editor.setText(task, "status", "pending")
 		}
 		return
@@ -206,9 +214,16 @@ func taskmasterMark(editor *jsonEditor, task jsonObject, state State) {
 	if done {
 		word = "done"
 	}
-	for _, item := range append(task.items("subtasks"), task.Result) {
-		if o := jsonObjectOf(item); len(o.members) > 0 && taskmasterDone[taskmasterStatus(o)] != done {
+	set := func(o jsonObject) {
+		if len(o.members) > 0 && taskmasterDone[taskmasterStatus(o)] != done {
 			editor.setText(o, "status", word)
 		}
 	}
+	authors := setOf(m.Ticked)
+	for _, item := range task.items("subtasks") {
+		if done || !authors[taskmasterPart(item)] {
+			set(jsonObjectOf(item))
+		}
+	}
+	set(task)
 }

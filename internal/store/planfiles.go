@@ -12,14 +12,14 @@ import (
 // Meet adds a plan's tasks to those known, and brings the known titles up to date.
 func Meet(known []plan.Known, p *plan.Plan) []plan.Known {
 	met := make([]plan.Known, 0, len(p.Tasks))
-	ids, unticked := map[string]bool{}, untickedOf(known)
+	ids, ticked := map[string]bool{}, tickedOf(known)
 	for _, task := range p.Tasks {
 		ids[task.ID] = true
 		if !task.Done {
-			unticked[task.ID] = task.Unticked()
+			ticked[task.ID] = task.Ticked()
 		}
 		met = append(met, plan.Known{ID: task.ID, OwnID: task.OwnID, Title: task.Title, Lead: task.Lead,
-			Phase: p.Phases[task.Phase].Name, Unticked: unticked[task.ID]})
+			Phase: p.Phases[task.Phase].Name, Ticked: ticked[task.ID]})
 	}
 	for _, task := range known {
 		if !ids[task.ID] {
@@ -29,12 +29,12 @@ func Meet(known []plan.Known, p *plan.Plan) []plan.Known {
 	return met
 }
 
-func untickedOf(known []plan.Known) map[string][]string {
-	unticked := make(map[string][]string, len(known))
+func tickedOf(known []plan.Known) map[string][]string {
+	ticked := make(map[string][]string, len(known))
 	for _, task := range known {
-		unticked[task.ID] = task.Unticked
+		ticked[task.ID] = task.Ticked
 	}
-	return unticked
+	return ticked
 }
 
 // InRepo returns a file's path in the repository, with symbolic links followed, if that is where it really is.

@@ -36,7 +36,7 @@ func (j *Journal) Task(p *plan.Plan, id string) (plan.Task, bool) {
 // as done before it has landed.
 func (j *Journal) Progress(name string, spec *Spec, p *plan.Plan, states map[string]plan.State) plan.Progress {
 	progress := plan.Progress{Feature: name, Stops: slices.Clone(j.Feature().stops)}
-	unticked := untickedOf(spec.Known)
+	ticked := tickedOf(spec.Known)
 	for _, task := range p.Tasks {
 		h := j.Of(task.ID)
 		state, overruled := states[task.ID]
@@ -45,7 +45,7 @@ func (j *Journal) Progress(name string, spec *Spec, p *plan.Plan, states map[str
 		}
 		if state != "" {
 			m := h.mark(spec, task, state, !overruled)
-			m.Unticked = unticked[task.ID]
+			m.Ticked = ticked[task.ID]
 			progress.Tasks = append(progress.Tasks, m)
 		}
 	}

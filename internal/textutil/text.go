@@ -11,6 +11,12 @@ import (
 // Line is OneLine, cut to at most limit bytes.
 func Line(text string, limit int) string { return Cut(OneLine(text), limit) }
 
+// FirstLine is the first line of text that says something.
+func FirstLine(text string) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return first
+}
+
 // Cut shortens text to at most limit bytes, and shows that it did.
 func Cut(text string, limit int) string {
 	if len(text) <= limit {
