@@ -44,7 +44,7 @@ func (a *app) banner(r *request.Resolved) string {
 		paths = append(paths, a.short(path))
 	}
 	s.add("Feature", r.Folder.Name+", on the branch "+r.Folder.Branch())
-	if client.IsOneTask(r.Folder, spec.Plan) {
+	if client.IsOneTask(r.Folder, spec.Plan.Paths) {
 		s.add("Task", spec.Plan.Tasks[0].Title)
 	} else {
 		s.add("Plan", fmt.Sprintf("%s (%s): %s, %d open", strings.Join(paths, ", "), spec.Plan.Format,

@@ -67,11 +67,15 @@ func (a *app) showListing(w io.Writer, l listing, all bool) {
 		case f.Base != nil && f.Base.Moved > 0:
 			state += fmt.Sprintf(", %d behind %s", f.Base.Moved, view.Line(f.Base.Branch))
 		}
-		if len(f.Plans) > 0 {
+		switch {
+		case f.Task != "" && all:
+			source += ": " + f.Task
+		case f.Task != "":
+			source = "task: " + f.Task
+		case len(f.Plans) > 0 && all:
 			source = f.Plans[0]
-			if !all {
-				source = a.short(source)
-			}
+		case len(f.Plans) > 0:
+			source = a.short(f.Plans[0])
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%s\t%s\t%s\n", f.Feature, state, f.Done, f.Tasks, view.Money(f.Spend),
 			f.Updated.Local().Format("Jan 2 15:04"), textutil.Line(source, 200))

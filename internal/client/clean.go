@@ -89,7 +89,18 @@ func (f *Feature) clean(ctx context.Context, c *Cleaned) error {
 			c.Removed = append(c.Removed, path)
 		}
 	}
-	return f.deleteMergedBranch(ctx, c)
+	return cmp.Or(f.dropFetched(ctx), f.deleteMergedBranch(ctx, c))
+}
+
+// dropFetched deletes the feature's copies of the remote's branches, which the next look fetches again.
+func (f *Feature) dropFetched(ctx context.Context) error {
+	fetched, _ := f.Repo.Refs(ctx, f.Folder.FetchedRef("")) // a repository that is gone has none
+	for name := range fetched {
+		if err := f.Repo.Do(ctx, "update-ref", "-d", f.Folder.FetchedRef(name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // deleteMergedBranch leaves the commits under the feature's tip ref, where the views find them.

@@ -123,7 +123,7 @@ func (r Repository) OneTask(ctx context.Context, req *request.Request, text stri
 	if err := textutil.CheckSize(text, "the task"); err != nil {
 		return Invalid(err)
 	}
-	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	first := textutil.FirstLine(text)
 	task := story{Title: textutil.Line(first, 72)}
 	if task.Title != text {
 		task.Description = text
@@ -167,10 +167,9 @@ func (r Repository) merged(ctx context.Context, claim store.Claim) bool {
 // tasksDir holds the plans that OneTask writes.
 const tasksDir = ".tasks"
 
-// IsOneTask reports whether p is a plan that OneTask wrote for the feature in folder.
-func IsOneTask(folder store.Folder, p *plan.Plan) bool {
-	return len(p.Paths) == 1 && len(p.Tasks) == 1 &&
-		strings.HasSuffix(filepath.Dir(filepath.Dir(p.Paths[0])), filepath.Join(folder.Key, tasksDir))
+// IsOneTask reports whether paths are a plan that OneTask wrote for the feature in folder.
+func IsOneTask(folder store.Folder, paths []string) bool {
+	return len(paths) == 1 && strings.HasSuffix(filepath.Dir(filepath.Dir(paths[0])), filepath.Join(folder.Key, tasksDir))
 }
 
 type story struct {

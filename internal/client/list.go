@@ -27,6 +27,8 @@ type Summary struct {
 	CostUSD    float64               `json:"cost_usd"`
 	Spend      cost.Spend            `json:"spend"`
 	Updated    time.Time             `json:"updated"`
+	// Task is the title of what `run --task` was given.
+	Task string `json:"task,omitempty"`
 }
 
 // List sums up each of the repository's features.
@@ -44,6 +46,9 @@ func (r Repository) List(ctx context.Context) ([]Summary, error) {
 				Plans: append([]string{}, claim.Plans...), State: status.State, Reason: status.Reason, Tasks: len(status.Tasks),
 				Done: len(status.Tasks) - Unfinished(status), CostUSD: status.CostUSD, Spend: status.Spend,
 				Updated: claim.Updated, Merged: status.Merged, Base: status.Base,
+			}
+			if IsOneTask(f.Folder, claim.Plans) && len(status.Tasks) > 0 {
+				features[i].Task = status.Tasks[0].Title
 			}
 			return err
 		})

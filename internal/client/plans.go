@@ -91,26 +91,22 @@ func (r Repository) LoadPlan(names []string, settings config.Settings) (*plan.Pl
 		paths[i] = path
 	}
 	options := store.PlanOptions(r.Git.Dir, settings, r.Git.Env)
+	// Once a plan has run, it is read as its feature reads it, and its tasks keep their ids wherever their rows move.
 	p, err := plan.Load(paths, options)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		paths = p.Paths
 	}
-	// Once a plan has run, its tasks keep their ids wherever their rows move.
-	i := slices.IndexFunc(r.Claims, func(claim store.Claim) bool { return slices.Equal(claim.Plans, p.Paths) })
+	i := slices.IndexFunc(r.Claims, func(claim store.Claim) bool { return slices.Equal(claim.Plans, paths) })
 	if i < 0 {
-		return p, nil
-	}
-	spec, found, err := r.feature(r.Claims[i]).Folder.Spec()
-	if found && len(spec.Flags.AllowCheck) > 0 { // they stay with the feature
-		options.Allow = slices.Concat(options.Allow, spec.Flags.AllowCheck)
-		p, err = plan.Load(paths, options)
-	}
-	if err != nil || !found {
 		return p, err
 	}
-	matched := plan.Identify(p, spec.Known)
-	if matched > 0 || isOpen(r.Claims[i]) {
-		return p, nil
+	spec, found, specErr := r.feature(r.Claims[i]).Folder.Spec()
+	if specErr != nil || !found {
+		return p, cmp.Or(err, specErr)
+	}
+	options.Allow = slices.Concat(options.Allow, spec.Flags.AllowCheck) // they stay with the feature
+	if begun, err := spec.Reread(paths, options); err != nil || plan.Identify(begun, spec.Known) > 0 || isOpen(r.Claims[i]) {
+		return begun, err
 	}
 	return plan.Load(paths, options) // a new plan in the old one's place
 }

@@ -260,8 +260,7 @@ func (s *State) Reject(text string) (string, error) {
 		return "", err
 	}
 	s.Log("gate.rejected", "", textutil.Line(text, 300))
-	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	t := s.AddTask(s.Gate.closing(), Extra{Source: FromPerson, Title: "Rework after review: " + textutil.Line(first, 80),
+	t := s.AddTask(s.Gate.closing(), Extra{Source: FromPerson, Title: "Rework after review: " + textutil.Line(textutil.FirstLine(text), 80),
 		Text: SentBack + text})
 	return "Rejected. " + t.ID + " will do the rework, and then the gate opens again." + s.stillPaused(), nil
 }

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/pawl/pawl/internal/textutil"
 )
@@ -77,8 +76,8 @@ func (s *State) Add(text string) (id, reply string, err error) {
 	if s.Extras >= MaxExtras {
 		return "", "", Decline("%s has had %d tasks beyond its plan, which is the limit; start a new feature", s.Name, MaxExtras)
 	}
-	title, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	t := s.AddTask(Closing{Final: true}, Extra{Source: FromOwner, Title: textutil.Line(title, 72), Text: "The owner has added this task:\n\n" + text})
+	title := textutil.Line(textutil.FirstLine(text), 72)
+	t := s.AddTask(Closing{Final: true}, Extra{Source: FromOwner, Title: title, Text: "The owner has added this task:\n\n" + text})
 	s.tidy()
 	return t.ID, "Added " + t.ID + ", after the other tasks." + s.stillPaused(), nil
 }

@@ -71,12 +71,15 @@ func taskSteps(r *http.Request) featureScreen {
 	var read func() error
 	return func(_ context.Context, f *feature) (drawing, error) {
 		t, err := f.task(r)
-		if err == nil && read == nil {
-			read, err = f.client.ReadLogs(t.ID, e.add)
-		}
 		if err != nil {
-			read = nil
 			return drawing{}, err
+		}
+		if read == nil {
+			opened, err := f.client.ReadLogs(t.ID, e.add)
+			if err != nil {
+				return drawing{}, err
+			}
+			read = opened
 		}
 		if err := read(); err != nil {
 			return drawing{}, err

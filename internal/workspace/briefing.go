@@ -40,9 +40,9 @@ func (f *Feature) Briefing(tree *worktree.Tree, notes []store.Remark) prompt.Sha
 	}
 	for _, note := range notes {
 		if note.By == flow.Owner {
-			shared.Notes = append(shared.Notes, signed(note))
+			shared.Notes = append(shared.Notes, f.signed(note))
 		} else {
-			shared.Advice = append(shared.Advice, signed(note))
+			shared.Advice = append(shared.Advice, f.signed(note))
 		}
 	}
 	shared.Learnings = slices.Clip(f.Journal.Feature().Learnings)

@@ -22,7 +22,7 @@ func (f *Feature) Notes(task string) []store.Remark {
 }
 
 // signed writes a remark with its author. Only the owner's words stand bare, so that nobody else's can pass for them.
-func signed(r store.Remark) string {
+func (f *Feature) signed(r store.Remark) string {
 	who, text := "The owner", r.Text
 	if r.By != flow.Owner {
 		who, text = r.By.Name(), prompt.Quote(text)
@@ -31,9 +31,17 @@ func signed(r store.Remark) string {
 	case r.As == store.AsRejection:
 		return who + " sent the work back at a gate, for " + r.Task + " to rework:\n" + text
 	case r.As == store.AsAnswer:
-		return "The agent of " + r.Task + " asked:\n" + prompt.Quote(textutil.Clean(r.Question)) + "\n\n" + who + " answered:\n" + text
+		asker := "The agent of " + r.Task
+		if task, listed := f.Spec.Plan.Task(r.Task); listed && task.Question != "" && !launchedBefore(f.Journal.Of(r.Task), r.Seq) {
+			asker = "Before " + r.Task + ", the plan"
+		}
+		return asker + " asked:\n" + prompt.Quote(textutil.Clean(r.Question)) + "\n\n" + who + " answered:\n" + text
 	case r.Task != "":
 		return who + " said, for " + r.Task + ":\n" + text
 	}
 	return who + " said, for all tasks:\n" + text
+}
+
+func launchedBefore(h store.History, seq int) bool {
+	return len(h.Runs) > 0 && h.Runs[0].Launch.Seq < seq
 }
