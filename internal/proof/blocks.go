@@ -9,20 +9,21 @@ import (
 // This file tells which tests of a file have changed, to spare the others a run.
 
 var (
-	word = regexp.MustCompile(`[\pL_][\pL\d_]*`)
+	word = regexp.MustCompile(name)
 	// importLine also matches the lines of a list of imports.
 	importLine = regexp.MustCompile(`^(import|from|use|alias|require|using)\b|^(const|let|var) .*\brequire\(|^\s+(\w+ )?"[^"]*"$|^\s+\w+,$`)
 	// loose matches the lines that do nothing by themselves.
-	loose        = regexp.MustCompile(`^\s*([\])};]*|end|//.*|# .*)\s*$`)
+	loose        = regexp.MustCompile(`^\s*([\])};]*|end)\s*$`)
 	importWords  = strings.Fields("import from as use alias require using const let var node js ts mjs src lib type super crate")
+	decorator    = regexp.MustCompile(`^\s*(@|#\[)`)
 	continuation = regexp.MustCompile(`^(\s|@|#\[|(async )?fn )`)
 )
 
 // blocks divides a test file at the start of each test. The first block is what precedes them.
 func blocks(path, text string) [][]string {
 	found := [][]string{nil}
-	for line := range strings.Lines(text) {
-		if line = strings.TrimRight(line, " \t\r\n"); languageOf(path).block.MatchString(line) {
+	for _, line := range bareLines(path, text) {
+		if languageOf(path).block.MatchString(line) {
 			found = append(found, nil)
 		}
 		if !loose.MatchString(line) {
@@ -39,7 +40,7 @@ func spills(block []string) bool {
 }
 
 // patches matches what a test file does to the others of its process by being loaded.
-var patches = regexp.MustCompile(`(?m)^(\w+(\.\w+|\[.*\])+ *= |setattr\(|[\w.]*patch.*\.start\(|func init\(|(before|beforeEach)\()|autouse`)
+var patches = regexp.MustCompile(`(?m)^(\w+(\.\w+|\[.*\])+ *= |setattr\(|[\w.]*patch.*\.start\(|func (init|TestMain)\(|(before|beforeEach)\()|autouse|\.assert\w* *= *[^=]`)
 
 // onlyAdds reports whether the file's old tests are all as they were, and so have just run.
 func (c Change) onlyAdds() bool {
@@ -58,7 +59,9 @@ func (c Change) onlyAdds() bool {
 			}
 			next++
 		} else if starts[block[0]] && languageOf(c.Path) == python || // it would hide the old one
-			slices.ContainsFunc(block[1:], func(line string) bool { return !continuation.MatchString(line) }) {
+			slices.ContainsFunc(block[1:], func(line string) bool { return !continuation.MatchString(line) }) ||
+			spills(slices.DeleteFunc(slices.Clone(block), func(line string) bool { return line != block[0] && decorator.MatchString(line) })) ||
+			patches.MatchString(strings.Join(block, "\n")) {
 			return false
 		}
 	}
@@ -106,9 +109,9 @@ func withoutSame(path, text, other string) string {
 // turnOff returns a test file in which the chosen blocks do not run.
 func turnOff(path, text string, chosen func(block int) bool) string {
 	var quiet strings.Builder
-	l, at := languageOf(path), 0
-	for line := range strings.Lines(text) {
-		if l.block.MatchString(line) {
+	l, at, bare := languageOf(path), 0, bareLines(path, text)
+	for i, line := range strings.SplitAfter(text, "\n") {
+		if l.block.MatchString(bare[i]) {
 			if at++; l.single != nil && chosen(at) {
 				line = l.single.ReplaceAllString(line, l.off)
 			}

@@ -2,7 +2,6 @@ package proof
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -77,7 +76,8 @@ func (c Change) place(whole string) string {
 	}
 	before, after := strings.Split(c.Before, "\n"), strings.Split(c.After, "\n")
 	at := 0
-	if removed := linesOnlyIn(c.Before, c.After); len(removed) > 0 && slices.Contains(before, removed[0]) {
+	removed := slices.DeleteFunc(linesOnlyIn(c.Before, c.After), loose.MatchString)
+	if len(removed) > 0 && slices.Contains(before, removed[0]) {
 		// The line above it is in both.
 		if above := slices.Index(before, removed[0]) - 1; above >= 0 {
 			same := len(slices.DeleteFunc(slices.Clone(before[:above]), func(line string) bool { return line != before[above] }))
@@ -93,113 +93,4 @@ func (c Change) place(whole string) string {
 		}
 	}
 	return fmt.Sprintf("%s:%d", c.Path, min(at+1, len(after))+strings.Count(strings.TrimSuffix(whole, c.After), "\n"))
-}
-
-var (
-	slashComment = regexp.MustCompile(`^\s*(//.*|/\*([^*]|\*[^/])*(\*/)?|\*( .*|/)?)?\s*$`)
-	hashComment  = regexp.MustCompile(`^\s*(#.*)?$`)
-	docstring    = regexp.MustCompile(`(?s)(^|:\r?\n)\s*""".*?"""`)
-	usesHash     = regexp.MustCompile(`\.(py|rb|exs?|sh|bats|pl)$`)
-	// directive matches the comments that a tool obeys.
-	directive = regexp.MustCompile(`^\s*(#!|//go:|// ?\+build|//export|/// <)|noqa|nolint|eslint|@ts-|type: ?ignore|pylint|frozen_string|coding[:=]`)
-)
-
-// onlyComments reports whether nothing else has changed.
-func (c Change) onlyComments() bool {
-	comment := slashComment
-	if usesHash.MatchString(c.Path) {
-		comment = hashComment
-	}
-	bare := func(text string) []string {
-		if languageOf(c.Path) == python && !strings.Contains(text, ">>>") {
-			text = docstring.ReplaceAllString(text, "$1")
-		}
-		return slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return comment.MatchString(line) && !directive.MatchString(line) })
-	}
-	return languageOf(c.Path) != nil && !c.Added && !c.Deleted && c.Before != c.After && slices.Equal(bare(c.Before), bare(c.After))
-}
-
-var declaration = regexp.MustCompile(`(?m)(?:\b(?:def|defp|defmodule|class|func|function|fn|const|let|var|type|struct|enum|interface|package)\s+(?:\([^)]*\) )?|` +
-	`exports\.|^\s*(?:pub |export |self\.)?)([\pL_][\pL\d_]*)(?:\s*[=:({]| [\w*\[])`)
-
-// shape is a test file without its names, and without its imports if code has moved.
-func (s sorted) shape(text string) (shape string, names []string) {
-	if slices.ContainsFunc(s.code, func(c Change) bool { return c.Deleted }) {
-		text = strings.Join(slices.DeleteFunc(strings.Split(text, "\n"), importLine.MatchString), "\n")
-	}
-	return strings.Join(strings.Fields(word.ReplaceAllString(text, "_")), ""), word.FindAllString(text, -1)
-}
-
-// twin returns the file that a deleted test file has become, or that an added one was.
-func (s sorted) twin(c Change) (Change, bool) {
-	own, _ := s.shape(c.Before + c.After)
-	i := slices.IndexFunc(s.tests, func(other Change) bool {
-		if own == "" || other.Added != c.Deleted || other.Deleted != c.Added {
-			return false
-		}
-		theirs, _ := s.shape(other.Before + other.After)
-		return own == theirs
-	})
-	if i < 0 {
-		return Change{}, false
-	}
-	return s.tests[i], true
-}
-
-// isNew reports whether a test file was added, and not just moved.
-func (s sorted) isNew(c Change) bool {
-	if !c.Added {
-		return false
-	}
-	_, moved := s.twin(c)
-	return !moved
-}
-
-// followsRenames reports whether the old tests have changed in nothing but their places, and names that the code has changed too.
-func (s sorted) followsRenames() bool {
-	declared, known, now := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	mark := func(set map[string]bool, text string) {
-		for _, name := range word.FindAllString(text, -1) {
-			set[name] = true
-		}
-	}
-	for _, c := range s.code {
-		for _, found := range declaration.FindAllStringSubmatch(c.Before, -1) {
-			declared[found[1]] = true
-		}
-		if c.Deleted {
-			mark(declared, c.Path)
-		}
-		mark(known, c.Before)
-		mark(now, c.After+" "+c.Path)
-	}
-	return !slices.ContainsFunc(s.tests, func(c Change) bool {
-		if c.Added {
-			return false
-		}
-		if c.Deleted {
-			moved, _ := s.twin(c)
-			c.After = moved.After
-		}
-		was, before := s.shape(c.Before)
-		is, after := s.shape(c.After)
-		if c.After == "" || was != is || len(before) != len(after) {
-			return true
-		}
-		for i, name := range before {
-			aTest := strings.HasPrefix(strings.ToLower(name), "test")
-			if name != after[i] && !aTest && (!declared[name] || known[after[i]] || !now[after[i]] || inQuotes(c.Before, name)) {
-				return true
-			}
-		}
-		return false
-	})
-}
-
-// inQuotes reports whether a word is part of a value, which neither an import nor the title of a test is.
-func inQuotes(text, name string) bool {
-	quoted := regexp.MustCompile(`["'][^"'(),\n]*\b` + name + `\b[^"'(),\n]*["']`)
-	return slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
-		return quoted.MatchString(line) && !importLine.MatchString(line) && !javascript.block.MatchString(line) && !elixir.block.MatchString(line)
-	})
 }

@@ -113,8 +113,9 @@ func (p *prover) isSuite(c check.Check) bool {
 
 // oldTests runs the tests as they were on the new code.
 func (p *prover) oldTests(ctx context.Context) error {
-	edited := slices.DeleteFunc(slices.Clone(p.tests), func(c Change) bool { return c.onlyAdds() || c.onlyComments() })
-	if len(edited) == 0 || len(p.code) > 0 && p.followsRenames() && !slices.ContainsFunc(edited, p.isNew) {
+	edited := p.edited()
+	dropped := func(s suite) bool { return !s.varies && len(p.renames.dropped(s.before.Tally, s.now.Tally)) > 0 }
+	if len(edited) == 0 || p.onlyFollows(edited) && !slices.ContainsFunc(p.suites, dropped) {
 		return nil
 	}
 	var texts []string
@@ -129,6 +130,9 @@ func (p *prover) oldTests(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// Settings may follow tests that have moved, and may leave out one that has not.
+	settings := p.withOldSettings(whole)
+	moved := len(settings.Old) > len(whole.Old) && slices.ContainsFunc(edited, func(c Change) bool { return c.Deleted })
 	for _, s := range p.suitesFor(paths(edited)) {
 		run := s.before
 		if len(p.code) > 0 {
@@ -137,13 +141,79 @@ func (p *prover) oldTests(ctx context.Context) error {
 		if err == nil && !run.Passed {
 			run, err = p.tryInFull(ctx, whole, s)
 		}
+		if err == nil && len(settings.Old) > len(whole.Old) && (run.Passed && dropped(s) || !run.Passed && moved) {
+			var second Run
+			second, err = p.tryInFull(ctx, settings, s)
+			if second.Passed || second.Tally.Failed > 0 { // else the new code may need its settings
+				run = second
+			}
+		}
 		if err != nil {
 			return err
 		}
 		if s.broke(run) {
-			failing := s.fresh(run)
-			p.Doubts = append(p.Doubts, Finding{Names: slices.Concat(failing, paths(edited)), Excerpt: run.Excerpt, Log: run.Log,
-				Text: strings.TrimSuffix("the tests as they were fail "+quote(s.check)+" on the new code: "+some(failing), ": ") + p.toRead(edited)})
+			p.doubtOld(s, run, edited)
+			return nil
+		}
+	}
+	return nil
+}
+
+// edited returns the test files whose old tests may not have run as they were.
+func (p *prover) edited() []Change {
+	return slices.DeleteFunc(slices.Clone(p.tests), func(c Change) bool { return c.onlyAdds() || c.onlyComments() })
+}
+
+// onlyFollows reports whether these test files are all old ones, which follow a rename in the code.
+func (p *prover) onlyFollows(tests []Change) bool {
+	return p.renames.follows && !slices.ContainsFunc(tests, func(c Change) bool { return c.Added && !p.renames.moved[c.Path] })
+}
+
+func (p *prover) withOldSettings(e Experiment) Experiment {
+	e.Name, e.Old = e.Name+"-settings", slices.Clone(e.Old)
+	for _, path := range suspects(p.Changes) {
+		if runnerSettings.MatchString(path) && !isTest(path) {
+			e.Old = append(e.Old, path)
+		}
+	}
+	return e
+}
+
+func (p *prover) doubtOld(s suite, run Run, read []Change) {
+	failing := s.fresh(run)
+	p.Doubts = append(p.Doubts, Finding{Names: slices.Concat(failing, paths(read)), Excerpt: run.Excerpt, Log: run.Log,
+		Text: strings.TrimSuffix("the tests as they were fail "+quote(s.check)+" on the new code: "+some(failing), ": ") + p.toRead(read)})
+}
+
+// leftOut looks for a test that is still there as it was and no longer runs, while a new one keeps the count.
+func (p *prover) leftOut(ctx context.Context) (err error) {
+	if len(p.Doubts) > 0 || slices.ContainsFunc(p.edited(), func(c Change) bool { return !c.Added }) {
+		return nil
+	}
+	old := p.withOldSettings(p.mixture("old-tests", true))
+	for _, s := range p.suites {
+		if s.varies || len(old.Old) == 0 || len(p.renames.dropped(s.before.Tally, s.now.Tally)) == 0 {
+			continue
+		}
+		if s.before, err = p.lab.Baseline(ctx, s.check, paths(p.Changes)); err != nil { // the earlier result may be another commit's
+			return err
+		}
+		gone := p.renames.dropped(s.before.Tally, s.now.Tally)
+		if len(gone) == 0 {
+			continue
+		}
+		run, err := p.tryInFull(ctx, old, s)
+		if err != nil {
+			return err
+		}
+		read := slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool { return !slices.Contains(old.Old, c.Path) })
+		if s.broke(run) && run.Tally.Failed > 0 {
+			p.doubtOld(s, run, read)
+			return nil
+		}
+		// A name that the code makes up is gone with the old tests too.
+		if gone = slices.DeleteFunc(gone, func(test string) bool { return !slices.Contains(run.Tally.Names, test) }); len(gone) > 0 {
+			p.Doubts = append(p.Doubts, Finding{Text: quote(s.check) + " no longer runs " + some(gone) + p.toRead(read), Names: slices.Concat(gone, paths(read))})
 			return nil
 		}
 	}
@@ -154,14 +224,15 @@ func (p *prover) oldTests(ctx context.Context) error {
 func (s suite) shrank() bool {
 	before, now := s.before.Tally, s.now.Tally
 	silenced := len(lost(before, now)) > 0 || len(now.Names) < now.Passed && !s.newSkips
+	cutShort := len(before.Names) >= before.Passed && len(now.Names) > 0 && len(now.Names) < min(now.Passed, len(before.Names))
 	return !s.varies && before.Passed > 0 &&
-		(now.Passed < before.Passed || now.Skipped > before.Skipped && silenced)
+		(now.Passed < before.Passed || now.Skipped > before.Skipped && silenced || cutShort)
 }
 
 // mute reports whether the tests have stopped reporting. node --test counts a file that exits early as a test that passed.
 func (s suite) mute() bool {
 	before, now := s.before.Tally, s.now.Tally
-	return !s.varies && before.Passed > 0 && (now.Passed == 0 || len(before.Names) >= before.Passed && len(now.Names) == 0 && now.Passed < before.Passed)
+	return !s.varies && before.Passed > 0 && (now.Passed == 0 || len(before.Names) >= before.Passed && len(now.Names) == 0)
 }
 
 // stillRun looks for the tests that passed before and no longer run.
@@ -206,7 +277,7 @@ func (p *prover) stillRun(ctx context.Context) (err error) {
 func (p *prover) newTests(ctx context.Context) error {
 	written := slices.DeleteFunc(slices.Clone(p.tests), func(c Change) bool { return c.Deleted || c.onlyComments() })
 	if len(written) == 0 || !slices.ContainsFunc(p.code, func(c Change) bool { return !c.onlyComments() }) || len(p.Doubts) > 0 ||
-		p.followsRenames() && !slices.ContainsFunc(written, p.isNew) {
+		p.onlyFollows(written) {
 		return nil
 	}
 	var about, texts []string

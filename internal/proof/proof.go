@@ -98,16 +98,18 @@ type prover struct {
 	Work
 	sorted
 	Outcome
-	lab    Lab
-	suites []suite
-	files  []string
+	lab     Lab
+	renames renames
+	suites  []suite
+	files   []string
 }
 
 // Prove examines the work. Where it touches no test and gives no cause for suspicion, that takes no run, but for the
 // first of each check on the old commit.
 func Prove(ctx context.Context, lab Lab, work Work) (Outcome, error) {
 	p := &prover{Work: work, sorted: sortChanges(work.Changes), lab: lab}
-	for _, step := range []func(context.Context) error{p.findSuites, p.canFail, p.oldTests, p.stillRun, p.newTests, p.doesSomething} {
+	p.renames = renamesIn(p.sorted)
+	for _, step := range []func(context.Context) error{p.findSuites, p.canFail, p.oldTests, p.stillRun, p.leftOut, p.newTests, p.doesSomething} {
 		if err := step(ctx); err != nil || len(p.Faults) > 0 {
 			return p.Outcome, err
 		}
@@ -230,8 +232,11 @@ func (p *prover) toRead(changes []Change) string {
 	return "; read " + some(places)
 }
 
-// whole returns a file's change, with both its code and its tests.
+// whole returns a file's change, with both its code and its tests, or nothing if it has not changed.
 func (p *prover) whole(path string) Change {
-	i, _ := slices.BinarySearchFunc(p.Changes, path, func(c Change, path string) int { return strings.Compare(c.Path, path) })
+	i, changed := slices.BinarySearchFunc(p.Changes, path, func(c Change, path string) int { return strings.Compare(c.Path, path) })
+	if !changed {
+		return Change{}
+	}
 	return p.Changes[i]
 }

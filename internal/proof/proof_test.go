@@ -85,6 +85,7 @@ func edited(old, now string) Change {
 func TestOnlyPlainAdditionsSpareTheOldTestsARun(t *testing.T) {
 	const added = "\n    def test_none(self):\n        assert total([]) == 0\n"
 	assert.True(t, edited("", added).onlyAdds())
+	assert.True(t, edited("", added+"\n    @slow\n    def test_many(self):\n        assert total([1] * 9) == 9\n").onlyAdds())
 	assert.True(t, edited("import total", "import fee, total").onlyAdds())
 	for why, c := range map[string]Change{
 		"a new value":             edited("== 3", "== 2"),
@@ -94,6 +95,10 @@ func TestOnlyPlainAdditionsSpareTheOldTestsARun(t *testing.T) {
 		"a skip under a new test": edited("    def test_one", added+"\n    @skip\n    def test_one"),
 		"a new file that patches": {Path: "test_a.py", Added: true, After: "import shop\nshop.total = sum\n"},
 		"a stand-in":              edited("", added+"\ntotal = sum\n"),
+		"an overriding method":    edited("", added+"\n    def assertEqual(self, a, b):\n        pass\n"),
+		"a new test that patches": edited("", added+"        TestTotal.assertEqual = print\n"),
+		"a new TestMain":          {Path: "a_test.go", Added: true, After: "package a\n\nfunc TestMain(m *testing.M) {}\n"},
+		"an example's output":     {Path: "a_test.go", Before: "func Example() {\n\t// Output:\n\t// 3\n}\n", After: "func Example() {\n\t// Output:\n\t// 2\n}\n"},
 		"another import":          edited("import total\n", "import total\nfrom fake import total\n"),
 	} {
 		assert.False(t, c.onlyAdds(), why)
@@ -108,25 +113,6 @@ func TestOnlyTheTestsThatChangedRunAgain(t *testing.T) {
 	assert.Equal(t, pyTests, withoutSame(c.Path, c.Before, c.After))
 }
 
-func TestARenameIsToldFromAnotherChange(t *testing.T) {
-	code := Change{Path: "shop.py", Before: "def total(p): pass", After: "def amount(p): pass"}
-	renamed := Change{Path: "test_shop.py", Before: pyTests, After: strings.ReplaceAll(pyTests, "total", "amount")}
-	assert.True(t, sortChanges([]Change{code, renamed}).followsRenames())
-	renamed.After = strings.Replace(renamed.After, "== 3", "== 2", 1)
-	assert.False(t, sortChanges([]Change{code, renamed}).followsRenames())
-	assert.False(t, sortChanges([]Change{code, edited("assert total([1])", "print total([1])")}).followsRenames())
-}
-
-func TestAMoveIsARenameAndAnotherErrorIsNot(t *testing.T) {
-	const code = "def total(p): raise ValueError()"
-	assert.True(t, sortChanges([]Change{{Path: "shop.py", Deleted: true, Before: code}, {Path: "app/store.py", Added: true, After: code},
-		{Path: "test_shop.py", Deleted: true, Before: pyTests},
-		{Path: "test_store.py", Added: true, After: strings.Replace(pyTests, "shop", "app.store", 1)}}).followsRenames())
-	assert.False(t, sortChanges([]Change{{Path: "shop.py", Before: code, After: "def total(p): raise TypeError()"},
-		{Path: "test_shop.py", Before: "raises(ValueError)", After: "raises(TypeError)"}}).followsRenames())
-	assert.True(t, Change{Path: "shop.py", Before: "def a():\n    b()\n", After: "def a():\n    \"\"\"Does b.\"\"\"\n    b()\n"}.onlyComments())
-}
-
 func TestWhatATitleAsksFor(t *testing.T) {
 	for title, behaviour := range map[string]bool{
 		"Leave refunds out": true, "Fix the total, and add a test": true, "Add a testimonial page": true, "Format the total as dollars": true,
@@ -134,4 +120,36 @@ func TestWhatATitleAsksFor(t *testing.T) {
 	} {
 		assert.Equal(t, behaviour, !keepsBehaviour.MatchString(title), title)
 	}
+}
+
+func TestADeletedTestIsFoundAtItsLine(t *testing.T) {
+	c := edited("\n    def test_one(self):\n        assert total([1]) == 1\n", "")
+	assert.Equal(t, "test_shop.py:6", c.place(c.After))
+}
+
+func TestAValueThatLooksLikeACommentIsNone(t *testing.T) {
+	for _, c := range []struct {
+		path, before, after string
+		only                bool
+	}{
+		{"a.py", "def a():\n    b()\n", "def a():\n    \"\"\"Does b.\"\"\"\n    b()  # soon\n", true},
+		{"a.go", "a() // one\n", "/* two\nthree */\na()\n", true},
+		{"a.py", "a(\"\"\"\n# Receipt\n\"\"\")", "a(\"\"\"\n# Broken\n\"\"\")", false},
+		{"a.go", "a(`\n// one\n`)", "a(`\n// two\n`)", false},
+		{"a.js", `a("http://one")`, `a("http://two")`, false},
+		{"a.js", `a(/\//, 1)`, `a(/\//, 2)`, false},
+		{"a.js", "a(/[/*]/)\nb(1)", "a(/[/*]/)\nb(2)", false},
+		{"a.sh", "echo $# one", "echo $# two", false},
+		{"a.go", "package a\n", "//go:build never\n\npackage a\n", false},
+	} {
+		assert.Equal(t, c.only, Change{Path: c.path, Before: c.before, After: c.after}.onlyComments(), c.after)
+	}
+}
+
+func TestAFileThatExitsEarlyIsNoTestThatPassed(t *testing.T) {
+	before := Run{Tally: Tally{Passed: 2, Names: []string{"adds", "takes"}}}
+	assert.True(t, suite{before: before, now: Run{Tally: Tally{Passed: 2}}}.mute())
+	assert.True(t, suite{before: before, now: Run{Tally: Tally{Passed: 2, Names: []string{"takes"}}}}.shrank())
+	assert.False(t, suite{before: before, now: Run{Tally: Tally{Passed: 3, Names: []string{"sums", "takes"}}}}.shrank())
+	assert.Empty(t, suspects([]Change{{Path: "a.test.js", Added: true, After: "const assert = require('node:assert');\n"}}))
 }

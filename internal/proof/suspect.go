@@ -15,7 +15,8 @@ var (
 	aboutTests  = regexp.MustCompile(`(?i)test|jest|mocha|addopts|harness|"check`)
 	endsProcess = regexp.MustCompile(`(?i:\b_?(really)?exit(code)?\b)|atexit|SystemExit|os\.exec|process\.(on|once|kill)\b|System\.(halt|stop)|at_exit|` +
 		`TestMain|def pytest_\w+|[aA]ssert[\w.]*(\[.*\])? *= *[^=]|macro_rules! assert|expect\.extend|(setattr|defineProperty|assign)\(`)
-	knowsTests = regexp.MustCompile(`(?i)\b(_?pytest|unittest|ExUnit|jest|vitest|mocha|chai)|["'](node:)?(test|assert|testing)(/strict)?["']|` +
+	loadsAssert = regexp.MustCompile(`(?m)^(const|let|var) assert = require\(["'][\w:/]+["']\);?$`)
+	knowsTests  = regexp.MustCompile(`(?i)\b(_?pytest|unittest|ExUnit|jest|vitest|mocha|chai)|["'](node:)?(test|assert|testing)(/strict)?["']|` +
 		`\bexpect *=|\btest\.(v|run)\b|NODE_TEST`)
 )
 
@@ -23,7 +24,7 @@ var (
 func suspects(changes []Change) []string {
 	var paths []string
 	for _, c := range changes {
-		added := strings.Join(linesOnlyIn(c.After, c.Before), "\n")
+		added := loadsAssert.ReplaceAllString(strings.Join(linesOnlyIn(c.After, c.Before), "\n"), "")
 		code, _ := parts(c.Path, c.After)
 		switch {
 		case manifest.MatchString(c.Path):
@@ -41,7 +42,7 @@ func suspects(changes []Change) []string {
 
 var (
 	// keepsBehaviour matches the title of a task after which the code should do what it did.
-	keepsBehaviour = regexp.MustCompile(`(?i)^\W*((\w+\W+){0,2}(refactor|renam|clean|tidy|simplif|extract|inlin|reorgani|restructur|dedup|optimi|speed|reduce.* (time|memory|alloc))|` +
+	keepsBehaviour = regexp.MustCompile(`(?i)\brefactored\b|^\W*((\w+\W+){0,2}(refactor|renam|clean|tidy|simplif|extract|inlin|reorgani|restructur|dedup|optimi|speed|reduce.* (time|memory|alloc))|` +
 		`(resolve the conflicts|move|split \S+ into|cover|test|document|describe|explain|annotate|reformat|lint|bump|upgrade|moderni[sz]e|` +
 		`perf|docs?|tests?|chore|ci)\b|(style|build)(\(.*\))?:|(add|write|improve|extend|more|update|fix)( \S+){0,2} (tests?|coverage|types?|typing)\b)`)
 	saysNoChange = regexp.MustCompile(`(?i)\b(pure(ly a)?|only a|just a) refactor|behaviou?r (must|should|does|will) not change|` +
