@@ -173,6 +173,7 @@ func (t *taskRun) examine(ctx workflow.Context) *flow.TaskResult {
 		if end := t.judge(ctx, committed.Work, &verdict); end != nil {
 			return end
 		}
+		committed.Work.Commit = cmp.Or(verdict.Commit, committed.Work.Commit)
 	}
 	c.Proposal = nil
 	switch {
@@ -208,7 +209,7 @@ func (t *taskRun) judge(ctx workflow.Context, work flow.Work, verdict *task.Verd
 		case heard.Failure != nil:
 			return nil
 		case heard.Proof != nil:
-			verdict.Proof = *heard.Proof
+			verdict.Proof, verdict.Commit = *heard.Proof, heard.Commit
 			return nil
 		case heard.Kind == agent.Limit:
 			return &flow.TaskResult{Ending: flow.EndLimited, Reason: heard.Reason, Agent: permit.Agent, Until: heard.ResetAt}

@@ -14,6 +14,7 @@ import (
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/proof"
 	"github.com/pawl/pawl/internal/sandbox"
+	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
@@ -85,15 +86,18 @@ func (f *Feature) runTrial(ctx context.Context, tree *worktree.Tree, trial Trial
 		}
 		place, again := strconv.Itoa(len(all)+len(results)), r
 		again.Dir, again.Checks = filepath.Join(dir, "again-"+place), []check.Check{red.Check}
-		if !disk.Exists(again.Dir) { // a check that mends what it finds would pass the second time
-			if _, err := tree.Tidy(ctx, trial.Commit); err != nil {
-				return nil, err
-			}
+		anew, err := f.tidyForRetry(ctx, tree, trial, again.Dir)
+		if err != nil {
+			return nil, err
+		}
+		if anew { // the checks before it may build what it needs
+			again.Checks = trial.Checks[:len(all)+len(results)]
 		}
 		second, _, err := f.runInTurn(ctx, tree, trial.Actor, turn{alone: true}, again)
-		if err != nil || second[0].Red() {
+		if err != nil || FirstRed(second) != nil {
 			return append(all, results...), err
 		}
+		second = second[len(second)-1:]
 		f.keepRuns(tree, trial.Commit, second)
 		second[0].Flaky = Failure(red) + ", and then passed on the same commit with no other check running: it is flaky, or " +
 			"shares a port or a file with another"
@@ -102,6 +106,37 @@ func (f *Feature) runTrial(ctx context.Context, tree *worktree.Tree, trial Trial
 		all, r.Dir, r.Checks = append(all, results...), filepath.Join(dir, "after-"+place), r.Checks[len(results):]
 	}
 	return all, nil
+}
+
+// tidyForRetry takes back what a red check has left, with which it might pass the second time. In the last run that goes
+// for ignored files too, and it reports whether there were any.
+func (f *Feature) tidyForRetry(ctx context.Context, tree *worktree.Tree, trial Trial, dir string) (anew bool, err error) {
+	if trial.Occasion == store.OnFinal {
+		anew, err = HasLeftovers(ctx, tree, dir)
+	}
+	setUp := dir + "-setup"
+	if err != nil || disk.Exists(dir) {
+		return anew, err
+	}
+	if !disk.Exists(setUp) {
+		_, err = tree.Tidy(ctx, trial.Commit)
+		if err == nil && anew {
+			err = tree.DropLeftovers(ctx)
+		}
+	}
+	if err != nil || !anew {
+		return anew, err
+	}
+	tree.Stamp = "" // a repeat of this step has taken the first set-up for this one
+	return true, f.SetUp(ctx, tree, trial.Actor, setUp)
+}
+
+// HasLeftovers reports whether earlier checks had left ignored files in a worktree before the jobs in dir began.
+func HasLeftovers(ctx context.Context, tree *worktree.Tree, dir string) (bool, error) {
+	return disk.Once(dir+"-leftovers.json", func() (bool, error) {
+		leftovers, err := tree.Leftovers(ctx)
+		return len(leftovers) > 0, err
+	})
 }
 
 func (f *Feature) keepRuns(tree *worktree.Tree, commit string, results []check.Result) {

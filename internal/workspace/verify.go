@@ -34,7 +34,11 @@ func (f *Feature) Try(ctx context.Context, tree *worktree.Tree, trial Trial) ([]
 		return nil, nil
 	}
 	if _, err := os.Stat(f.Folder.Jobs(trial.Key...)); errors.Is(err, os.ErrNotExist) {
-		if err := tree.Reset(ctx, trial.Commit); err != nil {
+		err := tree.Reset(ctx, trial.Commit)
+		if err == nil && trial.Occasion == store.OnFinal {
+			err = tree.DropLeftovers(ctx)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -149,14 +153,14 @@ func (f *Feature) SyncChecks(complete bool) []check.Check {
 	return set.All()
 }
 
-// PlanChecks returns those of the tasks that have landed, but for tasks whose tests were meant to fail.
+// PlanChecks returns those of the tasks that have landed.
 func (f *Feature) PlanChecks() []check.Check {
 	var checks []check.Check
 	for _, task := range f.Spec.Plan.Tasks {
 		if len(task.Checks) == 0 && task.Concern == "" {
 			continue
 		}
-		if h := f.Journal.Of(task.ID); h.Status == store.StatusLanded && (h.Return == nil || !h.Return.Outcome.Report.ExpectRed) {
+		if f.Journal.Of(task.ID).Status == store.StatusLanded {
 			checks = append(checks, f.Spec.TaskChecks(task)...)
 		}
 	}

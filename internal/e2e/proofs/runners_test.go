@@ -1,6 +1,7 @@
 package proofs
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -70,7 +71,10 @@ func lend(t testing.TB, f *testutil.Fixture, programs ...string) {
 	}
 	f.Env[0] += ":" + bin
 	f.Env = append(f.Env, "PAWL_SETUP=none", "GOTOOLCHAIN=local", "GOPROXY=off", "CGO_ENABLED=0")
-	for _, name := range []string{"GOCACHE", "GOMODCACHE", "RUSTUP_HOME", "CARGO_HOME"} {
+	if cache, err := os.UserCacheDir(); err == nil { // with one of its own, each fixture would compile the standard library
+		f.Env = append(f.Env, "GOCACHE="+cmp.Or(os.Getenv("GOCACHE"), filepath.Join(cache, "go-build")))
+	}
+	for _, name := range []string{"GOMODCACHE", "RUSTUP_HOME", "CARGO_HOME"} {
 		if value := os.Getenv(name); value != "" {
 			f.Env = append(f.Env, name+"="+value)
 		}
@@ -137,6 +141,16 @@ if [ $PAWL_ROLE != judge ]; then edit; elif [ -e T2.txt ]; then exit 1; elif gre
 	assert.Contains(t, f.Read("prompt-T1-2"), "only a stub")
 	assert.Equal(t, []string{flow.Checked, flow.ToReview}, []string{status.Tasks[0].Level, status.Tasks[1].Level})
 	assert.InDelta(t, 2, status.CostUSD, 0.001)
+	assert.Equal(t, "review", f.Git("log", "-1", "--format=%(trailers:key=Pawl-Proof,valueonly)", status.Tasks[1].Commit))
+}
+
+func TestAVerdictOnSomeCriteriaIsNone(t *testing.T) {
+	t.Parallel()
+	f := testutil.New(t)
+	f.Commit("plan.md", "### Task 1: Greet\n\nDone when:\n- It greets\n- It waves\n")
+	f.Agent(`if [ $PAWL_ROLE = judge ]; then report done judged '"criteria":[{"text":"It greets","done":true}]'; else edit; fi`)
+	f.Pawl(0, testutil.RunArgs("plan.md", "--check", "true", "--judge")...)
+	assert.Equal(t, flow.ToReview, f.Status().Tasks[0].Level)
 }
 
 func TestAFlakyCheckCostsNoAgentButOneThatMendsItselfIsRed(t *testing.T) {
@@ -153,7 +167,7 @@ func TestAnEarlierTasksCheckMustStillPassAtTheEnd(t *testing.T) {
 	t.Parallel()
 	f := testutil.New(t)
 	f.Commit("plan.md", "# Demo\n\n### Task 1: First\n\nVerify: `test -f T1.txt`\n\n### Task 2: Second\n")
-	f.Agent(`edit; case $task in T2) rm T1.txt;; fix-1) touch T1.txt;; esac`)
+	f.Agent(`edit; case $task in T1) report done made '"expect_red":true';; T2) rm T1.txt;; fix-1) touch T1.txt;; esac`)
 	f.Pawl(0, testutil.RunArgs("plan.md")...)
 	assert.Equal(t, []string{"T1", "T2", "fix-1"}, f.Landed())
 }

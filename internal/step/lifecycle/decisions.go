@@ -83,7 +83,8 @@ func redCheckText(f *workspace.Feature) string {
 					"put the tests back. If the plan calls for this change, report `noop`, and explain it under `changed_tests`.\n\n%s", red.Detail, red.Excerpt)
 			}
 			return fmt.Sprintf("Each task passed its own checks, but on the branch as a whole %s. Find the cause and "+
-				"fix the code; do not weaken the check. If the plan itself has made the check outdated, ask a question: only a "+
+				"fix the code; do not weaken the check. It ran in a checkout that has only what is committed and what set-up makes. If it "+
+				"passes for you, it needs something that a new clone lacks, which `git status --ignored` may list. If the plan itself has made the check outdated, ask a question: only a "+
 				"person can drop it, with `pawl run --drop-check`.\n\nThe end of its output (all of it is in %s):\n\n%s",
 				workspace.Failure(red), red.Log, red.Excerpt)
 		}

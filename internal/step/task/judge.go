@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/pawl/pawl/internal/agent"
+	"github.com/pawl/pawl/internal/check"
 	"github.com/pawl/pawl/internal/flow"
+	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/prompt"
 	"github.com/pawl/pawl/internal/store"
 	"github.com/pawl/pawl/internal/textutil"
@@ -30,6 +32,8 @@ type Hearing struct {
 type Judgement struct {
 	Run
 	Proof *flow.Proof `json:"proof,omitempty"`
+	// Commit is set if the commit was made again, to say that the judge gave no verdict.
+	Commit string `json:"commit,omitempty"`
 }
 
 // Judge runs the judge, in a worktree whose edits are dropped.
@@ -54,14 +58,41 @@ func Judge(ctx context.Context, f *workspace.Feature, in Hearing) (Judgement, er
 	case len(unmet) > 0:
 		text := "the judge found that this is not met: " + strings.Join(unmet[:min(len(unmet), 5)], ", ")
 		j.Failure, err = fail(f, in.Step, store.Failed{Reason: text, Excerpt: strings.Join(notes, "\n\n")}, text+strings.Join(notes, ""))
-	case returned.Completed() && len(outcome.Report.Criteria) > 0:
+	case returned.Completed() && len(outcome.Report.Criteria) >= max(1, toJudge(f, task)):
 		j.Proof = &verdict
 	case in.Last && !slices.Contains([]agent.Kind{agent.Limit, agent.Login, agent.Billing, agent.Disk}, outcome.Kind):
 		verdict.Level = flow.ToReview
-		j.Proof = new(f.Flag(verdict, "the judge gave no verdict on the task's criteria"))
-		err = f.Record(&store.Proved{Header: f.Header(in.Task, in.key("unjudged")...), Proof: *j.Proof})
+		j.Proof = new(f.Flag(verdict, "the judge gave no verdict on the task's criteria, or not on all"))
+		j.Commit, err = stampUnjudged(ctx, f, in, *j.Proof)
 	}
 	return j, err
+}
+
+// toJudge counts the criteria that neither a person nor a command is to settle.
+func toJudge(f *workspace.Feature, task plan.Task) int {
+	manual := f.Spec.Manual(task)
+	return len(slices.DeleteFunc(slices.Clone(task.Criteria), func(c plan.Criterion) bool {
+		return c.Done || c.Command != "" || slices.Contains(manual, c.Text)
+	}))
+}
+
+func stampUnjudged(ctx context.Context, f *workspace.Feature, in Hearing, verdict flow.Proof) (string, error) {
+	if err := f.Record(&store.Proved{Header: f.Header(in.Task, in.key("unjudged")...), Proof: verdict}); err != nil {
+		return "", err
+	}
+	checked, work := store.Find[*store.Checked](f.Journal, f.Key(in.key("check")...)), in.Work
+	var checks []check.Check
+	if checked != nil { // it has the commit as it was before any stamp
+		work.Commit = checked.Commit
+		for _, result := range checked.Results {
+			checks = append(checks, result.Check)
+		}
+	}
+	commit, err := stamp(ctx, f, in.Step, work, "stamped-unjudged", checks, verdict)
+	if err == nil {
+		_ = f.Repo.Do(ctx, "update-ref", f.WorkRef(in.Task), commit, in.Work.Commit) // in a repeat, it has moved on
+	}
+	return commit, err
 }
 
 func hear(ctx context.Context, f *workspace.Feature, in Hearing, key []string) (*store.Returned, error) {

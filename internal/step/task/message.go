@@ -74,10 +74,14 @@ func message(f *workspace.Feature, in Proposal, files []string) (string, error) 
 		}
 		checks = append(checks, name)
 	}
-	if len(checks) == 0 && !f.Spec.Settings.AutoCheck {
-		checks = []string{"none for this commit (unchecked)"}
-	} else if f.Spec.Settings.AutoCheck {
+	switch later := f.Checks(); {
+	case f.Spec.Settings.AutoCheck:
 		checks = append(checks, "any that this commit brings (--check auto)")
+	case len(checks) > 0:
+	case len(check.Select(slices.Concat(later.Phase, later.Final), files)) > 0:
+		checks = []string{"none for this commit; they run later, on the branch"}
+	default:
+		checks = []string{"none for this commit (unchecked)"}
 	}
 	if listsFiles(f) {
 		for i := range met {

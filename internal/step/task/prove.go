@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pawl/pawl/internal/check"
@@ -55,8 +56,7 @@ func prove(
 	case proved != nil:
 		verdict.Proof = proved.Proof
 	case in.Team > 0 && !in.Work.Noop && !mends && !in.past(f, tree):
-		verdict.Proof, objection, err = f.Prove(ctx, tree, workspace.Claim{Trial: trial, From: in.Work.Parent, Jobs: proofJobs(f, in),
-			Tasks: []string{in.Task}, SentBack: sentBack(f, in)})
+		verdict.Proof, objection, err = weigh(ctx, f, tree, in, trial)
 		if err != nil {
 			return verdict, err
 		}
@@ -89,15 +89,45 @@ func prove(
 		return verdict, err
 	}
 	if level := verdict.Proof.Level; level == flow.Proven || level == flow.ToReview {
-		verdict.Commit, err = stamp(ctx, f, in, trial, verdict.Proof)
+		verdict.Commit, err = stamp(ctx, f, in.Step, in.Work, "stamped", trial.Checks, verdict.Proof)
 	}
 	return verdict, err
 }
 
+// weigh proves a commit by itself, and then as one with those that it builds on, which were red and so had no proof.
+func weigh(
+	ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in CheckRequest, trial workspace.Trial,
+) (flow.Proof, *workspace.Objection, error) {
+	claim := workspace.Claim{Trial: trial, From: in.Work.Parent, Jobs: proofJobs(f, in), Tasks: []string{in.Task}, SentBack: sentBack(f, in)}
+	own, objection, err := f.Prove(ctx, tree, claim)
+	if err != nil || objection != nil || len(in.BuildsOn) == 0 {
+		return own, objection, err
+	}
+	below, err := f.Repo.Log(ctx, "--first-parent", "--max-count="+strconv.Itoa(len(in.BuildsOn)), in.Work.Parent)
+	for _, commit := range slices.Backward(below) {
+		task := commit.Trailer(store.TrailerTask)
+		if !slices.ContainsFunc(in.BuildsOn, func(work flow.Work) bool { return work.Task == task }) {
+			break
+		}
+		claim.Tasks = append(claim.Tasks, task)
+	}
+	if err == nil {
+		claim.From, err = f.Repo.Resolve(ctx, in.Work.Parent+"~"+strconv.Itoa(len(claim.Tasks)-1))
+	}
+	if err != nil {
+		return own, nil, err
+	}
+	joint, objection, err := f.Prove(ctx, tree, claim)
+	if own.Level != flow.ToReview && joint.Level != flow.Checked {
+		own.Level = joint.Level
+	}
+	return f.Flag(own, joint.Flags...), objection, err
+}
+
 // stamp makes the commit again, with the same files and with its proof in its message.
-func stamp(ctx context.Context, f *workspace.Feature, in CheckRequest, trial workspace.Trial, verdict flow.Proof) (string, error) {
-	commit, err := disk.Once(f.Folder.Jobs(in.key("stamped")...)+".json", func() (string, error) {
-		message, err := f.Repo.Run(ctx, "log", "-1", "--format=%B", in.Work.Commit, "--")
+func stamp(ctx context.Context, f *workspace.Feature, in Step, work flow.Work, name string, checks []check.Check, verdict flow.Proof) (string, error) {
+	commit, err := disk.Once(f.Folder.Jobs(in.key(name)...)+".json", func() (string, error) {
+		message, err := f.Repo.Run(ctx, "log", "-1", "--format=%B", work.Commit, "--")
 		if err != nil {
 			return "", err
 		}
@@ -107,10 +137,10 @@ func stamp(ctx context.Context, f *workspace.Feature, in CheckRequest, trial wor
 		text.WriteString(message[:trailersAt])
 		list(&text, "For a person to read", verdict.Flags)
 		fmt.Fprintf(&text, "%s\n%s: %s\n", message[trailersAt:], store.TrailerProof, verdict.Level)
-		return f.Repo.BranchCommit(ctx, in.Work.Commit+"^{tree}", in.Work.Parent, f.Message(text.String()))
+		return f.Repo.BranchCommit(ctx, work.Commit+"^{tree}", work.Parent, f.Message(text.String()))
 	})
-	if checked := store.Find[*store.Checked](f.Journal, f.Key(trial.Key...)); err == nil && checked != nil {
-		err = f.Repeat(checked, trial.Checks, f.Key(in.key("stamped")...), commit, in.Iteration)
+	if checked := store.Find[*store.Checked](f.Journal, f.Key(in.key("check")...)); err == nil && checked != nil {
+		err = f.Repeat(checked, checks, f.Key(in.key(name)...), commit, in.Iteration)
 	}
 	return commit, err
 }
