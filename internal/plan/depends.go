@@ -16,6 +16,8 @@ const (
 	spelledID = `T-?\d+(?:[.-]\d+)*[a-zA-Z]?\d?(?:-[a-z]+)?|` +
 		`[A-Z]{1,3}\d*(?:\.\d+)?[a-zA-Z]?-[A-Z]{1,3}\d+(?:\.\d+)*[a-z]?`
 	taskNumber = `\d+(?:\.\d+)*[a-z]?`
+	// bracketedRemark may hold brackets of its own, as in "(for save())".
+	bracketedRemark = `\((?:[^()\n]|\([^()\n]*\))*\)`
 )
 
 var (
@@ -25,14 +27,17 @@ var (
 		`|` + stepWords + `)s?) ?#?)?(?:(` + spelledID + `|t\d+)\b|(` + taskNumber + `)\b|([A-Z]\d+(?:\.\d+)*)\b)`)
 	phaseWord = regexp.MustCompile(`^(?i:phases?) (` + taskNumber + `)\b`)
 	proseWord = regexp.MustCompile(`^(?:[\pL\pN]+(?:[-./*'][\pL\pN]+)*|(?s:.))`)
-	clauseGap = regexp.MustCompile(`^(?:[-–—,;:&+/*` + "`" + `\[#\s]|\.\.+|\([^()\n]*\)|(?i:and|through|to)\b)*`)
-	rangeGap  = regexp.MustCompile(`^[*` + "`" + ` ]*(?:[-–—]|\.\.+|through|to)[\[*` + "`" + ` ]*$`)
+	clauseGap = regexp.MustCompile(`^(?:[-–—,;:&+/*` + "`" + `\[#\s]|\.\.+|` + bracketedRemark +
+		`|(?i:and|through|to|(?:\. |but )also)\b)*`)
+	rangeGap = regexp.MustCompile(`^[*` + "`" + ` ]*(?:[-–—]|\.\.+|through|to)[\[*` + "`" + ` ]*$`)
 	// clauseEnd is where a line turns to something else, such as the tasks that wait for this one.
 	clauseEnd = regexp.MustCompile(`^(?:[.)\]|]|(?i:(?:un)?block|parallel|before|enable|independent|(?:not?|but|none|` +
 		`nothing|alongside|(?:needed|required|used) by)\b))`)
 	// numberEnd tells a task's number from the 2 of "2 new tables".
 	numberEnd = regexp.MustCompile(`^[*` + "`" + ` ]*(?:$|[-–—,;:&+/.()\]|\n]|(?i:and|through|to)\b)`)
 	noneWord  = regexp.MustCompile(`^(?i:none|nothing|n/a)[*` + "`" + ` ]*(?:$|[-–—,;.()\]|\n])`)
+	// allAbove names more than ids can, so the task keeps its place.
+	allAbove = regexp.MustCompile(`(?i)\b(?:all|every\pL*) (?:of )?(?:the )?(?:previous|prior|earlier|preceding|above)\b`)
 	// listedWord is an id, perhaps after the word for a task.
 	listedWord = regexp.MustCompile(`^(?i:(?:task|todo)s? #?)?([\pL\pN]+(?:[-._][\pL\pN]+)*)`)
 	bracketed  = regexp.MustCompile(`\[([^\[\]\n]*)\](?:\([^()\n]*\))?`)
@@ -206,7 +211,7 @@ func (l linker) link(place int, rows bool) (doubtful []string) {
 		}
 		n := l.read(t, c)
 		spans = append(spans, n.spans...)
-		t.Explicit = t.Explicit || c.whole && (n.none || len(n.spans) > 0)
+		t.Explicit = t.Explicit || c.whole && (n.none || len(n.spans) > 0 && !allAbove.MatchString(c.text))
 		switch {
 		case t.Done:
 		case c.whole && slices.Contains(n.spans, span{place, place}):

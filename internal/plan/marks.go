@@ -17,6 +17,7 @@ var (
 	parallelMark = regexp.MustCompile("\\*\\*\\[P\\]\\*\\*|`[^`]*`|\\[P\\]\\(?")
 	dependsLead  = regexp.MustCompile(`(?i)\b(?:(depends(?: (?:up)?on\b|[*_]*:))|dependenc(?:y|ies)[*_]*:|` +
 		`prerequisites?[*_]*:|blocked by\b)|\((?:after|requires|needs)\b`)
+	remarks = regexp.MustCompile(bracketedRemark)
 	// fieldLine is a line of its own, even right below a row that could wrap onto it.
 	fieldLine = regexp.MustCompile(`(?i)^[*_]*(?:depends on|verify)[*_]*:`)
 )
@@ -34,6 +35,8 @@ type clause struct {
 	field bool
 	// whole says that it is a "Depends on" field, which names all that the task waits for.
 	whole bool
+	// inner says that it is a remark in brackets within another clause, which goes on after it.
+	inner bool
 }
 
 // inherit makes a row wait for what its parent does. The rows above it under that parent still come first.
@@ -82,8 +85,13 @@ func (d *document) clausesOf(first int, body []int) []clause {
 		if len(found) == 0 {
 			continue
 		}
-		last := &found[len(found)-1]
-		last.text += d.continuation(i, body[n+1:], strings.Trim(last.text, "*_: ") == "")
+		if startsClause(d.words(i)) {
+			at := len(found) - 1
+			for found[at].inner {
+				at--
+			}
+			found[at].text += d.continuation(i, body[n+1:], strings.Trim(found[at].text, "*_: ") == "")
+		}
 		// A sentence may happen to wrap right before these words.
 		wrapped := l.kind == proseLine && strings.HasPrefix(d.words(i), "depends on ") && d.remark(i-1) != ""
 		for _, c := range found {
@@ -115,13 +123,18 @@ func (d *document) continuation(i int, below []int, bare bool) string {
 		}
 		listed := bare && l.kind == itemLine && l.box == 0 && (d.lines[i].kind != itemLine || l.parent == i)
 		wrapped := l.kind == proseLine && (bare && above == i || strings.HasSuffix(d.words(above), ","))
-		if !listed && !wrapped || dependsLead.MatchString(words) {
+		if !listed && !wrapped || startsClause(words) {
 			break
 		}
 		b.WriteString("\n" + words)
 		above = next
 	}
 	return b.String()
+}
+
+// startsClause ignores remarks, such as the one in "Step 1 (needs the model)".
+func startsClause(words string) bool {
+	return dependsLead.MatchString(remarks.ReplaceAllString(words, ""))
 }
 
 // clausesIn reads a task's row or heading, or else one of the lines below that.
@@ -134,6 +147,7 @@ func clausesIn(text string, below bool) []clause {
 	text = strings.TrimLeft(text, "_>")
 	leads := dependsLead.FindAllStringSubmatchIndex(text, -1)
 	clauses := make([]clause, len(leads))
+	outer, depth := 0, 0 // the latest clause that is no remark, and the brackets opened since its start
 	for n, m := range leads {
 		end := len(text)
 		if n+1 < len(leads) {
@@ -142,6 +156,28 @@ func clausesIn(text string, below bool) []clause {
 		before := strings.TrimRight(text[:m[0]], "*_ ")
 		field := below && before == "" || !below && (strings.HasSuffix(before, "(") || strings.HasSuffix(before, "["))
 		clauses[n] = clause{text: text[m[1]:end], field: field, whole: field && m[2] >= 0}
+		if n > 0 && depth >= 0 && text[m[0]] == '(' {
+			depth++
+		}
+		if depth > 0 {
+			clauses[n].inner, clauses[outer].text = true, text[leads[outer][1]:end]
+		} else {
+			outer, depth = n, 0
+		}
+		depth = bracketsOpen(clauses[n].text, depth)
 	}
 	return clauses
+}
+
+// bracketsOpen counts on from depth through text. It is -1 once a bracket closes that was open before the count began.
+func bracketsOpen(text string, depth int) int {
+	for i := 0; i < len(text) && depth >= 0; i++ {
+		switch text[i] {
+		case '(':
+			depth++
+		case ')':
+			depth--
+		}
+	}
+	return depth
 }
