@@ -21,8 +21,8 @@ const (
 
 var (
 	checksLabel = regexp.MustCompile(`(?i)^(\d+\W+)?(validation|verification) commands?\b`)
-	verifyLabel = regexp.MustCompile(`(?i)^(\d+\W+)?(final |how to |end.to.end |overall |testing (and|&) )?` +
-		`(verify|verification|test commands?|validation (and|&) acceptance)` +
+	verifyLabel = regexp.MustCompile(`(?i)^(\d+\W+)?(final |how to |steps to |end.to.end |overall |testing (and|&) )?` +
+		`(verify|verification|steps to (test|validate)|test commands?|validation (and|&) acceptance)` +
 		`( (steps?|plan|checklist|strategy|with|by|(and|&) testing)| \(.*)?$`)
 	doneLabel = regexp.MustCompile(`(?i)^(\d+\W+)?(acceptance|done criteria|(complete|finished) when|quality gates?)$`)
 )

@@ -95,6 +95,7 @@ func (d *draft) take(from, to int) {
 
 // complete reads what lies between the tasks.
 func (d *draft) complete() *Plan {
+	d.skipLeftOut()
 	var between []int
 	for i := range d.lines {
 		if !d.taken[i] {

@@ -117,6 +117,9 @@ func readSteps(in input) (*Plan, error) {
 		d.warn(i, "this section lies among the steps but is not numbered as one, so it will not run: %s",
 			textutil.Cut(d.headingName(i), 60))
 	}
+	for _, i := range d.personsParts(list.steps) {
+		d.warn(i, "%q is left to a person: no agent will do it", d.nameOn(i))
+	}
 	return d.readSections(list.steps)
 }
 

@@ -28,6 +28,8 @@ var (
 	reasonsLead = regexp.MustCompile(`(?i)\b(?:reasons|problems|findings|decisions|constraints|principles|options|` +
 		`assumptions|currently|today|because|flow|lifecycle|considered|alternatives|approaches|candidates|choices|` +
 		`ways)\b[^.]*:$`)
+	// asideLead is one that leads to how to check or undo the work, or to what it leaves out.
+	asideLead = regexp.MustCompile(`(?i)^(?:to (?:verify|test|roll back|revert|undo)|we (?:will|are) not)\b[^.]*:$`)
 )
 
 // stepList is the steps of a document.
@@ -195,7 +197,7 @@ func (d *document) numberedChapters() []taskSection {
 	}
 	for _, s := range chapters {
 		t := d.scopes()[s.line].topic
-		if noStep.MatchString(s.title) || t == asideTopic || t > changesWork && len(strings.Fields(s.title)) <= 2 {
+		if noStep.MatchString(s.title) || t == asideTopic && !setAside(s.title) || t > changesWork && len(strings.Fields(s.title)) <= 2 {
 			return nil
 		}
 	}

@@ -23,7 +23,8 @@ func (t topic) mayBeWork() bool { return t == unknownTopic || t.namesWork() }
 // leadsToReasons says that line i announces a list of something else than work.
 func (d *document) leadsToReasons(i int) bool {
 	words := strings.TrimRight(d.words(i), "*")
-	return strings.HasSuffix(words, ":") && reasonsLead.MatchString(words)
+	return strings.HasSuffix(words, ":") &&
+		(reasonsLead.MatchString(words) || asideLead.MatchString(words) || personsLead.MatchString(words))
 }
 
 // looseSteps lists the numbered items and the "Step N" labels that have no box and may be work.

@@ -56,13 +56,17 @@ var (
 		name  *regexp.Regexp
 	}{
 		{closingTopic, wholeName(closingWords)},
+		{closingTopic, regexp.MustCompile(`^(?:\pL+ )?steps? (?:to|for) (?:manual(?:ly)? )?` +
+			`(?:verif(?:y|ying|ication)|test(?:ing)?|validat(?:e|ion)|confirm|qa)\b|` +
+			`^(?:to|steps? to) (?:verify|test|check)(?: it| this)?$|^\pL+ (?:verification|test(?:ing)?|qa) steps\b`)},
 		{asideTopic, wholeName(`findings?|decisions?|assumptions?|questions?|risks?|constraints|principles|` +
 			`prerequisites?|non-goals|edge cases|alternatives?|trade-?offs?|references|(?:implementation )?notes|` +
 			`(?:deploy(?:ment)?|roll-?out|release) steps|(?:approaches|options|candidates) considered|` +
 			`roll-?back|root causes?|reproduction|(?:pre-\pL+|review|pr|merge|release|deployment) checklist`)},
 		{asideTopic, regexp.MustCompile(`^(?:future|out of scope|not in scope|rejected|alternative approach|` +
 			`(?:current|existing|previous) (?:implementation|approach|state|behaviou?r|flow)|breaking changes|` +
-			`why (?:this|the) )|\bto reproduce\b|\brepro steps\b|\((?:rejected|not recommended|future)\)?`)},
+			`why (?:this|the) )|\bto (?:reproduce|repro|replicate)$|\bto reproduce\b|\brepro(?:duction)? steps\b|` +
+			`^steps? (?:to|for) (?:deploy(?:ment)?|release|roll ?out|reproduc\pL+)\b|\((?:rejected|not recommended|future)\)?`)},
 		{approachWork, regexp.MustCompile(optionLead + `.*\b(?:recommended|chosen|selected|preferred)\b`)},
 		{asideTopic, regexp.MustCompile(optionLead)},
 		{laterWork, regexp.MustCompile(`\b(?:next|follow-up) (?:steps|tasks)\b`)},
@@ -90,6 +94,9 @@ func topicOf(label string) topic {
 		return unknownTopic
 	}
 	label = plainLabel(label)
+	if whyLeftOut(label) != notLeftOut {
+		return asideTopic
+	}
 	for _, t := range topicNames {
 		if t.name.MatchString(label) {
 			return t.topic
