@@ -113,9 +113,14 @@ func readSteps(in input) (*Plan, error) {
 			d.warn(s.line, "%q will run; if it is done, end this line with %s", textutil.Cut(s.title, 60), doneMark)
 		}
 	}
-	for _, i := range d.unnumberedAmong(list.steps) {
+	d.warnOfGaps(list.steps)
+	unnumbered := d.unnumberedAmong(list.steps)
+	for _, i := range unnumbered {
 		d.warn(i, "this section lies among the steps but is not numbered as one, so it will not run: %s",
 			textutil.Cut(d.headingName(i), 60))
+	}
+	for _, i := range d.workBeside(list.steps, slices.Concat(passed, unnumbered)) {
+		d.warn(i, "%q seems to ask for work but holds no step, so it will not run; to run it, make it a numbered step", d.nameOn(i))
 	}
 	for _, i := range d.personsParts(list.steps) {
 		d.warn(i, "%q is left to a person: no agent will do it", d.nameOn(i))

@@ -148,7 +148,7 @@ func (d *document) headingSteps(pattern *regexp.Regexp, accept func(i int) bool)
 			continue
 		}
 		if s, ok := d.sectionOn(i, pattern); ok && accept(i) {
-			s.number = strings.TrimRight(s.number, ".):： -—–")
+			s.number = bareNumber(s.number)
 			found, end = append(found, s), s.end
 		}
 	}
@@ -233,11 +233,6 @@ func plainest(found []candidate) stepList {
 		found = found[n:]
 	}
 	return list
-}
-
-func countsOn(before, number string) bool {
-	n, err := strconv.Atoi(before)
-	return err == nil && number == strconv.Itoa(n+1)
 }
 
 // itemNumber is the number of the top-level item on line i, if it has one.

@@ -45,34 +45,6 @@ func (d *document) looseSteps() []int {
 	return found
 }
 
-// withSequels adds the items that count on from a step, though their heading does not name the work.
-func (d *document) withSequels(steps []taskSection) []taskSection {
-	if len(steps) == 0 {
-		return nil
-	}
-	var all []taskSection
-	open := false // whether nothing else has been numbered since the latest step
-	for i := steps[0].line; i < len(d.lines); i++ {
-		number := d.itemNumber(i)
-		switch {
-		case len(steps) > 0 && i >= steps[0].line:
-			all, steps, open = append(all, steps[0]), steps[1:], true
-		case number == "" || i < all[len(all)-1].end:
-		case open && countsOn(all[len(all)-1].number, number) && d.lines[i].box == 0 && d.mayHoldSequel(i) &&
-			(len(steps) == 0 || steps[0].number != number):
-			all = append(all, taskSection{line: i, end: d.itemEnd(i), number: number, title: d.itemTitle(i)})
-		default:
-			open = false
-		}
-	}
-	return all
-}
-
-func (d *document) mayHoldSequel(i int) bool {
-	s := d.scopeOf(i)
-	return s.topic.mayBeWork() || s.topic == closingTopic && namesTests(d.labelOf(s.heading))
-}
-
 // listsBeside gives the first line of each numbered part that lies next to the steps and is not among them.
 func (d *document) listsBeside(list stepList) []int {
 	above := func(i int) int {
