@@ -37,32 +37,44 @@ var leftOutNames = []struct {
 	why  leftOut
 	name *regexp.Regexp
 }{
-	{unwantedWork, regexp.MustCompile(`^(?:explicit(?:ly)? )?(?:` + unwanted + `)(?: ` + workNouns +
-		`| ideas| enhancements| improvements)?` + nameEnd + `|(?:\(|[—–] ?| - )(?:` + unwanted + `)(?:$|[),;:])|` +
-		`^(?:what|` + workNouns + `) (?:(?:is|are) )?(?:out of scope|deferred|left out|to (?:avoid|skip))` + nameEnd)},
-	{unwantedWork, regexp.MustCompile(`^(?:what|` + workNouns + `)(?:'s)?(?: (?:that|we|i|this|it|plan|pr|is|are|am|will|` +
-		`do|does|should|must|explicitly|deliberately|we're|we'll|i'm))*(?: not| \pL+n't) (?:to |be |being |going to )?` +
-		`(?:do|doing|mak(?:e|ing)|chang(?:e|ed|ing)|build(?:ing)?|includ(?:e|ed|ing)|cover(?:ing)?|touch(?:ed|ing)?|` +
-		`tak(?:e|en|ing)|implement(?:ing)?|needed|required|planned|part of|in (?:scope|this))\b`)},
-	{undoingWork, regexp.MustCompile(`^(?:\pL+ )?(?:` + undoing + `) (?:steps|plan|procedure|instructions)` + nameEnd +
-		`|^(?:(?:\pL+ )?steps? (?:to|for) |how to |to )(?:` + undoing + `|undo|recover)\b|` +
-		`^(?:steps? )?(?:if|in case) (?:it|this|something|anything) (?:goes wrong|fails|breaks)\b`)},
-	{personsWork, regexp.MustCompile(`^(?:(?:required|remaining|final) )?(?:manual|human|operator|` + afterMerge + `)(?: setup| deployment| ` + afterMerge + `)? ` +
-		workNouns + `(?: required| needed)?` + nameEnd + `|^(?:manual setup|user actions? (?:required|needed)|` + afterMerge +
-		`)(?:$| ?[(:,])|^(?:\pL+ )?` + workNouns + ` (?:\(|[—–-] )?(?:(?:for|by) (?:` + aPerson + `)|manual|` +
-		`(?:to (?:do|run) |done )?(?:manually|by hand)|` + afterMerge + `)(?:$| ?[(),:]| to | after )|` +
-		`^(?:what|` + workNouns + `) (?:` + aPerson + `) (?:needs? to|must|ha(?:ve|s) to|should) (?:do|run|take)\b`)},
-	{pastWork, regexp.MustCompile(`^(?:what(?:'s| is| was| has been)?|` + workNouns + `|implementation) \(?` +
-		`(?:(?:already|previously) (?:made|done|taken|applied|completed?|implemented|merged|in place)|` +
-		`(?:(?:made|done|taken|completed) )?so far)\b|^(?:already (?:made|done|completed|implemented)|` +
-		`(?:completed|finished|previous|prior|past) ` + workNouns + `)` + nameEnd)},
+	{unwantedWork, startsWith(
+		`(?:explicit(?:ly)? )?(?:`+unwanted+`)(?: `+workNouns+`| ideas| enhancements| improvements)?`+nameEnd,
+		`.*(?:\(|[—–] ?| - )(?:`+unwanted+`)(?:$|[),;:])`,
+		`(?:what|`+workNouns+`) (?:(?:is|are) )?(?:out of scope|deferred|left out|to (?:avoid|skip))`+nameEnd,
+		`(?:what|`+workNouns+`)(?:'s)?(?: (?:that|we|i|this|it|plan|pr|is|are|am|will|do|does|should|must|explicitly|`+
+			`deliberately|we're|we'll|i'm))*(?: not| \pL+n't) (?:to |be |being |going to )?`+
+			`(?:do|doing|mak(?:e|ing)|chang(?:e|ed|ing)|build(?:ing)?|included?|including|cover(?:ing)?|touch(?:ed|ing)?|`+
+			`tak(?:e|en|ing)|implement(?:ing)?|needed|required|planned|part of|in (?:scope|this))\b`)},
+	{undoingWork, startsWith(
+		`(?:\pL+ )?(?:`+undoing+`) (?:steps|plan|procedure|instructions)`+nameEnd,
+		`(?:(?:\pL+ )?steps? (?:to|for) |how to |to )(?:`+undoing+`|undo|recover)\b`,
+		`(?:steps? )?(?:if|in case) (?:it|this|something|anything) (?:goes wrong|fails|breaks)\b`)},
+	{personsWork, startsWith(
+		`(?:(?:required|remaining|final) )?(?:manual|human|operator|`+afterMerge+`)(?: setup| deployment| `+afterMerge+
+			`)? `+workNouns+`(?: required| needed)?`+nameEnd,
+		`(?:manual setup|user actions? (?:required|needed)|`+afterMerge+`)(?:$| ?[(:,])`,
+		`(?:\pL+ )?`+workNouns+` (?:\(|[—–-] )?(?:(?:for|by) (?:`+aPerson+`)|manual|`+
+			`(?:to (?:do|run) |done )?(?:manually|by hand)|`+afterMerge+`)(?:$| ?[(),:]| to | after )`,
+		`(?:what|`+workNouns+`) (?:`+aPerson+`) (?:needs? to|must|ha(?:ve|s) to|should) (?:do|run|take)\b`)},
+	{pastWork, startsWith(
+		`(?:what(?:'s| is| was| has been)?|`+workNouns+`|implementation) \(?(?:(?:already|previously) `+
+			`(?:made|done|taken|applied|completed?|implemented|merged|in place)|(?:(?:made|done|taken|completed) )?so far)\b`,
+		`(?:already (?:made|done|completed|implemented)|(?:completed|finished|previous|prior|past) `+workNouns+`)`+nameEnd)},
+}
+
+func startsWith(forms ...string) *regexp.Regexp {
+	return regexp.MustCompile(`^(?:` + strings.Join(forms, "|") + `)`)
 }
 
 // personsLead is a sentence that leads to a list of what a person is to do.
-var personsLead = regexp.MustCompile(`(?i)(?:^after merg\pL+|\b(?:do|run|done) (?:\pL+ ){0,3}(?:manually|by hand|yourself))\b[^.]*:$`)
+var personsLead = regexp.MustCompile(`(?i)(?:^after merg\pL+|` +
+	`\b(?:do|run|done) (?:\pL+ ){0,3}(?:manually|by hand|yourself))\b[^.]*:$`)
 
 // personsTitle is that of a task such as "Step 4: Manual steps".
 var personsTitle = regexp.MustCompile(`(?i)^(?:manual|human) (?:steps?|actions?)(?:$| ?[(:—–]| - | for | after )`)
+
+// undoingTitle is that of a section which is numbered along with the work.
+var undoingTitle = regexp.MustCompile(`(?i)^(?:roll-?back (?:plan|steps|procedure)|steps to (?:roll ?back|revert))$`)
 
 // whyLeftOut takes a label as plainLabel gives it.
 func whyLeftOut(label string) leftOut {
@@ -128,9 +140,12 @@ func (d *draft) skipLeftOut() {
 		case apart && under(t):
 			tasks[n].Skipped = true
 			d.warn(i, "%q lies under %q, so it will be skipped", title, d.nameOn(by[i]))
-		case d.lines[i].kind == headingLine && personsTitle.MatchString(title):
+		case personsTitle.MatchString(title):
 			tasks[n].Skipped = true
 			d.warn(i, "%q is left to a person, so it will be skipped", title)
+		case d.lines[i].kind == headingLine && undoingTitle.MatchString(title):
+			tasks[n].Skipped = true
+			d.warn(i, "%q would undo the work, so it will be skipped", title)
 		}
 	}
 }
@@ -144,7 +159,7 @@ func (d *document) nameOn(i int) string {
 func (d *document) personsParts(steps []taskSection) []int {
 	var found []int
 	for i, by := range d.leftOutLines() {
-		lead := by < 0 && d.lines[i].kind == proseLine && personsLead.MatchString(strings.Trim(d.words(i), "*"))
+		lead := by < 0 && d.lines[i].kind == proseLine && d.leadsToReasons(i) && personsLead.MatchString(strings.Trim(d.words(i), "*"))
 		if (lead || by == i && d.leftOutBy(i) == personsWork) && len(found) < maxListed && sectionAt(steps, i) < 0 {
 			found = append(found, i)
 		}

@@ -75,6 +75,8 @@ func TestTasksThatAreLeftOutCountButAreSkipped(t *testing.T) {
 		"- [ ] T001 A\n## Out of scope\n- [ ] T002 B\n":                        "B",
 		"# Plan\n## 1. A\n## 2. B (deferred)\n":                                "B (deferred)",
 		"## Step 1: A\n## Step 2: Manual steps\n":                              "Manual steps",
+		"## Steps\n1. A\n2. Manual step: B\n":                                  "Manual step: B",
+		"## Changes\n### 1. Rollback support\n### 2. Rollback plan\n":          "Rollback plan",
 		"## Out of scope\n- [ ] A\n":                                           "A",
 		"## Out of scope\n- x\n### Task 1: A\n### Task 2: B\n":                 "",
 		"# Future work\n- [ ] A\n":                                             "",

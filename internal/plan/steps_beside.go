@@ -21,8 +21,8 @@ var (
 	testFile    = regexp.MustCompile(`[._](?:test|spec)\.\w+$|(?:^|/)test_\w+\.\w+$`)
 )
 
-// asksForWork reads line i, which lies outside the steps.
-func (d *document) asksForWork(i int) bool {
+// asksForWork reads line i, which lies outside the steps. name is that of its scope.
+func (d *document) asksForWork(i int, name string) bool {
 	l, scope := d.lines[i], d.scopeOf(i)
 	if l.box > 0 || l.heading < 0 || d.isTitle(l.heading) || l.kind != proseLine && l.kind != itemLine && l.kind != headingLine {
 		return false
@@ -35,8 +35,10 @@ func (d *document) asksForWork(i int) bool {
 	case changesWork, implementationWork, stepsWork:
 		return l.parent < 0 && workVerb.MatchString(words)
 	case closingTopic:
-		name := d.labelOf(scope.heading)
-		return partNamed(name) != manualPart && (workVerb.MatchString(words) && testsOrDocs.MatchString(words) ||
+		part := partNamed(name)
+		// "Steps to validate the email" may be work after all.
+		unsure := part == workPart && strings.HasPrefix(plainLabel(name), "step")
+		return part != manualPart && (workVerb.MatchString(words) && (unsure || testsOrDocs.MatchString(words)) ||
 			namesTests(name) && !strings.HasPrefix(strings.ToLower(words), "run") &&
 				slices.ContainsFunc(filesIn(words), testFile.MatchString))
 	}
@@ -57,8 +59,13 @@ func (d *document) workBeside(steps []taskSection, told []int) []int {
 	}
 	var found []int
 	covered := 0 // the line after the latest section that was found
+	names := make(map[int]string, len(d.headings))
 	for i, l := range d.lines {
-		if i >= covered && len(found) < maxListed && !known[l.heading] && sectionAt(steps, i) < 0 && d.asksForWork(i) {
+		if l.kind == headingLine {
+			names[i] = d.labelOf(i)
+		}
+		if i >= covered && len(found) < maxListed && !known[l.heading] && sectionAt(steps, i) < 0 &&
+			d.asksForWork(i, names[d.scopeOf(i).heading]) {
 			found, covered = append(found, l.heading), d.lines[l.heading].last
 		}
 	}

@@ -50,6 +50,7 @@ func TestASectionThatAsksForWorkAndHasNoStepIsPointedOut(t *testing.T) {
 		"## Testing\n- ´web/Header.test.tsx´: the initials\n": true,
 		"## Test plan\nWrite unit tests for the limits.\n":    true,
 		"## Documentation\n- Update ´README.md´\n":            true,
+		"## Steps to validate the size\n1. Add a limit\n":     true,
 		"## Page changes\n- Add a picker\n":                   true,
 		"## Tests\n- ´go test ./api/avatar_test.go´\n":        false,
 		"## Manual testing\n1. Create a test account\n":       false,
