@@ -217,6 +217,9 @@ func noTasksError(in input, format string, warnings []string) error {
 	for _, warning := range warnings[:min(len(warnings), 3)] {
 		hints += warning + "\n"
 	}
+	if in.options.Format == "" || format == "steps" {
+		hints += in.markdown().unreadStepsHint()
+	}
 	return fmt.Errorf("%s: %w%s, from line 1 to the end\n%s%s\n\n%s", in.path, errNoTasks, where, hints,
 		exampleOf(format), draftAdvice(in.path))
 }

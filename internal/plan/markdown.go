@@ -254,7 +254,8 @@ func (d *document) labelOf(i int) string {
 		return ""
 	case strings.HasPrefix(s, "**"):
 		label, after, _ := strings.Cut(s[2:], "**")
-		if after != "" && after[0] != ':' && !strings.HasSuffix(label, ":") {
+		// Marking a step as done must not change how the lines around it read.
+		if after, _ = cutDoneMark(after); after != "" && after[0] != ':' && !strings.HasSuffix(label, ":") {
 			return ""
 		}
 		s = label

@@ -145,6 +145,7 @@ func fuzzMarkdown(f *testing.F, format string) {
 	f.Add([]byte(generatedPlan(format, 3)))
 	f.Add(savedForms["utf16le"](generatedPlan(format, 1)))
 	f.Add([]byte("# Plan\n## Steps\n1. **a ✅**\n- b\n2) c\n## Progress\n- [ ] d\n## Decision Log\n"))
+	f.Add([]byte("## Plan\n**Step 1: a**\n- b\n**Step 2** c\n**Tests**\n### Validation\n3. d\n## Out of scope\n- [ ] e\n"))
 	f.Add([]byte("## Changes\n### 1. a\n- [ ] Task: b\n- [ ] Task: Conductor - User Manual Verification\n"))
 	f.Add([]byte("---\na: b\n---\n## Validation Commands\n- `make`\n```sh\ncd a\nmake\n```\n<!-- c -->\n" +
 		generatedPlan(format, 1) +

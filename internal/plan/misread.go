@@ -49,6 +49,9 @@ func (d *document) onlyCriteria() bool {
 		return false
 	}
 	for i, l := range d.lines {
+		if l.kind == headingLine && numberHeading.MatchString(d.words(i)) && d.scopes()[i].topic.mayBeWork() {
+			return true
+		}
 		if (l.kind == proseLine && d.labelOf(i) == "" || l.kind == itemLine) && l.box == 0 && l.parent < 0 &&
 			!d.scopeOf(i).topic.besideWork() {
 			return true
@@ -65,16 +68,20 @@ func (d *draft) checkBoxesAreWork(rows int) error {
 	guessed, path := d.in.options.Format == "", d.in.path
 	if guessed && d.onlyCriteria() {
 		return fmt.Errorf("%s: %w: its only boxes, from line %d under %q, are not the work, and the rest has no boxes "+
-			"or steps that pawl reads\n%s\nTo run those boxes all the same, pass --format checklist", path, errNoTasks,
-			d.boxes[0]+1, textutil.Cut(d.labelOf(d.criteriaBoxes()[d.boxes[0]]), 60), draftAdvice(path))
+			"or steps that pawl reads\n%s%s\nTo run those boxes all the same, pass --format checklist", path, errNoTasks,
+			d.boxes[0]+1, textutil.Cut(d.labelOf(d.criteriaBoxes()[d.boxes[0]]), 60), d.unreadStepsHint(), draftAdvice(path))
 	}
 	list := d.findSteps()
 	steps := list.steps
 	switch bare := d.withoutBoxes(steps); {
 	case guessed && (list.doubtful || len(steps) == 0) && d.boxesCloseLooseSteps():
 		return fmt.Errorf("%s: the work seems to be the steps from line %d, in a form that pawl does not read; the boxes "+
-			"from line %d only close it\n%s\nTo run those boxes all the same, pass --format checklist", path,
-			d.looseSteps()[0]+1, d.boxes[0]+1, draftAdvice(path))
+			"from line %d only close it\n%s%s\nTo run those boxes all the same, pass --format checklist", path,
+			d.looseSteps()[0]+1, d.boxes[0]+1, d.unreadStepsHint(), draftAdvice(path))
+	case guessed && (list.doubtful || len(steps) == 0) && d.boxesOnlyClose():
+		return fmt.Errorf("%s: the boxes from line %d say how the work should end, and the work itself has no boxes or "+
+			"steps that pawl reads\n%s%s\nTo run those boxes all the same, pass --format checklist", path, d.boxes[0]+1,
+			d.unreadStepsHint(), draftAdvice(path))
 	case list.doubtful:
 	case guessed && (len(bare) > rows && len(bare)*2 > len(steps) || d.boxesOnlyFollow(list)):
 		return fmt.Errorf("%s: the work may be the %d numbered steps from line %d, or the boxes from line %d; "+

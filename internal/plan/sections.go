@@ -42,6 +42,8 @@ type taskSection struct {
 	steps      []taskStep
 	// receipt is the line of the box that pawl added, or 0.
 	receipt int
+	// bold says that a step's first line is in bold, and stands for a heading.
+	bold bool
 	// marked says that a step's first line ends with the done mark.
 	marked bool
 	// twin is an earlier section of the same number with no boxes. It describes the work where this one only
@@ -189,7 +191,7 @@ func (d *draft) sectionTask(s taskSection, id string, deciding []int) Task {
 	t.Skipped = setAside(d.words(s.line)) || setAside(s.title)
 	t.addSteps(s.steps)
 	t.marks.clauses = d.clausesOf(s.line, lineRange(s.line+1, end))
-	if d.lines[s.line].kind == headingLine {
+	if d.lines[s.line].kind == headingLine || s.bold {
 		_, t.marks.parallel = cutParallel(d.words(s.line))
 		t.Title, _ = cutParallel(t.Title)
 	} else {

@@ -98,9 +98,13 @@ func readSteps(in input) (*Plan, error) {
 	}
 	if i := d.rivalOf(list); i >= 0 && in.options.Format == "" {
 		first := list.steps[0].line
+		under := d.lines[first].heading
+		if s := d.scopeOf(first); s.topic.namesWork() {
+			under = s.heading
+		}
 		return nil, fmt.Errorf("%s: the work may be what is numbered from line %d, or the steps under %q from line %d\n%s\n"+
 			"To run only those steps, pass --format steps", in.path, i+1,
-			textutil.Cut(d.labelOf(d.scopeOf(first).heading), 60), first+1, draftAdvice(in.path))
+			textutil.Cut(d.labelOf(under), 60), first+1, draftAdvice(in.path))
 	}
 	d.planCriteria = d.criteriaBoxes()
 	maps.DeleteFunc(d.planCriteria, func(_, lead int) bool { return topicOf(d.labelOf(lead)) != closingTopic })

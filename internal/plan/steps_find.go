@@ -60,31 +60,67 @@ func (d *document) findSteps() stepList {
 }
 
 func (d *document) searchSteps() stepList {
-	named, numbered := d.namedSteps(), plainest(d.numberedSections())
-	if len(numbered.steps) == 0 {
-		numbered = stepList{steps: d.numberedChapters(), topic: stepsWork}
+	named, explaining := d.cutExplaining(d.namedSteps())
+	numbered := plainest(d.numberedSections())
+	if title := d.planTitle(); len(numbered.steps) == 0 && title >= 0 {
+		numbered = stepList{steps: d.chaptersUnder(title), topic: stepsWork}
 	}
 	// Steps within a few of the numbered sections are only their parts.
-	if held, holders := within(named, numbered.steps); len(named) > 0 &&
-		(held < len(named) || holders == len(numbered.steps)) {
-		return stepList{steps: d.withSequels(named), named: true}
+	held, holders := within(named, numbered.steps)
+	list := stepList{named: len(named) > 0 && (held < len(named) || holders == len(numbered.steps))}
+	if list.named {
+		list.steps = d.withSequels(named)
+		if inside, _ := within(numbered.steps, list.steps); holders == 0 && inside < len(numbered.steps) {
+			n := slices.IndexFunc(numbered.steps, func(s taskSection) bool { return sectionAt(list.steps, s.line) < 0 })
+			list.passed = []int{numbered.steps[n].line}
+		}
+	} else {
+		list = d.unnamedSteps(numbered)
+		list.steps = d.withSequels(list.steps)
+		list.doubtful = len(list.steps) > 0 && d.workIsElsewhere(list)
 	}
-	list := numbered
-	if len(list.steps) == 0 {
-		list = plainest(d.numberedItems())
+	switch {
+	case len(explaining) == 0:
+	case len(list.steps) == 0:
+		return stepList{steps: explaining, named: true, doubtful: true}
+	default:
+		list.passed = append(list.passed, explaining[0].line)
 	}
-	if len(list.steps) == 0 {
-		list = d.numberedFiles()
+	return list
+}
+
+// unnamedSteps picks among the kinds of steps that have no "Step N" heading. Numbered headings come first.
+func (d *document) unnamedSteps(headings stepList) stepList {
+	if len(headings.steps) > 0 && headings.topic != solutionWork {
+		return headings
 	}
-	list.steps = d.withSequels(list.steps)
-	list.doubtful = len(list.steps) > 0 && d.workIsElsewhere(list)
+	bold := d.boldList()
+	list := plainest(slices.DeleteFunc(d.numberedItems(), func(c candidate) bool { return sectionAt(bold.steps, c.line) >= 0 }))
+	for _, other := range []stepList{bold, headings} {
+		if len(other.steps) > 0 && other.topic >= list.topic {
+			list = other
+		}
+	}
+	if len(list.steps) > 0 && list.topic != solutionWork {
+		return list
+	}
+	// A Solution often only sums up the work that files or boxes then spell out.
+	if files := d.numberedFiles(); len(files.steps) > 0 {
+		return files
+	}
+	if chapters := d.orderingChapters(); len(chapters) > 0 {
+		return stepList{steps: chapters, topic: stepsWork}
+	}
+	if d.hasWorkBoxOutside(list.steps) {
+		return stepList{}
+	}
 	return list
 }
 
 // workIsElsewhere says that what is numbered only leads up to the work, which the document tells without numbers.
 func (d *document) workIsElsewhere(list stepList) bool {
-	// Next steps, or a list right under the title, are the work only of a document that tells of no other.
-	if list.topic == laterWork && d.workOutside(firstLines(list.steps)).farMore() {
+	// Next steps, a Solution, or a list right under the title, are the work only of a document that tells of no other.
+	if list.topic <= solutionWork && d.workOutside(firstLines(list.steps)).farMore() {
 		return true
 	}
 	inside, plainer := 0, 0
@@ -187,17 +223,17 @@ func (d *document) planTitle() int {
 	return -1
 }
 
-// numberedChapters lists the numbered headings right under a plan's title, unless they number the parts of the
+// chaptersUnder lists the numbered headings right under the title, unless they number the parts of the
 // document, such as "1. Context".
-func (d *document) numberedChapters() []taskSection {
-	title := d.planTitle()
-	chapters := d.headingSteps(numberHeading, func(i int) bool { return title >= 0 && d.lines[i].heading == title })
+func (d *document) chaptersUnder(title int) []taskSection {
+	chapters := d.headingSteps(numberHeading, func(i int) bool { return d.lines[i].heading == title })
 	if n := len(chapters) - 1; n > 0 && d.scopes()[chapters[n].line].topic == closingTopic && !namesTests(chapters[n].title) {
 		chapters = chapters[:n]
 	}
 	for _, s := range chapters {
 		t := d.scopes()[s.line].topic
-		if noStep.MatchString(s.title) || t == asideTopic && !setAside(s.title) || t > changesWork && len(strings.Fields(s.title)) <= 2 {
+		if noStep.MatchString(s.title) || t == asideTopic && !setAside(s.title) || t == solutionWork ||
+			t > changesWork && len(strings.Fields(s.title)) <= 2 {
 			return nil
 		}
 	}

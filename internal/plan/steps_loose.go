@@ -73,6 +73,9 @@ func (d *document) listsBeside(list stepList) []int {
 // rivalOf finds a numbered part under Implementation or Changes, if the steps are all of another kind, such as
 // "Migration steps". Otherwise it is -1.
 func (d *document) rivalOf(list stepList) int {
+	if i := d.numberedRival(list); list.named && i >= 0 {
+		return i
+	}
 	if len(list.steps) == 0 || slices.ContainsFunc(list.steps, func(s taskSection) bool {
 		scope := d.scopeOf(s.line)
 		if scope.topic != stepsWork {

@@ -20,6 +20,7 @@ const (
 	asideTopic
 	closingTopic
 	laterWork
+	solutionWork
 	retoldWork
 	approachWork
 	changesWork
@@ -56,16 +57,17 @@ var (
 		name  *regexp.Regexp
 	}{
 		{closingTopic, wholeName(closingWords)},
-		{closingTopic, regexp.MustCompile(`^(?:\pL+ )?steps? (?:to|for) (?:manual(?:ly)? )?` +
-			`(?:verif(?:y|ying|ication)|test(?:ing)?|validat(?:e|ion)|confirm|qa)\b|` +
-			`^(?:to|steps? to) (?:verify|test|check)(?: it| this)?$|^\pL+ (?:verification|test(?:ing)?|qa) steps\b`)},
+		{closingTopic, startsWith(`(?:\pL+ )?steps? (?:to|for) (?:manual(?:ly)? )?`+
+			`(?:verif(?:y|ying|ication)|test(?:ing)?|validat(?:e|ion)|confirm|qa)\b`,
+			`(?:to|steps? to) (?:verify|test|check)(?: it| this)?$`, `\pL+ (?:verification|test(?:ing)?|qa) steps\b`)},
 		{asideTopic, wholeName(`findings?|decisions?|assumptions?|questions?|risks?|constraints|principles|` +
 			`prerequisites?|non-goals|edge cases|alternatives?|trade-?offs?|references|(?:implementation )?notes|` +
 			`(?:deploy(?:ment)?|roll-?out|release) steps|(?:approaches|options|candidates) considered|` +
 			`roll-?back|root causes?|reproduction|(?:pre-\pL+|review|pr|merge|release|deployment) checklist`)},
 		{asideTopic, regexp.MustCompile(`^(?:future|out of scope|not in scope|rejected|alternative approach|` +
 			`(?:current|existing|previous) (?:implementation|approach|state|behaviou?r|flow)|breaking changes|` +
-			`why (?:this|the) )|\bto (?:reproduce|repro|replicate)$|\bto reproduce\b|\brepro(?:duction)? steps\b|` +
+			`why (?:this|the) |(?:how|what) .*\b(?:works?|happens|behaves) (?:today|now|currently)|how .*\bcurrently)|` +
+			`\bto (?:reproduce|repro)\b|\bto replicate$|\brepro(?:duction)? steps\b|` +
 			`^steps? (?:to|for) (?:deploy(?:ment)?|release|roll ?out|reproduc\pL+)\b|\((?:rejected|not recommended|future)\)?`)},
 		{approachWork, regexp.MustCompile(optionLead + `.*\b(?:recommended|chosen|selected|preferred)\b`)},
 		{asideTopic, regexp.MustCompile(optionLead)},
@@ -77,6 +79,7 @@ var (
 		{implementationWork, anyWord(`impl[eé]menta\pL+|umsetzung|реализаци\pL`, `实现|实施|実装|구현`)},
 		{changesWork, anyWord(`changes|cambios|änderungen|изменения`, `変更内容|变更|변경 ?사항`)},
 		{approachWork, anyWord(`approach|plan|plano|план`, `计划|計画|계획`)},
+		{solutionWork, regexp.MustCompile(`^(?:the |proposed |recommended |suggested )?(?:solution|fix)$`)},
 		{backgroundTopic, wholeName(`context|background|overview|summary|introduction|goals?|objectives?|purpose|` +
 			`motivation|why|scope|status|problems?(?: statement)?|issues|requirements|architecture|design|dependencies|` +
 			`(?:critical |relevant )?files(?: .*)?|` +
@@ -126,6 +129,10 @@ func (d *document) scopes() map[int]scope {
 		s, label := d.topics[d.lines[i].heading], textutil.Cut(d.labelOf(i), 100)
 		if !s.topic.besideWork() && !d.isTitle(i) && !stepHeading.MatchString(label) && !taskHeading.MatchString(label) {
 			own := topicOf(label)
+			// A Fix within a section is that section's alone.
+			if above := d.lines[i].heading; own == solutionWork && above >= 0 && !d.isTitle(above) {
+				own = unknownTopic
+			}
 			// "Phase 2: Rollout (future)" is an aside, and "Phase 2: API changes" only a phase.
 			if own.besideWork() || own != unknownTopic && !phaseHeading.MatchString(label) &&
 				(own != backgroundTopic || !s.topic.namesWork()) {
