@@ -103,14 +103,20 @@ func (w work) wanted(ctx context.Context) (map[string][]change, error) {
 			noop = c.Trailer(store.TrailerResult) == "noop"
 		}
 	}
-	if !noop && w.spec.Plan != nil && len(w.spec.Plan.Tasks) > 0 {
-		plan := w.spec.PlanFiles(w.spec.Plan)
-		maps.DeleteFunc(code, func(path string, _ []change) bool { return plan.Has(path) })
+	if !noop {
+		w.dropPlan(code)
 	}
 	if len(code) == 0 {
 		return wanted, nil
 	}
 	return code, nil
+}
+
+func (w work) dropPlan(changes map[string][]change) {
+	if w.spec.Plan != nil && len(w.spec.Plan.Tasks) > 0 {
+		plan := w.spec.PlanFiles(w.spec.Plan)
+		maps.DeleteFunc(changes, func(path string, _ []change) bool { return plan.Has(path) })
+	}
 }
 
 // changes runs a diff or a log, and returns the changes by path in the order printed, and the number of commits.

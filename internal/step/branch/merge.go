@@ -232,22 +232,12 @@ func takeInPlanEdits(ctx context.Context, f *workspace.Feature, tree *worktree.T
 // unmerged returns the feature's commits after base that the base branch lacks.
 func unmerged(ctx context.Context, f *workspace.Feature, m Merged, base string) ([]git.Commit, error) {
 	selection := []string{m.Source, "^" + m.Commit, "^" + base, "^" + f.Spec.Base}
-	// An earlier merge replayed or squashed its commits, so git alone cannot tell that they are in.
-	history, ends := f.Journal.Feature(), []string{m.Source}
-	for _, earlier := range history.Merges {
-		if still, _ := f.Repo.Contains(ctx, m.Commit, earlier.BaseTip); still {
-			selection = append(selection, "^"+earlier.Commit)
-		}
+	held, err := ancestry.Held(ctx, f.Repo, f.Folder, f.Spec, m.Source, m.Commit)
+	if err != nil {
+		return nil, err
 	}
-	// So may a person have, where a phase or the feature ended.
-	for _, closed := range slices.Backward(history.Closings) {
-		ends = append(ends, closed.Commit)
-	}
-	for _, end := range slices.Compact(ends) {
-		if in, _ := ancestry.In(ctx, f.Repo, f.Folder, f.Spec, end, m.From); in { // git may have dropped an old one
-			selection = append(selection, "^"+end)
-			break
-		}
+	if held != "" {
+		selection = append(selection, "^"+held)
 	}
 	return f.Repo.Log(ctx, selection...)
 }
