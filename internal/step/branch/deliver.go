@@ -43,7 +43,7 @@ func (c commandFailure) Error() string { return string(c) }
 
 // Deliver pushes the branch, never by force, and at the end opens its pull request once.
 func Deliver(ctx context.Context, f *workspace.Feature, in Shipment) (flow.Shipped, error) {
-	s := shipper{f: f, dir: f.Folder.Jobs(DeliverJobs, strconv.Itoa(in.Round))}
+	s := shipper{f: f, dir: f.Folder.Jobs(DeliverJobs, strconv.Itoa(in.Round)), timeout: networkTimeout}
 	settings := f.Spec.Settings
 	var delivery flow.Shipped
 	var err error
@@ -76,14 +76,15 @@ func Deliver(ctx context.Context, f *workspace.Feature, in Shipment) (flow.Shipp
 }
 
 type shipper struct {
-	f   *workspace.Feature
-	dir string
+	f       *workspace.Feature
+	dir     string
+	timeout time.Duration
 }
 
 func (s shipper) run(ctx context.Context, name string, argv ...string) (string, error) {
 	dir := filepath.Join(s.dir, name)
 	running, err := s.f.Jobs.Start(ctx, job.Spec{Dir: dir, Argv: argv, Cwd: s.f.Spec.Repo, Secrets: s.f.Secrets,
-		Total: networkTimeout, Env: slices.Concat(s.f.Repo.Env, []string{"GIT_TERMINAL_PROMPT=0"})})
+		Total: s.timeout, Env: slices.Concat(s.f.Repo.Env, []string{"GIT_TERMINAL_PROMPT=0"})})
 	if err != nil {
 		return "", err
 	}
@@ -131,7 +132,7 @@ func (s shipper) settled(ctx context.Context, commit string) (string, error) {
 	if url == "" {
 		return "", nil
 	}
-	still, err := s.run(ctx, "look", "git", "ls-remote", "--", s.f.Spec.Settings.Remote, s.f.BranchRef())
+	still, err := s.tipOn(ctx, s.f.Spec.Settings.Remote)
 	if err != nil || still != "" {
 		return "", err
 	}

@@ -48,7 +48,7 @@ func Undo(ctx context.Context, f *workspace.Feature, in Removal) (flow.Undone, e
 	defer tree.Release()
 	round := strconv.Itoa(in.Round)
 	r, err := disk.Once(f.Folder.Jobs(".undo", round)+".json",
-		func() (rewrite, error) { return without(ctx, f, tree, in.Task) })
+		func() (rewrite, error) { return without(ctx, f, tree, in) })
 	if err != nil || r.Refusal != "" {
 		return flow.Undone{Refusal: r.Refusal}, err
 	}
@@ -96,7 +96,8 @@ func Undo(ctx context.Context, f *workspace.Feature, in Removal) (flow.Undone, e
 	return flow.Undone{Head: r.To, Approved: approved, Saved: f.SavedRef(r.From), Later: r.Later}, err
 }
 
-func without(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, task string) (r rewrite, err error) {
+func without(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in Removal) (r rewrite, err error) {
+	task := in.Task
 	r.From, err = f.Head(ctx)
 	if err != nil {
 		return r, err
@@ -110,23 +111,19 @@ func without(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, tas
 		return rewrite{Refusal: task + " has no commit on " + f.Branch() + "; to run it again, untick it in the plan"}, nil
 	}
 	states := workspace.States{task: plan.Pending}
-	pushed, err := f.Repo.Run(ctx, "for-each-ref", "--contains", finished[at].Commit, "refs/remotes/")
-	if err != nil {
-		return r, err
-	}
 	has := func(commit string) bool {
 		contains, _ := f.Repo.Contains(ctx, commit, finished[at].Commit)
 		return contains
 	}
 	merged := slices.ContainsFunc(f.Journal.Feature().Merges, func(m *store.Merged) bool { return has(m.Commit) }) ||
-		slices.ContainsFunc(f.Journal.Feature().Deliveries, func(m *store.Delivered) bool { return has(m.Commit) }) ||
 		f.Spec.BaseBranch != "" && has("refs/heads/"+f.Spec.BaseBranch)
 	// A merge commit cannot be replayed without losing what a person changed in it.
 	merges, err := f.Repo.Log(ctx, "--merges", finished[at].Commit+".."+r.From)
 	if err != nil {
 		return r, err
 	}
-	if pushed != "" || merged || len(merges) > 0 { // dropping the commit would not reach it, or would lose the merge
+	// Dropping the commit would not reach those who have it, or would lose the merge.
+	if merged || len(merges) > 0 || remotes(f, ".undo", strconv.Itoa(in.Round)).Had(ctx, finished[at].Commit+"^", r.From) {
 		r, err = revert(ctx, f, tree, r.From, finished[at:], states)
 		if r.To != "" && at > 0 &&
 			wasExpectedRed(f, finished[at-1].ID) {
