@@ -42,6 +42,8 @@ type Stock struct {
 	Spend      cost.Spend `json:"spend"`
 	// Operator is the id of the permit of an operator who is answering a message, if any.
 	Operator string `json:"operator,omitempty"`
+	// Sync says that the branch is merged, so that new tasks are to build on the base branch's tip.
+	Sync bool `json:"sync,omitempty"`
 
 	From         string `json:"from,omitempty"`
 	Only         string `json:"only,omitempty"`
@@ -81,6 +83,9 @@ func (s *State) Reload(found Stock, now time.Time) {
 	s.Settle(Settlement{Total: found.Spend}, now)
 	s.takeIn(found.Outline, func(*Task, Found) bool { return true })
 	s.choose(found)
+	if found.Sync && s.Syncing() == nil && !s.hasRequest(Sync) {
+		s.Submit(Request{Kind: Sync})
+	}
 	s.tidy()
 }
 

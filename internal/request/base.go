@@ -80,7 +80,7 @@ func (r *resolver) keepBaseBranch(ctx context.Context) {
 	}
 }
 
-// catchUp has a feature that was merged, and whose plan has grown since, start again from its base branch's tip.
+// catchUp has a feature that was merged, and has new tasks since, go on from its base branch's tip.
 // Of one that was not merged, it says what agents will not see.
 func (r *resolver) catchUp(ctx context.Context) error {
 	journal, err := r.Folder.Journal()
@@ -101,12 +101,17 @@ func (r *resolver) catchUp(ctx context.Context) error {
 		return nil
 	}
 	has, _ := r.repo.Contains(ctx, "refs/heads/"+onto, r.Head)
-	if (r.Claim == nil || r.Claim.Ended != "") && (has || r.in(ctx, r.Head, "refs/heads/"+onto)) {
-		r.notice("All of %s is in %s, so its new tasks build on the tip of that.", r.Folder.Branch(), onto)
-		r.merged, r.Head, r.Finished, r.Spec.BaseBranch = landed, "", nil, onto
-	} else {
+	merged, ended := has || r.in(ctx, r.Head, "refs/heads/"+onto), r.Claim == nil || r.Claim.Ended != ""
+	if !merged || !ended && len(r.Finished) == 0 {
 		r.notice("%s has %s commits that %s lacks, so agents will not see them; `pawl sync` brings them in.",
 			onto, ahead, r.Folder.Branch())
+		return nil
+	}
+	r.notice("All of %s is in %s, so its new tasks build on the tip of that.", r.Folder.Branch(), onto)
+	// An open feature owns its branch, and one that was pushed may have to keep its commits. A sync sees to both.
+	remotes := ancestry.Remotes{Repo: r.repo, Folder: r.Folder, Spec: r.Spec}
+	if r.Sync = !ended || !has && remotes.Had(ctx, r.Spec.Base, r.Head); !r.Sync {
+		r.merged, r.Head, r.Finished, r.Spec.BaseBranch = landed, "", nil, onto
 	}
 	return nil
 }

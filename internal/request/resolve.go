@@ -35,6 +35,8 @@ type Resolved struct {
 	Finished []store.Finished
 	// Restore says that the branch was deleted, and is to be put back at Head.
 	Restore bool
+	// Sync says that the base branch has all of the branch, which is to be synced before its new tasks.
+	Sync bool
 	// Common is the git folder that the repository's worktrees share.
 	Common string
 	// Start is the commit that --include-dirty made on that branch, or else its base.

@@ -25,6 +25,8 @@ type Join struct {
 	From   string `json:"from"`
 	Target string `json:"target"`
 	Name   string `json:"name"`
+	// Held is the branch's commit up to which the target has had its work already, as by a squash.
+	Held string `json:"held,omitempty"`
 	// Start has both. Where they conflict it has the target's side, and Marked, on top of it, has both with markers.
 	Start  string `json:"start"`
 	Marked string `json:"marked,omitempty"`

@@ -129,8 +129,12 @@ func prepareJoin(ctx context.Context, f *workspace.Feature, tree *worktree.Tree,
 			j.Approved = j.Start
 		}
 	} else {
+		j.Held, err = ancestry.Held(ctx, f.Repo, f.Folder, f.Spec, j.From, j.Target)
+		if err != nil {
+			return j, err
+		}
 		var keep bool
-		j.Fork, keep = howToJoin(ctx, f, in.Target, j.Join, base)
+		j.Fork, keep = howToJoin(ctx, f, in, j.Join, base)
 		j.Conflicts, err = joiner{f, tree, &j.Join, j.Fork}.build(ctx, keep)
 	}
 	if err != nil {
@@ -151,28 +155,20 @@ func rebasedByOthers(ctx context.Context, f *workspace.Feature, head, target str
 }
 
 // howToJoin returns the commit after which the branch has what it brings along, and whether it must keep its commits.
-func howToJoin(ctx context.Context, f *workspace.Feature, target flow.Target, j store.Join, base string) (fork string, keep bool) {
-	fork = forkOf(ctx, f, base, j.From, j.Target)
+func howToJoin(ctx context.Context, f *workspace.Feature, in Catching, j store.Join, base string) (fork string, keep bool) {
+	target, others := in.Target, remotes(f, SyncJobs, strconv.Itoa(in.Round))
+	fork = forkOf(ctx, f, base, j)
 	merges, _ := f.Repo.Run(ctx, "rev-list", "--merges", "--max-count=1", j.From, "^"+fork, "--")
-	keep = target.Commit != "" || merges != "" || pushed(ctx, f, fork, j.From)
+	// Commits whose work is merged may go, unless a remote's branch still has them: the next push would need force.
+	keep = target.Commit != "" || merges != "" || others.Had(ctx, fork, j.From) ||
+		fork == j.Held && others.Had(ctx, base, fork) && others.Have(ctx, base, fork)
 	// A merge commit that left out commits of the base would revert them. Only those of a feature that was rewritten may go.
 	_, onFeature := store.FeatureOf(f.Spec.BaseBranch)
 	stacked := onFeature && !target.Own && target.Name != f.Spec.BaseBranch
 	if common, _ := f.Repo.Run(ctx, "merge-base", j.From, j.Target); keep && !stacked && common != "" {
-		fork = forkOf(ctx, f, common, j.From, j.Target)
+		fork = forkOf(ctx, f, common, j)
 	}
 	return fork, keep
-}
-
-// pushed reports whether others may have some of the commits after fork, whether pawl or a person pushed them.
-func pushed(ctx context.Context, f *workspace.Feature, fork, head string) bool {
-	all, err := f.Repo.Run(ctx, "rev-list", "--count", head, "^"+fork, "--")
-	args := []string{"rev-list", "--count", "--ignore-missing", head, "--not", fork, "--remotes"}
-	for _, delivered := range f.Journal.Feature().Deliveries {
-		args = append(args, delivered.Commit)
-	}
-	local, unknown := f.Repo.Run(ctx, append(args, "--")...)
-	return err != nil || unknown != nil || local != all
 }
 
 // behindUpstream tells a user who has fetched, but not pulled, why there was nothing to bring in.
@@ -260,7 +256,7 @@ func adopt(ctx context.Context, f *workspace.Feature, repo git.Repo, j *store.Jo
 	fault.Point("sync-moved")
 	spec := *f.Spec
 	spec.Base, spec.BaseBranch, f.Spec = j.Base, j.BaseBranch, &spec
-	if err := errors.Join(repo.Do(ctx, "update-ref", f.BaseRef(), j.Base), f.SaveSpec(&spec), noteMerged(ctx, f, j.Base)); err != nil {
+	if err := errors.Join(repo.Do(ctx, "update-ref", f.BaseRef(), j.Base), f.SaveSpec(&spec), noteMerged(ctx, f, j)); err != nil {
 		return nil, err
 	}
 	key := SyncJobs + "/" + m.to
@@ -269,10 +265,14 @@ func adopt(ctx context.Context, f *workspace.Feature, repo git.Repo, j *store.Jo
 }
 
 // noteMerged records which tasks a person has merged into the new base, so that they stay done.
-func noteMerged(ctx context.Context, f *workspace.Feature, base string) error {
+func noteMerged(ctx context.Context, f *workspace.Feature, j *store.Join) error {
+	holder := j.Base
+	if j.Held != "" && j.Base == j.Target { // else the target is a copy of the branch itself
+		holder = j.Held
+	}
 	for _, landed := range slices.Backward(f.Journal.StillLanded()) {
-		if in, _ := f.Repo.Contains(ctx, base, landed.Commit); in && !landed.Noop { // it stands for those before it too
-			return f.Record(landed.MergedInto(base))
+		if in, _ := f.Repo.Contains(ctx, holder, landed.Commit); in && (!landed.Noop || holder == j.Held) { // it stands for those before it too
+			return f.Record(landed.MergedInto(j.Base))
 		}
 	}
 	return nil

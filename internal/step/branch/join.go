@@ -185,19 +185,15 @@ func (j joiner) commit(ctx context.Context, tree, subject string, parents ...str
 	return j.f.Repo.CommitTree(ctx, tree, "", message, options...)
 }
 
-// forkOf returns the commit after which head has what target lacks.
-func forkOf(ctx context.Context, f *workspace.Feature, base, head, target string) string {
-	fork, _ := f.Repo.Run(ctx, "merge-base", head, target) // there may be none
+// forkOf returns the commit after which the branch has what the target lacks.
+func forkOf(ctx context.Context, f *workspace.Feature, base string, j store.Join) string {
+	fork, _ := f.Repo.Run(ctx, "merge-base", j.From, j.Target) // there may be none
 	if since, _ := f.Repo.Contains(ctx, fork, base); !since {
 		fork = "" // the base was rewound, or was a feature that has been squashed
 	}
 	fork = cmp.Or(fork, base)
-	for _, earlier := range f.Journal.Feature().Merges { // it was replayed or squashed, so git cannot tell that it is in
-		in, _ := f.Repo.Contains(ctx, target, earlier.BaseTip)
-		ours, _ := f.Repo.Contains(ctx, head, earlier.Commit)
-		if later, _ := f.Repo.Contains(ctx, earlier.Commit, fork); in && ours && later {
-			fork = earlier.Commit
-		}
+	if later, _ := f.Repo.Contains(ctx, cmp.Or(j.Held, fork), fork); later { // else an earlier sync has got past it
+		return cmp.Or(j.Held, fork)
 	}
 	return fork
 }

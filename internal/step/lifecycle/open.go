@@ -131,6 +131,7 @@ func open(ctx context.Context, workspaces *workspace.Manager, in Request, runnin
 	}
 	stock, err := reconcile(ctx, f, ".open/"+round)
 	stock.Policy, stock.From, stock.Only, stock.SkipBlockers = policy(f, r), r.From, r.Only, r.SkipBlockers
+	stock.Sync = r.Sync && !in.Visit
 	return Opened{Feature: f.Ref, Repo: f.Spec.Repo, Stock: packed.Of(stock), Restless: fault.Restless()}, err
 }
 
