@@ -1,7 +1,6 @@
 package task
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -17,6 +16,7 @@ import (
 	"github.com/pawl/pawl/internal/plan"
 	"github.com/pawl/pawl/internal/proof"
 	"github.com/pawl/pawl/internal/secret"
+	"github.com/pawl/pawl/internal/textutil"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
 )
@@ -119,13 +119,7 @@ func refusals(
 	var reasons []string
 	var refused []git.Change
 	g, scan := guardFor(f, f.Task(in.Task)), f.NewScanner(tree, secret.Removed)
-	conflicted := slices.Clone(tree.Conflicts)
-	if h := f.Journal.Of(in.Task); h.Join() != nil {
-		conflicted = append(conflicted, h.Extra.Files...)
-	}
-	for _, run := range f.Journal.Of(in.Task).Runs {
-		conflicted = append(conflicted, run.Launch.Conflicts...)
-	}
+	left := markersFor(ctx, f, tree, in.Task)
 	for _, change := range changes {
 		why := ""
 		if in.Team > 0 {
@@ -140,7 +134,7 @@ func refusals(
 			reasons, refused = append(reasons, why+", so that edit was taken back"), append(refused, change)
 		} else if why := misplaced(f, g.task, tree, change); why != "" && in.Team > 0 {
 			reasons = append(reasons, why)
-		} else if why := unfit(ctx, tree, scan, change, slices.Contains(conflicted, change.Path)); why != "" {
+		} else if why := unfit(ctx, tree, scan, change, left); why != "" {
 			reasons = append(reasons, why)
 		}
 	}
@@ -148,7 +142,7 @@ func refusals(
 }
 
 // unfit returns why a changed file cannot be committed as it is, or "".
-func unfit(ctx context.Context, tree *worktree.Tree, scan *workspace.Scanner, change git.Change, conflicted bool) string {
+func unfit(ctx context.Context, tree *worktree.Tree, scan *workspace.Scanner, change git.Change, left markers) string {
 	if why := tree.Odd(change.Path); why != "" {
 		return change.Path + " " + why
 	}
@@ -158,8 +152,8 @@ func unfit(ctx context.Context, tree *worktree.Tree, scan *workspace.Scanner, ch
 	if strings.HasSuffix(change.Path, "/") {
 		return change.Path + " is a git repository of its own; remove its .git so that its files can be committed"
 	}
-	if conflicted && hasMarkers(tree, change.Path) {
-		return change.Path + " still has conflict markers"
+	if line := left.leftIn(ctx, change.Path); line != "" {
+		return change.Path + " still has conflict markers, such as the line `" + textutil.Line(line, 60) + "`"
 	}
 	switch found := scan.Added(ctx, change); {
 	case slices.Contains(found, secret.Removed):
@@ -169,15 +163,4 @@ func unfit(ctx context.Context, tree *worktree.Tree, scan *workspace.Scanner, ch
 			"in its place"
 	}
 	return ""
-}
-
-var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
-
-func hasMarkers(tree *worktree.Tree, path string) bool {
-	file := tree.OpenOwn(path)
-	if file == nil {
-		return false
-	}
-	defer file.Close()
-	return conflictMarker.MatchReader(bufio.NewReader(file))
 }
