@@ -20,6 +20,8 @@ const (
 	TrailerResult = "Pawl-Result"
 	// TrailerProof is on a commit that is proven, or is to be reviewed.
 	TrailerProof = "Pawl-Proof"
+	// TrailerConflict is on a task's commit from which a sync has left out the lines that conflict, and says with what.
+	TrailerConflict = "Pawl-Conflict"
 	// TrailerUndo names the task that a commit reverts.
 	TrailerUndo = "Pawl-Undo"
 )
@@ -39,6 +41,8 @@ type Finished struct {
 	plan.Known
 	Commit string
 	Noop   bool
+	// Conflict is its TrailerConflict.
+	Conflict string
 }
 
 // Finished returns the feature's tasks that are between two commits, oldest first.
@@ -54,7 +58,8 @@ func (r Ref) Finished(ctx context.Context, repo git.Repo, from, to string) ([]Fi
 		}
 		if id := commit.Trailer(TrailerTask); id != "" {
 			known := plan.Known{ID: id, OwnID: commit.Trailer(TrailerID) == "plan", Title: commit.Trailer(TrailerTitle)}
-			tasks = append(tasks, Finished{Known: known, Commit: commit.SHA, Noop: commit.Trailer(TrailerResult) == "noop"})
+			tasks = append(tasks, Finished{Known: known, Commit: commit.SHA, Noop: commit.Trailer(TrailerResult) == "noop",
+				Conflict: commit.Trailer(TrailerConflict)})
 		}
 	}
 	return tasks, err

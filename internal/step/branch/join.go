@@ -87,22 +87,24 @@ func (j joiner) pick(ctx context.Context, commit string, options ...string) ([]s
 }
 
 // yield stages a commit's changes, less those that conflict. So no commit on the branch has a marker, or takes back others' work.
-func (j joiner) yield(ctx context.Context, commit string) error {
+// It reports whether it left out any but the plan's.
+func (j joiner) yield(ctx context.Context, commit string) (partly bool, err error) {
 	conflicts, err := j.pick(ctx, commit)
 	if err != nil || len(conflicts) == 0 {
-		return err
+		return false, err
 	}
 	if err := errors.Join(j.tree.Git.Do(ctx, "reset", "--quiet", "--hard"), j.pickWhatFits(ctx, commit)); err != nil {
-		return err
+		return false, err
 	}
-	inPlan := slices.DeleteFunc(conflicts, func(path string) bool { return !j.f.Plan().Files.Has(path) })
+	inPlan := slices.DeleteFunc(slices.Clone(conflicts), func(path string) bool { return !j.f.Plan().Files.Has(path) })
+	partly = len(inPlan) < len(conflicts)
 	clashes, err := j.f.SettlePlan(ctx, j.tree, workspace.Merging{From: commit + "^", To: commit, Conflicts: inPlan}, nil)
 	if err != nil || len(clashes) == 0 {
-		return err
+		return partly, err
 	}
 	j.f.Tell(j.f.Key("plan-clash", commit), "warning", "", fmt.Sprintf("The same words of %s were changed on %s, which wins. "+
 		"`git show %.12s` has the feature's change.", strings.Join(clashes, ", "), j.Name, commit))
-	return j.pickWhatFits(ctx, commit)
+	return partly, j.pickWhatFits(ctx, commit)
 }
 
 func (j joiner) pickWhatFits(ctx context.Context, commit string) error {
@@ -124,7 +126,7 @@ func (j joiner) pickWhatFits(ctx context.Context, commit string) error {
 }
 
 func (j joiner) merge(ctx context.Context, whole string) error {
-	if err := j.yield(ctx, whole); err != nil {
+	if _, err := j.yield(ctx, whole); err != nil {
 		return err
 	}
 	tree, err := j.tree.Git.Run(ctx, "write-tree")
@@ -136,10 +138,14 @@ func (j joiner) merge(ctx context.Context, whole string) error {
 
 func (j joiner) replay(ctx context.Context, commits []git.Commit, approved string) error {
 	for _, commit := range commits {
-		if err := j.yield(ctx, commit.SHA); err != nil {
+		partly, err := j.yield(ctx, commit.SHA)
+		if err != nil {
 			return err
 		}
-		err := j.tree.Git.Do(ctx, "commit", "--quiet", "--allow-empty", "--cleanup=verbatim", "--reuse-message", commit.SHA)
+		err = j.tree.Git.Do(ctx, "commit", "--quiet", "--allow-empty", "--cleanup=verbatim", "--reuse-message", commit.SHA)
+		if err == nil && partly && commit.Trailer(store.TrailerTask) != "" && commit.Trailer(store.TrailerConflict) == "" {
+			err = j.markPartial(ctx)
+		}
 		if err == nil {
 			j.Start, err = j.tree.Git.Resolve(ctx, "HEAD")
 		}
@@ -151,6 +157,16 @@ func (j joiner) replay(ctx context.Context, commits []git.Commit, approved strin
 		}
 	}
 	return nil
+}
+
+// markPartial lets undo know that the latest commit is not all of its task. git's --trailer would go by the user's settings.
+func (j joiner) markPartial(ctx context.Context) error {
+	message, err := j.tree.Git.Run(ctx, "log", "-1", "--format=%B")
+	if err == nil {
+		_, err = j.tree.Git.Feed(ctx, fmt.Sprintf("%s\n%s: %s\n", strings.TrimRight(message, "\n"), store.TrailerConflict, j.Name),
+			"commit", "--quiet", "--amend", "--allow-empty", "--cleanup=verbatim", "--file", "-")
+	}
+	return err
 }
 
 // settle makes the files those of both sides, as git has merged them at once. One commit at a time may have given others.

@@ -38,6 +38,8 @@ type rewrite struct {
 	Later  []flow.Work
 }
 
+const takeOutAdvice = "`pawl add TEXT` asks an agent to take its work out"
+
 // Undo drops a task's commit, or reverts it where it has been pushed or merged, or lies under a merge commit. It
 // changes nothing unless every later task still applies and passes its checks.
 func Undo(ctx context.Context, f *workspace.Feature, in Removal) (flow.Undone, error) {
@@ -109,6 +111,10 @@ func without(ctx context.Context, f *workspace.Feature, tree *worktree.Tree, in 
 	at := slices.IndexFunc(finished, func(done store.Finished) bool { return done.ID == task })
 	if at < 0 {
 		return rewrite{Refusal: task + " has no commit on " + f.Branch() + "; to run it again, untick it in the plan"}, nil
+	}
+	if other := finished[at].Conflict; other != "" {
+		return rewrite{Refusal: fmt.Sprintf("%s conflicted with %s in a sync, so some of its lines are now in the commit that "+
+			"resolved that, and would stay; %s", task, other, takeOutAdvice)}, nil
 	}
 	states := workspace.States{task: plan.Pending}
 	has := func(commit string) bool {
@@ -213,7 +219,7 @@ func revert(
 	if len(conflicts) > 0 {
 		later, err := f.Repo.Run(ctx, append([]string{"log", "--format=%s", task.Commit + ".." + head, "--"}, conflicts...)...)
 		return rewrite{
-			Refusal: fmt.Sprintf("reverting %s conflicts in %s with:\n%s", task.ID, strings.Join(conflicts, ", "), later),
+			Refusal: fmt.Sprintf("reverting %s conflicts in %s with:\n%s\n%s", task.ID, strings.Join(conflicts, ", "), later, takeOutAdvice),
 		}, err
 	}
 	subject := "[" + task.ID + "] " + textutil.Line(task.Title, 180)
