@@ -38,8 +38,9 @@ func (c checkRun) check() Check {
 	return Check{ID: strconv.FormatInt(c.DatabaseID, 10), Name: textutil.Line(name, 200), URL: textutil.OneLine(c.DetailsURL), Summary: summary}
 }
 
-// verdict sums up the latest run of each check. One that was cancelled, or waits for a person, says nothing of the
-// code: it keeps the whole from being green, and is no failure to fix.
+// verdict sums up the latest run of each check. One that was cancelled, or has not ended, says nothing of the code: it keeps
+// the whole from being green, and is no failure to fix. A failure waits only for the jobs that GitHub Actions is running, so
+// that one task gets all their logs. Those end by their timeout, whereas any other check may wait for ever.
 func verdict(runs []checkRun) (state string, failed []Check) {
 	slices.SortStableFunc(runs, func(a, b checkRun) int {
 		return cmp.Or(cmp.Compare(a.DatabaseID, b.DatabaseID), cmp.Compare(a.CreatedAt, b.CreatedAt))
@@ -49,12 +50,12 @@ func verdict(runs []checkRun) (state string, failed []Check) {
 		suite := run.CheckSuite
 		latest[strings.Join([]string{suite.WorkflowRun.Workflow.Name, run.Name, run.Context, suite.WorkflowRun.Event, suite.App.Slug}, "\x00")] = run
 	}
-	running, undecided := len(runs) == 0, false
+	running, undecided := false, len(runs) == 0
 	for _, key := range slices.Sorted(maps.Keys(latest)) {
 		run := latest[key]
 		switch result := cmp.Or(run.State, run.Conclusion); {
-		case run.Context == "" && run.Status != "COMPLETED", result == "PENDING", result == "EXPECTED":
-			running = true
+		case run.Context == "" && run.Status != "COMPLETED":
+			undecided, running = true, running || run.Status == "IN_PROGRESS" && run.CheckSuite.App.Slug == "github-actions"
 		case slices.Contains([]string{"FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE"}, result):
 			failed = append(failed, run.check())
 		case !slices.Contains([]string{"SUCCESS", "NEUTRAL", "SKIPPED"}, result):
