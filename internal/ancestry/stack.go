@@ -2,7 +2,6 @@ package ancestry
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -90,7 +89,7 @@ func (f feature) owner(branch string) (feature, bool, error) {
 	if !ours {
 		return feature{}, false, nil
 	}
-	folder := store.Folder{Ref: store.Ref{Key: f.folder.Key, Name: name}, Dir: filepath.Join(filepath.Dir(f.folder.Dir), name)}
+	folder := f.folder.Beside(name)
 	spec, found, err := folder.Spec()
 	return feature{f.repo, folder, spec}, found, err
 }

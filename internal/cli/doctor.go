@@ -283,7 +283,7 @@ func (a *app) examineSandbox(ctx context.Context, settings sandbox.Settings) fin
 }
 
 func (a *app) examineGitHub(ctx context.Context, repo, remote string) finding {
-	if err := (forge.GitHub{Dir: repo, Env: a.env}).Ready(ctx, remote); err != nil {
+	if err := (forge.GitHub{Dir: repo, Env: a.env}).Ready(ctx, remote, ""); err != nil {
 		return finding{"github", gradeFail, err.Error(), ""}
 	}
 	return finding{"github", gradeOK, "gh is logged in, and git can push to the remote", ""}

@@ -118,12 +118,12 @@ func get[Out any](ctx context.Context, g GitHub, host, path string) (Out, error)
 	return decode[Out](g.api(ctx, host, path, ""))
 }
 
-func post[Out, In any](ctx context.Context, g GitHub, host, path string, in In) (reply Out, _ error) {
+func post[Out, In any](ctx context.Context, g GitHub, host, path string, in In, flags ...string) (reply Out, _ error) {
 	input, err := json.Marshal(in)
 	if err != nil {
 		return reply, err
 	}
-	return decode[Out](g.api(ctx, host, path, string(input)))
+	return decode[Out](g.api(ctx, host, path, string(input), flags...))
 }
 
 // variables are those of all queries. Each names the ones that it uses.

@@ -8,9 +8,12 @@ import (
 // Forge is all that pawl asks of a host of pull requests. One is known by its address.
 type Forge interface {
 	// Ready says what would keep a branch that is pushed to this remote from becoming a pull request, and how to put it right.
-	Ready(ctx context.Context, remote string) error
+	// If base is not "", the error for a repository that lacks that branch is a NoBase.
+	Ready(ctx context.Context, remote, base string) error
 	// Propose returns the address of the branch's open pull request, and opens one if it has none.
 	Propose(ctx context.Context, p Proposal) (string, error)
+	// Retarget gives an open pull request another base branch.
+	Retarget(ctx context.Context, url, base string) error
 	// Look returns a pull request as it is now.
 	Look(ctx context.Context, url string) (PullRequest, error)
 	// Log returns the end of a failed check's output, or "" if that cannot be had.
@@ -36,7 +39,7 @@ type PullRequest struct {
 	Head, Base, BaseRemote string
 	// Conflicts is false for as long as the forge does not know.
 	Conflicts bool
-	// Checks are those of Head: Pending while any runs or there is none, else Red if any is among Failed.
+	// Checks are those of Head: Red if any is among Failed and none is about to end, and Green if there are some and all have passed.
 	Checks string
 	Failed []Check
 	// Threads are those that are not resolved, and in which someone with write access has the last word that pawl has not answered.

@@ -68,9 +68,9 @@ func (x *fixture) waiting() (threads []string) {
 
 func TestReadyNamesWhatIsWrong(t *testing.T) {
 	x := newFixture(t)
-	ready := func() error { return x.gh.Ready(t.Context(), "origin") }
+	ready := func() error { return x.gh.Ready(t.Context(), "origin", "") }
 	require.NoError(t, ready())
-	require.NoError(t, x.gh.Ready(t.Context(), "git@github.com:team/shop.git"))
+	require.NoError(t, x.gh.Ready(t.Context(), "git@github.com:team/shop.git", ""))
 
 	x.Disconnect()
 	assert.ErrorAs(t, ready(), &forge.Unreachable{})
@@ -103,11 +103,24 @@ func TestReadyNamesWhatIsWrong(t *testing.T) {
 	assert.ErrorContains(t, ready(), "gh, is not on PATH")
 }
 
+func TestReadyWantsTheBaseWhereThePullRequestGoes(t *testing.T) {
+	x := newFixture(t)
+	ready := func(base string) error { return x.gh.Ready(t.Context(), "origin", base) }
+	require.NoError(t, ready("main"))
+	require.ErrorContains(t, ready("topic"), "`git push origin topic`")
+
+	x.Fork(hub.User)
+	x.git("push", "origin", "main:refs/heads/topic")
+	require.ErrorContains(t, ready("topic"), "`git push upstream topic`")
+	x.git("push", "upstream", "main:refs/heads/topic")
+	assert.NoError(t, ready("topic"))
+}
+
 func TestReadyFollowsAnAliasOfSSH(t *testing.T) {
 	x := newFixture(t)
 	require.NoError(t, os.WriteFile(filepath.Join(x.bin, "ssh"), []byte("#!/bin/sh\n[ \"$*\" = '-G work' ] && echo hostname ssh.github.com\n"), 0o755))
 	x.git("config", "url."+x.Path(hub.Upstream)+".insteadOf", "git@work:team/shop")
-	assert.NoError(t, x.gh.Ready(t.Context(), "git@work:team/shop"))
+	assert.NoError(t, x.gh.Ready(t.Context(), "git@work:team/shop", ""))
 }
 
 func TestProposeOpensOnePullRequest(t *testing.T) {
@@ -177,6 +190,10 @@ func TestLookTakesTheLatestRunOfEachCheckOnTheHead(t *testing.T) {
 		{hub.Run{Name: "lint", Result: "SUCCESS"}, "green"},
 		{hub.Run{Name: "deploy", Status: true}, "pending"},
 		{hub.Run{Name: "deploy", Status: true, Result: "ERROR", Log: " broke"}, "red deploybroke"},
+		{hub.Run{Name: "preview", Waiting: true}, "red deploybroke"},
+		{hub.Run{Name: "approvals", Status: true}, "red deploybroke"},
+		{hub.Run{Name: "approvals", Status: true, Result: "SUCCESS"}, "red deploybroke"},
+		{hub.Run{Name: "deploy", Status: true, Result: "SUCCESS"}, "pending"},
 	} {
 		step.run.Commit = head
 		x.Report(step.run)
@@ -275,7 +292,7 @@ func TestRateLimitsSayHowLongTheyLast(t *testing.T) {
 	x := newFixture(t).propose()
 	ends := func() (ends []time.Time) {
 		_, err := x.gh.Look(t.Context(), x.url)
-		for _, err := range []error{err, x.gh.Ready(t.Context(), "origin")} {
+		for _, err := range []error{err, x.gh.Ready(t.Context(), "origin", "")} {
 			limited, ok := errors.AsType[forge.Limited](err)
 			require.True(t, ok, err)
 			ends = append(ends, limited.Until)

@@ -57,7 +57,7 @@ func (g GitHub) route(ctx context.Context, remote string) (head, base described,
 func withoutLogin(remote string) string { return remote[strings.LastIndex(remote, "@")+1:] }
 
 // Ready implements Forge.
-func (g GitHub) Ready(ctx context.Context, remote string) error {
+func (g GitHub) Ready(ctx context.Context, remote, branch string) error {
 	_, base, err := g.route(ctx, remote)
 	if err != nil {
 		return err
@@ -65,21 +65,32 @@ func (g GitHub) Ready(ctx context.Context, remote string) error {
 	if base.Archived {
 		return fmt.Errorf("%s is archived, and takes no pull requests", base.name)
 	}
-	return g.tryPush(ctx, remote)
+	if err := g.tryPush(ctx, remote); err != nil || branch == "" {
+		return err
+	}
+	return g.hasBase(ctx, base.repository, remote, branch)
 }
 
-// tryPush tries git's own login, with a dry run that matches no ref. A git.Repo would not stop for a silent network.
-func (g GitHub) tryPush(ctx context.Context, remote string) error {
+// reach runs a git command that uses the network. A git.Repo would not stop for a silent one.
+func (g GitHub) reach(ctx context.Context, args ...string) ([]byte, error) {
 	program, err := environ.LookPath("git", g.Env)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	command := exec.CommandContext(ctx, program, g.git().Args("push", "--dry-run", "--no-verify", "--no-follow-tags", "--", remote,
-		"refs/pawl-none/*:refs/pawl-none/*")...)
+	command := exec.CommandContext(ctx, program, g.git().Args(args...)...)
 	command.Dir, command.Env, command.WaitDelay = g.Dir, slices.Concat(g.Env, []string{"GIT_TERMINAL_PROMPT=0", "LC_ALL=C"}), time.Second
 	out, err := command.CombinedOutput()
+	if err != nil {
+		err = cmp.Or(ctx.Err(), err)
+	}
+	return out, err
+}
+
+// tryPush tries git's own login, with a dry run that matches no ref.
+func (g GitHub) tryPush(ctx context.Context, remote string) error {
+	out, err := g.reach(ctx, "push", "--dry-run", "--no-verify", "--no-follow-tags", "--", remote, "refs/pawl-none/*:refs/pawl-none/*")
 	switch {
 	case err == nil:
 		return nil
@@ -87,7 +98,7 @@ func (g GitHub) tryPush(ctx context.Context, remote string) error {
 		return fmt.Errorf("%s is empty, so a pull request would have no base; push your main branch first", withoutLogin(remote))
 	}
 	return Unreachable{fmt.Errorf("git cannot push to %s (`gh auth setup-git` gives it your login, and `gh repo fork --remote` "+
-		"a repository of your own): %s", withoutLogin(remote), cmp.Or(textutil.Line(string(out), 500), cmp.Or(ctx.Err(), err).Error()))}
+		"a repository of your own): %s", withoutLogin(remote), cmp.Or(textutil.Line(string(out), 500), err.Error()))}
 }
 
 // Propose implements Forge.

@@ -131,3 +131,8 @@ func (f Folder) Jobs(parts ...string) string {
 
 // StatusFile holds the last status of a feature that has ended, which outlasts Temporal's retention.
 func (f Folder) StatusFile() string { return f.Path("status.json") }
+
+// Beside returns the folder of another feature of the same repository.
+func (f Folder) Beside(name string) Folder {
+	return Folder{Ref: Ref{Key: f.Key, Name: name}, Dir: filepath.Join(filepath.Dir(f.Dir), name)}
+}

@@ -61,9 +61,10 @@ type Pull struct {
 }
 
 // Run is a job of GitHub Actions, or with Status a commit status. Result is GitHub's word, or "" while it runs.
+// A job that is Waiting needs an approval to begin.
 type Run struct {
 	Commit, Name, Result, Log string
-	Status                    bool
+	Status, Waiting           bool
 
 	id int
 }
@@ -311,12 +312,28 @@ func (s *Server) Replies() (texts []string) {
 func (s *Server) Merge() {
 	defer s.lock()()
 	p := s.latest()
+	s.squash(p)
+	s.git(s.Path(p.HeadRepo), "update-ref", "-d", "refs/heads/"+p.Branch)
+}
+
+// MergeNumber squashes a pull request into its base, and leaves its branch.
+func (s *Server) MergeNumber(number int) {
+	defer s.lock()()
+	s.squash(s.pulls[number-1])
+}
+
+// Retarget gives the pull request another base by hand.
+func (s *Server) Retarget(base string) {
+	defer s.lock()()
+	s.latest().Base = base
+}
+
+func (s *Server) squash(p *Pull) {
 	dir, head := s.clone(p.Repo, p.Base), s.headOf(p)
 	s.git(dir, "fetch", "--quiet", s.Path(p.HeadRepo), p.Branch)
 	s.git(dir, "merge", "--quiet", "--squash", head)
 	s.git(dir, "commit", "--quiet", "--message", fmt.Sprintf("%s (#%d)", p.Title, p.number))
 	s.git(dir, "push", "--quiet", "origin", p.Base)
-	s.git(s.Path(p.HeadRepo), "update-ref", "-d", "refs/heads/"+p.Branch)
 	p.State = "MERGED"
 }
 

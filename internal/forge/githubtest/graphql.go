@@ -129,6 +129,9 @@ func runNode(run Run) object {
 		"detailsUrl": fmt.Sprintf("https://github.com/%s/actions/runs/1/job/%d", Upstream, run.id),
 		"checkSuite": object{"app": object{"slug": "github-actions"},
 			"workflowRun": object{"event": "pull_request", "workflow": object{"name": "CI"}}}}
+	if run.Waiting {
+		node["status"] = "WAITING"
+	}
 	if run.Result != "" {
 		node["status"], node["conclusion"] = "COMPLETED", run.Result
 	}

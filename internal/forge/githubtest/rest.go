@@ -29,6 +29,7 @@ func (s *Server) handler() http.Handler {
 		"GET /repos/{owner}/{name}":                                  s.getRepo,
 		"GET /repos/{owner}/{name}/pulls":                            s.listPulls,
 		"POST /repos/{owner}/{name}/pulls":                           s.createPull,
+		"PATCH /repos/{owner}/{name}/pulls/{number}":                 s.editPull,
 		"GET /repos/{owner}/{name}/collaborators/{login}/permission": s.getPermission,
 		"GET /repos/{owner}/{name}/actions/jobs/{id}/logs": func(w http.ResponseWriter, r *http.Request, _ string) {
 			http.Redirect(w, r, "/logs/"+r.PathValue("id"), http.StatusFound)
@@ -102,6 +103,18 @@ func (s *Server) createPull(w http.ResponseWriter, r *http.Request, repo string)
 		return
 	}
 	send(w, http.StatusUnprocessableEntity, object{"message": "Validation Failed", "errors": []object{problem}})
+}
+
+func (s *Server) editPull(w http.ResponseWriter, r *http.Request, repo string) {
+	var in struct{ Base string }
+	_ = json.NewDecoder(r.Body).Decode(&in) // what is missing is refused below
+	at := slices.IndexFunc(s.pulls, func(p *Pull) bool { return p.Repo == repo && fmt.Sprint(p.number) == r.PathValue("number") })
+	if at < 0 || s.pulls[at].State != "OPEN" || s.Tip(repo, in.Base) == "" {
+		send(w, http.StatusUnprocessableEntity, object{"message": "Validation Failed", "errors": []object{{"field": "base", "code": "invalid"}}})
+		return
+	}
+	s.pulls[at].Base = in.Base
+	send(w, http.StatusOK, s.pulls[at].rest())
 }
 
 func (s *Server) mayWrite(login string) bool {
