@@ -74,6 +74,26 @@ func TestRedCIHasACapThatAGreenRunLifts(t *testing.T) {
 	})
 }
 
+func TestAGreenRerunDropsTheTaskThatCouldNotFixIt(t *testing.T) {
+	scenario(t, serial(1), func(t *testing.T, w *world) {
+		w.turns["fix-1"] = []turn{{red: "no"}, {red: "no"}, {red: "no"}}
+		w.turns["fix-2"] = []turn{{takes: time.Hour, red: "no"}, {red: "no"}, {red: "no"}}
+		watched(w)
+		w.see("red", redRun(1))
+		w.signal(sightingSignal, flow.Sighting{Head: sha("older"), PR: PullRequestStatus{URL: prURL, State: "open", Checks: "green"}})
+		w.requireBlocked("fix-1", "no")
+		w.see("green")
+		assert.Equal(t, TaskSkipped, w.status().Tasks[1].State)
+		assert.Equal(t, ForPR, w.status().Reason)
+
+		w.see("red", redRun(2))
+		w.see("green") // while its agent is at work
+		w.wait(day)
+		assert.Equal(t, TaskSkipped, w.status().Tasks[2].State)
+		assert.Equal(t, ForPR, w.status().Reason)
+	})
+}
+
 func TestASyncThatWasRefusedIsTriedAgain(t *testing.T) {
 	scenario(t, serial(1), func(t *testing.T, w *world) {
 		w.expect().CatchUp(anything, anything).Return(flow.Joined{Refusal: "commit or stash"}, nil).Times(2)

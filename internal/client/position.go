@@ -32,7 +32,8 @@ func (f *Feature) withGit(ctx context.Context, status workflows.Status, spec *st
 		return !Finished(t) && t.State != workflows.TaskSkipped
 	}))
 	// git learns of a merge on the forge only at the user's next fetch.
-	if status.PR != nil && status.PR.State == forge.Merged && status.State == workflows.FeatureDone {
+	if pr := status.PR; pr != nil && pr.State == forge.Merged && status.State == workflows.FeatureDone &&
+		(pr.Base == p.Onto || pr.Base == "" || p.Onto == "") {
 		status.Merged = true
 	}
 	if p.Onto != "" {

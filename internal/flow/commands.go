@@ -175,16 +175,20 @@ func (s *State) Retry(t *Task, note string, fresh bool) string {
 
 // Skip goes on without a task.
 func (s *State) Skip(t *Task) string {
-	s.stopAwaitingGreen(t)
-	t.State, t.Reason, t.Question, t.WaitsFor, t.Taken = TaskSkipped, "", "", "", false
-	s.decide(Decision{Kind: Skipped, Task: t.ID})
-	s.Log("task.skipped", t.ID, t.Title)
+	s.skip(t, t.Title)
 	// To skip the rework of a red check does not make it green, and must not buy a new round of the same.
 	if p := s.Phases[t.Phase]; t.Extra && p.Rounds[FromChecks] > 0 {
 		p.Rounds[FromChecks] = MaxRounds
 	}
 	s.tidy()
 	return fmt.Sprintf("%s is skipped.%s", t.ID, s.stillPaused())
+}
+
+func (s *State) skip(t *Task, text string) {
+	s.stopAwaitingGreen(t)
+	t.State, t.Reason, t.Question, t.WaitsFor, t.Taken = TaskSkipped, "", "", "", false
+	s.decide(Decision{Kind: Skipped, Task: t.ID})
+	s.Log("task.skipped", t.ID, text)
 }
 
 // Taken notes that a person has the task's work in a worktree.

@@ -188,6 +188,7 @@ func (s *State) tidy() {
 	if n := len(s.AwaitingGreen); n > 0 && !s.some(func(t *Task) bool { return !t.finished() && !t.AwaitingGreen }) {
 		s.block(s.Task(s.AwaitingGreen[n-1].Task), "its tests still fail at the plan's end")
 	}
+	s.dropNeedless()
 	if g := s.Gate; g != nil && (!s.isDue(g.closing()) || !s.gated(g.closing())) {
 		s.Gate = nil
 	}

@@ -218,4 +218,6 @@ type PullRequestStatus struct {
 	// State is "open", "merged" or "closed", and Checks "pending", "green" or "red".
 	State  string `json:"state"`
 	Checks string `json:"checks"`
+	// Base is the branch that it goes into, once pawl has looked.
+	Base string `json:"base,omitempty"`
 }

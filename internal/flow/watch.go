@@ -17,6 +17,10 @@ type Watch struct {
 	Error string `json:"error,omitempty"`
 	// Left are the tasks that landed too late for its merge.
 	Left []string `json:"left,omitempty"`
+	// Astray says that it was merged into a dead branch.
+	Astray bool `json:"astray,omitempty"`
+	// Green is the commit that CI has passed, if it has at the latest look.
+	Green string `json:"green,omitempty"`
 	// Heard has the keys of what was last acted on. The store knows those before.
 	Heard []string `json:"heard,omitempty"`
 	// Rounds counts what it has brought, by source. That of CI starts again at each green run.
@@ -33,6 +37,8 @@ type Sighting struct {
 	Extras []Extra `json:"extras,omitempty"`
 	// Left are the landed tasks that a merged one lacks.
 	Left []string `json:"left,omitempty"`
+	// Astray says that it was merged into a branch which had itself been merged before.
+	Astray bool `json:"astray,omitempty"`
 	// Sync is what the branch lacks: others' commits to it, or a base that it conflicts with.
 	Sync Target `json:"sync,omitzero"`
 }
@@ -75,7 +81,7 @@ func (s *State) Saw(seen Sighting) {
 	if w.Rounds == nil || seen.PR.URL != w.PR.URL {
 		w.Rounds = map[Source]int{}
 	}
-	w.PR, w.Left = seen.PR, seen.Left
+	w.PR, w.Left, w.Astray, w.Green = seen.PR, seen.Left, seen.Astray, ""
 	if seen.PR.State == prMerged || seen.PR.State == prClosed {
 		s.Log("pr."+seen.PR.State, "", seen.PR.URL+" was "+seen.PR.State)
 		s.Cancelled = true // it stops all that is at work; the summary says how it ends
@@ -83,7 +89,7 @@ func (s *State) Saw(seen Sighting) {
 	}
 	current := seen.Head == s.Head
 	if current && seen.PR.Checks == prGreen {
-		w.Rounds[FromCI] = 0
+		w.Rounds[FromCI], w.Green = 0, seen.Head
 	}
 	if seen.Sync.Commit != "" && (current || seen.Sync.Own) {
 		s.syncWith(seen.Sync)
@@ -94,6 +100,18 @@ func (s *State) Saw(seen Sighting) {
 		}
 	}
 	s.tidy()
+}
+
+// dropNeedless skips the tasks for red CI that wait for a person though CI has passed the tip, as on a rerun of a flaky test.
+func (s *State) dropNeedless() {
+	if s.Watch.Green == "" || s.Watch.Green != s.Head {
+		return
+	}
+	for _, t := range s.Tasks {
+		if t.Source == FromCI && (t.blocked() || t.asking()) && !t.working() && !t.Taken && !s.requested(t) {
+			s.skip(t, "CI is green without it")
+		}
+	}
 }
 
 // isNews reports whether a key is heard for the first time.
@@ -145,6 +163,9 @@ func (s *State) ending() Summary {
 		return Summary{State: FeatureCancelled, Detail: pr.URL + " was closed"}
 	case pr.State != prMerged:
 		return Summary{State: FeatureCancelled, Detail: "cancelled"}
+	case s.Watch.Astray:
+		return Summary{State: FeatureCancelled, Detail: pr.URL + " was merged into " + pr.Base +
+			", which had been merged before; `pawl run` goes on with a new one"}
 	}
 	if left := s.ids(func(t *Task) bool { return (!t.finished() || slices.Contains(s.Watch.Left, t.ID)) && !t.forPR() }); len(left) > 0 {
 		return Summary{State: FeatureCancelled, Detail: pr.URL + " was merged without " + Listed(left) + "; `pawl run` goes on with a new one"}

@@ -37,7 +37,7 @@ var eventTypes = []string{
 	"review.done", "message.queued", "message.delivered", "operator.reply", "budget.warning", "limit.reached",
 	"delivery.done", "delivery.failed", "notice.failed", "warning", "task.added", "task.waiting", "task.taken",
 	"task.confirmed", "research.done", "lead.advised", "plan.changed", "check.started",
-	"branch.synced", "pr.merged", "pr.closed", "pr.replied", "pr.unreachable",
+	"branch.synced", "pr.merged", "pr.closed", "pr.replied", "pr.retargeted", "pr.unreachable",
 }
 
 // EventTypes lists what a target's `on` may name, besides "all".

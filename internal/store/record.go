@@ -348,6 +348,8 @@ type Delivered struct {
 	Header
 	Commit      string `json:"commit,omitempty"`
 	PullRequest string `json:"text,omitempty"`
+	// BaseBranch is the feature's at that time.
+	BaseBranch string `json:"base_branch,omitempty"`
 }
 
 // Restarted is --fresh: all before it counts only as spend.

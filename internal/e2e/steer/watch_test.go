@@ -73,7 +73,8 @@ fix-3) grep -q '^<<<<<<<' T1.txt && echo both > T1.txt ;;
 *) edit ;;
 esac`)
 	hub, first := w.hub, w.hub.Head()
-	assert.Equal(t, workflows.PullRequestStatus{URL: hub.Pulls()[0].URL, Number: 1, State: "open", Checks: "pending"}, *w.Status().PR)
+	w.Until("pawl has looked", func() bool { return w.Status().PR.Base != "" })
+	assert.Equal(t, workflows.PullRequestStatus{URL: hub.Pulls()[0].URL, Number: 1, State: "open", Checks: "pending", Base: "main"}, *w.Status().PR)
 	assert.Regexp(t, `href="`+hub.Pulls()[0].URL+`".*>open<.*>CI pending<`, w.Web().View(""))
 
 	t.Log("a red run becomes a task, whose agent outlives the service")

@@ -11,11 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pawl/pawl/internal/ancestry"
-	"github.com/pawl/pawl/internal/evidence"
 	"github.com/pawl/pawl/internal/fault"
 	"github.com/pawl/pawl/internal/flow"
-	"github.com/pawl/pawl/internal/forge"
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/job"
 	"github.com/pawl/pawl/internal/store"
@@ -47,7 +44,7 @@ func Deliver(ctx context.Context, f *workspace.Feature, in Shipment) (flow.Shipp
 	settings := f.Spec.Settings
 	var delivery flow.Shipped
 	var err error
-	delivery.PullRequest, err = s.settled(ctx, in.Commit)
+	delivery.PullRequest, err = s.settled(ctx, in.Shipment)
 	if err == nil && delivery.PullRequest == "" &&
 		settings.Deliver != "branch" {
 		err = s.push(ctx, in.Commit)
@@ -62,7 +59,8 @@ func Deliver(ctx context.Context, f *workspace.Feature, in Shipment) (flow.Shipp
 	}
 	if delivery.Pushed {
 		head := f.Header("", DeliverJobs, strconv.Itoa(in.Round))
-		if err := f.Record(&store.Delivered{Header: head, Commit: in.Commit, PullRequest: delivery.PullRequest}); err != nil {
+		if err := f.Record(&store.Delivered{Header: head, Commit: in.Commit, PullRequest: delivery.PullRequest,
+			BaseBranch: f.Spec.BaseBranch}); err != nil {
 			return delivery, err
 		}
 	}
@@ -109,58 +107,6 @@ func (s shipper) theirs(ctx context.Context, commit string) flow.Target {
 		return flow.Target{}
 	}
 	return flow.Target{Commit: tip, Name: remote + "/" + f.Branch(), Own: true}
-}
-
-// proposed returns the pull request that has all the code of a commit already, or "".
-func (s shipper) proposed(ctx context.Context, commit string) string {
-	for _, earlier := range slices.Backward(s.f.Journal.Feature().Deliveries) {
-		if earlier.PullRequest == "" {
-			continue
-		}
-		since, err := s.f.Repo.Log(ctx, earlier.Commit+"..."+commit)
-		if err != nil || slices.ContainsFunc(since, func(c git.Commit) bool { return !store.IsProgress(c) }) {
-			break
-		}
-		return earlier.PullRequest
-	}
-	return ""
-}
-
-// settled is proposed where the remote has deleted the branch since, as after a merge. That is not pushed again.
-func (s shipper) settled(ctx context.Context, commit string) (string, error) {
-	url := s.proposed(ctx, commit)
-	if url == "" {
-		return "", nil
-	}
-	still, err := s.tipOn(ctx, s.f.Spec.Settings.Remote)
-	if err != nil || still != "" {
-		return "", err
-	}
-	return url, nil
-}
-
-func (s shipper) pullRequest(ctx context.Context, commit string) (string, error) {
-	f := s.f
-	if url := s.proposed(ctx, commit); url != "" {
-		return url, nil
-	}
-	found, err := evidence.Gather(ctx, f.Repo, f.Folder, f.Spec.Base, commit)
-	if err != nil {
-		return "", err
-	}
-	base := f.Spec.BaseBranch // with none, it is the forge's default
-	if base != "" {
-		base, err = ancestry.Onto(ctx, f.Repo, f.Folder, f.Spec)
-	}
-	if err != nil && !errors.Is(err, ancestry.ErrGone) { // the remote may still have it
-		return "", err
-	}
-	url, err := forge.GitHub{Dir: f.Spec.Repo, Env: f.Env}.Propose(ctx, forge.Proposal{Remote: f.Spec.Settings.Remote, Branch: f.Branch(),
-		Base: base, Title: pullRequestTitle(ctx, f, commit), Body: f.Mask(found.Markdown())})
-	if err != nil && ctx.Err() == nil {
-		err = commandFailure(err.Error())
-	}
-	return url, err
 }
 
 // bumpParent commits the new pointer on the branch of the same name in the repository of which this one is a

@@ -64,7 +64,11 @@ func (w watcher) look(ctx context.Context) (flow.Sighting, error) {
 	if err != nil {
 		return flow.Sighting{}, err
 	}
-	seen := flow.Sighting{Head: pr.Head, PR: flow.PullRequestStatus{URL: w.url, Number: pr.Number, State: pr.State, Checks: pr.Checks}}
+	if err := w.aim(ctx, &pr); err != nil {
+		return flow.Sighting{}, err
+	}
+	seen := flow.Sighting{Head: pr.Head, Astray: w.f.Astray(w.url),
+		PR: flow.PullRequestStatus{URL: w.url, Number: pr.Number, State: pr.State, Checks: pr.Checks, Base: pr.Base}}
 	head, err := w.f.Head(ctx)
 	if err == nil && pr.State == forge.Merged {
 		seen.Left, err = w.leftOut(ctx, pr, head)
@@ -81,6 +85,17 @@ func (w watcher) look(ctx context.Context) (flow.Sighting, error) {
 		return seen, err
 	}
 	return seen, w.reply(ctx, pr)
+}
+
+// aim fails a look only where the next may do better. A refusal must not keep the news from the feature.
+func (w watcher) aim(ctx context.Context, pr *forge.PullRequest) error {
+	err := w.f.Aim(ctx, w.host, w.url, pr)
+	if err == nil || errors.As(err, &forge.Limited{}) || errors.As(err, &forge.Unreachable{}) || pr.State != forge.Open {
+		return err
+	}
+	w.f.Tell("retargeted/"+w.url+"/"+pr.Base+"/failed", "warning", "",
+		"the pull request still goes into "+pr.Base+", and pawl keeps trying: "+w.f.Brief(err.Error()))
+	return nil
 }
 
 // leftOut lists the tasks that landed too late for a merged pull request.
