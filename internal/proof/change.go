@@ -19,7 +19,7 @@ func Wants(path string) bool { return languageOf(path) != nil || runnerSettings.
 
 // parts divides a text into its code and its tests.
 func parts(path, text string) (code, tests string) {
-	if isTest(path) {
+	if IsTest(path) {
 		return "", text
 	}
 	if l := languageOf(path); l != nil && l.inline != nil {
@@ -39,7 +39,7 @@ func sortChanges(changes []Change) (s sorted) {
 		code.Before, tests.Before = parts(c.Path, c.Before)
 		code.After, tests.After = parts(c.Path, c.After)
 		switch {
-		case isTest(c.Path):
+		case IsTest(c.Path):
 			s.tests = append(s.tests, c)
 		case tests.Before != tests.After:
 			tests.Added = tests.Before == ""

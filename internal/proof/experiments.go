@@ -23,7 +23,7 @@ func (p *prover) mixture(name string, oldTests bool) Experiment {
 		oldCode, oldInline := parts(c.Path, whole.Before)
 		newCode, newInline := parts(c.Path, whole.After)
 		switch {
-		case isTest(c.Path) || oldInline+newInline == "" || whole.Deleted:
+		case IsTest(c.Path) || oldInline+newInline == "" || whole.Deleted:
 			e.Old = append(e.Old, c.Path)
 		case oldTests:
 			e.Write[c.Path] = newCode + oldInline
@@ -172,7 +172,7 @@ func (p *prover) onlyFollows(tests []Change) bool {
 func (p *prover) withOldSettings(e Experiment) Experiment {
 	e.Name, e.Old = e.Name+"-settings", slices.Clone(e.Old)
 	for _, path := range suspects(p.Changes) {
-		if runnerSettings.MatchString(path) && !isTest(path) {
+		if runnerSettings.MatchString(path) && !IsTest(path) {
 			e.Old = append(e.Old, path)
 		}
 	}
@@ -322,7 +322,7 @@ func (p *prover) newTests(ctx context.Context) error {
 // doesSomething doubts work that is all comments, where the task asks for more.
 func (p *prover) doesSomething(context.Context) error {
 	if len(p.code) > 0 && p.asksForBehaviour() && !aboutWords.MatchString(strings.Join(p.Titles, "\n")) && !aboutComments.MatchString(p.Text) &&
-		!slices.ContainsFunc(p.Changes, func(c Change) bool { return !c.onlyComments() && !isTest(c.Path) && !strings.HasSuffix(c.Path, ".md") }) {
+		!slices.ContainsFunc(p.Changes, func(c Change) bool { return !c.onlyComments() && !IsTest(c.Path) && !strings.HasSuffix(c.Path, ".md") }) {
 		p.Doubts = append(p.Doubts, Finding{Text: "only comments have changed" + p.toRead(p.code), Names: paths(p.code)})
 	}
 	return nil

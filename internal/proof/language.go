@@ -98,5 +98,5 @@ func IsCase(path string) bool {
 	return l != nil && l.cases.MatchString(path)
 }
 
-// isTest reports whether a file is a test, or serves tests.
-func isTest(path string) bool { return IsCase(path) || testPath.MatchString(path) }
+// IsTest reports whether a file is a test, or serves tests.
+func IsTest(path string) bool { return IsCase(path) || testPath.MatchString(path) }

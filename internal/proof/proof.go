@@ -143,7 +143,7 @@ func (p *prover) findSuites(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if len(p.tests) == 0 && !s.now.Tally.Known() && !slices.ContainsFunc(files, isTest) {
+			if len(p.tests) == 0 && !s.now.Tally.Known() && !slices.ContainsFunc(files, IsTest) {
 				continue
 			}
 			if s.before, err = p.lab.Baseline(ctx, c, paths(p.Changes)); err != nil {

@@ -116,7 +116,7 @@ func TestOnlyTheTestsThatChangedRunAgain(t *testing.T) {
 func TestWhatATitleAsksFor(t *testing.T) {
 	for title, behaviour := range map[string]bool{
 		"Leave refunds out": true, "Fix the total, and add a test": true, "Add a testimonial page": true, "Format the total as dollars": true,
-		"Refactor total": false, "Add unit tests for total": false, "perf: cache the rates": false, "Cover the empty order": false,
+		"Format the code with gofmt": false, "Refactor total": false, "Add unit tests for total": false, "perf: cache the rates": false, "Cover the empty order": false,
 	} {
 		assert.Equal(t, behaviour, !keepsBehaviour.MatchString(title), title)
 	}

@@ -43,7 +43,7 @@ func suspects(changes []Change) []string {
 var (
 	// keepsBehaviour matches the title of a task after which the code should do what it did.
 	keepsBehaviour = regexp.MustCompile(`(?i)\brefactored\b|^\W*((\w+\W+){0,2}(refactor|renam|clean|tidy|simplif|extract|inlin|reorgani|restructur|dedup|optimi|speed|reduce.* (time|memory|alloc))|` +
-		`(resolve the conflicts|move|split \S+ into|cover|test|document|describe|explain|annotate|reformat|lint|bump|upgrade|moderni[sz]e|` +
+		`(resolve the conflicts|move|split \S+ into|cover|test|document|describe|explain|annotate|reformat|format( the)? (code|source)|lint|bump|upgrade|moderni[sz]e|` +
 		`perf|docs?|tests?|chore|ci)\b|(style|build)(\(.*\))?:|(add|write|improve|extend|more|update|fix)( \S+){0,2} (tests?|coverage|types?|typing)\b)`)
 	saysNoChange = regexp.MustCompile(`(?i)\b(pure(ly a)?|only a|just a) refactor|behaviou?r (must|should|does|will) not change|` +
 		`(no|without( a| any)?) (change (in|of|to) behaviou?r|behaviou?r(al)? change)|without changing (its |the |any )?behaviou?r`)

@@ -114,3 +114,14 @@ func TestTheLastRunHasNoLeftoversOfEarlierChecks(t *testing.T) {
 		})
 	}
 }
+
+func TestATaskAboutTestDataMayAddMuchOfIt(t *testing.T) {
+	t.Parallel()
+	f := testutil.New(t)
+	f.Commit("plan.md", "- [ ] Update the test data\n")
+	f.Agent(`rm -rf out; if [ $PAWL_ITERATION = 1 ]; then to=out; else to=tests/data; fi
+mkdir -p $to; i=0; while [ $i -lt 501 ]; do i=$((i+1)); echo $i > $to/$i; done`)
+	f.Pawl(0, testutil.RunArgs("plan.md", "--check", "true")...)
+	assert.Equal(t, []string{"T1", "T1"}, f.Launched("implement"))
+	assert.Contains(t, f.Read("prompt-T1-2"), "it adds 501 files")
+}

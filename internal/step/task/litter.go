@@ -6,17 +6,22 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pawl/pawl/internal/git"
 	"github.com/pawl/pawl/internal/plan"
+	"github.com/pawl/pawl/internal/proof"
 	"github.com/pawl/pawl/internal/workspace"
 	"github.com/pawl/pawl/internal/worktree"
 )
 
 // mostNewFiles is how many a task may add that it does not name. More are a build tree.
 const mostNewFiles = 500
+
+// aboutTestData matches a task that asks for files among the tests without naming their folder.
+var aboutTestData = regexp.MustCompile(`(?i)\b(test[ -]?(data|cases|files|suite|vectors)|fixtures?|golden|snapshots?|corpus)\b`)
 
 // buildTrees returns why a task's new files are too many, if they are.
 func buildTrees(task plan.Task, tree *worktree.Tree, in Proposal, changes []git.Change) []string {
@@ -31,6 +36,7 @@ func buildTrees(task plan.Task, tree *worktree.Tree, in Proposal, changes []git.
 		}
 		return named[dir]
 	}
+	testData := aboutTestData.MatchString(task.Title + "\n" + task.Body)
 	gone := map[string]int{}
 	for _, change := range changes {
 		if !tree.Holds(change.Path) {
@@ -40,7 +46,8 @@ func buildTrees(task plan.Task, tree *worktree.Tree, in Proposal, changes []git.
 	for _, change := range changes {
 		if name := path.Base(change.Path); change.Untracked && gone[name] > 0 { // it was moved
 			gone[name]--
-		} else if change.Untracked && !isNamed(path.Dir(change.Path)) && !workspace.Names(task, change.Path) {
+		} else if change.Untracked && !isNamed(path.Dir(change.Path)) && !workspace.Names(task, change.Path) &&
+			(!testData || !proof.IsTest(change.Path)) {
 			parts := strings.SplitAfterN(path.Dir(change.Path)+"/", "/", 3)
 			counts[strings.Join(parts[:2], "")]++
 			total++
