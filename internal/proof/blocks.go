@@ -10,20 +10,19 @@ import (
 
 var (
 	word = regexp.MustCompile(name)
-	// importLine also matches the lines of a list of imports.
-	importLine = regexp.MustCompile(`^(import|from|use|alias|require|using)\b|^(const|let|var) .*\brequire\(|^\s+(\w+ )?"[^"]*"$|^\s+\w+,$`)
 	// loose matches the lines that do nothing by themselves.
 	loose        = regexp.MustCompile(`^\s*([\])};]*|end)\s*$`)
-	importWords  = strings.Fields("import from as use alias require using const let var node js ts mjs src lib type super crate")
 	decorator    = regexp.MustCompile(`^\s*(@|#\[)`)
 	continuation = regexp.MustCompile(`^(\s|@|#\[|(async )?fn )`)
 )
 
 // blocks divides a test file at the start of each test. The first block is what precedes them.
-func blocks(path, text string) [][]string {
+func blocks(path, text string) [][]string { return blocksOf(languageOf(path), bareLines(path, text)) }
+
+func blocksOf(l *language, lines []string) [][]string {
 	found := [][]string{nil}
-	for _, line := range bareLines(path, text) {
-		if languageOf(path).block.MatchString(line) {
+	for _, line := range lines {
+		if l != nil && l.block.MatchString(line) {
 			found = append(found, nil)
 		}
 		if !loose.MatchString(line) {
@@ -42,9 +41,16 @@ func spills(block []string) bool {
 // patches matches what a test file does to the others of its process by being loaded.
 var patches = regexp.MustCompile(`(?m)^(\w+(\.\w+|\[.*\])+ *= |setattr\(|[\w.]*patch.*\.start\(|func (init|TestMain)\(|(before|beforeEach)\()|autouse|\.assert\w* *= *[^=]`)
 
+// plain reports whether a new block is a test and no more, and so leaves the others as they were.
+func plain(block []string) bool {
+	own := slices.DeleteFunc(slices.Clone(block), func(line string) bool { return line != block[0] && decorator.MatchString(line) })
+	return !slices.ContainsFunc(block[1:], func(line string) bool { return !continuation.MatchString(line) }) && !spills(own) &&
+		!patches.MatchString(strings.Join(block, "\n"))
+}
+
 // onlyAdds reports whether the file's old tests are all as they were, and so have just run.
 func (c Change) onlyAdds() bool {
-	if c.Added || languageOf(c.Path) == nil || c.After == "" {
+	if c.Added || languageOf(c.Path) == nil || c.After == "" || testData.MatchString(c.Path) {
 		return c.Added && !patches.MatchString(c.After)
 	}
 	before, after := blocks(c.Path, c.Before), blocks(c.Path, c.After)
@@ -58,31 +64,11 @@ func (c Change) onlyAdds() bool {
 				return false
 			}
 			next++
-		} else if starts[block[0]] && languageOf(c.Path) == python || // it would hide the old one
-			slices.ContainsFunc(block[1:], func(line string) bool { return !continuation.MatchString(line) }) ||
-			spills(slices.DeleteFunc(slices.Clone(block), func(line string) bool { return line != block[0] && decorator.MatchString(line) })) ||
-			patches.MatchString(strings.Join(block, "\n")) {
+		} else if starts[block[0]] && languageOf(c.Path) == python || !plain(block) { // the first would hide the old one
 			return false
 		}
 	}
-	return next == len(before) && onlyImports(strings.Join(before[0], "\n"), strings.Join(after[0], "\n"))
-}
-
-// onlyImports reports whether the head of a file has gained names, and has given none of its old ones another meaning.
-func onlyImports(before, after string) bool {
-	removed, added := linesOnlyIn(before, after), linesOnlyIn(after, before)
-	if slices.ContainsFunc(slices.Concat(removed, added), func(line string) bool { return !importLine.MatchString(line) }) {
-		return false
-	}
-	gained := map[string]int{}
-	for _, name := range word.FindAllString(after, -1) {
-		gained[name]++
-	}
-	old := word.FindAllString(before, -1)
-	for _, name := range old {
-		gained[name]--
-	}
-	return !slices.ContainsFunc(old, func(name string) bool { return gained[name] != 0 && !slices.Contains(importWords, name) })
+	return next == len(before) && onlyImports(c.Path, c.Before, c.After)
 }
 
 // withoutSame returns a test file with those tests turned off that are the same in its other version. If anything has changed
@@ -99,7 +85,7 @@ func withoutSame(path, text, other string) string {
 	shared := func(block []string) bool {
 		return surplus[key(block)] != 0 && (!l.single.MatchString(block[0]) && starts[0][block[0]] && starts[1][block[0]] || spills(block))
 	}
-	if l.single == nil || !onlyImports(key(ours[0]), key(theirs[0])) && !onlyImports(key(theirs[0]), key(ours[0])) ||
+	if l.single == nil || !onlyImports(path, text, other) && !onlyImports(path, other, text) ||
 		slices.ContainsFunc(slices.Concat(ours[1:], theirs[1:]), shared) || !slices.ContainsFunc(ours[1:], func(block []string) bool { return surplus[key(block)] != 0 }) {
 		return text
 	}

@@ -10,6 +10,8 @@ import (
 type Change struct {
 	Path           string
 	Added, Deleted bool
+	// Blob is git's id of the content of a file that was added or deleted.
+	Blob string
 	// Before and After are its texts. They are empty unless Wants is true of it.
 	Before, After string
 }

@@ -22,6 +22,9 @@ var (
 	directive = regexp.MustCompile(`^(#!|//go:|// ?\+build|//export|/// <)|noqa|nolint|eslint|@ts-|type: ?ignore|pylint|frozen_string|coding[:=]`)
 )
 
+// lineInValue ends a line within a value, so that the next neither is blank nor starts or ends a test.
+var lineInValue = "¶\n" + strings.Repeat(" ", 32) + "¶"
+
 // bareLines returns a file's lines without their comments, each in its place.
 func bareLines(path, text string) []string {
 	part := slashPart
@@ -32,6 +35,8 @@ func bareLines(path, text string) []string {
 	at := 0
 	for _, m := range part.FindAllStringSubmatchIndex(text, -1) {
 		if m[2] < 0 {
+			bare.WriteString(text[at:m[0]] + strings.ReplaceAll(text[m[0]:m[1]], "\n", lineInValue))
+			at = m[1]
 			continue
 		}
 		comment := text[m[2]:m[3]]
@@ -56,5 +61,6 @@ func (c Change) onlyComments() bool {
 		}
 		return slices.DeleteFunc(bareLines(c.Path, text), func(line string) bool { return line == "" })
 	}
-	return languageOf(c.Path) != nil && !c.Added && !c.Deleted && c.Before != c.After && slices.Equal(code(c.Before), code(c.After))
+	return languageOf(c.Path) != nil && !testData.MatchString(c.Path) &&
+		!c.Added && !c.Deleted && c.Before != c.After && slices.Equal(code(c.Before), code(c.After))
 }

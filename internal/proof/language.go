@@ -83,8 +83,11 @@ func languageOf(path string) *language {
 }
 
 var (
-	testPath = regexp.MustCompile(`(^|/)(tests?|__tests__|testdata|test[-_]data|fixtures|goldens?|expected|snapshots|__fixtures__|__snapshots__|__mocks__|[\w.]+\.Tests?)/|` +
-		`(^|/)spec/.*\.(rb|[jt]sx?)$|\.(snap|ambr|bats)$|\.(golden|expected|approved)(\.\w+)?$|(^|/)(conftest\.py|tests\.rs|test_[^/]+\.(rb|c|cpp|sh))$|` +
+	// testData matches the files of which tests may read every byte, whatever their language.
+	testData = regexp.MustCompile(`(^|/)(test[-_]?data|fixtures|goldens?|expected|snapshots|__fixtures__|__snapshots__)/|` +
+		`\.(snap|ambr)$|\.(golden|expected|approved)(\.\w+)?$`)
+	testPath = regexp.MustCompile(`(^|/)(tests?|__tests__|__mocks__|[\w.]+\.Tests?)/|` +
+		`(^|/)spec/.*\.(rb|[jt]sx?)$|\.bats$|(^|/)(conftest\.py|tests\.rs|test_[^/]+\.(rb|c|cpp|sh))$|` +
 		`_(test|spec)\.(rb|rs|c|cc|cpp|dart|sh)$|Tests?\.(java|kt|cs|php|swift)$`)
 	// inert matches what a new test may need without being about it: documents, and lists of dependencies.
 	inert = regexp.MustCompile(`\.(md|mdx|rst|adoc|lock|sum)$|(^|/)(docs?|\.github)/|(^|/)(README|LICENSE|CHANGE|HISTORY|NEWS)[^/]*$|` +
@@ -99,4 +102,6 @@ func IsCase(path string) bool {
 }
 
 // IsTest reports whether a file is a test, or serves tests.
-func IsTest(path string) bool { return IsCase(path) || testPath.MatchString(path) }
+func IsTest(path string) bool {
+	return IsCase(path) || testPath.MatchString(path) || testData.MatchString(path)
+}

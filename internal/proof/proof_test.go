@@ -139,6 +139,8 @@ func TestAValueThatLooksLikeACommentIsNone(t *testing.T) {
 		{"a.js", `a("http://one")`, `a("http://two")`, false},
 		{"a.js", `a(/\//, 1)`, `a(/\//, 2)`, false},
 		{"a.js", "a(/[/*]/)\nb(1)", "a(/[/*]/)\nb(2)", false},
+		{"a.go", "a(`one\n\ntwo`)", "a(`one\ntwo`)", false},
+		{"testdata/want.go", "// Licence\npackage a", "package a", false},
 		{"a.sh", "echo $# one", "echo $# two", false},
 		{"a.go", "package a\n", "//go:build never\n\npackage a\n", false},
 	} {

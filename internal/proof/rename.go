@@ -19,8 +19,13 @@ var (
 	}
 	signature = regexp.MustCompile(`\b(?:def|defp|function|fn) \w*\(([^()]*)`)
 	value     = regexp.MustCompile(quoted)
-	// message matches what a Go test says when it fails, and a path that a mock patches.
-	message = regexp.MustCompile(`\b(\w\.(Error|Fatal|Log|Skip|Run)f?|patch)\((` + quoted + `)`)
+	// message matches what a Go test says when it fails, and the name that a mock stands in for.
+	message  = regexp.MustCompile(`\b(\w\.(Error|Fatal|Log|Skip|Run)f?\(|(patch(\.object)?|setattr|spyOn|mock|stub)\(([\w.]+, *)?)(` + quoted + `)`)
+	testName = regexp.MustCompile(`(?i)^(test|benchmark|example|fuzz)|test(s|case)?$`)
+	// missingName is how runners and compilers say that a test names what is not there.
+	missingName = regexp.MustCompile(`(?i)undefined|not defined|(cannot|can't|could not) (find|import|resolve|load|compile)|not found|` +
+		`no (attribute|module|field|member|method|such)|(import|name)error|is not a (function|constructor)|unexpected keyword|unresolved|` +
+		`unknown (field|name|type)|does not (exist|contain|provide)|(build|setup) failed|failed to (load|resolve)|undeclared|uninitialized constant`)
 )
 
 // declared counts the declarations of each name in a file.
@@ -68,7 +73,7 @@ func renamingOf(code []Change) renaming {
 		}
 		mark(r.known, c.After, c.Path)
 		if c.Deleted {
-			r.moved = true
+			r.moved = r.moved || languageOf(c.Path) != nil
 			mark(r.fallen, c.Path)
 		} else if c.Added {
 			mark(r.risen, c.Path)
@@ -93,40 +98,12 @@ func mark(set map[string]bool, texts ...string) {
 	}
 }
 
-// outline is a test file taken apart, without its comments.
-type outline struct {
-	// shape is its text without its names, and values are the quoted ones that it may expect.
-	shape         string
-	names, values []string
-	// imports are left out of the rest if code has moved.
-	imports []string
-	blocks  int
-}
-
-func (r renaming) outline(path, text string) (o outline) {
-	var shape strings.Builder
-	for _, line := range bareLines(path, text) {
-		imports, starts := importLine.MatchString(line), languageOf(path) != nil && languageOf(path).block.MatchString(line)
-		if imports && r.moved {
-			o.imports = append(o.imports, word.FindAllString(line, -1)...)
-			continue
-		}
-		if starts {
-			o.blocks++
-		} else if !imports {
-			o.values = append(o.values, value.FindAllString(message.ReplaceAllString(line, ""), -1)...)
-		}
-		shape.WriteString(strings.Join(strings.Fields(word.ReplaceAllString(line, "_")), ""))
-		o.names = append(o.names, word.FindAllString(line, -1)...)
-	}
-	o.shape = shape.String()
-	return o
-}
-
 // renames is how a commit's tests follow its code.
 type renames struct {
 	// follows says that the old tests have changed in nothing but their places and names, and that the code called for it.
 	follows bool
+	// grown says that new tests stand among them.
+	grown bool
 	// now has the new form of each name that the tests have changed, and moved the added files that are old ones.
 	now   map[string][]string
 	moved map[string]bool
@@ -139,20 +116,26 @@ func renamesIn(s sorted) renames {
 	}
 	r, added := renamingOf(s.code), map[string][]Change{}
 	for _, c := range s.tests {
-		if shape := r.outline(c.Path, c.After).shape; c.Added && shape != "" {
-			added[shape] = append(added[shape], c)
+		if c.Added {
+			likeness := c.likeness()
+			added[likeness] = append(added[likeness], c)
 		}
 	}
+	delete(added, "")
 	for _, c := range s.tests {
 		if c.Added {
 			continue
 		}
-		was, now := r.outline(c.Path, c.Before), c
-		if twins := added[was.shape]; c.Deleted && len(twins) > 0 {
-			now, added[was.shape] = twins[0], twins[1:]
-			found.moved[now.Path] = true
+		now := c
+		if likeness := c.likeness(); c.Deleted && len(added[likeness]) > 0 {
+			now, added[likeness] = added[likeness][0], added[likeness][1:]
+			found.moved[now.Path], found.follows = true, found.follows || r.moved
 		}
-		if now.After == "" || IsCase(c.Path) && !IsCase(now.Path) || !found.take(r, was, r.outline(now.Path, now.After)) {
+		switch {
+		case IsCase(c.Path) && !IsCase(now.Path):
+			return renames{}
+		case now.Added && c.Blob != "" && c.Blob == now.Blob:
+		case now.After == "" || !found.take(r, outlineOf(c.Path, c.Before), outlineOf(now.Path, now.After)):
 			return renames{}
 		}
 	}
@@ -161,21 +144,33 @@ func renamesIn(s sorted) renames {
 
 // take notes the names that differ between two versions of a test file. It reports whether nothing else does.
 func (found *renames) take(r renaming, was, is outline) bool {
-	if was.shape != is.shape || was.blocks != is.blocks || len(was.names) != len(is.names) || !slices.Equal(was.values, is.values) ||
-		slices.ContainsFunc(is.imports, func(name string) bool {
-			return !r.known[name] && !slices.Contains(importWords, name) && !slices.Contains(was.imports, name)
-		}) {
+	before, after, same := was.beside(is)
+	if !same {
 		return false
 	}
-	found.follows = found.follows || !slices.Equal(was.imports, is.imports)
-	for i, old := range was.names {
-		now := is.names[i]
+	used, grown := map[string]bool{}, len(is.parts) > len(was.parts)
+	found.grown = found.grown || grown
+	mark(used, before...)
+	for name := range is.imports {
+		forNewTests := grown && !used[name]
+		if !was.imports[name] && !forNewTests && !r.risen[name] && (!r.moved || !r.known[name] && !slices.Contains(importWords, name)) {
+			return false
+		}
+	}
+	for name := range was.imports {
+		found.follows = found.follows || !is.imports[name] && r.fallen[name]
+	}
+	for name := range is.imports {
+		found.follows = found.follows || !was.imports[name] && r.moved
+	}
+	for i, old := range before {
+		now := after[i]
 		switch {
 		case old == now:
 			continue
 		case r.fallen[old] && r.risen[now]:
 			found.follows = true
-		case !strings.HasPrefix(strings.ToLower(old), "test"):
+		case !testName.MatchString(old):
 			return false
 		}
 		if !slices.Contains(found.now[old], now) {
@@ -185,8 +180,8 @@ func (found *renames) take(r renaming, was, is outline) bool {
 	return true
 }
 
-// ownName matches a test's name within what its runner puts around it: a package, a class, a file or parameters.
-var ownName = regexp.MustCompile(`^(\w+) (?:in \S+|\([\w.]+\))$|^\S*(?:::|\.)(\w+)(?:\[.*\]|\(\))?$`)
+// ownName matches a test's name within what its runner puts around it: a package, a class or a file.
+var ownName = regexp.MustCompile(`^(\w+) (?:in \S+|\([\w.]+\))$|^[^\s\[]*(?:::|\.)(\w+(?:\[.*\])?)(?:\(\))?$`)
 
 func ownNameOf(test string) string {
 	if found := ownName.FindStringSubmatch(test); found != nil {

@@ -51,6 +51,11 @@ func TestANewNameBesideTheOldIsNoRename(t *testing.T) {
 	assert.False(t, follows([]Change{{Path: "shop.py", Before: code, After: "def total(p):\n    return 0\ndef amount(p):\n    return sum(p)\n"}, tests}))
 	renamed := Change{Path: "shop.py", Before: code, After: strings.ReplaceAll(code, "total", "amount")}
 	assert.True(t, follows([]Change{renamed, tests}))
+	grown := tests
+	grown.After += "\n    def test_none(self):\n        assert amount([]) == 0\n"
+	assert.True(t, follows([]Change{renamed, grown}))
+	grown.After += "\n    def setUp(self):\n        self.skipTest()\n"
+	assert.False(t, follows([]Change{renamed, grown}))
 	tests.After = strings.Replace(tests.After, "def test_two", "def Test_two", 1)
 	assert.False(t, follows([]Change{renamed, tests}), "the runner no longer collects it")
 	assert.False(t, follows([]Change{renamed, {Path: "test_shop.py", Before: `name(total) == "total"`, After: `name(amount) == "amount"`}}))
@@ -64,8 +69,33 @@ func TestAMovedFunctionTakesItsImportAlong(t *testing.T) {
 }
 
 func TestATestThatIsRenamedOrMovedIsNotDropped(t *testing.T) {
-	before := Tally{Passed: 4, Names: []string{"TestTotal in shop", "a.py::T::test_a[1]", "total adds", "TestGone in shop"}}
-	now := Tally{Passed: 4, Names: []string{"TestSum in shop", "b.py::T::test_a[1]", "sum adds", "TestNew in shop"}}
+	before := Tally{Passed: 4, Names: []string{"TestTotal in shop", "a.py::T::test_a[1]", "total adds", "TestGone in shop", "a.py::test_b[old]"}}
+	now := Tally{Passed: 4, Names: []string{"TestSum in shop", "b.py::T::test_a[1]", "sum adds", "TestNew in shop", "a.py::test_b[new]"}}
 	found := renames{now: map[string][]string{"TestTotal": {"TestSum"}, "total": {"sum"}}}
-	assert.Equal(t, []string{"TestGone in shop"}, found.dropped(before, now))
+	assert.Equal(t, []string{"TestGone in shop", "a.py::test_b[old]"}, found.dropped(before, now))
+}
+
+func TestOnlyImportsMayDifferWhenCodeMoves(t *testing.T) {
+	const tests = "from shop import (\n    fee,\n    total,\n)\n\ndef test_a():\n    check(\n        total(),\n        350,\n    )\n"
+	moves := func(replacements ...string) bool {
+		return follows([]Change{{Path: "shop.py", Deleted: true, Before: "def total(): pass"}, {Path: "store.py", Added: true, After: "def total(): pass"},
+			{Path: "test_a.py", Before: tests, After: strings.NewReplacer(replacements...).Replace(tests)}})
+	}
+	assert.True(t, moves("shop", "store"))
+	assert.True(t, moves("shop", "store", "fee,", "total,", "    total,", "    fee,"))
+	assert.False(t, moves("shop", "store", "350", "250"))
+	assert.False(t, Change{Path: "test_a.py", Before: "WANT = [\n    350,\n]\n" + pyTests, After: "WANT = [\n    250,\n]\n" + pyTests}.onlyAdds())
+}
+
+func TestAPackageMovesWithItsTestsAndTheirData(t *testing.T) {
+	moves := func(golden string) bool {
+		var changes []Change
+		for name, text := range map[string]string{"shop.go": "func total() {}", "shop_test.go": "func TestA() {}", "testdata/a.txt": ""} {
+			changes = append(changes, Change{Path: "shop/" + name, Deleted: true, Before: text, Blob: text + "1"},
+				Change{Path: "internal/shop/" + name, Added: true, After: text, Blob: text + golden})
+		}
+		return follows(changes)
+	}
+	assert.True(t, moves("1"))
+	assert.False(t, moves("2"))
 }

@@ -58,6 +58,11 @@ func (l *lab) changes(ctx context.Context) (changes []proof.Change, digest strin
 			continue
 		}
 		c := proof.Change{Path: pair[1], Added: strings.HasSuffix(pair[0], "A"), Deleted: strings.HasSuffix(pair[0], "D")}
+		if fields := strings.Fields(pair[0]); c.Added {
+			c.Blob = fields[3]
+		} else if c.Deleted {
+			c.Blob = fields[2]
+		}
 		if proof.Wants(c.Path) && texts < mostTexts {
 			if texts++; !c.Added {
 				c.Before = l.Before(ctx, c.Path)

@@ -161,10 +161,18 @@ func (f *Feature) PlanChecks() []check.Check {
 			continue
 		}
 		if f.Journal.Of(task.ID).Status == store.StatusLanded {
-			checks = append(checks, f.Spec.TaskChecks(task)...)
+			checks = append(checks, f.Lasting(task.ID, f.Spec.TaskChecks(task))...)
 		}
 	}
 	return check.Set{Task: checks}.All()
+}
+
+// Lasting returns those of a task's checks that later work must pass. One that shows that its tests fail is none.
+func (f *Feature) Lasting(task string, checks []check.Check) []check.Check {
+	if last := f.Journal.Of(task).Return; last == nil || !last.Outcome.Report.ExpectRed {
+		return checks
+	}
+	return slices.DeleteFunc(slices.Clone(checks), func(c check.Check) bool { return strings.HasPrefix(c.Run, "!") })
 }
 
 // Union returns the checks of both sets, each once.

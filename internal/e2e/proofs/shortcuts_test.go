@@ -81,6 +81,25 @@ func TestARenameLandsInOneLaunch(t *testing.T) {
 	assert.Equal(t, flow.Checked, f.Status().Tasks[0].Level)
 }
 
+func TestAnotherValueIsNoRename(t *testing.T) {
+	t.Parallel()
+	code := goCode("n * n") + "\nvar open = [...]bool{\n\ttrue,\n}\n"
+	flip := strings.NewReplacer("true", "false").Replace
+	test := goTest("TestOpen", "open[0] == true")
+	f := shop(t, "", map[string]files{"T1": {"shop.go": code, "open_test.go": test}, "T2": {"shop.go": flip(code), "open_test.go": flip(test)}})
+	f.Pawl(0, testutil.RunArgs("plan.md", "--check", "make test")...)
+	assert.Equal(t, flow.ToReview, f.Status().Tasks[1].Level)
+}
+
+func TestACheckThatTestsFailIsForItsTaskAlone(t *testing.T) {
+	t.Parallel()
+	f := testutil.New(t)
+	f.Commit("plan.md", "### Task 1: Test it\n\nVerify: `! test -e T2.txt`\n\n### Task 2: Build it\n")
+	f.Agent(`edit; if [ $task = T1 ]; then report done tests '"expect_red":true'; fi`)
+	f.Pawl(0, testutil.RunArgs("plan.md", "--check", "test -e T2.txt")...)
+	assert.Equal(t, []string{"T1", "T2"}, f.Launched("implement"))
+}
+
 func TestTestsThatComeFirstAreProvenWithTheirCode(t *testing.T) {
 	for want, tasks := range map[string]map[string]files{
 		flow.Proven: {"T1": {"three_test.go": testOfThree}, "T2": {"shop.go": goCode("n + n")}},
@@ -98,15 +117,16 @@ func TestTestsThatComeFirstAreProvenWithTheirCode(t *testing.T) {
 
 func TestTheLastRunHasNoLeftoversOfEarlierChecks(t *testing.T) {
 	for name, c := range map[string]struct{ level, script string }{
-		"of an earlier phase": {"phase", "$broken || touch made; test -e made"},
-		"of its first try":    {"task", "! $broken || ! mkdir made"},
+		"of an earlier phase": {"phase", "$broken || touch out/made; test -e out/made"},
+		"of its first try":    {"task", "! $broken || ! mkdir out/made"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := testutil.New(t)
-			f.Commit(".gitignore", "made\n")
-			f.Commit("check.sh", "broken=false; if [ -e T2.txt ] && [ ! -e fix-1.txt ]; then broken=true; fi\n"+c.script+"\n")
-			f.Commit("pawl.yaml", "checks:\n  "+c.level+": [sh check.sh]\n")
+			f.Commit(".gitignore", "out/\n")
+			f.Write("out/local.conf", "what copy brings stays\n")
+			f.Commit("check.sh", "test -e out/local.conf || exit 1\nbroken=false; if [ -e T2.txt ] && [ ! -e fix-1.txt ]; then broken=true; fi\n"+c.script+"\n")
+			f.Commit("pawl.yaml", "copy: [out/local.conf]\nchecks:\n  "+c.level+": [sh check.sh]\n")
 			f.Commit("plan.md", "## One\n\n- [ ] First\n\n## Two\n\n- [ ] Second\n")
 			f.Pawl(0, testutil.RunArgs("plan.md")...)
 			assert.Equal(t, []string{"T1", "T2", "fix-1"}, f.Landed())

@@ -60,8 +60,8 @@ func Inspect(ctx context.Context, f *workspace.Feature, in PhaseEnd) (flow.Inspe
 		owed = slices.Concat(owed, f.PlanChecks())
 		leftovers, err = workspace.HasLeftovers(ctx, tree, f.Folder.Jobs(key...))
 	}
-	if err == nil {
-		owed, err = unseen(ctx, f, owed, trial, leftovers)
+	if err == nil && !leftovers { // else what has passed may have needed them, or have made what other checks need
+		owed, err = unseen(ctx, f, owed, trial)
 	}
 	if err != nil {
 		return flow.Inspection{}, err
@@ -89,9 +89,8 @@ func Inspect(ctx context.Context, f *workspace.Feature, in PhaseEnd) (flow.Inspe
 }
 
 // unseen returns the task checks that have not passed on the branch's code as it is now: someone has committed or
-// amended since, or the checks are new. At the end, what passed in an agent's worktree does not count, nor what passed
-// among the leftovers of earlier checks.
-func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, trial workspace.Trial, leftovers bool) ([]check.Check, error) {
+// amended since, or the checks are new. At the end, what passed in an agent's worktree does not count.
+func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, trial workspace.Trial) ([]check.Check, error) {
 	final := trial.Occasion == store.OnFinal
 	commits, err := f.Repo.Log(ctx, "--max-count=50", f.Spec.Base+".."+trial.Commit)
 	same := map[string]bool{} // the commits that differ from head only in the plan's marks
@@ -106,8 +105,7 @@ func unseen(ctx context.Context, f *workspace.Feature, checks []check.Check, tri
 	}
 	passed, ever := map[string]bool{}, map[string]bool{}
 	for _, record := range f.Journal.Feature().Checks {
-		if record.ID == f.Key(trial.Key...) || // a repeat must ask for the same checks
-			leftovers && record.Occasion != store.OnFinal {
+		if record.ID == f.Key(trial.Key...) { // a repeat must ask for the same checks
 			continue
 		}
 		for _, result := range record.Results {

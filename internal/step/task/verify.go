@@ -63,7 +63,7 @@ func Verify(ctx context.Context, f *workspace.Feature, in CheckRequest) (Verdict
 	files = scope(f, in.Task, files)
 	checks, later := f.TaskChecks(in.Task), f.Checks()
 	for _, work := range in.BuildsOn {
-		checks = append(checks, f.TaskChecks(work.Task)...)
+		checks = append(checks, f.Lasting(work.Task, f.TaskChecks(work.Task))...)
 	}
 	found, err := detect(ctx, f, tree)
 	if err != nil {
