@@ -125,6 +125,9 @@ func splitLines(text string) []mdLine {
 
 func isGap(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' }
 
+// plainSpaces replaces the no-break spaces that pasted text has.
+func plainSpaces(s string) string { return strings.ReplaceAll(s, "\u00a0", " ") }
+
 func trimGap(s string) string { return strings.TrimLeftFunc(s, isGap) }
 
 // indentOf measures the indentation of s in columns, and returns what follows it.
@@ -262,9 +265,9 @@ func (d *document) labelOf(i int) string {
 	case !strings.HasSuffix(s, ":") || len(s) > 40 || (l.kind == proseLine && l.depth > 0):
 		return ""
 	}
-	// Pasted text has no-break spaces. A longer heading is no name that pawl knows, and each row below may ask.
+	// A longer heading is no name that pawl knows, and each row below may ask.
 	if len(s) <= 200 {
-		s = strings.ReplaceAll(s, "\u00a0", " ")
+		s = plainSpaces(s)
 	}
 	return strings.TrimFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }

@@ -19,7 +19,7 @@ var (
 		`prerequisites?[*_]*:|blocked by\b)|\((?:after|requires|needs)\b`)
 	remarks = regexp.MustCompile(bracketedRemark)
 	// fieldLine is a line of its own, even right below a row that could wrap onto it.
-	fieldLine = regexp.MustCompile(`(?i)^[*_]*(?:depends on|verify)[*_]*:`)
+	fieldLine = regexp.MustCompile(`(?i)^[*_]*(?:depends[ \x{a0}]on|verify)[*_]*:`)
 )
 
 // marks are what a task's text says of its order.
@@ -85,7 +85,7 @@ func (d *document) clausesOf(first int, body []int) []clause {
 		if len(found) == 0 {
 			continue
 		}
-		if startsClause(d.words(i)) {
+		if startsClause(plainSpaces(d.words(i))) {
 			at := len(found) - 1
 			for found[at].inner {
 				at--
@@ -93,7 +93,7 @@ func (d *document) clausesOf(first int, body []int) []clause {
 			found[at].text += d.continuation(i, body[n+1:], strings.Trim(found[at].text, "*_: ") == "")
 		}
 		// A sentence may happen to wrap right before these words.
-		wrapped := l.kind == proseLine && strings.HasPrefix(d.words(i), "depends on ") && d.remark(i-1) != ""
+		wrapped := l.kind == proseLine && strings.HasPrefix(plainSpaces(d.words(i)), "depends on ") && d.remark(i-1) != ""
 		for _, c := range found {
 			c.field, c.whole = c.field && !wrapped, c.whole && !wrapped
 			// A box below a task is a step, and what a step waits for is not all that the task does.
@@ -117,7 +117,7 @@ func (d *document) continuation(i int, below []int, bare bool) string {
 	var b strings.Builder
 	above := i
 	for _, next := range below {
-		l, words := d.lines[next], d.words(next)
+		l, words := d.lines[next], plainSpaces(d.words(next))
 		if l.kind == blankLine && bare && above == i {
 			continue
 		}
@@ -139,6 +139,7 @@ func startsClause(words string) bool {
 
 // clausesIn reads a task's row or heading, or else one of the lines below that.
 func clausesIn(text string, below bool) []clause {
+	text = plainSpaces(text)
 	lower := strings.ToLower(text)
 	if !slices.ContainsFunc([]string{"depend", "blocked by", "prereq", "(after", "(requires", "(needs"},
 		func(word string) bool { return strings.Contains(lower, word) }) {

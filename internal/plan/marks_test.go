@@ -246,3 +246,10 @@ go vet ./...
 		}, got)
 	}
 }
+
+func TestNoBreakSpacesHideNoDependency(t *testing.T) {
+	for _, below := range []string{"Depends on: step 1 (needs the model), step 2", "Depends on:\n  - Step 1\n  - Step 2"} {
+		p := planOf(t, "- [ ] Dig\n- [ ] Line\n- [ ] Fill\n  "+strings.NewReplacer("s on", "s\u00a0on", "p ", "p\u00a0", ", ", ",\u00a0").Replace(below)+"\n")
+		assert.Equal(t, []string{"T1", "T2"}, p.Tasks[2].DependsOn, below)
+	}
+}
