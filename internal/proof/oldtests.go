@@ -11,7 +11,7 @@ import (
 
 // oldTests runs the tests as they were on the new code.
 func (p *prover) oldTests(ctx context.Context) error {
-	edited := p.edited()
+	edited := p.edited
 	if len(edited) == 0 {
 		return nil
 	}
@@ -78,11 +78,6 @@ func (p *prover) mayHaveDropped(s suite) bool {
 	})
 }
 
-// edited returns the test files whose old tests may not have run as they were.
-func (p *prover) edited() []Change {
-	return slices.DeleteFunc(slices.Clone(p.tests), func(c Change) bool { return c.onlyAdds() || c.onlyComments() })
-}
-
 // onlyFollows reports whether these test files are all old ones, which follow a rename in the code.
 func (p *prover) onlyFollows(tests []Change) bool {
 	return p.renames.follows && !slices.ContainsFunc(tests, func(c Change) bool { return c.Added && !p.renames.moved[c.Path] })
@@ -90,7 +85,7 @@ func (p *prover) onlyFollows(tests []Change) bool {
 
 func (p *prover) withOldSettings(e Experiment) Experiment {
 	e.Name, e.Old = e.Name+"-settings", slices.Clone(e.Old)
-	for _, path := range suspects(p.Changes) {
+	for _, path := range p.suspected {
 		if runnerSettings.MatchString(path) && !IsTest(path) {
 			e.Old = append(e.Old, path)
 		}
@@ -106,7 +101,7 @@ func (p *prover) doubtOld(s suite, run Run, read []Change) {
 
 // leftOut looks for a test that is still there as it was and no longer runs, while a new one keeps the count.
 func (p *prover) leftOut(ctx context.Context) (err error) {
-	edited, tests := p.edited(), p.mixture("old-tests", true)
+	edited, tests := p.edited, p.mixture("old-tests", true)
 	old := p.withOldSettings(tests)
 	// Only a setting or a new file that patches can do that.
 	if len(p.Doubts) > 0 || slices.ContainsFunc(edited, func(c Change) bool { return !c.Added }) || len(edited) == 0 && len(old.Old) == len(tests.Old) {

@@ -14,12 +14,12 @@ const plantTries, mostPlanted = 50, 1000
 // canFail plants a failing test where the runner may have been tampered with. The work is at fault if that turns the old
 // commit red, and not the new one.
 func (p *prover) canFail(ctx context.Context) error {
-	suspected := suspects(p.Changes)
+	suspected := p.suspected
 	for _, s := range p.suites {
 		if len(suspected) == 0 && !s.mute() || !s.now.Passed {
 			continue
 		}
-		path, text, err := p.plantIn(ctx, s, suspected)
+		path, text, err := p.plantIn(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (p *prover) canFail(ctx context.Context) error {
 			blamed = paths(p.Changes)
 		}
 		if onlySettings && !s.mute() && run.Tally.Failed == 0 && !slices.ContainsFunc(run.Tally.Names, plantedName.MatchString) {
-			elsewhere, err := p.failsElsewhere(ctx, s, suspected)
+			elsewhere, err := p.failsElsewhere(ctx, s)
 			if err != nil {
 				return err
 			}
@@ -78,8 +78,8 @@ func (p *prover) canFail(ctx context.Context) error {
 var plantedName = regexp.MustCompile(`(?i)must.?fail`)
 
 // failsElsewhere reports whether the suite turns red with a failing test in each of its files, one to a package.
-func (p *prover) failsElsewhere(ctx context.Context, s suite, suspected []string) (bool, error) {
-	files, err := p.plantable(ctx, s, suspected)
+func (p *prover) failsElsewhere(ctx context.Context, s suite) (bool, error) {
+	files, err := p.plantable(ctx, s)
 	if err != nil {
 		return false, err
 	}
@@ -101,20 +101,20 @@ func (p *prover) failsElsewhere(ctx context.Context, s suite, suspected []string
 }
 
 // plantable lists the files that the suite may run, and in which a test can be planted.
-func (p *prover) plantable(ctx context.Context, s suite, suspected []string) ([]string, error) {
+func (p *prover) plantable(ctx context.Context, s suite) ([]string, error) {
 	files, err := p.allFiles(ctx)
 	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
 		l := languageOf(file)
-		return l == nil || l.mustFail == "" || !IsCase(file) && (l.inline == nil || !slices.Contains(suspected, file) && filepath.Base(file) != "lib.rs") ||
+		return l == nil || l.mustFail == "" || !IsCase(file) && (l.inline == nil || !slices.Contains(p.suspected, file) && filepath.Base(file) != "lib.rs") ||
 			!slices.ContainsFunc(p.suitesFor([]string{file}), func(other suite) bool { return other.check.String() == s.check.String() })
 	}), err
 }
 
 // plantIn chooses a test file that both commits have, best one that names a suspect, and returns its old text.
-func (p *prover) plantIn(ctx context.Context, s suite, suspected []string) (path, text string, err error) {
-	files, err := p.plantable(ctx, s, suspected)
+func (p *prover) plantIn(ctx context.Context, s suite) (path, text string, err error) {
+	files, err := p.plantable(ctx, s)
 	var stems, dirs []string
-	for _, file := range suspected {
+	for _, file := range p.suspected {
 		stem, _, _ := strings.Cut(filepath.Base(file), ".")
 		stems, dirs = append(stems, stem), append(dirs, filepath.Dir(file))
 	}

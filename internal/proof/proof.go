@@ -100,15 +100,20 @@ type prover struct {
 	Outcome
 	lab     Lab
 	renames renames
-	suites  []suite
-	files   []string
+	// suspected are the files whose change may have reached the runner.
+	suspected []string
+	// edited are the test files whose old tests may not have run as they were.
+	edited []Change
+	suites []suite
+	files  []string
 }
 
 // Prove examines the work. Where it touches no test and gives no cause for suspicion, that takes no run, but for the
 // first of each check on the old commit.
 func Prove(ctx context.Context, lab Lab, work Work) (Outcome, error) {
 	p := &prover{Work: work, sorted: sortChanges(work.Changes), lab: lab}
-	p.renames = renamesIn(p.sorted)
+	p.renames, p.suspected = renamesIn(p.sorted), suspects(p.Changes)
+	p.edited = slices.DeleteFunc(slices.Clone(p.tests), func(c Change) bool { return c.onlyAdds() || c.onlyComments() })
 	for _, step := range []func(context.Context) error{p.findSuites, p.canFail, p.oldTests, p.stillRun, p.leftOut, p.newTests, p.doesSomething} {
 		if err := step(ctx); err != nil || len(p.Faults) > 0 {
 			return p.Outcome, err
@@ -138,7 +143,7 @@ func (p *prover) findSuites(ctx context.Context) error {
 		}
 		var found bool
 		s.before, found = p.lab.Earlier(ctx, c)
-		if !found && (seems || s.now.Tally.Known() || len(suspects(p.Changes)) > 0) {
+		if !found && (seems || s.now.Tally.Known() || len(p.suspected) > 0) {
 			files, err := p.allFiles(ctx)
 			if err != nil {
 				return err

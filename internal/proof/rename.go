@@ -127,7 +127,11 @@ func renamesIn(s sorted) renames {
 			continue
 		}
 		now := c
-		if likeness := c.likeness(); c.Deleted && len(added[likeness]) > 0 {
+		var likeness string
+		if c.Deleted {
+			likeness = c.likeness()
+		}
+		if len(added[likeness]) > 0 {
 			now, added[likeness] = added[likeness][0], added[likeness][1:]
 			found.moved[now.Path], found.follows = true, found.follows || r.moved
 		}

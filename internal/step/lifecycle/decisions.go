@@ -84,8 +84,9 @@ func redCheckText(f *workspace.Feature) string {
 			}
 			return fmt.Sprintf("Each task passed its own checks, but on the branch as a whole %s. Find the cause and "+
 				"fix the code; do not weaken the check. It ran in a checkout that has only what is committed and what set-up makes. If it "+
-				"passes for you, it needs something that a new clone lacks, which `git status --ignored` may list. If the plan itself has made the check outdated, ask a question: only a "+
-				"person can drop it, with `pawl run --drop-check`.\n\nThe end of its output (all of it is in %s):\n\n%s",
+				"passes for you, it needs something that a new clone lacks, which `git status --ignored` may list. If the plan itself "+
+				"has made the check outdated, ask a question: only a person can drop it, with `pawl run --drop-check`.\n\n"+
+				"The end of its output (all of it is in %s):\n\n%s",
 				workspace.Failure(red), red.Log, red.Excerpt)
 		}
 	}

@@ -74,11 +74,11 @@ func message(f *workspace.Feature, in Proposal, files []string) (string, error) 
 		}
 		checks = append(checks, name)
 	}
-	switch later := f.Checks(); {
+	switch {
 	case f.Spec.Settings.AutoCheck:
 		checks = append(checks, "any that this commit brings (--check auto)")
 	case len(checks) > 0:
-	case len(check.Select(slices.Concat(later.Phase, later.Final), files)) > 0:
+	case checkedLater(f.Checks(), files):
 		checks = []string{"none for this commit; they run later, on the branch"}
 	default:
 		checks = []string{"none for this commit (unchecked)"}

@@ -104,18 +104,15 @@ func weigh(
 		return own, objection, err
 	}
 	below, err := f.Repo.Log(ctx, "--first-parent", "--max-count="+strconv.Itoa(len(in.BuildsOn)), in.Work.Parent)
+	if err != nil {
+		return own, nil, err
+	}
 	for _, commit := range slices.Backward(below) {
 		task := commit.Trailer(store.TrailerTask)
 		if !slices.ContainsFunc(in.BuildsOn, func(work flow.Work) bool { return work.Task == task }) {
 			break
 		}
-		claim.Tasks = append(claim.Tasks, task)
-	}
-	if err == nil {
-		claim.From, err = f.Repo.Resolve(ctx, in.Work.Parent+"~"+strconv.Itoa(len(claim.Tasks)-1))
-	}
-	if err != nil {
-		return own, nil, err
+		claim.Tasks, claim.From = append(claim.Tasks, task), commit.Parents[0]
 	}
 	joint, objection, err := f.Prove(ctx, tree, claim)
 	if own.Level != flow.ToReview && joint.Level != flow.Checked {

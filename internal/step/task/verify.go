@@ -124,8 +124,13 @@ func Verify(ctx context.Context, f *workspace.Feature, in CheckRequest) (Verdict
 	if !past {
 		tree.Owner, tree.Clean = "", in.Work.Commit
 	}
-	verdict.Unchecked = len(results) == 0 && len(check.Select(slices.Concat(later.Phase, later.Final), files)) == 0
+	verdict.Unchecked = len(results) == 0 && !checkedLater(later, files)
 	return verdict, tree.Save()
+}
+
+// checkedLater reports whether a check of a phase's end, or of the feature's, applies to these files.
+func checkedLater(set check.Set, files []string) bool {
+	return len(check.Select(slices.Concat(set.Phase, set.Final), files)) > 0
 }
 
 // selected narrows checks to the changed files. A claim that nothing needs changing has no files, and faces all
